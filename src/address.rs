@@ -1,0 +1,105 @@
+//! URLs as text: how they are shown, stored and mirrored.
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Result};
+
+/// The scheme of a URL, or `None` for a local path.
+pub(crate) fn scheme(address: &str) -> Option<&str> {
+    let (scheme, _) = address.split_once("://")?;
+    (!scheme.is_empty() && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c)))
+        .then_some(scheme)
+}
+
+/// `address` without `user:password@`. An SSH user name is no secret, and stays.
+pub(crate) fn without_login(address: &str) -> Cow<'_, str> {
+    let Some(scheme) = scheme(address) else { return address.into() };
+    let rest = &address[scheme.len() + 3..];
+    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
+    match authority.rsplit_once('@') {
+        Some((login, _)) if scheme != "ssh" || login.contains(':') => {
+            format!("{scheme}://{}", &rest[login.len() + 1..]).into()
+        }
+        _ => address.into(),
+    }
+}
+
+/// `address` as messages and stored files have it: with no login, and with the values of query
+/// parameters that look like secrets (signed URLs, tokens) left out.
+pub(crate) fn redact(address: &str) -> String {
+    let address = without_login(address);
+    let Some((base, query)) = address.split_once('?') else { return address.into_owned() };
+    let secret = |key: &str| {
+        let key = key.to_ascii_lowercase();
+        ["token", "sig", "key", "secret", "pass", "auth", "credential", "jwt"]
+            .iter()
+            .any(|word| key.contains(word))
+    };
+    let pairs = query.split('&').map(|pair| match pair.split_once('=') {
+        Some((key, _)) if secret(key) => format!("{key}=REDACTED"),
+        _ => pair.to_owned(),
+    });
+    format!("{base}?{}", pairs.collect::<Vec<_>>().join("&"))
+}
+
+/// The prefix rules of `CHARTPATCH_MIRRORS`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mirrors(Vec<(String, String)>);
+
+impl Mirrors {
+    pub(crate) fn parse(text: &str) -> Result<Mirrors> {
+        let rules = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|rule| !rule.is_empty());
+        let rules = rules.map(|rule| match rule.split_once('=') {
+            Some((from, to)) if !from.is_empty() && !to.is_empty() => Ok((from.to_owned(), to.to_owned())),
+            _ => Err(Error::invalid(
+                format!("CHARTPATCH_MIRRORS: `{}` is not FROM=TO", redact(rule)),
+                "write URL prefixes, as in `https://charts.example.com/=https://mirror.example.com/charts/`",
+            )),
+        });
+        rules.collect::<Result<_>>().map(Mirrors)
+    }
+
+    /// Where the longest matching rule sends `address`, if any rule does.
+    pub(crate) fn redirect(&self, address: &str) -> Option<String> {
+        let address = without_login(address);
+        let rule =
+            self.0.iter().filter(|(from, _)| address.starts_with(from)).max_by_key(|(from, _)| from.len());
+        rule.map(|(from, to)| format!("{to}{}", &address[from.len()..]))
+    }
+
+    /// Undoes [`Mirrors::redirect`] for a mirror whose index names its own address, which must not
+    /// reach the lock. Only the rule that `origin` takes is undone.
+    pub(crate) fn undo(&self, address: &str, origin: &str) -> Option<String> {
+        let origin = without_login(origin);
+        let (from, to) =
+            self.0.iter().filter(|(from, _)| origin.starts_with(from)).max_by_key(|(from, _)| from.len())?;
+        without_login(address).strip_prefix(&*without_login(to)).map(|rest| format!("{from}{rest}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_are_left_out() {
+        assert_eq!(
+            redact("https://me:p@ss@host/a@b?ref=main&private_token=x"),
+            "https://host/a@b?ref=main&private_token=REDACTED"
+        );
+        assert_eq!(redact("ssh://git@host/repo"), "ssh://git@host/repo");
+        assert_eq!(redact("../repo"), "../repo");
+    }
+
+    #[test]
+    fn the_longest_prefix_wins() {
+        let mirrors = Mirrors::parse("https://=http://a/, https://x.test/=file:///m/").unwrap();
+        assert_eq!(mirrors.redirect("https://y.test/i").unwrap(), "http://a/y.test/i");
+        assert_eq!(mirrors.redirect("https://u:p@x.test/i").unwrap(), "file:///m/i");
+        assert_eq!(mirrors.redirect("oci://x.test/i"), None);
+        assert_eq!(
+            mirrors.undo("http://a/y.test/c.tgz", "https://y.test/index.yaml").unwrap(),
+            "https://y.test/c.tgz"
+        );
+    }
+}

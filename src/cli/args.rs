@@ -1,0 +1,270 @@
+//! The command line. The help texts, the man page, the completions and docs/commands.md come from here.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+const AFTER_HELP: &str =
+    "Exit codes: 0 done or clean; 1 you have to act; 2 could not tell, or could not do it.";
+
+/// Keep patched copies of upstream Helm charts in git, byte for byte
+#[derive(Parser)]
+#[command(name = "chartpatch", bin_name = "chartpatch", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub(super) command: Command,
+    #[command(flatten)]
+    pub(super) global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(super) struct Global {
+    /// Change to this folder first
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub(super) directory: Option<PathBuf>,
+    /// Narrow the command to one chart
+    #[arg(long, value_name = "NAME", global = true)]
+    pub(super) chart: Option<String>,
+    /// Use no network: only the cache, the lock and the repository
+    #[arg(long, global = true)]
+    pub(super) offline: bool,
+    /// Reach OCI registries without TLS
+    #[arg(long, global = true)]
+    pub(super) plain_http: bool,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", global = true, default_value = "auto")]
+    pub(super) color: clap::ColorChoice,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Make the vendored tree and the lock match the manifest and the patches
+    Update(Update),
+    /// Compare the tracked tree with upstream plus the patches
+    Check(Check),
+    /// Print the drift as one patch, from expected to tracked
+    Diff(Diff),
+    /// Record, refresh, drop or export patches
+    #[command(subcommand)]
+    Patch(PatchCommand),
+    /// List the charts and the patches
+    List(Packages),
+    /// Move to a newer upstream, and carry the patches there
+    Upgrade(Upgrade),
+    /// List newer versions, and whether the patches would carry
+    Outdated(Outdated),
+    /// Set up git's pre-commit hook
+    #[command(subcommand)]
+    Hook(HookCommand),
+    /// Find or shrink the download cache
+    #[command(subcommand)]
+    Cache(CacheCommand),
+    /// Print a completion script
+    Completions {
+        /// The shell to print it for
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
+    /// Print the manifest's JSON Schema
+    Schema,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub(super) struct Output {
+    /// The output format
+    #[arg(long, default_value = "text")]
+    pub(super) format: Format,
+}
+
+#[derive(Args)]
+pub(super) struct Paths {
+    /// Folders to search for packages, or files, which stand for their package [default: the current folder, or else the package around it]
+    #[arg(value_name = "PATH")]
+    pub(super) paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct Packages {
+    #[command(flatten)]
+    pub(super) select: Paths,
+    #[command(flatten)]
+    pub(super) output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Update {
+    #[command(flatten)]
+    pub(super) packages: Packages,
+    /// Discard hand edits that no patch records
+    #[arg(long)]
+    pub(super) force: bool,
+    /// Say what would change, and write nothing
+    #[arg(long)]
+    pub(super) dry_run: bool,
+}
+
+#[derive(Args)]
+pub(super) struct State {
+    /// Read every input from git's index
+    #[arg(long, conflicts_with = "rev")]
+    pub(super) staged: bool,
+    /// Read every input from this commit
+    #[arg(long, value_name = "REV")]
+    pub(super) rev: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum CheckFormat {
+    Text,
+    Json,
+    Github,
+    Sarif,
+    Gitlab,
+    Markdown,
+}
+
+#[derive(Args)]
+pub(super) struct Check {
+    #[command(flatten)]
+    pub(super) select: Paths,
+    /// Fail on warnings too
+    #[arg(long)]
+    pub(super) strict: bool,
+    /// Trust no cache and no locked URL: look the locked version up again, and download it
+    #[arg(long, conflicts_with = "offline")]
+    pub(super) fresh: bool,
+    #[command(flatten)]
+    pub(super) state: State,
+    /// Check only the packages that changed since the merge base with REV
+    #[arg(long, value_name = "REV")]
+    pub(super) since: Option<String>,
+    /// The output format; `github` also adds to the step summary
+    #[arg(long, default_value = "text")]
+    pub(super) format: CheckFormat,
+}
+
+#[derive(Args)]
+pub(super) struct Diff {
+    #[command(flatten)]
+    pub(super) packages: Packages,
+    #[command(flatten)]
+    pub(super) state: State,
+}
+
+#[derive(Subcommand)]
+pub(super) enum PatchCommand {
+    /// Record hand edits as a new patch, last in the series
+    New {
+        /// The patch's name; it is saved as patches/NAME.diff, numbered if the others are
+        name: String,
+        /// Record only these files or folders [default: every hand edit]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Why the patch is needed; several make paragraphs
+        #[arg(short, long, value_name = "TEXT")]
+        message: Vec<String>,
+        /// Record an edited file even if it is also behind a changed patch or manifest
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Fold hand edits into existing patches, and make every patch apply exactly
+    Refresh {
+        /// The patch that takes all the edits [default: for each edit, the patch that wrote those lines]
+        name: Option<String>,
+        /// Record an edited file even if it is also behind a changed patch or manifest
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Remove a patch and its effect
+    Drop {
+        /// The patch's name or path
+        name: String,
+        /// Discard hand edits in the files that it changes
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Print a patch, rebased on pristine upstream, for `git am`
+    Export {
+        /// The patch's name or path
+        name: String,
+        /// The chart's folder in upstream's repository [default: the chart's `path`]
+        #[arg(long, value_name = "DIR")]
+        prefix: Option<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Upgrade {
+    #[command(flatten)]
+    pub(super) packages: Packages,
+    /// Move to this version, newer or older; the locked one accepts a republished upstream
+    #[arg(long, value_name = "VERSION", group = "action")]
+    pub(super) to: Option<String>,
+    /// Move to exactly the versions that the manifests already ask for
+    #[arg(long, group = "action")]
+    pub(super) pending: bool,
+    /// Say what would become of each patch, and write nothing
+    #[arg(long, conflicts_with_all = ["resume", "abort"])]
+    pub(super) dry_run: bool,
+    /// Go on after resolving a conflict
+    #[arg(long = "continue", group = "action")]
+    pub(super) resume: bool,
+    /// With --continue: for this deleted or binary file, take upstream's side
+    #[arg(long, value_name = "FILE", requires = "resume")]
+    pub(super) use_upstream: Vec<PathBuf>,
+    /// With --continue: for this deleted or binary file, take the patch's side
+    #[arg(long, value_name = "FILE", requires = "resume")]
+    pub(super) use_patched: Vec<PathBuf>,
+    /// Give up at a conflict, and restore every byte
+    #[arg(long, group = "action")]
+    pub(super) abort: bool,
+    /// With --abort: also discard edits outside the conflicts, or forget another branch's upgrade
+    #[arg(long, requires = "abort")]
+    pub(super) force: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Outdated {
+    #[command(flatten)]
+    pub(super) packages: Packages,
+    /// Exit with 1 if `upgrade` would move a chart
+    #[arg(long)]
+    pub(super) exit_code: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum HookCommand {
+    /// Install a pre-commit hook that runs `check --staged --offline`; another hook is never overwritten
+    Install,
+}
+
+#[derive(Subcommand)]
+pub(super) enum CacheCommand {
+    /// Print the cache's folder
+    Dir,
+    /// Remove what has not been used for a while
+    Prune {
+        /// How many days an entry must have gone unused
+        #[arg(long, value_name = "DAYS", default_value = "30")]
+        older_than: u32,
+        /// Remove everything
+        #[arg(long, conflicts_with = "older_than")]
+        all: bool,
+    },
+}

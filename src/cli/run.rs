@@ -1,0 +1,219 @@
+//! Sends each command to its operation, and its result to its printer.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::args::{self, CacheCommand, CheckFormat, Command, Format, HookCommand, PatchCommand};
+use super::{manual, print};
+use crate::cache::Cache;
+use crate::error::{Error, Result};
+use crate::finding::Status;
+use crate::ops::upgrade::{self, Aim, Choices};
+use crate::ops::{Context, Log, check, diff, hook, list, patches, update};
+use crate::outcome::Outcome;
+use crate::report::{self, markdown};
+use crate::snapshot::At;
+use crate::workspace::Package;
+use crate::{manifest, text};
+
+type Outcomes<D> = Result<Vec<Outcome<D>>>;
+
+/// The context, or why there is none, which is reported in the format that the command asks for.
+struct Runner(Result<Context>);
+
+impl Runner {
+    fn cx(&self) -> Result<&Context> {
+        self.0.as_ref().map_err(Error::clone)
+    }
+
+    /// Runs `work` on every package that `paths` stand for.
+    fn each<D: Send>(
+        &self,
+        paths: &[PathBuf],
+        work: impl Fn(&Context, &Package, &mut Log) -> Result<D> + Sync,
+    ) -> Outcomes<D> {
+        let cx = self.cx()?;
+        Ok(cx.each(&cx.packages(paths, &At::Disk)?, false, |package, log| work(cx, package, log)))
+    }
+
+    /// Runs `work` on the one package that `paths` stand for.
+    fn one<D>(
+        &self,
+        paths: &[PathBuf],
+        work: impl FnOnce(&Context, &Package, &mut Log) -> Result<D>,
+    ) -> Outcomes<D> {
+        let (cx, package) = (self.cx()?, self.cx()?.sole_package(paths)?);
+        Ok(vec![cx.one(&package, false, |log| work(cx, &package, log))])
+    }
+}
+
+pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
+    let runner = Runner(cx);
+    match command {
+        Command::Update(args::Update { packages, force, dry_run }) => {
+            let options = update::Options { force, dry_run };
+            print::report(
+                packages.output.format,
+                runner.each(&packages.select.paths, |cx, package, log| {
+                    update::update(cx, package, options, log)
+                }),
+            )
+        }
+        Command::Check(args) => run_check(&runner, &args),
+        Command::Diff(args::Diff { packages, state }) => {
+            let outcomes = runner.cx().and_then(|cx| {
+                let at = cx.state(state.staged, state.rev.as_deref())?;
+                Ok(cx.each(&cx.packages(&packages.select.paths, &at)?, false, |package, log| {
+                    diff::diff(cx, package, &at, log)
+                }))
+            });
+            print::patches(
+                packages.output.format,
+                outcomes,
+                |drift| &drift.diff,
+                |finding| diff::DRIFT.contains(&finding.code),
+            )
+        }
+        Command::Patch(command) => run_patch(&runner, command),
+        Command::List(packages) => {
+            print::report(packages.output.format, runner.each(&packages.select.paths, list::list))
+        }
+        Command::Upgrade(args) => print::report(args.packages.output.format, run_upgrade(&runner, &args)),
+        Command::Outdated(args::Outdated { packages, exit_code }) => {
+            let mut outcomes = runner.each(&packages.select.paths, upgrade::outdated);
+            let is_behind = |outcome: &&mut Outcome<upgrade::Outdated>| {
+                exit_code
+                    && outcome.details.iter().flat_map(|details| &details.charts).any(|chart| chart.outdated)
+            };
+            outcomes
+                .iter_mut()
+                .flatten()
+                .filter(is_behind)
+                .for_each(|outcome| outcome.status = outcome.status.max(Status::Failed));
+            print::report(packages.output.format, outcomes)
+        }
+        Command::Hook(HookCommand::Install) => print::line(runner.cx().and_then(hook::install)),
+        Command::Cache(command) => print::line(runner.cx().and_then(|cx| run_cache(cx, &command))),
+        Command::Completions { shell } => print::plain(manual::completions(shell), Status::Ok),
+        Command::Man => print::plain(manual::man_page(), Status::Ok),
+        Command::Schema => print::plain(manifest::schema(), Status::Ok),
+    }
+}
+
+fn run_check(runner: &Runner, args: &args::Check) -> Status {
+    let outcomes = runner.cx().and_then(|cx| {
+        if args.fresh && cx.settings.offline {
+            return Err(Error::invalid(
+                "`--fresh` needs the network, which `--offline` forbids",
+                "leave one of them out",
+            ));
+        }
+        let at = cx.state(args.state.staged, args.state.rev.as_deref())?;
+        let mut packages = cx.packages(&args.select.paths, &at)?;
+        if let Some(since) = &args.since {
+            packages = cx.changed_since(packages, &cx.fork_point(since, &at, "`--since`")?, &at)?;
+        }
+        Ok(cx.each(&packages, args.strict, |package, log| check::check(cx, package, &at, args.fresh, log)))
+    });
+    match args.format {
+        CheckFormat::Text => print::report(Format::Text, outcomes),
+        CheckFormat::Json => print::report(Format::Json, outcomes),
+        CheckFormat::Sarif => print::machine(outcomes, report::sarif),
+        CheckFormat::Gitlab => print::machine(outcomes, report::gitlab),
+        CheckFormat::Markdown => print::machine(outcomes, markdown::check),
+        CheckFormat::Github => print::machine(outcomes, |outcomes| {
+            if let Some(file) = super::environment().path("GITHUB_STEP_SUMMARY") {
+                let added = std::fs::File::options()
+                    .append(true)
+                    .create(true)
+                    .open(file)
+                    .and_then(|mut file| writeln!(file, "{}", markdown::check(outcomes)));
+                // The annotations and the exit code still say it all.
+                _ = added.map_err(|error| print::failure(Error::io("write the step summary", &error)));
+            }
+            report::github(outcomes)
+        }),
+    }
+}
+
+fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
+    // A patch that is named by its path stands for its package.
+    let around = |name: &str| {
+        Some(PathBuf::from(name))
+            .filter(|path| name.contains('/') && path.is_file())
+            .into_iter()
+            .collect::<Vec<_>>()
+    };
+    match command {
+        PatchCommand::New { name, files, message, force, output } => {
+            let message = message.join("\n\n");
+            let request = patches::NewPatch { name: &name, message: Some(&message), files: &files, force };
+            print::report(
+                output.format,
+                runner.one(&files, |cx, package, log| patches::new_patch(cx, package, &request, log)),
+            )
+        }
+        PatchCommand::Refresh { name: Some(name), force, output } => print::report(
+            output.format,
+            runner.one(&around(&name), |cx, package, log| {
+                patches::refresh(cx, package, Some(&name), force, log)
+            }),
+        ),
+        PatchCommand::Refresh { name: None, force, output } => print::report(
+            output.format,
+            runner.each(&[], |cx, package, log| patches::refresh(cx, package, None, force, log)),
+        ),
+        PatchCommand::Drop { name, force, output } => print::report(
+            output.format,
+            runner
+                .one(&around(&name), |cx, package, log| patches::drop_patch(cx, package, &name, force, log)),
+        ),
+        PatchCommand::Export { name, prefix, output } => {
+            let outcomes = runner.one(&around(&name), |cx, package, log| {
+                patches::export(cx, package, &name, prefix.as_deref(), log)
+            });
+            print::patches(output.format, outcomes, |exported| &exported.patch, |_| false)
+        }
+    }
+}
+
+fn run_upgrade(runner: &Runner, args: &args::Upgrade) -> Outcomes<upgrade::Upgraded> {
+    let (cx, paths) = (runner.cx()?, &args.packages.select.paths);
+    if args.resume || args.abort {
+        let (packages, choices) = (
+            cx.with_stopped_upgrade(cx.packages(paths, &At::Disk)?)?,
+            Choices { patched: &args.use_patched, upstream: &args.use_upstream },
+        );
+        return Ok(cx.each(&packages, false, |package, log| {
+            if args.abort {
+                upgrade::abort(package, args.force, log)
+            } else {
+                upgrade::resume(package, &choices, log)
+            }
+        }));
+    }
+    let aim = args.to.as_deref().map_or(if args.pending { Aim::Pending } else { Aim::Newest }, Aim::To);
+    let work = |cx: &Context, package: &Package, log: &mut Log| {
+        upgrade::upgrade(cx, package, aim, args.dry_run, log)
+    };
+    // One version cannot be meant for different charts.
+    if args.to.is_some() && cx.chart.is_none() && paths.len() < 2 {
+        runner.one(paths, work)
+    } else {
+        runner.each(paths, work)
+    }
+}
+
+fn run_cache(cx: &Context, command: &CacheCommand) -> Result<String> {
+    let folder = cx.settings.cache_dir.clone().ok_or_else(|| {
+        Error::unavailable("there is no cache, as there is no home folder", "set CHARTPATCH_CACHE_DIR")
+    })?;
+    let CacheCommand::Prune { older_than, all } = command else { return Ok(folder.display().to_string()) };
+    let (count, bytes) = Cache::new(Some(folder)).prune(if *all { 0 } else { *older_than })?;
+    let kept = if *all {
+        String::new()
+    } else {
+        format!("; kept what was used in the last {}", text::count(*older_than as usize, "day"))
+    };
+    Ok(format!("removed {} ({}){kept}", text::count(count, "file"), indicatif::HumanBytes(bytes)))
+}

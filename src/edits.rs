@@ -1,0 +1,23 @@
+//! The line edits between two texts, from imara-diff, whose heuristics keep any input fast.
+
+use std::ops::Range;
+
+use imara_diff::{Algorithm, Diff, InternedInput};
+
+/// The `old` lines become the `new` lines. Either may be empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Edit {
+    pub(crate) old: Range<usize>,
+    pub(crate) new: Range<usize>,
+}
+
+/// The edits from `old` to `new`, in order and with at least one unchanged line between them.
+pub(crate) fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
+    let mut input = InternedInput::default();
+    input.update_before(old.iter().copied());
+    input.update_after(new.iter().copied());
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_lines(&input);
+    let widen = |range: Range<u32>| range.start as usize..range.end as usize;
+    diff.hunks().map(|hunk| Edit { old: widen(hunk.before), new: widen(hunk.after) }).collect()
+}

@@ -1,0 +1,172 @@
+//! Findings: the one form in which every command says what is wrong, in every output format.
+
+use serde::Serialize;
+
+/// How much a finding weighs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Fails the command only under `--strict`.
+    Warning,
+    /// Fails the command.
+    Error,
+}
+
+/// The verdict on a package. Later ones outrank earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Done, or clean: exit code 0.
+    Ok,
+    /// The user has to act: exit code 1.
+    Failed,
+    /// Could not tell, or could not do it: exit code 2.
+    Error,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $status:ident $meaning:literal,)*) => {
+        /// The stable name of a kind of finding.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+        #[non_exhaustive]
+        pub enum Code {
+            $(#[doc = $meaning] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            pub(crate) const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            /// The name that reports use, such as `patch-failed`.
+            pub fn name(self) -> &'static str {
+                match self { $(Code::$variant => $name,)* }
+            }
+
+            pub(crate) fn meaning(self) -> &'static str {
+                match self { $(Code::$variant => $meaning,)* }
+            }
+
+            /// The verdict that this finding forces; `Ok` for a warning.
+            pub(crate) fn status(self) -> Status {
+                match self { $(Code::$variant => Status::$status,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    Modified "modified" Failed "A vendored file differs from upstream plus the patches.",
+    Extra "extra" Failed "A file in a dest comes from neither upstream nor a patch.",
+    Missing "missing" Failed "A file of upstream or of a patch is not in the tree.",
+    Mode "mode" Failed "A file has the right bytes, but not the right executable bit.",
+    PatchFailed "patch-failed" Failed "A patch does not apply, or breaks the chart.",
+    LockStale "lock-stale" Failed "The lock does not fit the manifest.",
+    UpstreamChanged "upstream-changed" Failed "The source serves other files than the pinned ones.",
+    Unmanaged "unmanaged" Failed "Helm would load something in charts/ that no dest covers.",
+    HandEdit "hand-edit" Failed "A command refused to overwrite an edit that no patch records.",
+    Conflict "conflict" Failed "Two changes collide, and a person has to choose.",
+    UpgradeUnfinished "upgrade-unfinished" Failed "An upgrade stopped at a conflict and is waiting.",
+    Interrupted "interrupted" Failed "A killed command's write is not yet recovered.",
+    Untrackable "untrackable" Failed "Git would ignore or alter an expected file.",
+    Invalid "invalid" Error "A request, manifest, lock, patch or archive cannot be used.",
+    Unavailable "unavailable" Error "The network, the disk or a needed program failed.",
+    Unverified "unverified" Error "There was not enough evidence to prove the tree.",
+    PatchFuzz "patch-fuzz" Ok "A hunk applied only by ignoring some of its context.",
+    PatchUnlisted "patch-unlisted" Ok "A patch lies in patches/ but is not in the series.",
+    RuleUnused "rule-unused" Ok "An only or remove rule matches nothing.",
+    Unlocked "unlocked" Ok "There is no lock yet, and every version is exact.",
+    Repacked "repacked" Ok "The source serves the pinned files, packed anew.",
+    Stray "stray" Ok "An ignored, untracked file lies in a dest.",
+    LinkEmptied "link-emptied" Ok "A link in a chart archive became an empty file, as in Helm.",
+    MergedAdjacent "merged-adjacent" Ok "A patch and upstream changed neighbouring lines; both were kept.",
+    RenderUnstable "render-unstable" Ok "A field differs between two identical renders.",
+}
+
+impl Code {
+    /// Whether findings of this kind are errors or warnings.
+    pub fn severity(self) -> Severity {
+        if self.status() == Status::Ok { Severity::Warning } else { Severity::Error }
+    }
+}
+
+/// One thing that is wrong: what, where, why, and what to do next.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub(crate) code: Code,
+    pub(crate) severity: Severity,
+    /// Starts at the package while a command works, and at the root once it is in a report.
+    pub(crate) path: Option<String>,
+    pub(crate) line: Option<usize>,
+    pub(crate) message: String,
+    pub(crate) hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<String>,
+    /// The first hunks of the difference, from expected to tracked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) diff: Option<String>,
+    /// A warning that even `--strict` lets pass, because it is about something the user has left behind.
+    #[serde(skip)]
+    pub(crate) excused: bool,
+}
+
+impl Finding {
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Finding {
+        Finding {
+            code,
+            severity: code.severity(),
+            path: None,
+            line: None,
+            message: message.into(),
+            hint: None,
+            cause: None,
+            diff: None,
+            excused: false,
+        }
+    }
+
+    pub(crate) fn at(mut self, path: impl ToString) -> Finding {
+        self.path = Some(path.to_string());
+        self
+    }
+
+    pub(crate) fn on_line(mut self, line: usize) -> Finding {
+        self.line = Some(line);
+        self
+    }
+
+    pub(crate) fn because(mut self, cause: impl ToString) -> Finding {
+        self.cause = Some(cause.to_string());
+        self
+    }
+
+    pub(crate) fn advise(mut self, hint: impl Into<String>) -> Finding {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// What kind of finding this is.
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    /// The file concerned, from the repository root (outside git, from the current folder).
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
+    }
+
+    /// The line in that file, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What to do next.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}

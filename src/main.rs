@@ -1,0 +1,5 @@
+//! The `chartpatch` command.
+
+fn main() -> std::process::ExitCode {
+    chartpatch::main()
+}

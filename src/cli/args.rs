@@ -139,7 +139,7 @@ pub(super) struct Check {
     #[arg(long)]
     pub(super) strict: bool,
     /// Trust no cache and no locked URL: look the locked version up again, and download it
-    #[arg(long, conflicts_with = "offline")]
+    #[arg(long)]
     pub(super) fresh: bool,
     #[command(flatten)]
     pub(super) state: State,

@@ -14,7 +14,8 @@ pub(super) struct Text {
     pub(super) bytes: Vec<u8>,
     /// The line of each opening marker, and the reason for it.
     pub(super) conflicts: Vec<(usize, String)>,
-    pub(super) adjacent: Vec<usize>,
+    /// Lines that were merged but should be read, and why.
+    pub(super) doubts: Vec<(usize, String)>,
     pub(super) shared: bool,
     pub(super) marker_length: usize,
 }
@@ -131,7 +132,7 @@ impl Region<'_> {
                 .collect::<Vec<_>>()
         };
         match repeats::shared_line(&added(true), &added(false)).filter(|_| independent) {
-            Some(line) => Verdict::Conflict(repeats::reason(line)),
+            Some(line) => Verdict::Conflict(repeats::reason(&text::quote_line(line.trim_ascii()))),
             None => Verdict::Apart,
         }
     }
@@ -167,7 +168,7 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
         let mut text = Text {
             bytes: Vec::new(),
             conflicts: Vec::new(),
-            adjacent: Vec::new(),
+            doubts: Vec::new(),
             shared: false,
             marker_length,
         };
@@ -191,9 +192,13 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
                     }
                 }
                 Verdict::Apart => {
-                    text.adjacent.extend(
-                        (!region.ours.is_empty() && !region.theirs.is_empty()).then_some(lines.len() + 1),
-                    );
+                    let is_adjacent = !region.ours.is_empty() && !region.theirs.is_empty();
+                    text.doubts.extend(is_adjacent.then(|| {
+                        (
+                            lines.len() + 1,
+                            "upstream changed a neighbouring line, and both changes were kept".into(),
+                        )
+                    }));
                     for (edit, is_ours) in region.edits() {
                         let (side, author) =
                             if is_ours { (&ours, Author::Ours(index)) } else { (&theirs, Author::Theirs) };
@@ -214,14 +219,21 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
         (text, if sides.independent { repeats::find(&lines) } else { Vec::new() })
     };
 
-    let (text, repeated) = assemble(&regions);
-    if repeated.is_empty() {
-        return text;
+    let (mut text, mut repeated) = assemble(&regions);
+    if repeated.iter().any(|repeat| repeat.is_certain) {
+        for repeat in repeated.iter().filter(|repeat| repeat.is_certain) {
+            regions[repeat.region].verdict = Verdict::Conflict(repeats::reason(&repeat.text));
+        }
+        (text, repeated) = assemble(&regions);
     }
-    for (index, why) in repeated {
-        regions[index].verdict = Verdict::Conflict(why);
-    }
-    assemble(&regions).0
+    let doubt = |repeat: repeats::Repeat| {
+        (
+            repeat.line,
+            format!("upstream has added {} too, under another condition, and both were kept", repeat.text),
+        )
+    };
+    text.doubts.extend(repeated.into_iter().filter(|repeat| repeat.line > 0).map(doubt));
+    text
 }
 
 fn run_length(line: &[u8]) -> usize {

@@ -52,8 +52,8 @@ pub(crate) struct Merged {
     /// Where there is a conflict, it has the file with markers, or else our file.
     pub(crate) tree: Tree,
     pub(crate) conflicts: Vec<Conflict>,
-    /// Where edits on neighbouring lines were both kept.
-    pub(crate) adjacent: Vec<(TreePath, usize)>,
+    /// Where both sides' edits were kept but should be read: the file, the line and the reason.
+    pub(crate) doubts: Vec<(TreePath, usize, String)>,
     /// Whether `theirs` already had some of our change.
     pub(crate) shared: bool,
     pub(crate) renames: Vec<(TreePath, TreePath)>,
@@ -155,7 +155,7 @@ impl Merged {
         }
         let text = lines::merge(base.map(Entry::bytes), ours.bytes(), theirs.bytes(), sides);
         self.shared |= text.shared;
-        self.adjacent.extend(text.adjacent.iter().map(|line| (path.clone(), *line)));
+        self.doubts.extend(text.doubts.into_iter().map(|(line, why)| (path.clone(), line, why)));
         let conflict = |(line, why): (usize, String)| Conflict {
             path: path.clone(),
             kind: Clash::Lines,

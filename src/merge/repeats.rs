@@ -11,8 +11,18 @@ use crate::text;
 /// How many lines apart two equal blocks may be and still be one change made twice.
 const NEAR: usize = 6;
 
-pub(super) fn reason(line: &[u8]) -> String {
-    format!("upstream has added {} too, so a merge would repeat it", text::quote_line(line.trim_ascii()))
+/// Something of ours that upstream has added too.
+pub(super) struct Repeat {
+    pub(super) region: usize,
+    pub(super) line: usize,
+    /// Quoted for a message.
+    pub(super) text: String,
+    /// Otherwise the two are under different template conditions, and may never be rendered together.
+    pub(super) is_certain: bool,
+}
+
+pub(super) fn reason(quoted: &str) -> String {
+    format!("upstream has added {quoted} too, so a merge would repeat it")
 }
 
 /// Whether a line says something of its own, unlike `{{- end }}`, `---` or a bare `metadata:`.
@@ -29,8 +39,7 @@ pub(super) fn shared_line<'a>(ours: &[&'a [u8]], theirs: &[&[u8]]) -> Option<&'a
     ours.iter().copied().find(|line| is_telling(line) && theirs.contains(line.trim_ascii()))
 }
 
-/// The regions whose lines repeat something of theirs, with the reason.
-pub(super) fn find(lines: &[(&[u8], Author)]) -> Vec<(usize, String)> {
+pub(super) fn find(lines: &[(&[u8], Author)]) -> Vec<Repeat> {
     let mut found = siblings(lines);
     let runs: Vec<_> = lines.chunk_by(|a, b| a.1 == b.1).collect();
     for (index, run) in runs.iter().enumerate() {
@@ -49,7 +58,12 @@ pub(super) fn find(lines: &[(&[u8], Author)]) -> Vec<(usize, String)> {
                 && ours.iter().all(|line| theirs.contains(line))
                 && gap.iter().all(|line| indent(line.0) >= indent(ours[0]) || !is_structure(line.0))
             {
-                found.push((region, reason(ours[0])));
+                found.push(Repeat {
+                    region,
+                    line: 0,
+                    text: text::quote_line(ours[0].trim_ascii()),
+                    is_certain: true,
+                });
             }
         }
     }
@@ -72,14 +86,48 @@ fn key_of(text: &[u8]) -> Option<&[u8]> {
     (text[end] == b':' && text.get(end + 1).is_none_or(|next| *next == b' ')).then(|| &text[..=end])
 }
 
+/// Follows `if`, `with` and `range` through a template, to tell which branch a line is in.
+#[derive(Default)]
+struct Branches {
+    open: Vec<usize>,
+    seen: usize,
+}
+
+impl Branches {
+    /// The branch in which `line` starts.
+    fn enter(&mut self, line: &[u8]) -> usize {
+        let branch = self.open.last().copied().unwrap_or(0);
+        for at in memchr::memmem::find_iter(line, b"{{") {
+            let action = line[at + 2..].strip_prefix(b"-").unwrap_or(&line[at + 2..]).trim_ascii_start();
+            let word = action.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
+            if matches!(word, b"else" | b"end") {
+                self.open.pop();
+            }
+            if matches!(word, b"if" | b"with" | b"range" | b"define" | b"block" | b"else") {
+                self.seen += 1;
+                self.open.push(self.seen);
+            }
+        }
+        branch
+    }
+}
+
+/// The lines that each side added under one name.
+#[derive(Default)]
+struct Namesakes {
+    /// Region, line index and branch.
+    ours: Vec<(usize, usize, usize)>,
+    their_branches: HashSet<usize>,
+}
+
 /// Finds keys of one map, and named or plain items of one list, of which each side added one.
-fn siblings(lines: &[(&[u8], Author)]) -> Vec<(usize, String)> {
+fn siblings(lines: &[(&[u8], Author)]) -> Vec<Repeat> {
     // The open scopes: their depth, and the line that opened them. A list item is half a step deeper
     // than a key in the same column, since it may belong to that key.
     let (mut open, mut document): (Vec<(usize, usize)>, usize) = (Vec::new(), usize::MAX);
-    let mut added: HashMap<(usize, &[u8]), (Vec<usize>, bool)> = HashMap::new();
-    for (number, (line, author)) in lines.iter().enumerate().filter(|(_, (line, _))| is_structure(line)) {
-        let (text, column) = (line.trim_ascii(), indent(line));
+    let (mut added, mut branches) = (HashMap::<(usize, &[u8]), Namesakes>::new(), Branches::default());
+    for (number, (line, author)) in lines.iter().enumerate() {
+        let (text, column, branch) = (line.trim_ascii(), indent(line), branches.enter(line));
         if column == 0 && text.starts_with(b"---") {
             (open, document) = (Vec::new(), number * 2);
             continue;
@@ -89,30 +137,36 @@ fn siblings(lines: &[(&[u8], Author)]) -> Vec<(usize, String)> {
             let scope = open.last().map_or(document, |(_, id)| *id);
             open.push((depth, id));
             match (name, author) {
-                (Some(name), Author::Ours(region)) => added.entry((scope, name)).or_default().0.push(*region),
-                (Some(name), Author::Theirs) => added.entry((scope, name)).or_default().1 = true,
+                (Some(name), Author::Ours(region)) => {
+                    added.entry((scope, name)).or_default().ours.push((*region, number, branch))
+                }
+                (Some(name), Author::Theirs) => {
+                    _ = added.entry((scope, name)).or_default().their_branches.insert(branch)
+                }
                 _ => {}
             }
         };
         match text.strip_prefix(b"- ").map(<[u8]>::trim_ascii_start) {
             Some(item) => {
-                enter(
-                    column * 2 + 1,
-                    number * 2,
-                    key_of(item)
-                        .is_none_or(|key| key == b"name:")
-                        .then_some(text)
-                        .filter(|text| is_telling(text)),
-                );
+                let is_named = key_of(item).is_none_or(|key| key == b"name:") && is_telling(text);
+                enter(column * 2 + 1, number * 2, is_named.then_some(text));
                 enter((column + text.len() - item.len()) * 2, number * 2 + 1, key_of(item));
             }
-            None => enter(column * 2, number * 2, key_of(text)),
+            None if is_structure(text) => enter(column * 2, number * 2, key_of(text)),
+            None => {}
         }
     }
-    let repeated = added.into_iter().filter(|(_, (_, theirs_too))| *theirs_too);
-    let mut found: Vec<_> = repeated
-        .flat_map(|((_, name), (regions, _))| regions.into_iter().map(move |region| (region, reason(name))))
-        .collect();
-    found.sort();
+    let mut found = Vec::new();
+    for ((_, name), Namesakes { ours, their_branches }) in
+        added.iter().filter(|(_, both)| !both.their_branches.is_empty())
+    {
+        let repeat = |(region, index, branch): &(usize, usize, usize)| {
+            // Two items of one name are never meant. Two keys may be, under different conditions.
+            let is_certain = their_branches.contains(branch) || name.starts_with(b"- ");
+            Repeat { region: *region, line: index + 1, text: text::quote_line(name), is_certain }
+        };
+        found.extend(ours.iter().map(repeat));
+    }
+    found.sort_by_key(|repeat| repeat.line);
     found
 }

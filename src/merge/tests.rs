@@ -13,7 +13,7 @@ fn neighbouring_edits_are_both_kept_and_reported() {
     let (text, merged) =
         merge("name: a\nversion: 1\n", "name: a\nversion: 1\nicon: x\n", "name: a\nversion: 2\n");
     assert_eq!(
-        (text.as_str(), merged.adjacent.len(), merged.conflicts.len()),
+        (text.as_str(), merged.doubts.len(), merged.conflicts.len()),
         ("name: a\nversion: 2\nicon: x\n", 1, 0)
     );
     assert_eq!(merge("a: 1\nb: 1\n", "a: 2\nb: 1\n", "a: 1\nb: 2\n").0, "a: 2\nb: 2\n");
@@ -49,6 +49,13 @@ fn doubtful_merges_stop() {
     ] {
         assert!(!merge(base, ours, theirs).1.conflicts.is_empty(), "{ours}");
     }
+}
+
+#[test]
+fn a_key_that_upstream_added_under_a_condition_is_kept_with_a_warning() {
+    let (_, merged) =
+        merge("m:\n  a: 1\n", "m:\n  k: 1\n  a: 1\n", "m:\n  a: 1\n  {{- if .k }}\n  k: 2\n  {{- end }}\n");
+    assert!(merged.conflicts.is_empty() && merged.doubts[0].1 == 2 && merged.doubts[0].2.contains("`k:`"));
 }
 
 #[test]

@@ -144,6 +144,17 @@ impl<'a> Haystack<'a> {
         self.find(needle, guess + skip, first + skip..=last + skip).next().map(|at| at - skip)
     }
 
+    /// Whether the lines that `hunk` inserts stand at `start` already, with all their context, and are
+    /// not just lines that the file has everywhere. GNU patch would fuzz a later hunk in beside them.
+    fn has_the_insertion(&self, hunk: &Hunk, start: i64) -> bool {
+        let added: Vec<&[u8]> =
+            hunk.lines.iter().filter(|(op, _)| *op == Op::Add).map(|(_, line)| line.as_slice()).collect();
+        let (after, index) = (hunk.side(Op::Remove), self.index());
+        after.len() == hunk.lines.len()
+            && [start, start - added.len() as i64].iter().any(|at| self.has(&after, *at))
+            && added.iter().any(|line| index.ids.get(line).is_some_and(|id| index.places[*id].len() == 1))
+    }
+
     /// Says what stands where the hunk comes closest to fitting.
     fn explain(&self, hunk: &Hunk, guess: i64) -> String {
         let pattern = hunk.side(Op::Add);
@@ -210,7 +221,8 @@ pub(super) fn splice<'h>(
     };
     for (hunk, start) in placed {
         let mut at = usize::try_from(start).ok()?;
-        for (op, line) in &hunk.lines {
+        let last_old = hunk.lines.iter().rposition(|(op, _)| *op != Op::Add);
+        for (row, (op, line)) in hunk.lines.iter().enumerate() {
             if *op != Op::Keep {
                 (at >= copied).then_some(())?;
                 lines[copied.min(lines.len())..at.min(lines.len())]
@@ -218,7 +230,12 @@ pub(super) fn splice<'h>(
                     .for_each(|line| push(&mut out, line));
                 copied = at + usize::from(*op == Op::Remove);
             }
-            if *op == Op::Add { push(&mut out, line) } else { at += 1 }
+            match op {
+                // GNU patch ends an open last line before a hunk's closing additions, but not before others.
+                Op::Add if last_old > Some(row) => out.extend_from_slice(line),
+                Op::Add => push(&mut out, line),
+                _ => at += 1,
+            }
         }
     }
     lines.iter().skip(copied).for_each(|line| push(&mut out, line));
@@ -250,16 +267,10 @@ pub(super) fn apply_hunks(old: &[u8], hunks: &[Hunk]) -> Result<(Vec<u8>, Vec<La
         let (start, fuzz) = found
             .filter(|(start, _)| start + leading as i64 >= frozen && *start >= 0)
             .ok_or_else(|| misfit(false))?;
-        // GNU patch would fuzz a later hunk's lines in beside the copy that is already there.
-        let (before, after) = (hunk.side(Op::Add), hunk.side(Op::Remove));
-        let added = after.len() as i64 - before.len() as i64;
-        if fuzz > 0
-            && before.len() + added.max(0) as usize == hunk.lines.len()
-            && [start, start - added].iter().any(|at| file.has(&after, *at))
-        {
+        if fuzz > 0 && file.has_the_insertion(hunk, start) {
             return Err(misfit(true));
         }
-        (offset, frozen) = (start - stated, start + (before.len() - trailing) as i64);
+        (offset, frozen) = (start - stated, start + (hunk.side(Op::Add).len() - trailing) as i64);
         landings.push(Landing { line: hunk.line, offset, fuzz });
         starts.push(start);
     }

@@ -127,7 +127,15 @@ impl Search<'_> {
             growth += hunk.side(Op::Remove).len() as i64 - hunk.side(Op::Add).len() as i64;
             start
         });
-        let hinted: Vec<i64> = hinted.collect();
+        let mut hinted: Vec<i64> = hinted.collect();
+        // Hunks with no context that were meant for lines past the end were appended.
+        let mut end = file.lines.len() as i64;
+        for (hunk, start) in
+            hunks.iter().zip(&mut hinted).rev().take_while(|(hunk, _)| hunk.side(Op::Add).is_empty())
+        {
+            end -= hunk.lines.len() as i64;
+            *start = end.min(*start);
+        }
         let mut attempt = |search: &mut Self, starts: &[i64]| {
             search.budget = search.budget.saturating_sub(4096);
             let old = place::splice(&file.lines, reversed.iter().zip(starts.iter().copied()))?;
@@ -137,7 +145,10 @@ impl Search<'_> {
         };
         let changes_match = |(hunk, start): (&Hunk, &i64)| {
             let rows = hunk.lines.iter().filter(|(op, _)| *op != Op::Add).zip(*start..);
-            rows.into_iter().all(|((op, line), at)| *op == Op::Keep || file.has(&[line], at))
+            // A line that was to end the file got a newline if it landed elsewhere.
+            let stands =
+                |line: &[u8], at: i64| file.has(&[line], at) || file.has(&[&[line, b"\n"].concat()], at);
+            rows.into_iter().all(|((op, line), at)| *op == Op::Keep || stands(line, at))
         };
         if let Some(found) =
             reversed.iter().zip(&hinted).all(changes_match).then(|| attempt(self, &hinted)).flatten()

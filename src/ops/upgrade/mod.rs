@@ -285,11 +285,8 @@ impl Leg<'_> {
                 .iter()
                 .map(|(from, to)| format!("{file} follows {from}, which upstream moved to {to}")),
         );
-        for (path, line) in &patch.merged.adjacent {
-            let warning = Finding::new(
-                Code::MergedAdjacent,
-                format!("{file} and upstream changed neighbouring lines, and both changes were kept"),
-            );
+        for (path, line, why) in &patch.merged.doubts {
+            let warning = Finding::new(Code::MergedAdjacent, format!("where {file} makes its change, {why}"));
             log.findings.push(warning.at(path).on_line(*line).advise("read the result"));
         }
         let reason =

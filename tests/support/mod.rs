@@ -1,0 +1,13 @@
+//! What the three test suites share: a sandbox with an empty environment, a web server, and charts.
+
+#![allow(dead_code, unused_imports, unreachable_pub, reason = "each suite uses its own part")]
+
+pub mod charts;
+pub mod programs;
+pub mod registry;
+pub mod sandbox;
+pub mod server;
+
+pub use charts::*;
+pub use sandbox::*;
+pub use server::*;

@@ -1,0 +1,284 @@
+//! A temporary home, cache and working folder, in which programs run with no other environment.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_chartpatch");
+
+/// Files by path: `f`, `x` or `l` for the kind, and the content or target.
+pub type Files = BTreeMap<String, (char, Vec<u8>)>;
+
+pub struct Sandbox {
+    _folder: tempfile::TempDir,
+    pub root: PathBuf,
+    pub work: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+pub struct Run {
+    pub code: i32,
+    pub bytes: Vec<u8>,
+    pub out: String,
+    pub err: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Run {
+            code: output.status.code().unwrap_or(-1),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+            bytes: output.stdout,
+        }
+    }
+}
+
+impl Run {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Run {
+        assert!(
+            self.code == code && !self.err.contains("panicked"),
+            "exit {} instead of {code}\n{}{}",
+            self.code,
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Run {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Run {
+        assert!(
+            self.out.contains(words) || self.err.contains(words),
+            "no {words:?} in\n{}{}",
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn omits(self, words: &str) -> Run {
+        assert!(
+            !self.out.contains(words) && !self.err.contains(words),
+            "{words:?} in\n{}{}",
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("no JSON:\n{}{}", self.out, self.err))
+    }
+
+    #[track_caller]
+    pub fn package(&self) -> Value {
+        self.json()["packages"][0].clone()
+    }
+
+    /// Each finding as `code path`.
+    #[track_caller]
+    pub fn findings(&self) -> Vec<String> {
+        let json = self.json();
+        let all = json["packages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|package| package["findings"].as_array().unwrap());
+        all.map(|finding| {
+            format!("{} {}", finding["code"].as_str().unwrap(), finding["path"].as_str().unwrap_or("-"))
+        })
+        .collect()
+    }
+
+    /// The command in the output that starts with `start`, as a hint gives it.
+    #[track_caller]
+    pub fn hinted(&self, start: &str) -> String {
+        let all = format!("{}{}", self.out, self.err);
+        all.split('`')
+            .find(|part| part.starts_with(start))
+            .unwrap_or_else(|| panic!("no hint `{start}…` in\n{all}"))
+            .to_owned()
+    }
+}
+
+impl Sandbox {
+    /// A working folder that is not in a git repository.
+    pub fn bare() -> Sandbox {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        ["work", "home", "tmp"].iter().for_each(|name| fs::create_dir(root.join(name)).unwrap());
+        fs::write(
+            root.join("home/.gitconfig"),
+            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+        )
+        .unwrap();
+        let at = |name: &str| root.join(name).display().to_string();
+        let path =
+            format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let env = [
+            ("PATH", path),
+            ("HOME", at("home")),
+            ("TMPDIR", at("tmp")),
+            ("CHARTPATCH_CACHE_DIR", at("cache")),
+            ("GIT_CEILING_DIRECTORIES", at("")),
+        ];
+        Sandbox {
+            _folder: folder,
+            work: root.join("work"),
+            env: env.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            root,
+        }
+    }
+
+    pub fn in_git() -> Sandbox {
+        let sandbox = Sandbox::bare();
+        sandbox.sh("git init -q").ok();
+        sandbox
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.env.insert(name.into(), value.to_string());
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.work).env_clear().envs(&self.env);
+        command
+    }
+
+    /// Runs a shell script, in which `chartpatch` is the one under test.
+    pub fn sh(&self, script: &str) -> Run {
+        self.command("sh").args(["-ec", script]).output().unwrap().into()
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        self.sh(&format!("exec chartpatch {arguments}"))
+    }
+
+    pub fn json(&self, arguments: &str) -> Run {
+        self.run(&format!("{arguments} --format json"))
+    }
+
+    pub fn commit(&self) {
+        self.sh("git add -A && git commit -q --allow-empty -m change").ok();
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.work.join(path)
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), bytes).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    /// Replaces the first `old` in a file, which must have one.
+    #[track_caller]
+    pub fn edit(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        assert!(text.contains(old), "no {old:?} in {path}:\n{text}");
+        self.write(path, text.replacen(old, new, 1));
+    }
+
+    pub fn forget_cache(&self) {
+        _ = fs::remove_dir_all(self.root.join("cache"));
+    }
+
+    /// Everything in a folder but `.git`.
+    pub fn files(&self, folder: &str) -> Files {
+        let mut files = Files::new();
+        walk(&self.path(folder), "", &mut |name, path| {
+            let metadata = path.symlink_metadata().unwrap();
+            let file = match fs::read_link(path) {
+                Ok(target) => ('l', target.into_os_string().into_encoded_bytes()),
+                Err(_) => (
+                    if metadata.permissions().mode() & 0o100 != 0 { 'x' } else { 'f' },
+                    fs::read(path).unwrap(),
+                ),
+            };
+            files.insert(name.to_owned(), file);
+        });
+        files
+    }
+
+    pub fn put(&self, folder: &str, files: &Files) {
+        for (name, (kind, bytes)) in files {
+            let name = format!("{folder}/{name}");
+            self.write(&name, bytes);
+            fs::set_permissions(
+                self.path(&name),
+                fs::Permissions::from_mode(if *kind == 'x' { 0o755 } else { 0o644 }),
+            )
+            .unwrap();
+            if *kind == 'l' {
+                fs::remove_file(self.path(&name)).unwrap();
+                std::os::unix::fs::symlink(String::from_utf8_lossy(bytes).as_ref(), self.path(&name))
+                    .unwrap();
+            }
+        }
+    }
+
+    /// Runs chartpatch, and requires that it neither changed nor rewrote any file.
+    #[track_caller]
+    pub fn run_untouched(&self, arguments: &str) -> Run {
+        let identities = || {
+            let mut found = BTreeMap::new();
+            walk(&self.work, "", &mut |name, path| {
+                let metadata = path.symlink_metadata().unwrap();
+                found.insert(
+                    name.to_owned(),
+                    (
+                        metadata.ino(),
+                        metadata.mtime(),
+                        metadata.mtime_nsec(),
+                        metadata.len(),
+                        metadata.mode(),
+                    ),
+                );
+            });
+            found
+        };
+        let (before, run) = (identities(), self.run(arguments));
+        assert!(before == identities(), "`{arguments}` touched a file\n{}{}", run.out, run.err);
+        run
+    }
+}
+
+fn walk(folder: &Path, prefix: &str, visit: &mut dyn FnMut(&str, &Path)) {
+    for entry in fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_name() != ".git")
+    {
+        let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        if entry.file_type().unwrap().is_dir() {
+            walk(&entry.path(), &format!("{name}/"), visit)
+        } else {
+            visit(&name, &entry.path())
+        }
+    }
+}

@@ -42,6 +42,19 @@ pub(crate) fn redact(address: &str) -> String {
     format!("{base}?{}", pairs.collect::<Vec<_>>().join("&"))
 }
 
+/// [`redact`] for each URL in a command line or a program's message.
+pub(crate) fn redact_all(text: &str) -> String {
+    let is_gap = |c: char| !c.is_ascii_alphanumeric() && c.is_ascii();
+    let word = |word: &str| match word.find("://") {
+        Some(at) => {
+            let start = word[..at].rfind(is_gap).map_or(0, |gap| gap + 1);
+            format!("{}{}", &word[..start], redact(&word[start..]))
+        }
+        None => word.to_owned(),
+    };
+    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
 /// The prefix rules of `CHARTPATCH_MIRRORS`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mirrors(Vec<(String, String)>);

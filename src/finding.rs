@@ -105,9 +105,6 @@ pub struct Finding {
     /// The first hunks of the difference, from expected to tracked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) diff: Option<String>,
-    /// A warning that even `--strict` lets pass, because it is about something the user has left behind.
-    #[serde(skip)]
-    pub(crate) excused: bool,
 }
 
 impl Finding {
@@ -121,7 +118,6 @@ impl Finding {
             hint: None,
             cause: None,
             diff: None,
-            excused: false,
         }
     }
 

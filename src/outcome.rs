@@ -35,7 +35,7 @@ impl<D> Outcome<D> {
     /// With `strict`, a warning fails the package.
     pub(crate) fn new(path: String, findings: Vec<Finding>, strict: bool) -> Outcome<D> {
         let weight = |finding: &Finding| match finding.code.severity() {
-            Severity::Warning if strict && !finding.excused => Status::Failed,
+            Severity::Warning if strict => Status::Failed,
             _ => finding.code.status(),
         };
         let status = findings.iter().map(weight).max().unwrap_or(Status::Ok);

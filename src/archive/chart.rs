@@ -17,7 +17,8 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Tree, Vec<T
     walk_tar(bytes, limits, |name, entry| {
         let (kind, mode) = (entry.header().entry_type(), entry.header().mode().unwrap_or(0));
         let old_style_folder = entry.header().as_old().linkflag == [0] && name.ends_with('/');
-        if kind.is_dir() || mode & 0o170000 == 0o040000 || old_style_folder {
+        if kind.is_dir() || kind.is_pax_global_extensions() || mode & 0o170000 == 0o040000 || old_style_folder
+        {
             return Ok(());
         }
         let path = meter.path(&inside_chart(name)?)?;

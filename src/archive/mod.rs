@@ -7,8 +7,8 @@ use std::io::{self, Read};
 
 use flate2::bufread::GzDecoder;
 
-pub(crate) use self::chart::{identity, unpack_chart};
-pub(crate) use self::plain::{pack, unpack};
+pub(crate) use self::chart::{Identity, identity, unpack_chart};
+pub(crate) use self::plain::{pack, unpack, unpack_source};
 use crate::error::{Error, Result};
 use crate::limits::{self, Limit, Limits};
 use crate::path::TreePath;
@@ -119,9 +119,7 @@ fn walk_tar(
         skipped = skipped.saturating_add(BETWEEN_FILES - allowance.get());
         allowance.set(u64::MAX);
         let before = allowance.get();
-        if !entry.header().entry_type().is_pax_global_extensions() {
-            visit(&name, &mut entry)?;
-        }
+        visit(&name, &mut entry)?;
         skipped = skipped.saturating_add(entry.size().saturating_sub(before - allowance.get()));
         limits.check(Limit::Skipped, skipped, "what the archive holds outside `path`")?;
         io::copy(&mut entry, &mut io::sink()).map_err(corrupt)?;

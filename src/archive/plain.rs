@@ -14,8 +14,20 @@ use crate::tree::{Entry, Mode, Tree};
 /// The type flag, from the range left to vendors, with which [`pack`] marks a symlink.
 const PACKED_LINK: u8 = b'Y';
 
+pub(crate) struct Unpacked {
+    pub(crate) files: Tree,
+    pub(crate) top: Option<String>,
+    /// The commit that `git archive` stamped it with.
+    pub(crate) commit: Option<String>,
+}
+
 /// The files below `folder` of a tar, tar.gz or zip, without the archive's single top folder.
 pub(crate) fn unpack(bytes: &[u8], folder: Option<&TreePath>, limits: &Limits) -> Result<Tree> {
+    unpack_source(bytes, folder, limits).map(|unpacked| unpacked.files)
+}
+
+/// [`unpack`], with what else the archive tells.
+pub(crate) fn unpack_source(bytes: &[u8], folder: Option<&TreePath>, limits: &Limits) -> Result<Unpacked> {
     let mut found = Collector::new(folder, limits);
     found.read(bytes)?;
     if found.lacks_link_target {
@@ -30,7 +42,11 @@ pub(crate) fn unpack(bytes: &[u8], folder: Option<&TreePath>, limits: &Limits) -
         }
         _ => None,
     };
-    Ok(subtree(subtree(found.files, top.as_ref()), folder))
+    Ok(Unpacked {
+        files: subtree(subtree(found.files, top.as_ref()), folder),
+        top: top.map(|top| top.to_string()),
+        commit: found.commit,
+    })
 }
 
 /// Keeps the entries that may lie below `folder`. Whether there is a top folder is known only at the end.
@@ -40,6 +56,7 @@ struct Collector<'a> {
     files: Tree,
     tops: BTreeSet<String>,
     lacks_link_target: bool,
+    commit: Option<String>,
 }
 
 impl<'a> Collector<'a> {
@@ -50,6 +67,7 @@ impl<'a> Collector<'a> {
             files: Tree::new(),
             tops: BTreeSet::new(),
             lacks_link_target: false,
+            commit: None,
         }
     }
 
@@ -87,6 +105,15 @@ impl<'a> Collector<'a> {
     fn read_tar(&mut self, bytes: &[u8]) -> Result<()> {
         walk_tar(bytes, self.meter.limits, |name, entry| {
             let kind = entry.header().entry_type();
+            if kind.is_pax_global_extensions() {
+                let mut records = String::new();
+                _ = entry.take(200).read_to_string(&mut records);
+                self.commit = records
+                    .split_once(" comment=")
+                    .map(|(_, rest)| rest.trim().to_owned())
+                    .filter(|id| crate::digest::is_commit(id));
+                return Ok(());
+            }
             if kind.is_dir() || name.ends_with('/') {
                 return Ok(());
             }

@@ -54,6 +54,14 @@ pub(super) enum Command {
     Upgrade(Upgrade),
     /// List newer versions, and whether the patches would carry
     Outdated(Outdated),
+    /// Vendor a chart at an exact version, starting a manifest if there is none
+    Add(Add),
+    /// Write manifests for charts that Makefiles, Chart.yaml, vendir or chart-vendor have vendored
+    Import(Import),
+    /// Explain a change to its reviewer, in Markdown
+    Review(Review),
+    /// Show what the patches do to the rendered Kubernetes objects (needs helm)
+    Render(Render),
     /// Set up git's pre-commit hook
     #[command(subcommand)]
     Hook(HookCommand),
@@ -246,6 +254,103 @@ pub(super) struct Outdated {
     /// Exit with 1 if `upgrade` would move a chart
     #[arg(long)]
     pub(super) exit_code: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Add {
+    /// `alias/chart` from your Helm config, a chart's name with --repo, an oci:// reference, an archive, or a git URL
+    pub(super) source: String,
+    /// The Helm repository that has the chart
+    #[arg(long, value_name = "URL")]
+    pub(super) repo: Option<String>,
+    /// A version, tag or range; the manifest gets the exact one [default: the newest release]
+    #[arg(long, value_name = "VERSION")]
+    pub(super) version: Option<String>,
+    /// For git: a branch or commit, instead of a tag
+    #[arg(long = "ref", value_name = "REF", conflicts_with = "version")]
+    pub(super) git_ref: Option<String>,
+    /// The chart's folder inside an archive or git repository [default: that of its only chart]
+    #[arg(long, value_name = "DIR")]
+    pub(super) path: Option<String>,
+    /// The name in the manifest [default: the chart's own]
+    #[arg(long)]
+    pub(super) name: Option<String>,
+    /// Where the files go [default: charts/NAME]
+    #[arg(long, value_name = "DIR")]
+    pub(super) dest: Option<String>,
+    #[command(flatten)]
+    pub(super) output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Import {
+    /// Folders to search for recipes, or the recipes' files [default: the current folder]
+    #[arg(value_name = "PATH")]
+    pub(super) paths: Vec<PathBuf>,
+    /// Record what still differs as a patch, so that `check` passes
+    #[arg(long)]
+    pub(super) capture: bool,
+    /// Say what would be imported, and write nothing
+    #[arg(long)]
+    pub(super) dry_run: bool,
+    #[command(flatten)]
+    pub(super) output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct Values {
+    /// A values file for helm
+    #[arg(short = 'f', long = "values", value_name = "FILE")]
+    pub(super) files: Vec<PathBuf>,
+    /// A value for helm
+    #[arg(long, value_name = "K=V")]
+    pub(super) set: Vec<String>,
+    /// The release's namespace
+    #[arg(short, long)]
+    pub(super) namespace: Option<String>,
+    /// The Kubernetes version that templates see
+    #[arg(long, value_name = "VERSION")]
+    pub(super) kube_version: Option<String>,
+    /// An API version that templates see
+    #[arg(long, value_name = "API")]
+    pub(super) api_versions: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum ReviewFormat {
+    Markdown,
+    Json,
+}
+
+#[derive(Args)]
+pub(super) struct Review {
+    #[command(flatten)]
+    pub(super) select: Paths,
+    /// Explain what changed since the merge base with REV
+    #[arg(long, value_name = "REV")]
+    pub(super) base: String,
+    /// Add what changes in the rendered objects (needs helm)
+    #[arg(long)]
+    pub(super) render: bool,
+    #[command(flatten)]
+    pub(super) values: Values,
+    /// The output format
+    #[arg(long, default_value = "markdown")]
+    pub(super) format: ReviewFormat,
+}
+
+#[derive(Args)]
+pub(super) struct Render {
+    #[command(flatten)]
+    pub(super) packages: Packages,
+    #[command(flatten)]
+    pub(super) values: Values,
+    /// Compare with this commit, instead of with pristine upstream
+    #[arg(long, value_name = "REV")]
+    pub(super) base: Option<String>,
+    /// Fail if the patched chart renders differently each time
+    #[arg(long)]
+    pub(super) strict: bool,
 }
 
 #[derive(Subcommand)]

@@ -3,13 +3,15 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::args::{self, CacheCommand, CheckFormat, Command, Format, HookCommand, PatchCommand};
+use super::args::{
+    self, CacheCommand, CheckFormat, Command, Format, HookCommand, PatchCommand, ReviewFormat,
+};
 use super::{manual, print};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::finding::Status;
 use crate::ops::upgrade::{self, Aim, Choices};
-use crate::ops::{Context, Log, check, diff, hook, list, patches, update};
+use crate::ops::{Context, Log, add, check, diff, hook, import, list, patches, render, review, update};
 use crate::outcome::Outcome;
 use crate::report::{self, markdown};
 use crate::snapshot::At;
@@ -92,12 +94,55 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
                 .for_each(|outcome| outcome.status = outcome.status.max(Status::Failed));
             print::report(packages.output.format, outcomes)
         }
+        Command::Add(args::Add { source, repo, version, git_ref, path, name, dest, output }) => {
+            print::report(
+                output.format,
+                runner.cx().and_then(|cx| {
+                    add::add(cx, &add::Request { source, repo, version, git_ref, path, name, dest })
+                }),
+            )
+        }
+        Command::Import(args::Import { paths, capture, dry_run, output }) => {
+            let outcomes =
+                runner.cx().and_then(|cx| import::import(cx, &paths, import::Options { capture, dry_run }));
+            match output.format {
+                Format::Json => print::machine(outcomes, report::json),
+                Format::Text => outcomes.map_or_else(print::failure, |outcomes| {
+                    print::styled(&report::import::render(&outcomes), crate::outcome::worst(&outcomes))
+                }),
+            }
+        }
+        Command::Review(args) => {
+            let values = helm_values(args.values);
+            let outcomes = runner.cx().and_then(|cx| {
+                review::review(cx, &args.select.paths, &args.base, args.render.then_some(&values))
+            });
+            print::machine(
+                outcomes,
+                if args.format == ReviewFormat::Json { report::json } else { report::review::render },
+            )
+        }
+        Command::Render(args::Render { packages, values, base, strict }) => {
+            let values = helm_values(values);
+            print::report(
+                packages.output.format,
+                runner.cx().and_then(|cx| {
+                    render::render(cx, &packages.select.paths, base.as_deref(), &values, strict)
+                }),
+            )
+        }
         Command::Hook(HookCommand::Install) => print::line(runner.cx().and_then(hook::install)),
         Command::Cache(command) => print::line(runner.cx().and_then(|cx| run_cache(cx, &command))),
         Command::Completions { shell } => print::plain(manual::completions(shell), Status::Ok),
         Command::Man => print::plain(manual::man_page(), Status::Ok),
         Command::Schema => print::plain(manifest::schema(), Status::Ok),
     }
+}
+
+fn helm_values(
+    args::Values { files, set, namespace, kube_version, api_versions }: args::Values,
+) -> render::Values {
+    render::Values { files, set, namespace, kube_version, api_versions }
 }
 
 fn run_check(runner: &Runner, args: &args::Check) -> Status {

@@ -61,7 +61,7 @@ impl<'a> Remote<'a> {
         if done.status.success() {
             return Ok(done.stdout);
         }
-        let said = process::complaint(&done).split('\'').map(redact).collect::<Vec<_>>().join("'");
+        let said = crate::address::redact_all(&process::complaint(&done));
         Err(Error::unavailable(
             format!("cannot fetch from {}", redact(&self.url)),
             "check that `git ls-remote` can reach it",

@@ -202,6 +202,11 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Gives a new manifest an empty list `key`.
+    pub(crate) fn start_list(&mut self, key: &str) {
+        self.splice(self.text.len()..self.text.len(), &format!("{key}: []\n"));
+    }
+
     /// Adds `item` to the top-level list `key`, making the list if need be.
     pub(crate) fn push(&mut self, key: &str, item: &Item) -> Result<()> {
         let root = self.root()?;

@@ -1,14 +1,19 @@
 //! The commands. Each works on one package and returns what it found; none prints.
 
+pub(crate) mod add;
 pub(crate) mod check;
 pub(crate) mod diff;
 mod drift;
+mod helmignore;
 pub(crate) mod hook;
+pub(crate) mod import;
 mod inputs;
 pub(crate) mod list;
 pub(crate) mod patches;
 mod recover;
-pub(crate) mod select;
+pub(crate) mod render;
+pub(crate) mod review;
+mod select;
 mod settle;
 mod survey;
 pub(crate) mod update;

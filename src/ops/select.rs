@@ -81,16 +81,7 @@ impl Context {
                 .iter()
                 .any(|name| snapshot.kind(&path::join(dir, name)).is_ok_and(|kind| kind.is_some()))
         };
-        // A manifest that came with a vendored tree is just one of its files.
-        let is_vendored = |dir: &str| {
-            let outer =
-                [""].into_iter().chain(path::folders(dir)).filter(|_| !dir.is_empty()).filter(is_package);
-            outer.into_iter().any(|outer| {
-                manifest_of(&package(outer), at).is_some_and(|manifest| {
-                    manages(&manifest, &path::join(path::below(dir, outer).unwrap_or(dir), MANIFEST))
-                })
-            })
-        };
+        let is_vendored = |dir: &str| is_vendored(&package(dir), at);
         let below = if kind == Some(Kind::Folder) {
             snapshot::find_named(&workspace, at, &rooted, &[MANIFEST, LOCK])?
         } else {
@@ -234,6 +225,17 @@ impl Context {
 
 pub(super) fn or_here(paths: &[PathBuf]) -> Vec<&Path> {
     if paths.is_empty() { vec![Path::new(".")] } else { paths.iter().map(PathBuf::as_path).collect() }
+}
+
+/// Whether the folder lies in another package's dest, where a manifest or Makefile is just a vendored file.
+pub(super) fn is_vendored(package: &Package, at: &At) -> bool {
+    let dir = package.dir.as_str();
+    [""].into_iter().chain(path::folders(dir)).filter(|_| !dir.is_empty()).any(|outer| {
+        let manifest = manifest_of(&Package { dir: outer.to_owned(), ..package.clone() }, at);
+        manifest.is_some_and(|manifest| {
+            manages(&manifest, &path::join(path::below(dir, outer).unwrap_or(dir), MANIFEST))
+        })
+    })
 }
 
 fn manifest_of(package: &Package, at: &At) -> Option<Manifest> {

@@ -183,6 +183,23 @@ impl Context {
         }
     }
 
+    /// Fetches what no lock has to vouch for, and what therefore has to be within reach.
+    pub(super) fn require(&self, wanted: Wanted<'_>) -> Result<Fetched> {
+        let out_of_reach = || {
+            Error::unavailable(
+                format!("that release of {} is not in the cache", wanted.origin.source.shown()),
+                "run the command without `--offline`",
+            )
+        };
+        self.sources.fetch(wanted)?.ok_or_else(out_of_reach)
+    }
+
+    /// `chart` at another release.
+    pub(super) fn release(&self, chart: &Chart, wanted: Wanted<'_>) -> Result<Upstream> {
+        let origin = Origin { git_ref: wanted.origin.git_ref.clone(), ..chart.origin.clone() };
+        Ok(Upstream::fetched(&Chart { origin, ..chart.clone() }, self.require(wanted)?))
+    }
+
     /// A first choice keeps to `track` too, or the next upgrade would have nowhere to go.
     pub(super) fn within_track(&self, snapshot: &Snapshot<'_>, chart: &Chart) -> Result<Option<Origin>> {
         let origin = &chart.origin;

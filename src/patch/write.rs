@@ -28,6 +28,11 @@ impl Style {
         Style { old_prefix: prefix("a"), new_prefix: prefix("b"), base: base.cloned(), plain: false }
     }
 
+    /// The same, with a `diff --git` line only where it says something.
+    pub(crate) fn plain(self) -> Style {
+        Style { plain: true, ..self }
+    }
+
     fn name(&self, prefix: &str, path: &TreePath) -> String {
         format!("{prefix}{}", self.base.as_ref().and_then(|base| path.below(base)).as_ref().unwrap_or(path))
     }

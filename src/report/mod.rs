@@ -2,8 +2,11 @@
 
 mod ci;
 pub(crate) mod escape;
+pub(crate) mod import;
 pub(crate) mod markdown;
-pub(crate) mod summary;
+mod render;
+pub(crate) mod review;
+mod summary;
 pub(crate) mod text;
 
 use serde::Serialize;

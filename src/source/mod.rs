@@ -3,7 +3,6 @@
 //! The lock's pin says which release is wanted, but is never believed: bytes count only if the manifest's
 //! source gave them for that name and version, now or when the cache took its note.
 
-mod forge;
 mod git;
 mod oci;
 mod provenance;
@@ -15,12 +14,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::forge::Forge;
 use crate::auth::{self, Repository};
 use crate::cache::Cache;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::finding::Code;
+use crate::forge::Forge;
 use crate::http::Http;
 use crate::layout::SINGLE_FILE;
 use crate::limits::Limit;
@@ -72,6 +71,10 @@ pub(crate) struct Fetched {
     pub(crate) files: Tree,
     /// Links that became empty files, as in Helm.
     pub(crate) emptied: Vec<TreePath>,
+    /// A source archive's single top folder.
+    pub(crate) top: Option<String>,
+    /// The commit that `git archive` stamped it with.
+    pub(crate) commit: Option<String>,
 }
 
 /// What a source gave.
@@ -125,8 +128,13 @@ impl Sources {
         }
     }
 
-    /// The repositories that `helm repo add` stored.
-    pub(crate) fn repositories(&self) -> &[Repository] {
+    /// The URL that `helm repo add` stored under `name`, without any login.
+    pub(crate) fn alias(&self, name: &str) -> Option<String> {
+        let repository = self.repositories().iter().find(|repository| repository.name == name)?;
+        Some(address::without_login(repository.url.as_str()).into_owned())
+    }
+
+    fn repositories(&self) -> &[Repository] {
         self.repositories.get_or_init(|| auth::repositories(&self.settings))
     }
 
@@ -228,6 +236,7 @@ impl Sources {
         chart: Option<(Tree, Vec<TreePath>)>,
     ) -> Result<Fetched> {
         let (limits, path) = (&self.settings.limits, wanted.path);
+        let (mut top, mut commit) = (None, None);
         let unpacked = match wanted.origin.source.kind {
             Kind::Repo => {
                 chart.map_or_else(|| archive::unpack_chart(bytes, limits), Ok).map(|(files, emptied)| {
@@ -237,9 +246,10 @@ impl Sources {
                     (archive::subtree(files, path), emptied.collect())
                 })
             }
-            Kind::Archive | Kind::Git => {
-                archive::unpack(bytes, path, limits).map(|files| (files, Vec::new()))
-            }
+            Kind::Archive | Kind::Git => archive::unpack_source(bytes, path, limits).map(|source| {
+                (top, commit) = (source.top, source.commit);
+                (source.files, Vec::new())
+            }),
             Kind::File => Ok((Tree::from([(TreePath::fixed(SINGLE_FILE), Entry::file(bytes))]), Vec::new())),
         };
         let (files, emptied) = unpacked.map_err(|error| error.about(&pin.url))?;
@@ -250,7 +260,7 @@ impl Sources {
                 "check `path`: it names a folder, and starts below the archive's top folder",
             ));
         }
-        Ok(Fetched { pin, files, emptied })
+        Ok(Fetched { pin, files, emptied, top, commit })
     }
 
     /// The versions that the source offers, as `version` would spell them. `None` if it cannot name any.

@@ -118,25 +118,6 @@ pub(super) fn choose(
     Ok(targets)
 }
 
-impl Context {
-    /// Fetches a release that no lock has to vouch for.
-    pub(super) fn release(&self, chart: &Chart, wanted: Wanted<'_>) -> Result<Upstream> {
-        let out_of_reach = || {
-            Error::unavailable(
-                format!("that release of `{}` is not in the cache", chart.origin.name),
-                "run the command without `--offline`",
-            )
-        };
-        Ok(Upstream::fetched(
-            &Chart {
-                origin: Origin { git_ref: wanted.origin.git_ref.clone(), ..chart.origin.clone() },
-                ..chart.clone()
-            },
-            self.sources.fetch(wanted)?.ok_or_else(out_of_reach)?,
-        ))
-    }
-}
-
 fn named(origin: &Origin, version: &str) -> Result<Request> {
     let unpinned = Origin { digest: None, ..origin.clone() };
     Ok(match (origin.source.kind, origin.git_ref.as_deref()) {

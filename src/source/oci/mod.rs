@@ -13,7 +13,7 @@ use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::origin::Pin;
 use crate::version::{self, Version};
-use crate::{archive, path};
+use crate::{archive, path, reference};
 
 const CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
 /// The present media type, then the legacy one.
@@ -59,17 +59,6 @@ fn parse_manifest(bytes: &[u8]) -> Result<Manifest> {
         .map_err(|error| not_a_chart(format!("the answer is no OCI manifest: {error}")))
 }
 
-/// Splits `oci://host/path[:tag][@digest]`.
-fn split_reference(reference: &str) -> (&str, Option<&str>, Option<Digest>) {
-    let pinned = reference.rsplit_once('@').and_then(|(rest, digest)| Some((rest, Digest::parse(digest)?)));
-    let rest = pinned.map_or(reference, |(rest, _)| rest);
-    let (name, tag) = rest
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .map_or((rest, None), |(name, tag)| (name, Some(tag)));
-    (name, tag, pinned.map(|(_, digest)| digest))
-}
-
 /// A tag cannot hold `+`, so Helm writes `_` for it.
 fn tags_as_versions(registry: &Registry<'_>) -> Result<Vec<String>> {
     Ok(registry.tags()?.iter().map(|tag| tag.replace('_', "+")).collect())
@@ -104,7 +93,7 @@ fn choose(registry: &Registry<'_>, subject: &str, request: Option<&str>) -> Resu
 }
 
 pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -> Result<Download> {
-    let (repository, written_tag, written_digest) = split_reference(reference);
+    let (repository, written_tag, written_digest) = reference::split_oci(reference);
     let (registry, subject, origin) =
         (Registry::new(sources, repository)?, redact(repository), wanted.origin);
     let required = written_digest.or(origin.digest);

@@ -1,0 +1,214 @@
+use super::simulate::{Contents, play};
+use super::*;
+
+struct Fake(&'static [(&'static str, &'static str)], String);
+
+impl Surroundings for Fake {
+    fn read(&self, file: &str) -> Option<String> {
+        let mut files = self.0.iter().copied().chain([("pkg/Makefile", self.1.as_str())]);
+        files.find(|(name, _)| file == format!("{ROOT}/{name}")).map(|(_, text)| text.to_owned())
+    }
+
+    fn names(&self, folder: &str) -> Option<Vec<String>> {
+        let name = |(file, _): &(&str, &str)| {
+            Some(path::below(&format!("{ROOT}/{file}"), folder)?.split('/').next()?.to_owned())
+        };
+        Some(
+            self.0
+                .iter()
+                .filter_map(name)
+                .collect::<std::collections::BTreeSet<_>>()
+                .into_iter()
+                .collect::<Vec<_>>(),
+        )
+        .filter(|names| !names.is_empty())
+    }
+
+    fn alias(&self, name: &str) -> Option<String> {
+        (name == "mine").then(|| "https://mine.test".into())
+    }
+}
+
+const AROUND: &[(&str, &str)] = &[
+    (
+        "hack/common.mk",
+        "HELM ?= helm\nclean:\n\trm -rf charts/\n%-update:\n\t$(HELM) repo add $(ALIAS) $(URL)\n\t@$(HELM) pull $(ALIAS)/$* --untar --untardir charts --version \"$(VERSION)\"\n",
+    ),
+    ("pkg/patches/1.diff", ""),
+    ("pkg/patches/2.diff", ""),
+    ("pkg/VERSION", "v3.0.0\n"),
+    ("pkg-crds/templates/old.yaml", ""),
+];
+
+/// One line for each mount, patch and untranslated command of a Makefile.
+fn outline(makefile: &str) -> Vec<String> {
+    let fake = Fake(AROUND, makefile.to_owned());
+    let recipe = read_makefile(&format!("{ROOT}/pkg/Makefile"), &fake);
+    let contents = |fetch: &Fetch| {
+        let (folder, top) =
+            if fetch.name.is_empty() { ("deploy/app/", "app-1.2.0") } else { ("", fetch.name.as_str()) };
+        let files = ["Chart.yaml", "crds/a.yaml", "crds/b.yaml", "templates/t.yaml", "tests/t.yaml"]
+            .map(|file| format!("{folder}{file}"));
+        Some(Contents { files: files.into(), top: Some(top.into()), revision: "v1.2.0".into() })
+    };
+    let (mounts, failed) = play(&recipe, &recipe.fetches.iter().map(contents).collect::<Vec<_>>(), &fake);
+    let local = |place: &str| path::relative(&format!("{ROOT}/pkg"), place);
+    let mounts = mounts.iter().map(|mount| {
+        let fetch = &recipe.fetches[mount.fetch];
+        let (only, remove) = (
+            mount.only.iter().map(|rule| format!("+{rule}")),
+            mount.remove.iter().map(|rule| format!("-{rule}")),
+        );
+        let words = [
+            tags::template(&fetch.source.address).0,
+            fetch.name.clone(),
+            tags::fill(fetch.revision.as_deref().unwrap_or(""), "?"),
+            fetch.track.clone().unwrap_or_default(),
+            mount.path.clone(),
+        ];
+        words
+            .into_iter()
+            .chain(only)
+            .chain(remove)
+            .chain([format!("-> {}", local(&mount.dest))])
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ")
+    });
+    let patch = |(_, step): &(Place, Step)| {
+        if let Step::Patch { file, strip, folder } = step {
+            Some(format!("patch {} {strip:?} {}", local(file), local(folder)))
+        } else {
+            None
+        }
+    };
+    mounts
+        .chain(recipe.steps.iter().filter_map(patch))
+        .chain(
+            recipe.untranslated.iter().chain(&failed).map(|place| format!("{}: {}", place.line, place.text)),
+        )
+        .collect()
+}
+
+#[test]
+fn helm_pull_in_its_spellings() {
+    for command in [
+        "helm repo add r https://r.test/ && helm repo update r\n\thelm pull r/app --untar --untardir charts --version 1.0.0",
+        "@helm fetch --repo=https://r.test app --version=1.0.0 \\\n\t  --untar -d charts/ # why",
+        "cd charts; helm pull --untar --repo https://r.test --version '1.0.0' app >/dev/null 2>&1 || true",
+        "helm pull app --repo https://r.test --version 1.0.0 -d /tmp/x\n\ttar xzf /tmp/x/app-*.tgz -C charts",
+        "t=$$(mktemp -d) && trap 'rm -rf $$t' EXIT; for c in app; do helm pull $$c --repo https://r.test --version 1.0.0 --untar --untardir \"$$t\"; done; mkdir -p charts; mv $$t/app charts/",
+    ] {
+        assert_eq!(
+            outline(&format!("update:\n\trm -rf charts\n\t{command}\n")),
+            ["https://r.test app 1.0.0 -> charts/app"],
+            "{command}"
+        );
+    }
+    assert_eq!(
+        outline(
+            "update:\n\thelm pull oci://r.test/org/app:v2 --untar --untardir charts\n\thelm pull mine/db --untar --untardir charts"
+        ),
+        ["oci://r.test/org app v2 -> charts/app", "https://mine.test db -> charts/db"]
+    );
+}
+
+#[test]
+fn make_is_followed() {
+    let makefile = "export NAME := app\nALIAS = r\nURL ?= https://$(ALIAS).test\nifeq ($(NAME),app)\nVERSION = ^1.2 # range\nelse\nVERSION = 9\nendif\ninclude ../hack/*.mk\n\
+        .PHONY: update\nupdate: clean $(NAME)-update\n\trm -rf charts/$$NAME/{tests,none}\n\t#patch -p1 < patches/0.diff\n\t$(MAKE) more\nmore: VERSION := $(patsubst v%,%,$(shell cat VERSION))\nmore: db-update\nother:\n\trm -rf charts\n";
+    assert_eq!(
+        outline(makefile),
+        ["https://r.test app ^1.2 -tests -> charts/app", "https://r.test db 3.0.0 -> charts/db"]
+    );
+}
+
+#[test]
+fn source_archives_and_tag_filters() {
+    let tag = "tag=$$(git ls-remote --tags --sort=\"v:refname\" https://h.test/o/app | awk -F'[/^]' '{print $$3}' | grep '^v1\\.2\\.' | tail -n1) && \\\n\t";
+    let url = "https://h.test/o/app/archive/refs/tags/$${tag}.tar.gz";
+    for command in [
+        format!("curl -sSL {url} | \\\n\ttar xzvf - --strip 2 -C charts app-$${{tag#*v}}/deploy/app"),
+        format!(
+            "wget -qO- {url} | tar -xz --strip-components=3 --directory charts/app --wildcards '*/deploy/app'"
+        ),
+        format!(
+            "curl -fsSLo a.tgz \"{url}\" && tar -xf a.tgz && mv app-$${{tag#v}}/deploy/app charts/app && rm -rf a.tgz app-*"
+        ),
+    ] {
+        assert_eq!(
+            outline(&format!("update:\n\t{tag}{command}\n")),
+            ["https://h.test/o/app/archive/refs/tags/{version}.tar.gz 1.2 deploy/app -> charts/app"],
+            "{command}"
+        );
+    }
+    assert_eq!(
+        outline(
+            "update:\n\tgit clone --depth 1 -b main https://h.test/app.git _src\n\tcp -r _src/deploy/app/. charts/app\n\trm -rf _src"
+        ),
+        ["https://h.test/app.git main deploy/app -> charts/app"]
+    );
+    for (pattern, track) in [
+        ("-edge$", Some("*-edge")),
+        ("refs/tags/[0-9]", None),
+        ("v1.15.*", Some("1.15")),
+        ("^v[0-9]+\\.[0-9]+", None),
+        ("edge", Some("*edge*")),
+    ] {
+        assert_eq!(tags::track_of(pattern).as_deref(), track, "{pattern}");
+    }
+}
+
+#[test]
+fn moves_become_remove_and_only() {
+    let pull = "update:\n\thelm pull oci://r.test/app --untar --untardir charts\n\t";
+    assert_eq!(
+        outline(&format!("{pull}mv charts/app/crds/a.yaml ../pkg-crds/templates/")),
+        [
+            "oci://r.test app -crds/a.yaml -> charts/app",
+            "oci://r.test app crds +a.yaml -> ../pkg-crds/templates"
+        ]
+    );
+    assert_eq!(
+        outline(&format!(
+            "{pull}mkdir -p templates/crds && cp charts/app/crds/*.yaml templates/crds/ && rm -r charts/app/crds"
+        )),
+        ["oci://r.test app -crds -> charts/app", "oci://r.test app crds +*.yaml -> templates/crds"]
+    );
+    // A manifest can neither rename a file nor mix two folders.
+    for command in
+        ["mv charts/app/crds/a.yaml charts/app/crds/z.yaml", "mv charts/app/crds/*.yaml charts/app/templates"]
+    {
+        assert_eq!(
+            outline(&format!("{pull}{command}")),
+            ["oci://r.test app -> charts/app".to_owned(), format!("3: {command}")]
+        );
+    }
+}
+
+#[test]
+fn patches_keep_their_order_and_the_rest_is_reported() {
+    let makefile = "update:\n\tpatch --no-backup-if-mismatch -p 4 < patches/2.diff\n\tpatch -d charts/app -sp1 -i ../../patches/1.diff && sed -i 's/a/b/' x\n\tfor p in patches/*.diff; do git apply $$p || exit 1; done\n\tyq -i '.a = 1' y\n\techo 'open\n";
+    let want = [
+        "patch patches/2.diff Some(4) .",
+        "patch patches/1.diff Some(1) charts/app",
+        "patch patches/1.diff Some(1) .",
+        "patch patches/2.diff Some(1) .",
+        "3: sed -i 's/a/b/' x",
+        "5: yq -i '.a = 1' y",
+        "6: echo 'open",
+    ];
+    assert_eq!(outline(makefile), want);
+}
+
+#[test]
+fn runaway_makefiles_end() {
+    let doubling: String = (1..60).map(|n| format!("A{n} = $(A{0})$(A{0})\n", n - 1)).collect();
+    for makefile in [
+        format!("A0 = x\n{doubling}update:\n\techo $(A59)"),
+        "A = $(A) $(A)\ninclude Makefile\nupdate: update\n\t$(MAKE) update update\n\techo $(A)".into(),
+        format!("update:\n\t{}", "(".repeat(50_000)),
+    ] {
+        assert!(outline(&makefile).iter().all(|line| !line.contains("->")));
+    }
+}

@@ -75,6 +75,12 @@ mod api;
 mod cli;
 mod report;
 
+#[cfg(fuzzing)]
+pub mod fuzz;
+#[cfg(all(test, not(fuzzing)))]
+#[allow(unreachable_pub, reason = "it is public only to the fuzzer")]
+mod fuzz;
+
 pub use api::{Package, Report};
 pub use cli::main;
 pub use error::Error;

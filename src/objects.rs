@@ -50,7 +50,7 @@ pub(crate) fn restarts_pods(object: &str, field: &str) -> bool {
 }
 
 fn is_secret(object: &str, field: &str) -> bool {
-    object.starts_with("Secret/")
+    object.split(['/', ' ']).next() == Some("Secret")
         && ["data", "stringData"].contains(&field.split(['.', '[']).next().unwrap_or(field))
 }
 
@@ -214,22 +214,20 @@ pub(crate) fn compare(before: &Side, after: &Side) -> Vec<ObjectChange> {
         let (old, new) = (before.objects.get(object), after.objects.get(object));
         let (old_fields, new_fields) = (old.unwrap_or(&empty), new.unwrap_or(&empty));
         let field = |field: &String| {
-            let show = |side: &Side, fields: &Fields| {
-                fields.get(field).map(|value| match () {
-                    () if is_secret(object, field) => HIDDEN.to_owned(),
-                    () if side.unstable.contains(&(object.clone(), field.clone())) => {
-                        "(differs each time)".to_owned()
-                    }
-                    () => before.hide_secrets(&after.hide_secrets(value)),
-                })
+            let hide = |value: &String| {
+                if is_secret(object, field) {
+                    HIDDEN.to_owned()
+                } else {
+                    before.hide_secrets(&after.hide_secrets(value))
+                }
             };
-            let on_both = old_fields.contains_key(field) && new_fields.contains_key(field);
-            let is_noise = after.unstable.contains(&(object.clone(), field.clone()))
-                || on_both && before.unstable.contains(&(object.clone(), field.clone()));
-            (old_fields.get(field) != new_fields.get(field) && !is_noise).then(|| FieldChange {
+            let (old, new) = (old_fields.get(field), new_fields.get(field));
+            let is_noise =
+                [before, after].iter().any(|side| side.unstable.contains(&(object.clone(), field.clone())));
+            (old != new && !is_noise).then(|| FieldChange {
                 field: field.clone(),
-                before: show(before, old_fields),
-                after: show(after, new_fields),
+                before: old.map(hide),
+                after: new.map(hide),
             })
         };
         let fields: Vec<_> = old_fields

@@ -1,5 +1,3 @@
-use std::io::Write;
-
 use super::*;
 use crate::tree::Mode;
 
@@ -21,12 +19,6 @@ fn tgz(entries: &[(&str, u8, u32, &str)]) -> Vec<u8> {
         builder.append(&header, body.as_bytes()).unwrap();
     }
     gzip(&builder.into_inner().unwrap())
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
 }
 
 const CHART: (&str, u8, u32, &str) = ("c/Chart.yaml", b'0', 0o644, "name: c\n");

@@ -152,7 +152,7 @@ pub(crate) fn excerpt(old: Option<&Entry>, new: Option<&Entry>, most: usize) -> 
     let show = |line: &&[u8]| text::clip(String::from_utf8_lossy(line).trim_end_matches('\n'), 200) + "\n";
     let mut shown: String = lines.iter().take(most).map(show).collect();
     if lines.len() > most {
-        shown += &format!("… {} more\n", text::count(lines.len() - most, "line"));
+        shown += &format!("… {}\n", text::count(lines.len() - most, "more line"));
     }
     (!shown.is_empty()).then_some((shown, line))
 }

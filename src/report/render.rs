@@ -62,7 +62,7 @@ pub(super) fn lines(rendering: &ChartRendering) -> Vec<String> {
             .collect();
         lines.extend(telling.iter().take(MOST_FIELDS).flat_map(|field| field_lines(field)));
         lines.extend((telling.len() > MOST_FIELDS).then(|| {
-            format!("    … {} more; `--format json` has all", count(telling.len() - MOST_FIELDS, "field"))
+            format!("    … {}; `--format json` has all", count(telling.len() - MOST_FIELDS, "more field"))
         }));
     }
     lines.extend(

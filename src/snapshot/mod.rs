@@ -151,7 +151,8 @@ impl<'a> Snapshot<'a> {
             Some(Kind::Link) => return Err(through_link(top)),
             Some(Kind::File) => found.push(top.to_owned()),
             Some(Kind::Folder) => {
-                if self.files.is_none() {
+                // A sparse checkout may have the folder only in git.
+                if self.files.is_none() && self.package.on_disk().join(top).exists() {
                     self.walk(top, skip, &mut found)?;
                 }
                 if let Some((files, counts)) = self.in_git()? {

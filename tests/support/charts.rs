@@ -168,6 +168,10 @@ impl World {
         world
     }
 
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.sandbox.set(name, value);
+    }
+
     /// The manifest, with `more` at its end.
     pub fn manifest(&self, more: &str) -> String {
         format!(

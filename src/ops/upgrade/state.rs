@@ -4,7 +4,6 @@
 //! content of each file that the first one names, under its hash.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 
@@ -163,11 +162,7 @@ impl State {
                 Some((TreePath::parse(&file.digest().hex()).ok()?, file.with_mode(tree::Mode::File)))
             })
             .collect();
-        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
-        let packed = packed
-            .write_all(&archive::pack(&by_hash))
-            .and_then(|()| packed.finish())
-            .expect("memory takes every write");
+        let packed = archive::gzip(&archive::pack(&by_hash));
         let stored = Stored {
             format: FORMAT,
             position,

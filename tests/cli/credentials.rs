@@ -1,0 +1,92 @@
+//! A credential is found where it already is, and goes only where it belongs.
+
+use crate::support::*;
+
+/// `me:s3cret`.
+pub(crate) const BASIC: &str = "Basic bWU6czNjcmV0";
+
+fn private() -> World {
+    let world = World::new();
+    world.server.on(|request| (request.header("authorization") != BASIC).then(|| Reply::status(401)));
+    world
+}
+
+fn store_in_helm(world: &World, url: &str, more: &str) {
+    world.write("../home/helm/repositories.yaml", format!("repositories:\n- {{name: mine, url: '{url}/', username: me, password: s3cret, caFile: ''{more}}}\n"));
+}
+
+#[test]
+fn each_place_works_and_nothing_leaks() {
+    let ways: [fn(&mut World); 5] = [
+        |world| store_in_helm(world, &world.server.url, ""),
+        |world| world.write("../home/.netrc", "machine 127.0.0.1 login me password s3cret"),
+        |world| world.edit("chartpatch.yaml", "http://", "http://me:s3cret@"),
+        |world| {
+            [
+                ("HOST", format!("127.0.0.1:{}", world.server.port)),
+                ("USERNAME", "me".into()),
+                ("PASSWORD", "s3cret".into()),
+            ]
+            .into_iter()
+            .for_each(|(name, value)| world.set(&format!("CHARTPATCH_AUTH_CI_{name}"), value))
+        },
+        |world| {
+            world.edit("chartpatch.yaml", &world.server.url, "https://origin:wrong@charts.invalid");
+            world.set("CHARTPATCH_MIRRORS", format!("https://charts.invalid={}", world.server.url));
+            store_in_helm(world, &world.server.url, "");
+        },
+    ];
+    for way in ways {
+        let mut world = private();
+        world.set("HELM_CONFIG_HOME", world.root.join("home/helm").display().to_string());
+        world
+            .run("update")
+            .exits(2)
+            .says("401")
+            .says("helm/repositories.yaml")
+            .says(".netrc")
+            .says("CHARTPATCH_AUTH");
+        way(&mut world);
+        world.sh("chartpatch update && chartpatch check --fresh && chartpatch list && chartpatch list --format json").ok().omits("s3cret");
+        world.sh("grep -rl -e s3cret -e bWU6czNjcmV0 chartpatch.lock ../cache").exits(1);
+        world.server.on(|_| Some(Reply::status(401)));
+        world.run("check --fresh").exits(2).says("were refused").omits("s3cret");
+    }
+}
+
+#[test]
+fn another_port_gets_none_by_redirect_or_by_index() {
+    for (by_redirect, pass_all) in [(true, false), (false, false), (false, true)] {
+        let (mut world, storage) = (private(), Server::start());
+        world.set("HELM_CONFIG_HOME", world.root.join("home/helm").display().to_string());
+        store_in_helm(&world, &world.server.url, &format!(", pass_credentials_all: {pass_all}"));
+        world.write(
+            "../home/.netrc",
+            "machine 127.0.0.1 login me password s3cret\ndefault login me password s3cret",
+        );
+        storage.publish("app", "1.0.0", &app("1.0.0"));
+        let (there, index) = (
+            format!("{}/app-1.0.0.tgz", storage.url),
+            String::from_utf8(world.server.get("/index.yaml").unwrap()).unwrap(),
+        );
+        if by_redirect {
+            world.server.queue("/app-1.0.0.tgz", vec![Reply::redirect(&format!("{there}?signature=s3cret"))]);
+        } else {
+            world.server.put("/index.yaml", index.replace("app-1.0.0.tgz", &there));
+        }
+        world.run("update").ok();
+        assert_eq!(storage.requests()[0].header("authorization"), if pass_all { BASIC } else { "" });
+        assert!(!world.read("chartpatch.lock").contains("s3cret"));
+    }
+}
+
+#[test]
+fn credentials_for_another_host_or_path_are_not_sent() {
+    let mut world = private();
+    world.set("HELM_CONFIG_HOME", world.root.join("home/helm").display().to_string());
+    store_in_helm(&world, &format!("{}/other", world.server.url), "");
+    world.set("CHARTPATCH_AUTH_HOST", "127.0.0.1");
+    world.set("CHARTPATCH_AUTH_TOKEN", "s3cret");
+    world.run("update").exits(2).says("found no credentials");
+    assert_eq!(world.server.requests()[0].header("authorization"), "");
+}

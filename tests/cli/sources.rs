@@ -1,0 +1,157 @@
+//! Git repositories, source archives and plain files.
+
+use std::io::Write;
+
+use crate::support::*;
+
+/// A package whose `https://forge.invalid/` is the folder `../forge`, where `o/r` is a git repository.
+pub(crate) fn forge() -> Sandbox {
+    let mut sandbox = Sandbox::in_git();
+    sandbox.sh("git init -q ../forge/o/r").ok();
+    sandbox.set(
+        "CHARTPATCH_MIRRORS",
+        format!("https://forge.invalid/=file://{}/forge/", sandbox.root.display()),
+    );
+    sandbox
+}
+
+/// Commits `files` as `deploy/app`, with a tag if one is given, and the archives that a forge would serve.
+pub(crate) fn release(sandbox: &Sandbox, tag: &str, files: &Files) -> String {
+    sandbox.sh("rm -rf ../forge/o/r/deploy").ok();
+    sandbox.put("../forge/o/r/deploy/app", files);
+    let script = format!(
+        "cd ../forge/o/r && git add deploy && git commit -qm r --allow-empty && mkdir -p archive/refs/tags archive/refs/heads && id=$(git rev-parse HEAD)
+         [ -z '{tag}' ] || git tag -a -m t '{tag}'
+         for name in $id refs/heads/main $([ -z '{tag}' ] || echo 'refs/tags/{tag}'); do git archive --prefix=r-${{name##*/}}/ -o archive/$name.tar.gz HEAD; done; echo $id"
+    );
+    sandbox.sh(&script).ok().out.trim().to_owned()
+}
+
+fn ask(sandbox: &Sandbox, keys: &str) -> Run {
+    sandbox.write("chartpatch.yaml", format!("charts:\n- {{name: app, path: deploy/app, {keys}}}\n"));
+    sandbox.sh("rm -rf charts chartpatch.lock && chartpatch update && chartpatch check --strict --fresh && cat charts/app/Chart.yaml")
+}
+
+const GIT: &str = "git: 'https://forge.invalid/o/r'";
+
+#[test]
+fn git_by_tag_range_prefix_branch_and_commit() {
+    let (sandbox, files) = (
+        forge(),
+        app("1.0.0")
+            .with_kind("run.sh", 'x', "x\r\n")
+            .with_kind("link", 'l', "run.sh")
+            .with(".gitattributes", "values.yaml export-ignore\n"),
+    );
+    let first = release(&sandbox, "v1.0.0", &files);
+    for (tag, version) in [
+        ("v1.4.0", "1.4.0"),
+        ("app-3.0.0", "3.0.0"),
+        ("app-3.1.0", "3.1.0"),
+        ("7.1", "7.1.0"),
+        ("stable", "8.0.0"),
+        ("", "9.0.0"),
+    ] {
+        release(&sandbox, tag, &app(version));
+    }
+    for (keys, version) in [
+        ("version: ^1", "1.4.0"),
+        ("version: app-^3", "3.1.0"),
+        ("version: 7.1", "7.1.0"),
+        ("version: stable", "8.0.0"),
+        ("ref: main", "9.0.0"),
+        (&format!("ref: '{first}'"), "1.0.0"),
+        ("version: 1.0.0", "1.0.0"),
+    ] {
+        ask(&sandbox, &format!("{GIT}, {keys}")).ok().says(&format!("version: {version}"));
+    }
+    assert_eq!(sandbox.files("charts/app"), files);
+    assert!(sandbox.read("chartpatch.lock").contains(&first) && sandbox.files("../tmp").is_empty());
+    ask(&sandbox, &format!("{GIT}, version: app-3.0.0")).ok();
+    sandbox.sh("chartpatch upgrade && grep -q app-3.1.0 chartpatch.yaml && chartpatch upgrade --to 3.0.0 && chartpatch check --strict").ok();
+    ask(&sandbox, &format!("{GIT}, version: 1.2.0")).exits(2).says("nearest versions are").says("v1.4.0");
+    ask(&sandbox, &format!("{GIT}, ref: mian")).exits(2).says("did you mean `main`");
+}
+
+#[test]
+fn a_branch_stays_at_its_locked_commit_which_must_be_on_it() {
+    let sandbox = forge();
+    let first = release(&sandbox, "", &app("1.0.0"));
+    ask(&sandbox, &format!("{GIT}, ref: main")).ok();
+    let second = release(&sandbox, "", &app("2.0.0"));
+    sandbox.forget_cache();
+    sandbox.run_untouched("update").ok();
+    sandbox.run("outdated --exit-code").exits(1).says(&second[..12]);
+    sandbox.sh("chartpatch upgrade && chartpatch check --strict --fresh").ok().says(&second[..12]);
+    sandbox.sh(&format!("git -C ../forge/o/r branch fork && git -C ../forge/o/r reset -q --hard {first} && chartpatch check --fresh")).exits(1).says("is not on `main`");
+}
+
+#[test]
+fn a_manifest_cannot_make_git_run_anything() {
+    let sandbox = forge();
+    release(&sandbox, "v1.0.0", &app("1.0.0"));
+    sandbox.sh("git config --global protocol.allow always").ok();
+    let mark = sandbox.root.join("ran").display().to_string();
+    for keys in [
+        format!("git: 'ext::touch {mark}'"),
+        format!("git: '--upload-pack=touch {mark};:'"),
+        format!("git: 'ssh://-oProxyCommand=touch {mark}/x'"),
+        "git: 'helper://x/y'".into(),
+        format!("git: '{}/forge/o/r'", sandbox.root.display()),
+        format!("{GIT}, ref: '--upload-pack=touch {mark}'"),
+        format!("{GIT}, version: '--upload-pack=touch {mark}'"),
+    ] {
+        ask(&sandbox, &keys).exits(2);
+        assert!(!sandbox.exists("../ran"), "{keys}");
+    }
+}
+
+#[test]
+fn a_forge_archive_is_upgraded_from_the_tags() {
+    let sandbox = forge();
+    ["1.9", "1.10", "2.0-rc1"]
+        .iter()
+        .for_each(|version| _ = release(&sandbox, &format!("v{version}"), &app(version)));
+    ask(&sandbox, "archive: 'https://forge.invalid/o/r/archive/refs/tags/v{version}.tar.gz', version: 1.9")
+        .ok();
+    sandbox.sh("chartpatch upgrade && chartpatch check --strict").ok().says("1.9 -> 1.10");
+    assert!(sandbox.read("chartpatch.yaml").contains("version: \"1.10\""));
+}
+
+#[test]
+fn a_zip_keeps_modes() {
+    let (sandbox, files) = (Sandbox::bare(), app("1.0.0").with_kind("run.sh", 'x', "x"));
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, (kind, bytes)) in &files {
+        zip.start_file(
+            format!("top/deploy/app/{name}"),
+            zip::write::SimpleFileOptions::default().unix_permissions(if *kind == 'x' {
+                0o755
+            } else {
+                0o644
+            }),
+        )
+        .unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    sandbox.write("a.zip", zip.finish().unwrap().into_inner());
+    ask(&sandbox, "archive: a.zip").ok();
+    assert_eq!(sandbox.files("charts/app"), files);
+}
+
+#[test]
+fn a_plain_file_is_patched_and_upgraded() {
+    let world = World::new();
+    world.server.put("/1/crds.yaml", "a\nb\nc\n");
+    world.server.put("/2/crds.yaml", "new\na\nb\nc\n");
+    world.write("chartpatch.yaml", format!("charts:\n- name: crds\n  file: {}/{{version}}/crds.yaml\n  version: 1\n  dest: templates/crds.yaml\n", world.server.url));
+    world.write("templates/own.yaml", "ours");
+    world.run("update").ok();
+    world.record("p", "templates/crds.yaml", "c", "d");
+    world.run_untouched("upgrade").ok().says("cannot name its versions");
+    world.sh("chartpatch upgrade --to 2 && rm -r ../cache && chartpatch check --strict --offline").ok();
+    assert_eq!(
+        world.files("templates"),
+        Files::new().with("crds.yaml", "new\na\nb\nd\n").with("own.yaml", "ours")
+    );
+}

@@ -1,5 +1,6 @@
 //! Tests on other people's charts, patches and upgrade histories, which are read from `../shared`.
 
+mod adoption;
 mod conformance;
 mod packages;
 #[path = "../support/mod.rs"]

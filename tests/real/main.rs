@@ -1,5 +1,10 @@
 //! Tests against real programs: helm 3 and 4, GNU patch, docker-registry, nginx, gpg, strace and pre-commit.
 
+mod faults;
 mod gnu_patch;
+mod install;
+mod private;
+mod render;
 #[path = "../support/mod.rs"]
 mod support;
+mod unpacking;

@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, unreachable_pub, reason = "each suite uses its own part")]
 
 pub mod charts;
+mod example;
 pub mod programs;
 pub mod registry;
 pub mod sandbox;

@@ -1,0 +1,108 @@
+//! `render`, with real Helm 3 and 4.
+
+use crate::support::programs::helms;
+use crate::support::*;
+
+fn objects(run: &Run) -> Vec<String> {
+    let package = run.package();
+    package["renders"][0]["objects"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|object| format!("{} {}", object["change"], object["object"]).replace('"', ""))
+        .collect()
+}
+
+#[test]
+fn the_example_is_unstable_until_it_is_patched() {
+    for helm in helms() {
+        let mut sandbox = Sandbox::example();
+        sandbox.use_helm(&helm);
+        let run = sandbox.run_untouched("render --strict --format json").ok();
+        assert!(
+            run.findings().is_empty()
+                && ["added Issuer/release-name-webhook", "added Certificate/release-name-webhook"]
+                    .iter()
+                    .all(|change| objects(&run).contains(&change.to_string()))
+        );
+        sandbox
+            .sh("rm patches/* && chartpatch render --strict")
+            .exits(1)
+            .says("Secret/release-name-webhook-tls data[tls.key] differs")
+            .says("annotations[checksum/tls-secret] differs between identical runs; it is in a pod template")
+            .says("no object changes");
+        sandbox.run("render").ok().omits("LS0tLS1");
+        assert!(sandbox.files("../tmp").is_empty());
+    }
+}
+
+#[test]
+fn the_reviewers_guide_is_real_output() {
+    let mut sandbox = Sandbox::example();
+    sandbox.use_helm(&helms()[1]);
+    sandbox.replay("docs/reviewing.md");
+}
+
+/// A parent chart in `pkg`, with its own values and a symlinked library.
+fn parent() -> World {
+    let mut world = World::of(Sandbox::in_git(), &app("1.0.0").with("templates/secret.yaml", "kind: Secret\napiVersion: v1\nmetadata:\n  name: s\nstringData:\n  password: {{ .Values.password }}\n"));
+    world.set("HELM_BIN", &helms()[0]);
+    world.put(
+        "library",
+        &Files::new()
+            .with("Chart.yaml", "apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library\n")
+            .with("templates/_l.tpl", "{{ define \"lib.name\" }}shared{{ end }}"),
+    );
+    world.put(
+        "pkg",
+        &Files::new()
+            .with("Chart.yaml", "apiVersion: v2\nname: parent\nversion: 1.0.0\n")
+            .with("values.yaml", "app:\n  replicas: 3\n  password: hunter22\n")
+            .with_kind("charts/lib", 'l', "../../library"),
+    );
+    world.sh("mv chartpatch.yaml pkg && chartpatch update").ok();
+    world.commit();
+    world
+}
+
+#[test]
+fn a_package_that_is_a_chart_is_rendered_with_its_own_values_and_libraries() {
+    let world = parent();
+    world.edit(&format!("pkg/{DEPLOYMENT}"), "{{ .Values.replicas }}", "{{ add .Values.replicas 1 }}");
+    world.edit("pkg/charts/app/templates/secret.yaml", "password }}", "password }}-swordfish");
+    world.record(
+        "p",
+        "pkg/charts/app/templates/service.yaml",
+        "name: app",
+        "name: {{ include \"lib.name\" . }}",
+    );
+    let run = world.json("render").ok().omits("hunter22").omits("swordfish");
+    assert_eq!(
+        objects(&run),
+        ["changed Deployment/app", "changed Secret/s", "removed Service/app", "added Service/shared"]
+    );
+    world
+        .run("render")
+        .says("-   spec.replicas: 3\n  +   spec.replicas: 4")
+        .says("stringData.password: (secret)");
+    world.write("more.yaml", "app: {replicas: 5}");
+    world.run("render -f more.yaml").ok().says("spec.replicas: 6");
+    world.run("render -f more.yaml --set app.replicas=8").ok().says("spec.replicas: 9");
+    world.run("review --base HEAD --render").ok().says("+   spec.replicas: 4").omits("hunter22");
+
+    world.commit();
+    world.edit("pkg/values.yaml", "3", "7");
+    assert_eq!(objects(&world.json("render --base HEAD").ok()), ["changed Deployment/app"]);
+}
+
+#[test]
+fn a_patch_that_breaks_rendering_fails_with_helms_message() {
+    let world = parent();
+    world.record(
+        "p",
+        &format!("pkg/{DEPLOYMENT}"),
+        "Recreate",
+        "{{ fail (print \"no way \" .Values.password) }}",
+    );
+    world.run("render").exits(1).says("no longer does").says("no way (secret)").says("deployment.yaml:8");
+}

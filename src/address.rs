@@ -63,7 +63,11 @@ impl Mirrors {
     pub(crate) fn parse(text: &str) -> Result<Mirrors> {
         let rules = text.split(|c: char| c == ',' || c.is_whitespace()).filter(|rule| !rule.is_empty());
         let rules = rules.map(|rule| match rule.split_once('=') {
-            Some((from, to)) if !from.is_empty() && !to.is_empty() => Ok((from.to_owned(), to.to_owned())),
+            Some((from, to)) if !from.is_empty() && !to.is_empty() => {
+                // A slash on one side only would run the host into the path.
+                let slash = if from.ends_with('/') && !to.ends_with('/') { "/" } else { "" };
+                Ok((from.to_owned(), format!("{to}{slash}")))
+            }
             _ => Err(Error::invalid(
                 format!("CHARTPATCH_MIRRORS: `{}` is not FROM=TO", redact(rule)),
                 "write URL prefixes, as in `https://charts.example.com/=https://mirror.example.com/charts/`",
@@ -75,17 +79,25 @@ impl Mirrors {
     /// Where the longest matching rule sends `address`, if any rule does.
     pub(crate) fn redirect(&self, address: &str) -> Option<String> {
         let address = without_login(address);
-        let rule =
-            self.0.iter().filter(|(from, _)| address.starts_with(from)).max_by_key(|(from, _)| from.len());
-        rule.map(|(from, to)| format!("{to}{}", &address[from.len()..]))
+        self.rule_for(&address).map(|(from, to)| format!("{to}{}", &address[from.len()..]))
+    }
+
+    fn rule_for(&self, address: &str) -> Option<&(String, String)> {
+        // If `TO` ends in its host, the rest must not lengthen that, or the mirror's login would go elsewhere.
+        let fits = |(from, to): &&(String, String)| {
+            let ends_in_host =
+                to.split_once("://").is_some_and(|(_, rest)| !rest.is_empty() && !rest.contains('/'));
+            address
+                .strip_prefix(from)
+                .is_some_and(|rest| !ends_in_host || rest.is_empty() || rest.starts_with(['/', '?']))
+        };
+        self.0.iter().filter(fits).max_by_key(|(from, _)| from.len())
     }
 
     /// Undoes [`Mirrors::redirect`] for a mirror whose index names its own address, which must not
     /// reach the lock. Only the rule that `origin` takes is undone.
     pub(crate) fn undo(&self, address: &str, origin: &str) -> Option<String> {
-        let origin = without_login(origin);
-        let (from, to) =
-            self.0.iter().filter(|(from, _)| origin.starts_with(from)).max_by_key(|(from, _)| from.len())?;
+        let (from, to) = self.rule_for(&without_login(origin))?;
         without_login(address).strip_prefix(&*without_login(to)).map(|rest| format!("{from}{rest}"))
     }
 }
@@ -110,6 +122,11 @@ mod tests {
         assert_eq!(mirrors.redirect("https://y.test/i").unwrap(), "http://a/y.test/i");
         assert_eq!(mirrors.redirect("https://u:p@x.test/i").unwrap(), "file:///m/i");
         assert_eq!(mirrors.redirect("oci://x.test/i"), None);
+        let bare = Mirrors::parse("https://x.test=https://u:p@m.test").unwrap();
+        assert_eq!(
+            (bare.redirect("https://x.test/i").is_some(), bare.redirect("https://x.test.other/i")),
+            (true, None)
+        );
         assert_eq!(
             mirrors.undo("http://a/y.test/c.tgz", "https://y.test/index.yaml").unwrap(),
             "https://y.test/c.tgz"

@@ -62,10 +62,17 @@ pub fn versions(input: &[u8]) {
     );
 }
 
-/// Where the quick scan of an index and the full parse both have an answer, it is the same one.
+/// Where the quick scan of an index and the full parse both have an answer, it is the same one, as long
+/// as the text is indented as YAML requires.
 pub fn indexes(input: &[u8]) {
     let quick = index::scan(input.strip_prefix(text::BOM).unwrap_or(input), "app", &limits());
-    if let Some((quick, whole)) = quick.zip(index::parse_whole(input, "app", &limits()).ok()) {
+    let mut strict = granit_parser::Options::default();
+    strict.strict_indentation = true;
+    let is_valid = granit_parser::Parser::new_from_str_with_options(&String::from_utf8_lossy(input), strict)
+        .all(|event| event.is_ok());
+    if let Some((quick, whole)) =
+        quick.zip(index::parse_whole(input, "app", &limits()).ok()).filter(|_| is_valid)
+    {
         assert_eq!(quick, whole);
     }
     _ = index::find(input, "app", &limits());

@@ -100,6 +100,7 @@ fn simple_key(line: &[u8]) -> Option<&str> {
 
 /// Cuts the chart's block out by indentation. YAML requires all that belongs to a value, the later lines
 /// of a quoted string too, to be indented further than its key, so a line at the keys' depth is a key.
+/// Parsers forgive a string that breaks this rule; if its lines also look like keys, the cut takes them so.
 pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
     // A bare CR ends a line in YAML, and would hide one from this scan.
     if memchr::memchr_iter(b'\r', index).any(|at| index.get(at + 1) != Some(&b'\n')) {

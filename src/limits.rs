@@ -43,7 +43,7 @@ pub(crate) const TABLE: [(&str, u64, &str); 16] = [
     ("retries", 4, "retries"),
     ("retry-wait", 30, "seconds"),
     ("stall", 30, "seconds"),
-    ("host-requests", 8, "requests"),
+    ("host-requests", 16, "requests"),
 ];
 
 #[derive(Clone, Debug)]

@@ -39,8 +39,15 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Tree, Vec<T
         Ok(())
     })?;
     require_no_obstacles(&files)?;
-    if !files.contains_key("Chart.yaml") {
-        return Err(refuse("the archive is no Helm chart: its top folder has no Chart.yaml"));
+    let metadata = files
+        .get("Chart.yaml")
+        .ok_or_else(|| refuse("the archive is no Helm chart: its top folder has no Chart.yaml"))?;
+    // This runs on every check, so the file is parsed only when a glance finds no name.
+    let has_name = text::lines(metadata.bytes())
+        .iter()
+        .any(|line| line.starts_with(b"name: ") && line.trim_ascii().len() > 6);
+    if !has_name && identity(metadata.bytes(), limits).name.is_none() {
+        return Err(refuse("the archive is no Helm chart: its Chart.yaml has no `name`"));
     }
     emptied.retain(|path| files[path].bytes().is_empty());
     Ok((files, emptied))

@@ -31,7 +31,19 @@ pub(crate) fn for_registry(env: &Env, url: &Url) -> Found {
     let docker =
         env.path("DOCKER_CONFIG").or_else(|| env.in_home(".docker")).map(|folder| folder.join("config.json"));
     for file in helm.into_iter().chain(docker) {
-        found = found.or_in(file.display().to_string(), || in_config(&file, &super::authority(url)));
+        // A login is stored under the host as it was typed, which may have had the usual port.
+        let typed = || {
+            url.port_or_known_default()
+                .filter(|_| url.port().is_none())
+                .map(|port| format!("{}:{port}", super::authority(url)))
+        };
+        let look = || {
+            in_config(&file, &super::authority(url))?.map_or_else(
+                || typed().map_or(Ok(None), |host| in_config(&file, &host)),
+                |secret| Ok(Some(secret)),
+            )
+        };
+        found = found.or_in(file.display().to_string(), look);
     }
     found.or_in(netrc::describe(env), || netrc::find(env, url, true))
 }

@@ -159,6 +159,8 @@ pub(crate) struct Access<'a> {
     settings: &'a Settings,
     /// The source's own URL, after mirrors.
     home: Url,
+    /// Where the request goes first, which an index may have chosen.
+    first: Origin,
     stored: Option<Repository>,
     /// Set by a registry client, which chooses its own `Authorization`, for one origin.
     explicit: Option<(Origin, Option<String>)>,
@@ -166,7 +168,7 @@ pub(crate) struct Access<'a> {
 
 impl<'a> Access<'a> {
     /// For a Helm repository, an archive or a file.
-    pub(crate) fn new(settings: &'a Settings, home: Url, stored: &[Repository]) -> Access<'a> {
+    pub(crate) fn new(settings: &'a Settings, home: Url, first: &Url, stored: &[Repository]) -> Access<'a> {
         let holds_home = |repository: &&Repository| {
             repository.url.origin() == home.origin()
                 && crate::path::is_within(
@@ -178,7 +180,7 @@ impl<'a> Access<'a> {
         let stored = stored.iter().filter(holds_home).max_by_key(|repository| {
             (repository.url.path().trim_matches('/').len(), repository.secret.is_some())
         });
-        Access { settings, stored: stored.cloned(), home, explicit: None }
+        Access { settings, first: first.origin(), stored: stored.cloned(), home, explicit: None }
     }
 
     /// Sends `header` to the origin of `url`, and no credentials anywhere else.
@@ -188,12 +190,21 @@ impl<'a> Access<'a> {
         url: &Url,
         header: Option<String>,
     ) -> Access<'a> {
-        Access { settings, home: home.clone(), stored: None, explicit: Some((url.origin(), header)) }
+        Access {
+            settings,
+            home: home.clone(),
+            first: url.origin(),
+            stored: None,
+            explicit: Some((url.origin(), header)),
+        }
     }
 
     pub(crate) fn find(&self, url: &Url) -> Found {
         let (env, at_home) = (&self.settings.env, url.origin() == self.home.origin());
-        let stored = self.stored.as_ref().filter(|repository| at_home || repository.pass_credentials_all);
+        let stored = self
+            .stored
+            .as_ref()
+            .filter(|repository| at_home || repository.pass_credentials_all && url.origin() == self.first);
         Found::default()
             .or_in("the URL", || Ok(in_url(url).or_else(|| in_url(&self.home).filter(|_| at_home))))
             .or_in(VARIABLES, || Ok(Variables::find(env, url).and_then(|variables| variables.secret())))
@@ -214,7 +225,10 @@ impl<'a> Access<'a> {
         let home = from_variables(&self.home)
             .or(self.stored.as_ref().map(|repository| repository.tls.clone()))
             .unwrap_or_default();
-        let shares_identity = self.stored.as_ref().is_some_and(|repository| repository.pass_credentials_all);
+        let shares_identity = self
+            .stored
+            .as_ref()
+            .is_some_and(|repository| repository.pass_credentials_all && url.origin() == self.first);
         match url.origin() == self.home.origin() {
             true => home,
             // A private CA often signs the token and storage servers too.

@@ -111,7 +111,13 @@ impl<'a> Remote<'a> {
         commit.clone_into(&mut fetched.commit);
         for depth in [1, 100, 5000, i32::MAX].into_iter().skip(usize::from(tip != commit)) {
             fetched.fetch(Some(depth), &[&format!("+{name}:refs/fetched")])?;
-            if fetched.has_commit() {
+            // A plain web server sends whole packs, so having the commit does not put it on this ref.
+            if command::output(
+                fetched.git().args(["merge-base", "--is-ancestor", commit, "refs/fetched"]),
+                b"",
+            )
+            .is_ok()
+            {
                 return Ok(Some(fetched));
             }
         }

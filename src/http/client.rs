@@ -39,12 +39,16 @@ fn proxy(env: &Env) -> Result<Option<Proxy>> {
         };
         let refuse = || {
             Error::invalid(
-                format!("{name} is no HTTP or HTTPS URL"),
+                format!("{name} is no HTTP, HTTPS or SOCKS5 URL"),
                 "write it as in `http://proxy.example.com:3128`",
             )
         };
         variable(name)
-            .map(|text| parse(text).filter(|url| url.scheme().starts_with("http")).ok_or_else(refuse))
+            .map(|text| {
+                parse(text)
+                    .filter(|url| ["http", "https", "socks5", "socks5h"].contains(&url.scheme()))
+                    .ok_or_else(refuse)
+            })
             .transpose()
     };
     let (secure, plain) = (address("HTTPS_PROXY")?, address("HTTP_PROXY")?);

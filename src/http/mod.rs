@@ -22,6 +22,9 @@ use crate::settings::Settings;
 /// The most that is read of a small answer, such as a manifest, a token or a page of tags.
 const SMALL: u64 = 4 << 20;
 
+const CLIENT_CERTIFICATE: &str =
+    "if the server wants a client certificate, give it to `helm repo add --cert-file --key-file`";
+
 pub(crate) struct Request<'a> {
     pub(crate) url: Url,
     pub(crate) access: Access<'a>,
@@ -65,6 +68,9 @@ impl Response {
             401 | 403 => {
                 let hint = "log in with `helm repo add --username` or `helm registry login`, or set CHARTPATCH_AUTH_HOST, CHARTPATCH_AUTH_USERNAME and CHARTPATCH_AUTH_PASSWORD";
                 Error::unavailable(message, hint).because(account())
+            }
+            400 if String::from_utf8_lossy(&self.body).contains("certificate") => {
+                Error::unavailable(message, CLIENT_CERTIFICATE)
             }
             407 => Error::unavailable(
                 message,
@@ -248,13 +254,10 @@ impl Http {
                 format!("try again, or wait longer: CHARTPATCH_LIMITS=stall={}", seconds.saturating_mul(2)),
                 1,
             )
-        } else if says(&["certificaterequired", "badcertificate", "handshakefailure"]) {
-            (
-                cause,
-                "if the server wants a client certificate, give it to `helm repo add --cert-file --key-file`"
-                    .into(),
-                0,
-            )
+        } else if says(&["handshakefailure"]) {
+            (cause, format!("{CLIENT_CERTIFICATE}; a server with a P-521 key cannot be reached"), 0)
+        } else if says(&["certificaterequired", "badcertificate"]) {
+            (cause, CLIENT_CERTIFICATE.into(), 0)
         } else if says(&["certificate"]) {
             (cause, "if a private CA signed it, name that in SSL_CERT_FILE, or give it to `helm repo add --ca-file`".into(), 0)
         } else if says(&["corrupt message"]) {

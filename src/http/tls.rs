@@ -8,6 +8,7 @@ use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use crate::auth::Tls;
@@ -33,18 +34,20 @@ pub(super) fn config(tls: &Tls, env: &Env) -> Result<ClientConfig> {
         roots: OnceLock::new(),
     };
     let unusable = |error: rustls::Error| {
-        Error::invalid(
-            format!("cannot set up TLS: {error}"),
-            "check that the client certificate and its key belong together",
-        )
+        Error::invalid(format!("cannot set up TLS: {error}"), "give an RSA, P-256, P-384 or Ed25519 key")
     };
-    let builder = ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
         .map_err(unusable)?;
     let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
     let Some((certificate, key)) = &tls.identity else { return Ok(builder.with_no_client_auth()) };
     let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable(key, error))?;
-    builder.with_client_auth_cert(certificates(certificate)?, key).map_err(unusable)
+    // The certificate is passed on unread, as rustls would refuse the version 1 that `openssl x509 -req` makes.
+    let identity = CertifiedKey::new(
+        certificates(certificate)?,
+        provider.key_provider.load_private_key(key).map_err(unusable)?,
+    );
+    Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
 }
 
 fn unreadable(file: &Path, error: impl std::fmt::Display) -> Error {
@@ -105,9 +108,13 @@ impl ServerCertVerifier for Verifier {
             now,
             self.algorithms.all,
         ) {
-            // `openssl req -x509` marks a self-signed certificate as a CA. Helm takes one that is itself
-            // trusted. Its dates were checked before this error was reached.
-            Err(error) if trusted.contains(leaf) && format!("{error:?}").contains("CaUsedAsEndEntity") => {}
+            // Helm takes a certificate that is itself trusted, whoever signed it, and though `openssl req -x509`
+            // marks it as a CA. Its dates were checked before these errors were reached.
+            Err(error)
+                if trusted.contains(leaf)
+                    && ["CaUsedAsEndEntity", "UnknownIssuer"]
+                        .iter()
+                        .any(|kind| format!("{error:?}").contains(kind)) => {}
             outcome => outcome?,
         }
         rustls::client::verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())

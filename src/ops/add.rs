@@ -77,6 +77,10 @@ fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> 
         let hint = "give the vendored one's `--version`, or another `--dest`; to keep its edits, write the manifest by hand and run `chartpatch patch new NAME`";
         Error::new(Code::HandEdit, format!("something else than this release is already at `{}`", chart.layout.dest), hint).at(error.finding().path().unwrap_or_default())
     })?;
+    let has_token = chart.origin.source.shown() != chart.origin.source.address;
+    log.notes.extend(
+        has_token.then(|| format!("the URL in {MANIFEST} seems to hold a token; think before you commit it")),
+    );
     plan.put_text(&file, old.as_ref(), &bytes);
     helmignore::plan(&mut plan, &snapshot)?;
     Ok(Updated { charts, written: settle::commit(package, &hold, &plan, false)? })

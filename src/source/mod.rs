@@ -85,11 +85,13 @@ struct Download {
     provenance: Option<(String, Result<Vec<u8>>)>,
     /// The chart's files, where the source had to look inside.
     chart: Option<(Tree, Vec<TreePath>)>,
+    /// The lock said where to look, so this is an answer only for those who have the same pin.
+    led_by_lock: bool,
 }
 
 impl Download {
     fn new(pin: Pin, bytes: Vec<u8>) -> Download {
-        Download { pin, bytes, provenance: None, chart: None }
+        Download { pin, bytes, provenance: None, chart: None, led_by_lock: false }
     }
 }
 
@@ -144,8 +146,7 @@ impl Sources {
         let keyring =
             origin.keyring.as_deref().map(|file| wanted.local.read(file, Limit::Download)).transpose()?;
         let signed_by = keyring.as_deref().map(Digest::of);
-        let is_local =
-            origin.source.kind != Kind::Git && transport::local_path(&origin.source.address).is_some();
+        let is_local = transport::is_local(&origin.source);
         let asked = self.answered.get(question(wanted, wanted.version()), Arc::default);
         let mut answered = parallel::lock(&asked);
         if !is_local && let Some((pin, bytes)) = self.recall(wanted, answered.as_ref(), signed_by) {
@@ -154,7 +155,7 @@ impl Sources {
         if wanted.reach == Reach::Offline && !self.needs_no_network(origin) {
             return Ok(None);
         }
-        let Download { pin, bytes, provenance, chart } = match origin.source.kind {
+        let Download { pin, bytes, provenance, chart, led_by_lock } = match origin.source.kind {
             Kind::Repo if origin.source.is_oci() => {
                 oci::download(self, wanted, &format!("{}/{}", origin.source.address, origin.name))?
             }
@@ -162,7 +163,7 @@ impl Sources {
             Kind::Git => git::download(self, wanted)?,
             Kind::Archive | Kind::File => {
                 let url = origin.filled_address();
-                let bytes = self.get(&url, &url, Limit::Download, wanted.local)?;
+                let bytes = self.get(&url, &url, None, wanted.local)?;
                 Download::new(
                     Pin {
                         version: origin.version.clone(),
@@ -183,8 +184,8 @@ impl Sources {
         let fetched = self.unpack(wanted, pin, &bytes, chart)?;
         if !is_local {
             let answer = Answer { pin: fetched.pin.clone(), blob: Digest::of(&bytes), keyring: signed_by };
-            self.remember(wanted, &answer, &bytes);
-            *answered = Some(answer);
+            self.remember(wanted, &answer, &bytes, led_by_lock);
+            answered.clone_from(&Some(answer).filter(|_| !led_by_lock));
         }
         Ok(Some(fetched))
     }
@@ -217,7 +218,7 @@ impl Sources {
         noted().and_then(usable).or_else(|| usable(this_run?))
     }
 
-    fn remember(&self, wanted: Wanted<'_>, answer: &Answer, bytes: &[u8]) {
+    fn remember(&self, wanted: Wanted<'_>, answer: &Answer, bytes: &[u8], led_by_lock: bool) {
         self.cache.put_blob(answer.blob, bytes);
         let (asked, resolved) =
             (question(wanted, wanted.version()), question(wanted, answer.pin.version.as_deref()));
@@ -225,7 +226,9 @@ impl Sources {
         if asked != resolved && wanted.origin.digest.is_some() {
             self.cache.put_note(&format!("{asked}\n{}", answer.pin.id()), answer);
         }
-        self.cache.put_note(if wanted.origin.is_exact() { &asked } else { &resolved }, answer);
+        if !led_by_lock {
+            self.cache.put_note(if wanted.origin.is_exact() { &asked } else { &resolved }, answer);
+        }
     }
 
     fn unpack(

@@ -11,10 +11,12 @@ use crate::address::{self, redact};
 use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::index::{self, Found, Release};
-use crate::limits::Limit;
 use crate::origin::{Origin, Pin};
 use crate::version::{self, Version};
 use crate::{archive, path, text};
+
+/// Helm's own `Accept`, without which GitHub's API describes a release asset instead of sending it.
+const ARCHIVE_TYPES: &str = "application/gzip,application/octet-stream";
 
 /// Resolves an index's `url` against the repository as Helm does: a relative one loses its own query,
 /// and gets the repository's.
@@ -111,14 +113,15 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
         archive_at(sources, wanted, &url, &release.version)?
     };
     let (served, of_archive) = (download.pin.digest, || Some(Digest::of(&download.bytes)));
-    if let Some(listed) =
-        release.digest.filter(|listed| served != Some(*listed) && of_archive() != Some(*listed))
+    if let Some(listed) = release
+        .digest
+        .filter(|listed| origin.digest.is_none() && served != Some(*listed) && of_archive() != Some(*listed))
     {
         let message =
             format!("{} has the digest {}, but the index says {listed}", redact(&url), download.pin.id());
         return Err(Error::invalid(
             message,
-            "try again; if it lasts, the archive or the index was altered, which the repository's owner should hear of",
+            "the archive or the index was altered, so ask the repository's owner; if you trust this download, give its digest as the chart's `digest`",
         ));
     }
     add_provenance(sources, wanted, &url, &mut download);
@@ -129,9 +132,11 @@ fn archive_at(sources: &Sources, wanted: Wanted<'_>, url: &str, version: &str) -
     let bytes = sources.get(
         url,
         &resolve(&wanted.origin.source.address, "index.yaml")?,
-        Limit::Download,
+        Some(ARCHIVE_TYPES),
         wanted.local,
     )?;
+    // A query is where servers put signatures, and a locked URL is never asked with its own.
+    let url = url.split('?').next().unwrap_or(url);
     Ok(Download::new(
         Pin {
             version: Some(version.into()),
@@ -147,12 +152,7 @@ fn add_provenance(sources: &Sources, wanted: Wanted<'_>, url: &str, download: &m
     if wanted.origin.keyring.is_some() && download.provenance.is_none() {
         let (plain, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         let get = |url: String| {
-            sources.get(
-                &url,
-                &resolve(&wanted.origin.source.address, "index.yaml")?,
-                Limit::Download,
-                wanted.local,
-            )
+            sources.get(&url, &resolve(&wanted.origin.source.address, "index.yaml")?, None, wanted.local)
         };
         // Helm appends `.prov` after any query, where few servers would look for it.
         let signed = get(format!("{plain}.prov{query}"))
@@ -186,7 +186,7 @@ fn at_locked_url(sources: &Sources, wanted: Wanted<'_>, pin: &Pin) -> Option<Dow
     (identity.name.as_ref() == Some(&wanted.origin.name)
         && parsed(identity.version.as_deref())? == parsed(pin.version.as_deref())?)
     .then_some(())?;
-    download.chart = Some(chart);
+    (download.chart, download.led_by_lock) = (Some(chart), true);
     add_provenance(sources, wanted, &url, &mut download);
     Some(download)
 }

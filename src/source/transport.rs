@@ -12,7 +12,7 @@ use crate::digest::Digest;
 use crate::error::{Error, Result};
 use crate::http::Request;
 use crate::limits::{self, Limit, Limits};
-use crate::origin::{Kind, Origin};
+use crate::origin::{Kind, Origin, Source};
 
 /// The path that `address` means, if it is no URL of a server.
 pub(super) fn local_path(address: &str) -> Option<String> {
@@ -22,6 +22,12 @@ pub(super) fn local_path(address: &str) -> Option<String> {
         Some(_) => Url::parse(address).ok()?.to_file_path().ok()?.to_str().map(str::to_owned),
         None => address::scheme(address).is_none().then(|| address.to_owned()),
     }
+}
+
+/// Whether the source is a path, which means something else in each package.
+pub(super) fn is_local(source: &Source) -> bool {
+    local_path(&source.address).is_some()
+        && !(source.kind == Kind::Git && super::git::is_scp_like(&source.address))
 }
 
 pub(super) fn read_file(file: &Path, limit: Limit, limits: &Limits) -> Result<Vec<u8>> {
@@ -57,10 +63,7 @@ impl Sources {
     }
 
     pub(super) fn needs_no_network(&self, origin: &Origin) -> bool {
-        let address = format!("{}/", origin.source.address);
-        let is_path = local_path(&address).is_some()
-            && !(origin.source.kind == Kind::Git && super::git::is_scp_like(&address));
-        is_path || self.mirror_file(&address).is_some()
+        is_local(&origin.source) || self.mirror_file(&format!("{}/", origin.source.address)).is_some()
     }
 
     /// The one gate before every use of the network.
@@ -75,11 +78,18 @@ impl Sources {
     }
 
     /// The file at `address`. `home` is the source's own address, which credentials are looked up for.
-    pub(super) fn get(&self, address: &str, home: &str, limit: Limit, local: &dyn Local) -> Result<Vec<u8>> {
-        if let Some(bytes) = self.read_locally(address, limit, local) {
+    pub(super) fn get(
+        &self,
+        address: &str,
+        home: &str,
+        accept: Option<&str>,
+        local: &dyn Local,
+    ) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.read_locally(address, Limit::Download, local) {
             return bytes;
         }
-        let request = self.request(address, home, limit)?;
+        let mut request = self.request(address, home, Limit::Download)?;
+        request.headers.extend(accept.map(|types| ("accept", types.to_owned())));
         let response = self.http.send(&request)?;
         if response.status == 200 {
             Ok(response.body)
@@ -126,7 +136,7 @@ impl Sources {
         let (etag, last_modified) = (header("etag"), header("last-modified"));
         let too_new = last_modified.is_some() && last_modified == header("date");
         let last_modified = last_modified.filter(|_| !too_new);
-        if (etag.is_some() || last_modified.is_some()) && !holds_a_login(&response.body) {
+        if (etag.is_some() || last_modified.is_some()) && !holds_a_secret(&response.body) {
             let blob = Digest::of(&response.body);
             self.cache.put_blob(blob, &response.body);
             self.cache.put_note(&key, &Validator { etag, last_modified, blob });
@@ -159,15 +169,17 @@ impl Sources {
         }
         // A local index may point to a server, which is then its own home.
         let home = Url::parse(&self.mirrored(home)).ok().filter(Url::has_host).unwrap_or_else(|| url.clone());
-        Ok(Request::get(url, Access::new(&self.settings, home, self.repositories()), Some(limit)))
+        let access = Access::new(&self.settings, home, &url, self.repositories());
+        Ok(Request::get(url, access, Some(limit)))
     }
 }
 
-/// Whether some URL in `index` has `user:password@`, which must not reach the cache.
-fn holds_a_login(index: &[u8]) -> bool {
-    memchr::memchr_iter(b'@', index).any(|at| {
-        let before = &index[at.saturating_sub(512)..at];
-        let login = before.rsplit(|byte| b"/ \n".contains(byte)).next().unwrap_or_default();
-        login.contains(&b':') && before[..before.len() - login.len()].ends_with(b"://")
+/// Whether some URL in `index` has a login or a token, which must not reach the cache.
+fn holds_a_secret(index: &[u8]) -> bool {
+    let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b"\"'".contains(byte);
+    memchr::memchr2_iter(b'@', b'?', index).any(|at| {
+        let start = index[..at].iter().rev().take(2048).take_while(|byte| !is_gap(byte)).count();
+        let end = index[at..].iter().take(2048).take_while(|byte| !is_gap(byte)).count();
+        std::str::from_utf8(&index[at - start..at + end]).is_ok_and(|word| redact(word) != word)
     })
 }

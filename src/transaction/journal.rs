@@ -1,5 +1,6 @@
 //! The staging folder and its journal: each single step of a write, and how to take them all back.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::disk;
+use crate::manifest::MANIFEST;
 use crate::path::TreePath;
 use crate::tree::{Entry, Stamp};
 
@@ -120,6 +122,14 @@ impl Journal {
         Ok(self.package.join(path.as_str()))
     }
 
+    /// The indexes of the items, in two rounds. The manifest is changed by itself, so that it and the lock
+    /// are never both away: a package with neither would not be found, and so not be recovered.
+    pub(super) fn rounds(&self) -> [BTreeSet<usize>; 2] {
+        (0..self.stored.items.len())
+            .partition(|index| self.stored.items[*index].path.as_str() != MANIFEST)
+            .into()
+    }
+
     pub(super) fn prepare(&self) -> io::Result<()> {
         self.place(&self.file())?;
         fs::create_dir_all(self.staging())?;
@@ -178,9 +188,16 @@ impl Journal {
     /// Takes back every step that was made. A file that someone has edited since is left as it is. This
     /// may itself be killed, and run again.
     pub(super) fn roll_back(&self) -> io::Result<()> {
-        let items = || self.stored.items.iter().enumerate();
-        let begun = self.place(&self.file()).is_ok_and(|file| file.exists());
-        for (index, item) in items().filter(|(_, item)| begun && item.after.is_some()) {
+        if self.place(&self.file()).is_ok_and(|file| file.exists()) {
+            self.rounds().iter().rev().try_for_each(|round| self.take_back(round))?;
+            self.end()?;
+        }
+        self.tidy()
+    }
+
+    fn take_back(&self, round: &BTreeSet<usize>) -> io::Result<()> {
+        let items = || round.iter().map(|index| (*index, &self.stored.items[*index]));
+        for (index, item) in items().filter(|(_, item)| item.after.is_some()) {
             let was_moved_in = disk::metadata(&self.staged(index))?.is_none()
                 && (item.before.is_none() || disk::metadata(&self.aside(index))?.is_some());
             let Some(place) = self.place(&item.path).ok().filter(|_| was_moved_in) else { continue };
@@ -190,16 +207,13 @@ impl Journal {
                 fs::remove_file(place)?;
             }
         }
-        for (index, item) in items().filter(|_| begun) {
+        for (index, item) in items() {
             if disk::metadata(&self.aside(index))?.is_some() && stamp_at(&self.place(&item.path)?)?.is_none()
             {
                 self.put(&self.aside(index), &item.path)?;
             }
         }
-        if begun {
-            self.end()?;
-        }
-        self.tidy()
+        Ok(())
     }
 
     /// Removes the staging folder, and the folders that the write left empty.
@@ -220,7 +234,7 @@ impl Journal {
             .filter(|item| item.before.is_none() || item.after.is_none())
             .map(|item| &item.path)
             .chain([&file]);
-        let folders: std::collections::BTreeSet<&str> =
+        let folders: BTreeSet<&str> =
             emptied.filter(|path| self.place(path).is_ok()).flat_map(TreePath::folders).collect();
         // Only an empty folder can be removed, which is the test.
         folders.into_iter().rev().for_each(|folder| _ = fs::remove_dir(self.package.join(folder)));

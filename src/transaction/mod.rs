@@ -193,12 +193,15 @@ fn write(journal: &Journal, plan: &Plan, step: &dyn Fn() -> io::Result<()>) -> R
         }
     }
     attempt(journal.state(), &|| journal.begin())?;
-    // All removals come first, as a file may give way to a folder, or to its own name in other letters.
-    for (index, (path, _)) in changes().filter(|(_, (_, change))| change.before.is_some()) {
-        attempt(path, &|| journal.move_aside(index))?;
-    }
-    for (index, (path, _)) in changes().filter(|(_, (_, change))| change.after.is_some()) {
-        attempt(path, &|| journal.move_in(index))?;
+    for round in journal.rounds() {
+        let items = || changes().filter(|(index, _)| round.contains(index));
+        // Removals come first, as a file may give way to a folder, or to its own name in other letters.
+        for (index, (path, _)) in items().filter(|(_, (_, change))| change.before.is_some()) {
+            attempt(path, &|| journal.move_aside(index))?;
+        }
+        for (index, (path, _)) in items().filter(|(_, (_, change))| change.after.is_some()) {
+            attempt(path, &|| journal.move_in(index))?;
+        }
     }
     // An editor may have had a file open, and written to it since.
     for (index, (path, _)) in changes().filter(|(_, (_, change))| change.before.is_some()) {

@@ -53,6 +53,14 @@ fn archives() {
     }
     world.server.put("/app-1.0.0.tgz", good);
     refused(&world, 2, &["but the index says"]);
+    world.write(
+        "chartpatch.yaml",
+        world.manifest(&format!(
+            "    digest: sha256:{}\n",
+            sha256(&world.server.get("/app-1.0.0.tgz").unwrap())
+        )),
+    );
+    world.run("update --dry-run").ok();
     world.write("chartpatch.yaml", "charts: [{name: app, archive: a.tgz}]");
     world.write("a.tgz", tgz("top/", &app("1.0.0").with_kind("key", 'l', "../../../home/.gitconfig")));
     refused(&world, 2, &["charts/app/key", "leaves the package"]);

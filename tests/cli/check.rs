@@ -74,6 +74,14 @@ fn a_locked_url_counts_only_for_its_own_version() {
 }
 
 #[test]
+fn what_a_lock_led_to_is_no_answer_for_others() {
+    let (world, other) = (World::vendored(), app("1.0.0").with("smuggled", ""));
+    world.server.put("/incubator/app-1.0.0.tgz", tgz("app/", &other));
+    world.edit("chartpatch.lock", "/app-1.0.0.tgz", "/incubator/app-1.0.0.tgz");
+    world.sh("rm -r ../cache && ! chartpatch check && rm chartpatch.lock && chartpatch check").ok();
+}
+
+#[test]
 fn a_delisted_version_keeps_working_except_when_fresh() {
     let world = World::vendored();
     world.server.put(

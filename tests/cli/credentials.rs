@@ -56,7 +56,7 @@ fn each_place_works_and_nothing_leaks() {
 
 #[test]
 fn another_port_gets_none_by_redirect_or_by_index() {
-    for (by_redirect, pass_all) in [(true, false), (false, false), (false, true)] {
+    for (by_redirect, pass_all) in [(true, false), (true, true), (false, false), (false, true)] {
         let (mut world, storage) = (private(), Server::start());
         world.set("HELM_CONFIG_HOME", world.root.join("home/helm").display().to_string());
         store_in_helm(&world, &world.server.url, &format!(", pass_credentials_all: {pass_all}"));
@@ -72,11 +72,15 @@ fn another_port_gets_none_by_redirect_or_by_index() {
         if by_redirect {
             world.server.queue("/app-1.0.0.tgz", vec![Reply::redirect(&format!("{there}?signature=s3cret"))]);
         } else {
-            world.server.put("/index.yaml", index.replace("app-1.0.0.tgz", &there));
+            let index = index.replace("app-1.0.0.tgz", &format!("{there}?code=s3cret&token=s3cret"));
+            world.server.queue("/index.yaml", vec![Reply::ok(index).header("ETag", "x")]);
         }
         world.run("update").ok();
-        assert_eq!(storage.requests()[0].header("authorization"), if pass_all { BASIC } else { "" });
-        assert!(!world.read("chartpatch.lock").contains("s3cret"));
+        assert_eq!(
+            storage.requests()[0].header("authorization"),
+            if pass_all && !by_redirect { BASIC } else { "" }
+        );
+        world.sh("grep -r s3cret chartpatch.lock ../cache").exits(1);
     }
 }
 

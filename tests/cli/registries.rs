@@ -60,7 +60,9 @@ fn a_digest_is_held_against_the_tag() {
         .exits(1)
         .says("upstream-changed")
         .says(&other);
+    ask(&world, "version: 1.0.0").ok();
     world.server.remove("/v2/org/app/manifests/1.0.0");
+    world.sh("rm -r ../cache && chartpatch check").exits(2).says("no version 1.0.0");
     ask(&world, &format!("version: 1.0.0, digest: '{digest}'")).ok();
     world.server.put(&format!("/v2/org/app/manifests/{digest}"), "{}");
     ask(&world, &format!("digest: '{digest}'")).exits(2).says("in place of");

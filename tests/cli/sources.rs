@@ -87,6 +87,36 @@ fn a_branch_stays_at_its_locked_commit_which_must_be_on_it() {
 }
 
 #[test]
+fn one_relative_path_can_mean_two_repositories() {
+    let sandbox = Sandbox::bare();
+    for name in ["x", "y"] {
+        sandbox.write(&format!("{name}/up/file"), name);
+        sandbox
+            .write(&format!("{name}/p/chartpatch.yaml"), "charts: [{name: app, git: ../up, version: 1.0.0}]");
+        sandbox.sh(&format!("git -C {name}/up init -q && (cd {name}/up && git add . && git commit -qm a && git tag 1.0.0) && chartpatch update {name}/p")).ok();
+        assert_eq!(sandbox.read(&format!("{name}/p/charts/app/file")), name);
+    }
+}
+
+#[test]
+fn a_plain_web_server_cannot_put_a_commit_on_a_branch() {
+    let (mut sandbox, server) = (forge(), Server::start());
+    let first = release(&sandbox, "", &app("1.0.0"));
+    release(&sandbox, "", &app("2.0.0"));
+    let folder = sandbox.root.join("forge/o/r/.git");
+    server.on(move |request| std::fs::read(folder.join(&request.path()[1..])).ok().map(Reply::ok));
+    sandbox.set("CHARTPATCH_MIRRORS", format!("https://forge.invalid/o/r={}", server.url));
+    sandbox.sh("git -C ../forge/o/r gc -q").ok();
+    ask(&sandbox, &format!("{GIT}, ref: main")).ok();
+    sandbox
+        .sh(&format!(
+            "cd ../forge/o/r && git branch side && git reset -q --hard {first} && git update-server-info"
+        ))
+        .ok();
+    sandbox.run("check --fresh").exits(1).says("is not on `main`");
+}
+
+#[test]
 fn a_manifest_cannot_make_git_run_anything() {
     let sandbox = forge();
     release(&sandbox, "v1.0.0", &app("1.0.0"));

@@ -12,7 +12,8 @@ fn private() -> Sandbox {
         new() { name=$1; shift; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=$name -keyout $name.key -out $name.pem \"$@\"; }
         names=subjectAltName=IP:127.0.0.1,DNS:charts.invalid,DNS:tokens.invalid
         new ca; new self -addext $names
-        for leaf in server client; do new $leaf -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext $names; done";
+        new server -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE -addext $names
+        openssl req -newkey rsa:2048 -nodes -subj /CN=client -keyout client.key | openssl x509 -req -CA ca.pem -CAkey ca.key -out client.pem";
     sandbox.sh(script).ok();
     sandbox
 }
@@ -50,6 +51,9 @@ fn nginx_with_a_private_ca_a_password_and_a_client_certificate() {
 #[test]
 fn a_self_signed_certificate_is_trusted_only_as_itself_and_for_its_names() {
     let mut sandbox = private();
+    let signed = Daemon::nginx(&sandbox, &tls("server", ""));
+    ask_for(&sandbox, &format!("https://127.0.0.1:{}", signed.port), "");
+    sandbox.sh("SSL_CERT_FILE=../server.pem chartpatch update --dry-run && rm -r ../cache").ok();
     let nginx = Daemon::nginx(&sandbox, &tls("self", ""));
     for (trusted, host, code) in [("ca", "127.0.0.1", 2), ("self", "localhost", 2), ("self", "127.0.0.1", 0)]
     {
@@ -155,4 +159,12 @@ fn provenance_from_helm_package_sign() {
             sandbox.run("check").exits(if words == "ok ." { 0 } else { 2 }).says(words);
         }
     }
+    sandbox
+        .sh("cd ../registry/docker/registry/v2/repositories/signed/app/_manifests/tags && cp -r 1.0.0 2.0.0")
+        .ok();
+    ask_for(&sandbox, &format!("oci://127.0.0.1:{}/signed", registry.port), ", keyring: publisher.gpg");
+    sandbox
+        .sh("sed -i s/1.0.0/2.0.0/ chartpatch.yaml && chartpatch update")
+        .exits(2)
+        .says("is for another file");
 }

@@ -22,8 +22,9 @@ fn odd_chart() -> Files {
 fn agree(sandbox: &Sandbox, reference: &str, what: &str) -> bool {
     let ours = sandbox.sh("rm -rf charts chartpatch.lock ../cache && chartpatch update");
     for helm in helms() {
-        let theirs =
-            sandbox.sh(&format!("rm -rf ../pulled && {helm} pull {reference} --untar --untardir ../pulled"));
+        let theirs = sandbox.sh(&format!(
+            "rm -rf ../pulled && {helm} pull {reference} --untar --untardir $(dirname $PWD)/pulled"
+        ));
         assert_eq!(ours.code == 0, theirs.code == 0, "{what}\n{}{}", ours.out, theirs.err);
         assert!(ours.code != 0 || sandbox.files("charts/app") == sandbox.files("../pulled/app"), "{what}");
     }
@@ -88,7 +89,7 @@ fn from_a_registry_that_helm_filled() {
     for (helm, version) in helms().iter().zip(["1.0.0", "1.1.0+build.1"]) {
         sandbox.write("app.tgz", tgz("app/", &odd_chart().replacing("Chart.yaml", "1.0.0", version)));
         let pushed = sandbox.sh(&format!("{helm} push app.tgz {repo} --plain-http 2>&1")).ok().out;
-        let digest = pushed.split("Digest: ").nth(1).unwrap().trim();
+        let digest = pushed.split("Digest: ").nth(1).unwrap().lines().next().unwrap();
         for (key, suffix) in [
             (format!("version: '{version}'"), format!(" --version {version}")),
             ("version: ^1".into(), " --version ^1".into()),

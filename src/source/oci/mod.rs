@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use self::registry::Registry;
 pub(super) use self::registry::Sessions;
-use super::{Download, Reach, Sources, Wanted, digest_differs, no_such_version};
+use super::{Download, Sources, Wanted, digest_differs, no_such_version};
 use crate::address::redact;
 use crate::digest::Digest;
 use crate::error::{Error, Result};
@@ -121,10 +121,7 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -
             required,
         ));
     }
-    // A deleted tag's manifest is still good, if the manifest requires it or it holds that very version.
-    let fallback =
-        required.or(wanted.locked.and_then(|pin| pin.digest).filter(|_| wanted.reach != Reach::Fresh));
-    let missing = || match fallback.filter(|_| version.is_none()) {
+    let missing = || match required.filter(|_| version.is_none()) {
         Some(digest) => Error::unavailable(
             format!("{subject} has no manifest {digest}"),
             "check `digest`: it is the manifest's, as `helm push` prints it",
@@ -135,8 +132,8 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -
             &tags_as_versions(&registry).unwrap_or_default().iter().map(String::as_str).collect::<Vec<_>>(),
         ),
     };
-    let vouched_for = by_tag.is_some() || required.is_some();
-    let bytes = match (by_tag, fallback) {
+    // Only the manifest's own digest can stand in for a deleted tag. The lock's could name any push.
+    let bytes = match (by_tag, required) {
         (Some(bytes), _) => bytes,
         (None, Some(digest)) => registry.manifest(&digest.to_string())?.ok_or_else(missing)?,
         (None, None) => return Err(missing()),
@@ -158,18 +155,21 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -
     let chart =
         archive::unpack_chart(&download.bytes, limits).map_err(|error| error.about(&download.pin.url))?;
     let own = archive::identity(chart.0["Chart.yaml"].bytes(), limits).version;
-    if !vouched_for && own.as_deref().map(Version::parse) != version.as_deref().map(Version::parse) {
-        return Err(missing());
-    }
     download.chart = Some(chart);
-    download.pin.version = version.or(own.clone()).or_else(|| Some("0.0.0".into()));
+    // The tag's version counts, or a signed old release could be tagged as a new one.
+    let signed_as = version
+        .as_ref()
+        .map(|tag| tag.replace('_', "+"))
+        .filter(|tag| Version::parse(tag).is_some())
+        .or(own.clone());
+    download.pin.version = version.or(own).or_else(|| Some("0.0.0".into()));
     if origin.keyring.is_some() {
         let signed = of_type(&[PROVENANCE])
             .first()
             .ok_or_else(|| not_a_chart("it has no provenance layer"))
             .and_then(|layer| registry.blob(layer.digest()?));
         download.provenance =
-            Some((format!("{}-{}.tgz", path::name(repository), own.unwrap_or_default()), signed));
+            Some((format!("{}-{}.tgz", path::name(repository), signed_as.unwrap_or_default()), signed));
     }
     Ok(download)
 }

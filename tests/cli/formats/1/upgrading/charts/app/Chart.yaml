@@ -1,0 +1,2 @@
+name: app
+version: 2.0.0

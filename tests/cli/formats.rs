@@ -23,6 +23,8 @@ fn stored(name: &str) -> Sandbox {
 fn a_manifest_a_lock_and_a_patch_of_format_1() {
     let sandbox = stored("1/clean");
     sandbox.run("check --offline --strict").ok().says("3 files match the lock's upstream plus 1 patch");
+    sandbox.sh("git init -q").ok();
+    sandbox.commit();
     sandbox.edit("patches/tag.diff", "ours", "new");
     sandbox.run("update --offline").ok();
     assert!(sandbox.read(VALUES).contains("tag: new"));

@@ -152,7 +152,8 @@ mod tests {
 
     #[test]
     fn the_seeds_hold() {
-        let targets: [(&str, fn(&[u8])); 5] = [
+        type Target = fn(&[u8]);
+        let targets: [(&str, Target); 5] = [
             ("patches", patches),
             ("versions", versions),
             ("indexes", indexes),

@@ -52,7 +52,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     let pairs = bytes.chunks_exact(2).skip(usize::from(bom)).map(|pair| [pair[0], pair[1]]);
     let units: Vec<u16> =
         pairs.map(if big_endian { u16::from_be_bytes } else { u16::from_le_bytes }).collect();
-    let text = String::from_utf16(&units).ok().filter(|_| bytes.len() % 2 == 0);
+    let text = String::from_utf16(&units).ok().filter(|_| bytes.len().is_multiple_of(2));
     text.ok_or_else(|| Error::invalid("the text starts as UTF-16, but is not", hint))
 }
 

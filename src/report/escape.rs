@@ -64,7 +64,7 @@ pub(super) fn prose(text: &str) -> String {
         };
         line(text).chars().map(escape).collect::<String>()
     };
-    if parts.len() % 2 == 0
+    if parts.len().is_multiple_of(2)
         || parts.iter().skip(1).take(parts.len().saturating_sub(2)).any(|part| part.is_empty())
     {
         return plain(text);

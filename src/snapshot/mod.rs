@@ -22,6 +22,9 @@ use crate::tree::{self, Entry, Mode, Tree};
 use crate::workspace::{Package, Workspace};
 use crate::{disk, manifest};
 
+/// Whether an index entry in that state stands for a file.
+type Counts = fn(State) -> bool;
+
 /// Which state of the repository to read.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum At {
@@ -86,7 +89,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The files that git holds for this state: all, or those that a sparse checkout left out.
-    fn in_git(&self) -> Result<Option<(Arc<Files>, fn(State) -> bool)>> {
+    fn in_git(&self) -> Result<Option<(Arc<Files>, Counts)>> {
         Ok(match (&self.files, self.package.repo()) {
             (Some(files), _) => Some((files.clone(), |state| state != State::Intended)),
             (None, Some(repo)) => Some((repo.index()?, |state| state == State::Sparse)),

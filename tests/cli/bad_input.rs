@@ -180,7 +180,8 @@ fn files_as_people_save_them() {
     let utf16 = |text: &str| {
         [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<u8>>()
     };
-    let ways: [&dyn Fn(&str) -> Vec<u8>; 4] = [
+    type Saved<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [Saved; 4] = [
         &|text| text.replace('\n', "\r\n").into(),
         &|text| format!("\u{feff}{text}").into(),
         &utf16,

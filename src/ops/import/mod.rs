@@ -1,5 +1,6 @@
 //! `import`: writes a manifest and a lock for what recipes have vendored, and changes nothing else.
 
+mod draft;
 mod pin;
 mod save;
 
@@ -12,11 +13,14 @@ use super::select::or_here;
 use super::update::ChartVersion;
 use super::{Context, THREADS, Written};
 use crate::error::{Error, Result};
+use crate::glob::Rule;
 use crate::import::simulate::{self, Mount};
 use crate::import::{Place, ROOT, Recipe, Step, Surroundings, formats};
+use crate::layout::Layout;
 use crate::limits::Limit;
 use crate::manifest::{Chart, MANIFEST};
 use crate::outcome::Outcome;
+use crate::path::TreePath;
 use crate::snapshot::{self, At, Kind, Snapshot};
 use crate::source::Local;
 use crate::workspace::Package;
@@ -133,7 +137,7 @@ pub(crate) fn import(cx: &Context, paths: &[PathBuf], options: Options) -> Resul
     // A recipe may fill a sibling package too, so the drafts are gathered before any is saved.
     let mut drafts: BTreeMap<PathBuf, (Package, Draft)> = BTreeMap::new();
     for (package, mut draft) in
-        parallel::map(&found, THREADS, |found| pin::drafts(cx, found)).into_iter().flatten()
+        parallel::map(&found, THREADS, |found| draft::drafts(cx, found)).into_iter().flatten()
     {
         let (_, all) = drafts
             .entry(package.on_disk())
@@ -208,4 +212,17 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
         return Err(Error::invalid(format!("found no recipe in or below `{}`", given.display()), hint));
     }
     Ok(found)
+}
+
+/// A mount as the layout of a chart in the package at `dir`, if it lies there.
+fn layout_of(mount: &Mount, dir: &str) -> Option<Layout> {
+    let rules = |rules: &[String]| rules.iter().filter_map(|rule| Rule::parse(rule).ok()).collect();
+    let dest = TreePath::parse(path::below(rooted(&mount.dest)?, dir)?).ok()?;
+    Some(Layout {
+        path: TreePath::parse(&mount.path).ok(),
+        only: rules(&mount.only),
+        remove: rules(&mount.remove),
+        dest,
+        is_file: mount.is_file,
+    })
 }

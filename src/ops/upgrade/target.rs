@@ -203,7 +203,8 @@ pub(super) fn rewrite(
                     || origin.source.kind == Kind::Git && target.origin.version != origin.version)
         })
     };
-    let fields: [(&str, &dyn Fn(&Origin, &Target) -> Option<String>); 3] = [
+    type NewValue<'a> = &'a dyn Fn(&Origin, &Target) -> Option<String>;
+    let fields: [(&str, NewValue); 3] = [
         ("version", &version),
         ("ref", &|_, target| target.origin.git_ref.clone()),
         ("digest", &|origin, target| {

@@ -30,6 +30,11 @@ pub(crate) struct Member {
     pub(crate) patch: Patch,
 }
 
+/// A patch file's digest, which is the same whatever line ends a checkout gave it.
+pub(crate) fn digest(bytes: &[u8]) -> Digest {
+    if text::has_crlf(bytes) { Digest::of(&text::to_lf(bytes)) } else { Digest::of(bytes) }
+}
+
 impl Member {
     pub(crate) fn parse(slot: Slot, bytes: Vec<u8>, limits: &Limits) -> Result<Member> {
         let patch = Patch::parse(&bytes, limits).map_err(|error| error.at(&slot.file))?;
@@ -42,11 +47,7 @@ impl Member {
 
     /// A hash that a checkout with other line ends does not change.
     pub(crate) fn digest(&self) -> Digest {
-        if text::has_crlf(&self.bytes) {
-            Digest::of(&text::to_lf(&self.bytes))
-        } else {
-            Digest::of(&self.bytes)
-        }
+        digest(&self.bytes)
     }
 }
 

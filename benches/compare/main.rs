@@ -35,8 +35,17 @@ fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &str) -> Cost
     sandbox.write("../prepare.sh", prepare);
     let (prepare, results) =
         (format!("sh {}/prepare.sh", sandbox.root.display()), sandbox.root.join("times.json"));
-    // This run is the warm-up too.
-    sandbox.sh(&format!("{prepare}; /usr/bin/time -f %M -o ../memory {command}")).ok();
+    // This run is the warm-up too, or the only one of a command that takes very long.
+    sandbox.sh(&format!("{prepare}; /usr/bin/time -f '%M %e' -o ../memory {command}")).ok();
+    let first: Vec<f64> = sandbox
+        .read("../memory")
+        .split_whitespace()
+        .map(|number| number.parse().expect("time writes numbers"))
+        .collect();
+    let (mebibytes, seconds) = (first[0] / 1024.0, first[1]);
+    if runs == 1 {
+        return Cost { milliseconds: seconds * 1000.0, mebibytes };
+    }
     let mut hyperfine = sandbox.command("hyperfine");
     hyperfine
         .args(["-N", "--runs", &runs.to_string(), "--prepare", &prepare, "--export-json"])
@@ -45,10 +54,10 @@ fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &str) -> Cost
     support::Run::from(hyperfine.output().expect("benches/run installs hyperfine")).ok();
     let times: serde_json::Value =
         serde_json::from_str(&sandbox.read("../times.json")).expect("hyperfine writes JSON");
-    let kibibytes: f64 = sandbox.read("../memory").trim().parse().expect("time writes a number");
+
     Cost {
         milliseconds: times["results"][0]["median"].as_f64().expect("there is a median") * 1000.0,
-        mebibytes: kibibytes / 1024.0,
+        mebibytes,
     }
 }
 

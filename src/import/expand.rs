@@ -171,6 +171,17 @@ impl<'a> Expander<'a> {
             cuts.iter().scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..*end])).collect();
         match (name, &raw[..]) {
             ("shell", _) => return self.run_shell(text),
+            // Only an assignment: the way to set a variable from inside a recipe.
+            ("eval", _) => {
+                let line = self.expand(text);
+                if let Some((name, value)) = line.split_once('=').filter(|_| !line.contains('\n')) {
+                    let (name, value) = (name.trim_end_matches(':').trim(), value.trim());
+                    if !name.contains([' ', ':', '+', '?']) {
+                        self.set(name, value);
+                    }
+                }
+                return String::new();
+            }
             ("foreach", [variable, list, body]) => {
                 let (variable, list) = (self.expand(variable).trim().to_owned(), self.expand(list));
                 return each_word(&list, |word| {

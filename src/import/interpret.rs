@@ -69,6 +69,7 @@ pub(crate) fn read_makefile(file: &str, surroundings: &dyn Surroundings) -> Reci
             None => machine.give_up(),
         }
     }
+    machine.recipe.share_fetches();
     machine.recipe
 }
 
@@ -137,7 +138,12 @@ impl Machine<'_> {
             // Commands are taken to succeed, so what follows `||` runs only where a test comes before it.
             if !pipeline.is_fallback || after_test {
                 self.place.text.clone_from(&pipeline.text);
-                self.run_pipeline(pipeline);
+                // To make what a test found missing is the usual way; whether a deletion ran is anyone's guess.
+                if pipeline.is_fallback && pipeline.text.starts_with("rm ") {
+                    self.give_up()
+                } else {
+                    self.run_pipeline(pipeline)
+                }
             }
             after_test = pipeline.text.starts_with("[ ") || pipeline.text.starts_with("test ");
         }

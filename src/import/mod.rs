@@ -51,7 +51,7 @@ pub(crate) struct Place {
     pub(crate) text: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fetch {
     /// For a repository, the chart's name.
     pub(crate) name: String,
@@ -116,6 +116,16 @@ impl Recipe {
             track: None,
         });
         self.fetches.len() - 1
+    }
+
+    /// Makes the steps that download the same thing share one download, so that they get one pin.
+    fn share_fetches(&mut self) {
+        for (_, step) in &mut self.steps {
+            if let Step::Place { fetch, .. } | Step::Extract { fetch, .. } | Step::Save { fetch, .. } = step {
+                *fetch =
+                    self.fetches.iter().position(|other| *other == self.fetches[*fetch]).unwrap_or(*fetch);
+            }
+        }
     }
 }
 

@@ -232,7 +232,13 @@ impl Stage<'_> {
             return Some(());
         }
         let adds_to_others = !mount.only.is_empty() && self.names(&mount.dest).is_some();
+        let brought = self.files(&mount);
+        let hides_others = !mount.is_file
+            && self
+                .inside(&mount.dest)
+                .is_some_and(|outer| self.files(&outer).iter().any(|file| !brought.contains(file)));
         (!adds_to_others
+            && !hides_others
             && self.mounts.len() < 500
             && !self.mounts.iter().any(|other| other.dest == mount.dest))
         .then(|| self.mounts.push(mount))

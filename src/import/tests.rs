@@ -212,3 +212,29 @@ fn runaway_makefiles_end() {
         assert!(outline(&makefile).iter().all(|line| !line.contains("->")));
     }
 }
+
+#[test]
+fn eval_sets_a_variable_and_what_cannot_be_known_is_reported() {
+    let pull = "helm pull app --repo https://r.test --untar --untardir";
+    let makefile = format!(
+        "update:\n\t$(eval T := $(shell mktemp -d))\n\t{pull} $(T)\n\tmkdir -p charts; mv $(T)/app charts/\n\ttest -d x || rm -rf charts/app/crds\n\t{pull} /tmp/2; cp -r /tmp/2/app/tests/. charts/app/crds\n"
+    );
+    let want = [
+        "https://r.test app -> charts/app",
+        "5: rm -rf charts/app/crds",
+        "6: cp -r /tmp/2/app/tests/. charts/app/crds",
+    ];
+    assert_eq!(outline(&makefile), want);
+}
+
+#[test]
+fn one_url_is_one_download() {
+    let get = "curl -sSL https://h.test/$$tag.tgz | tar xz --strip 3";
+    let makefile = format!(
+        "update:\n\ttag=$$(git ls-remote --tags https://h.test/o/r) && {get} -C a r/deploy/app/crds && {get} -C b r/deploy/app/tests\n"
+    );
+    let fake = Fake(AROUND, makefile);
+    let recipe = read_makefile(&format!("{ROOT}/pkg/Makefile"), &fake);
+    let (mounts, _) = play(&recipe, &[None, None], &fake);
+    assert_eq!(mounts.iter().map(|mount| mount.fetch).collect::<Vec<_>>(), [0, 0]);
+}

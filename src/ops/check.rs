@@ -11,8 +11,10 @@ use super::upstream::Policy;
 use super::{Context, Log, upgrade};
 use crate::error::Result;
 use crate::finding::{Code, Finding};
+use crate::limits::Limit;
 use crate::manifest::{LOCK, MANIFEST};
 use crate::path::{self, TreePath};
+use crate::series;
 use crate::snapshot::{At, Kind, Snapshot};
 use crate::source::Reach;
 use crate::text;
@@ -163,6 +165,21 @@ impl Survey<'_> {
         changed.map(|(_, member)| &member.slot.file).chain(gone).collect()
     }
 
+    /// Whether the working tree has this patch as the staged lock knows it, which may be not at all.
+    fn is_left_unstaged(&self, patch: &TreePath) -> bool {
+        let mut notes = self.inputs.lock.iter().flat_map(|lock| &lock.patches);
+        let known = notes.find(|note| note.file == *patch).map(|note| note.digest);
+        let on_disk = || Snapshot::new(self.snapshot.package, At::Disk)?.file(patch, Limit::Patch);
+        let is_staged = self
+            .inputs
+            .series
+            .iter()
+            .any(|member| member.slot.file == *patch && Some(member.digest()) == known);
+        self.snapshot.at == At::Index
+            && !is_staged
+            && on_disk().is_ok_and(|file| file.map(|file| series::digest(file.bytes())) == known)
+    }
+
     fn drifted(&self, path: &TreePath, cause: Cause) -> Finding {
         let (expected, found) = (self.expected().get(path), self.current.get(path));
         let code = code_for(expected, found);
@@ -215,6 +232,14 @@ impl Survey<'_> {
             .map(|index| &self.inputs.series[index].slot.file)
             .filter(|file| edited.contains(file))
             .collect();
+        if let Some(patch) =
+            edited.iter().find(|patch| cause == Cause::Behind && self.is_left_unstaged(patch))
+        {
+            let finding =
+                Finding::new(code, format!("the lock is staged, and {patch}, which goes with it, is not"));
+            let hint = format!("run `git add {}`", package.as_argument(patch.as_str()));
+            return with_excerpt(finding.at(path).advise(hint), expected, found);
+        }
         let message = match (cause, if touching.is_empty() { &edited } else { &touching }.as_slice()) {
             (Cause::Behind, []) => "this file is behind a change to the manifest".to_owned(),
             (Cause::Behind, patches) => format!("this file is behind a change to {}", text::some(patches, 3)),

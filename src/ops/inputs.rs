@@ -46,6 +46,13 @@ pub(super) fn read_manifest(snapshot: &Snapshot<'_>) -> Result<(crate::tree::Ent
 }
 
 impl Inputs {
+    /// Whether the manifest asks for another release of `chart` than the lock has.
+    pub(super) fn is_pending(&self, chart: &crate::manifest::Chart) -> bool {
+        self.lock.as_ref().is_some_and(|lock| {
+            lock.pin_for(&self.manifest, chart).is_none() && lock.predecessor(chart).is_some()
+        })
+    }
+
     pub(super) fn load(snapshot: &Snapshot<'_>, conflicted: Conflicted) -> Result<Inputs> {
         let (file, manifest) = read_manifest(snapshot)?;
         let mut inputs = Inputs::with_manifest(snapshot, manifest, conflicted)?;

@@ -109,7 +109,16 @@ impl Context {
             .ok();
         // A command in a hint should work when pasted, wherever the user is.
         let is_here = package.is_here();
-        let aim = |text: String| {
+        let aim = |mut text: String| {
+            // These two would act on edits to other charts, which were not shown.
+            for (chart, command) in
+                self.chart.iter().flat_map(|chart| [(chart, "update --force"), (chart, "patch new")])
+            {
+                text = text.replace(
+                    &format!("`chartpatch {command}"),
+                    &format!("`chartpatch --chart {chart} {command}"),
+                );
+            }
             if is_here {
                 text
             } else {

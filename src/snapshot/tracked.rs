@@ -283,8 +283,12 @@ fn ignored_files<'p>(
         let outermost = path.folders().find(|folder| ignored.contains(&snapshot.package.rooted(folder)));
         let line = outermost
             .map_or_else(|| pattern(snapshot, path.as_str()), |folder| pattern(snapshot, folder) + "/");
-        let force =
-            format!("`git add -f {}`", snapshot.package.as_argument(outermost.unwrap_or(path.as_str())));
+        let is_absent = snapshot.kind(path.as_str()).is_ok_and(|kind| kind.is_none());
+        let restore = if is_absent { "`chartpatch update` and " } else { "" };
+        let force = format!(
+            "{restore}`git add -f {}`",
+            snapshot.package.as_argument(outermost.unwrap_or(path.as_str()))
+        );
         // A nearer .gitignore outranks the root's, and may be the chart's own.
         let has_nearer = path::folders(&snapshot.package.rooted(path.as_str()))
             .any(|folder| snapshot.package.workspace.root.join(folder).join(".gitignore").exists());

@@ -231,3 +231,16 @@ fn add_takes_what_helm_pull_takes() {
     world.write("new/charts/app/values.yaml", "mine");
     world.run_untouched("-C new add mine/app").exits(1).says("already at `charts/app`");
 }
+
+#[test]
+fn a_sibling_that_gets_files_has_its_own_recipe_read_too() {
+    let world = by_hand();
+    world.write("pkg/Makefile", recipe(&world, "\tmv charts/app/crds/c.yaml ../other/templates/\n"));
+    world.write("other/Makefile", recipe(&world, ""));
+    world.write("other/Chart.yaml", "name: other");
+    world.sh("cp -r pkg/charts other && mkdir other/templates && mv pkg/charts/app/crds/c.yaml other/templates").ok();
+    world.run("import pkg").ok().omits("`ignore`");
+    world.edit("other/charts/app/values.yaml", "info", "debug");
+    world.run("check other").exits(1).says("error[modified]");
+    world.run("import other --capture").ok().says("patch new captured");
+}

@@ -199,3 +199,12 @@ fn packages_are_found_and_one_failure_stops_no_other() {
     world.run("check a/typo").exits(2).says("found no chartpatch.yaml");
     assert_eq!(Sandbox::bare().json("check").exits(2).findings(), ["invalid -"]);
 }
+
+#[test]
+fn a_hint_stays_within_the_chart_that_was_asked_for() {
+    let world = World::vendored();
+    world.edit(VALUES, "level: info", "level: debug");
+    let run = world.run("check --chart app").exits(1);
+    run.says("`chartpatch --chart app patch new NAME`").says("`chartpatch --chart app update --force`");
+    world.sh("chartpatch --chart app update --force && chartpatch check").ok();
+}

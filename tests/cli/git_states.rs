@@ -137,3 +137,18 @@ fn since_narrows_to_what_changed_on_this_branch() {
     world.sh("git clone -q --depth 1 --no-single-branch file://$PWD ../shallow && chartpatch -C ../shallow check --since origin/main").exits(2).says("too shallow");
     world.run("check --since nope").exits(2).says("names no commit");
 }
+
+#[test]
+fn a_patch_that_was_left_unstaged_is_named() {
+    let world = World::vendored();
+    world.commit();
+    world.record("z", VALUES, "level: info", "level: debug");
+    world.sh("git add -u && chartpatch check --staged").exits(1).says("run `git add patches/z.diff`");
+    world.commit();
+    world.edit(VALUES, "level: debug", "level: trace");
+    world
+        .sh("chartpatch patch refresh && git add charts chartpatch.lock && chartpatch check --staged")
+        .exits(1)
+        .says("run `git add patches/z.diff`");
+    world.sh("git add patches/z.diff && chartpatch check --staged").ok();
+}

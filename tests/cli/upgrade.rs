@@ -169,3 +169,35 @@ fn a_series_follows_a_moved_file() {
     world.run("check --strict").ok();
     assert!(world.read("charts/app/config/values.yaml").contains("spread: node") && !world.exists(VALUES));
 }
+
+#[test]
+fn a_hand_edit_beside_a_bumped_version_has_a_way_out() {
+    let world = World::vendored();
+    world.record("tag", VALUES, "tag: stable", "tag: ours");
+    world.server.publish(
+        "app",
+        "2.0.0",
+        &app("2.0.0").replacing("values.yaml", "tag: stable", "tag: theirs"),
+    );
+    world.edit("chartpatch.yaml", "1.0.0", "2.0.0");
+    world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");
+    world.run_untouched("patch new z").exits(1).says("put `version` back");
+    world.edit("chartpatch.yaml", "2.0.0", "1.0.0");
+    world.run("patch new z").ok();
+}
+
+#[test]
+fn to_takes_a_tag_as_it_is_spelled_and_no_version_where_there_is_none() {
+    let world = World::new();
+    for version in ["1.0.0", "2.0.0"] {
+        world.write(&format!("v{version}.tgz"), tgz("app", &app(version)));
+    }
+    world.write(
+        "chartpatch.yaml",
+        "charts:\n  - name: app\n    archive: ./v{version}.tgz\n    version: 1.0.0\n",
+    );
+    world.sh("chartpatch update && chartpatch upgrade --to v2.0.0").ok().says("1.0.0 -> 2.0.0");
+    world.write("chartpatch.yaml", "charts:\n  - name: app\n    archive: ./v2.0.0.tgz\n");
+    world.sh("chartpatch update && chartpatch upgrade").ok().says("--to latest");
+    world.run_untouched("upgrade --to 3.0.0").exits(2).says("names no version");
+}

@@ -147,3 +147,13 @@ fn a_deleted_or_binary_file_needs_a_choice() {
     );
     world.run("check --strict").ok();
 }
+
+#[test]
+fn a_backup_with_markers_is_refused_and_other_edits_are_named() {
+    let (world, _) = stopped();
+    world.sh(&format!("cp {VALUES} {VALUES}.orig")).ok();
+    resolve(&world, VALUES, "  tag: both\n  digest: none\n");
+    world.run_untouched("upgrade --continue").exits(1).says("values.yaml.orig").says("if it is a backup");
+    world.write(&format!("{VALUES}.orig"), "meant\n");
+    world.run("upgrade --continue").exits(1).says("taken into the patch: charts/app/values.yaml.orig");
+}

@@ -136,9 +136,7 @@ pub(crate) fn import(cx: &Context, paths: &[PathBuf], options: Options) -> Resul
 
     // A recipe may fill a sibling package too, so the drafts are gathered before any is saved.
     let mut drafts: BTreeMap<PathBuf, (Package, Draft)> = BTreeMap::new();
-    for (package, mut draft) in
-        parallel::map(&found, THREADS, |found| draft::drafts(cx, found)).into_iter().flatten()
-    {
+    for (package, mut draft) in with_siblings(cx, found) {
         let (_, all) = drafts
             .entry(package.on_disk())
             .or_insert_with(|| (package.clone(), Draft { recipe: draft.recipe.clone(), ..Draft::default() }));
@@ -155,6 +153,26 @@ pub(crate) fn import(cx: &Context, paths: &[PathBuf], options: Options) -> Resul
     Ok(cx.each(&packages, false, |package, log| {
         Ok(save::save(cx, package, &drafts[&package.on_disk()].1, options, log))
     }))
+}
+
+/// The drafts of `found`, and of the own recipe of each sibling that they fill. Without those, a sibling's
+/// manifest would take its vendored charts for its own files.
+fn with_siblings(cx: &Context, mut found: Vec<Found>) -> Vec<(Package, Draft)> {
+    let (mut drafts, mut seen) =
+        (Vec::new(), found.iter().map(|found| found.package.on_disk()).collect::<BTreeSet<_>>());
+    while !found.is_empty() {
+        drafts.extend(parallel::map(&found, THREADS, |found| draft::drafts(cx, found)).into_iter().flatten());
+        let siblings = drafts
+            .iter()
+            .map(|(package, _): &(Package, Draft)| package.on_disk())
+            .filter(|folder| seen.insert(folder.clone()));
+        found = siblings
+            .filter_map(|folder| {
+                find(cx, &folder).ok()?.into_iter().find(|found| found.package.on_disk() == folder)
+            })
+            .collect();
+    }
+    drafts
 }
 
 /// The recipes in or below `given`, without those that came with a vendored chart.

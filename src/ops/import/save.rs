@@ -39,6 +39,11 @@ pub(super) fn save(
                 imported.recipe, chart.layout.dest
             )
         }));
+        log.notes.extend(
+            options
+                .capture
+                .then(|| "to record what differs in it, run `chartpatch patch new captured`".into()),
+        );
         return Imported { result: Verdict::Skipped, ..imported };
     }
     log.notes.extend(draft.notes.iter().cloned());
@@ -220,7 +225,9 @@ fn write(
 
     log.findings = survey.verdict()?;
     log.findings.retain(|finding| {
-        finding.code != Code::Unlocked && !(captures && diff::DRIFT.contains(&finding.code))
+        let is_deleted =
+            finding.path().is_some_and(|path| drift.contains(path) && !survey.current.contains_key(path));
+        finding.code != Code::Unlocked && !(captures && (is_deleted || diff::DRIFT.contains(&finding.code)))
     });
     imported.result = if captures {
         Verdict::Captured

@@ -54,12 +54,14 @@ pub(super) struct Revision {
 
 fn survey<'a>(cx: &'a Context, snapshot: &'a Snapshot<'a>, log: &mut Log) -> Result<Survey<'a>> {
     let inputs = Inputs::load(snapshot, Conflicted::Reconcile)?;
+    let is_bumped = inputs.manifest.charts.iter().any(|chart| inputs.is_pending(chart));
     let policy = Policy { choose: inputs.lock.is_some(), ..Policy::lenient(cx.reach()) };
     let survey = Survey::new(cx, snapshot, inputs, policy).map_err(|error| match error.code() {
         Code::LockStale => {
             error.advise("set `version` to the one that is vendored, or run `chartpatch update` first")
         }
-        _ => error,
+        Code::PatchFailed if is_bumped => error.advise("put `version` back to the locked one, record the edit, then run `chartpatch upgrade --to VERSION`"),
+ _ => error,
     })?;
     log.verified = Some(survey.verified());
     survey.require_content([])?;

@@ -117,7 +117,18 @@ pub(crate) fn resume(package: &Package, choices: &Choices<'_>, log: &mut Log) ->
             None => unresolved.extend(still_open(conflict, stop, &current)),
         }
     }
+    let others: Vec<_> = tree::differing(&stop.tree, &current)
+        .into_iter()
+        .filter(|path| !stop.conflicts.iter().any(|conflict| conflict.path == *path))
+        .collect();
+    unresolved.extend(others.iter().filter_map(|path| copied_markers(path, stop, &current)));
     log.refuse(unresolved)?;
+    if !others.is_empty() {
+        log.notes.push(format!(
+            "not in conflict, but edited, and so taken into the patch: {}",
+            text::some(&others, 10)
+        ));
+    }
     state.route.resolved.insert(state.stop.index, resolution);
     Leg {
         snapshot: &snapshot,
@@ -151,6 +162,24 @@ fn still_open(conflict: &Conflict, stop: &state::Stop, current: &Tree) -> Option
             .at(path)
             .on_line(line)
             .advise("finish the edit, then run `chartpatch upgrade --continue` again"),
+    )
+}
+
+/// An editor's or a merge tool's backup of a file in conflict must not become part of the patch.
+fn copied_markers(path: &TreePath, stop: &state::Stop, current: &Tree) -> Option<Finding> {
+    let marker = |files: &Tree| {
+        let bytes = files.get(path)?.bytes();
+        stop.conflicts
+            .iter()
+            .filter(|conflict| conflict.kind != Clash::Whole)
+            .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, true))
+    };
+    let line = marker(current).filter(|_| marker(&stop.tree).is_none())?;
+    Some(
+        Finding::new(Code::Conflict, "this file was not in conflict, and now has a conflict marker")
+            .at(path)
+            .on_line(line)
+            .advise("if it is a backup, delete it; then run `chartpatch upgrade --continue` again"),
     )
 }
 

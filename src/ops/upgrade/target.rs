@@ -52,10 +52,7 @@ pub(super) fn choose(
     }
     for (chart, old) in manifest.charts.iter().zip(old) {
         let (origin, locked) = (&chart.origin, &old.locked.pin);
-        let is_pending = inputs
-            .lock
-            .as_ref()
-            .is_some_and(|lock| lock.pin_for(manifest, chart).is_none() && lock.predecessor(chart).is_some());
+        let is_pending = inputs.is_pending(chart);
         let leader = manifest.charts.iter().zip(&targets).find(|(other, _)| other.origin.moves_with(origin));
         let mut request = || match aim {
             _ if !cx.selects(inputs, chart) => Ok(None),
@@ -71,7 +68,7 @@ pub(super) fn choose(
                         .map(|tracked| (tracked.unwrap_or_else(|| origin.clone()), None))
                 })
                 .transpose(),
-            Aim::To(version) => named(origin, version).map(Some),
+            Aim::To(version) => named(origin, locked, version).map(Some),
             Aim::Newest => newest(cx, snapshot, chart, locked, is_pending, log),
         };
         let fetch = |(asked, pin): Request| {
@@ -118,7 +115,7 @@ pub(super) fn choose(
     Ok(targets)
 }
 
-fn named(origin: &Origin, version: &str) -> Result<Request> {
+fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
     let unpinned = Origin { digest: None, ..origin.clone() };
     Ok(match (origin.source.kind, origin.git_ref.as_deref()) {
         (_, Some(_)) if version == "latest" => (unpinned, None),
@@ -127,7 +124,15 @@ fn named(origin: &Origin, version: &str) -> Result<Request> {
         }
         (_, Some(_)) => (Origin { git_ref: Some(version.into()), ..unpinned }, None),
         // A URL with no version can only be taken as it is now.
-        (Kind::Archive | Kind::File, _) if origin.version.is_none() => (unpinned, None),
+        (Kind::Archive | Kind::File, _) if origin.version.is_none() => {
+            if version != "latest" && version != locked.label() {
+                return Err(Error::invalid(
+                    format!("the URL names no version, so it cannot be moved to `{version}`"),
+                    "take what it serves now with `chartpatch upgrade --to latest`, or put `{version}` into it",
+                ));
+            }
+            (unpinned, None)
+        }
         (Kind::Archive | Kind::File, _)
             if !origin.source.address.contains("{version}") && origin.version.as_deref() != Some(version) =>
         {
@@ -135,6 +140,10 @@ fn named(origin: &Origin, version: &str) -> Result<Request> {
                 "the URL has no `{version}` to fill",
                 "put `{version}` into it; or change URL and `version` together, then run `chartpatch upgrade --pending`",
             ));
+        }
+        // The `v` of a tag may be in the URL already.
+        (Kind::Archive | Kind::File, _) if origin.source.address.contains("v{version}") => {
+            (origin.at_version(version.strip_prefix('v').unwrap_or(version)), None)
         }
         // The prefix of a git tag may be left out.
         (Kind::Git, _) if crate::version::Version::parse(version).is_some() => {
@@ -168,7 +177,14 @@ fn newest(
         locked.version.as_deref()
     };
     let Some(available) = cx.sources.versions(origin, snapshot)? else {
-        log.notes.extend((!is_pending).then(|| format!("the source of `{}` cannot name its versions; choose one with `chartpatch upgrade --to VERSION`", origin.name)));
+        let next = match origin.version {
+            Some(_) => "choose one with `chartpatch upgrade --to VERSION`",
+            None => "take what it serves now with `chartpatch upgrade --to latest`",
+        };
+        log.notes.extend(
+            (!is_pending)
+                .then(|| format!("the source of `{}` cannot name its versions; {next}", origin.name)),
+        );
         return Ok(as_asked);
     };
     let newer = releases::newest(chart, current, &available)

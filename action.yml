@@ -23,7 +23,7 @@ runs:
       run: |
         if ! command -v chartpatch > /dev/null; then
           # Built from its own folder, so that the pull request's cargo and rustup settings have no say.
-          cd "$GITHUB_ACTION_PATH"
+          cd "$GITHUB_ACTION_PATH" || exit
           cargo install --locked --path . --root "$RUNNER_TEMP/chartpatch"
           echo "$RUNNER_TEMP/chartpatch/bin" >> "$GITHUB_PATH"
         fi

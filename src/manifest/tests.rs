@@ -33,6 +33,8 @@ fn mistakes_get_their_line_cause_and_cure() {
         ("    verison: 1\n", 6, "did you mean `version`?"),
         ("    version: 2.0.0\n", 6, "duplicate key `version`, first given on line 5"),
         ("\tdest: x\n", 6, "indented with a tab"),
+        ("    dest:\u{a0}x\n    path: y\n", 6, "no-break space follows"),
+        ("```\n", 6, "Markdown fence"),
         ("<<<<<<< HEAD\n", 6, "conflict markers"),
         ("    git: https://x\n", 3, "exactly one of"),
         ("    dest: ../x\n", 6, "leaves its folder"),

@@ -223,6 +223,14 @@ fn explain(error: &ScanError, source: &str, limits: &Limits) -> Error {
             return Error::invalid(message, "indent with plain spaces").on_line(line);
         }
     }
+    for (sign, message, hint) in [
+        (":\u{a0}", "a no-break space follows the colon", "replace it with a plain space"),
+        ("```", "this is a Markdown fence, not YAML", "delete the line, and the one that closes it"),
+    ] {
+        if let Some((index, _)) = near().find(|(_, text)| text.contains(sign)) {
+            return Error::invalid(message, hint).on_line(index + 1);
+        }
+    }
     let hint = "check the indentation, and quote values that start with `*`, `>`, `{` or `!`, or hold `: `";
     Error::invalid(format!("this is not valid YAML: {info}"), hint).on_line(line)
 }

@@ -34,10 +34,10 @@ runs:
         PATHS: ${{ inputs.paths }}
         STRICT: ${{ inputs.strict }}
       run: |
-        read -r -d '' -a paths <<< "$PATHS" || true
+        read -r -d '' -a folders <<< "$PATHS" || true
         flags=(--fresh --format github)
         if [ "$STRICT" = true ]; then flags+=(--strict); fi
-        chartpatch check "${flags[@]}" -- "${paths[@]}"
+        chartpatch check "${flags[@]}" -- "${folders[@]}"
 
     - name: Review
       if: ${{ !cancelled() && inputs.review-base != '' }}
@@ -47,7 +47,7 @@ runs:
         BASE: ${{ inputs.review-base }}
         RENDER: ${{ inputs.render }}
       run: |
-        read -r -d '' -a paths <<< "$PATHS" || true
+        read -r -d '' -a folders <<< "$PATHS" || true
         flags=("--base=$BASE")
         if [ "$RENDER" = true ]; then flags+=(--render); fi
-        chartpatch review "${flags[@]}" -- "${paths[@]}" >> "$GITHUB_STEP_SUMMARY"
+        chartpatch review "${flags[@]}" -- "${folders[@]}" >> "$GITHUB_STEP_SUMMARY"

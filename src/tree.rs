@@ -6,7 +6,7 @@ use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
 use crate::digest::Digest;
-use crate::path::TreePath;
+use crate::path::{self, TreePath};
 
 /// Files by path. Folders exist only as parts of paths.
 pub(crate) type Tree = BTreeMap<TreePath, Entry>;
@@ -217,6 +217,18 @@ pub(crate) fn set<V>(map: &mut BTreeMap<TreePath, V>, path: &TreePath, value: Op
         Some(value) => map.insert(path.clone(), value),
         None => map.remove(path),
     };
+}
+
+/// The folders of the charts among `files` that lie in no other chart.
+pub(crate) fn outermost_charts(files: &Tree) -> Vec<&str> {
+    let folders: Vec<&str> = files
+        .keys()
+        .filter(|file| file.name() == "Chart.yaml")
+        .map(|file| path::parent(file.as_str()))
+        .collect();
+    let is_inner =
+        |folder: &str| folders.iter().any(|outer| *outer != folder && path::is_within(folder, outer));
+    folders.iter().copied().filter(|folder| !is_inner(folder)).collect()
 }
 
 #[cfg(test)]

@@ -105,6 +105,18 @@ pub(crate) enum Step {
     },
 }
 
+impl Step {
+    /// The download that this step brings in.
+    pub(crate) fn fetch(&self) -> Option<usize> {
+        match self {
+            Step::Place { fetch, .. } | Step::Extract { fetch, .. } | Step::Save { fetch, .. } => {
+                Some(*fetch)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Recipe {
     fn fetch(&mut self, name: &str, source: Source, revision: Option<&str>) -> usize {
         self.vendors = true;

@@ -66,6 +66,11 @@ pub(crate) fn play(
     (mounts, failed)
 }
 
+/// A mount's `only` or `remove`, as a manifest has them.
+pub(crate) fn rules(texts: &[String]) -> Vec<Rule> {
+    texts.iter().filter_map(|text| Rule::parse(text).ok()).collect()
+}
+
 fn covers_any(rule: &str, files: &[String]) -> bool {
     Rule::parse(rule).is_ok_and(|rule| files.iter().any(|file| rule.covers(file)))
 }
@@ -97,8 +102,6 @@ struct Stage<'a> {
 impl Stage<'_> {
     /// A mount's files, from its dest.
     fn files(&self, mount: &Mount) -> Vec<String> {
-        let rules =
-            |rules: &[String]| rules.iter().filter_map(|rule| Rule::parse(rule).ok()).collect::<Vec<_>>();
         let (only, remove) = (rules(&mount.only), rules(&mount.remove));
         let kept = |file: &&str| {
             (mount.only.is_empty() || crate::glob::any_covers(&only, file))
@@ -137,9 +140,9 @@ impl Stage<'_> {
     }
 
     fn step(&mut self, recipe: &Recipe, step: &Step) -> Option<()> {
-        if let Step::Place { fetch, .. } | Step::Extract { fetch, .. } | Step::Save { fetch, .. } = step {
+        if let Some(fetch) = step.fetch() {
             self.revision =
-                self.contents[*fetch].as_ref().map_or("0".into(), |contents| contents.revision.clone());
+                self.contents[fetch].as_ref().map_or("0".into(), |contents| contents.revision.clone());
         }
         let (revision, whole) =
             (self.revision.clone(), |fetch: usize, dest: String| Mount { fetch, dest, ..Mount::default() });

@@ -18,7 +18,7 @@ use crate::path::{self, TreePath};
 use crate::snapshot::{At, Snapshot};
 use crate::source::Wanted;
 use crate::transaction::Hold;
-use crate::tree::Tree;
+use crate::tree::{self, Tree};
 use crate::workspace::Package;
 use crate::{address, archive, reference, text};
 
@@ -166,16 +166,7 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
 
 /// The folder of the one chart among `files`, subcharts aside; `None` for the top, or if there is none.
 fn only_chart(files: &Tree) -> Result<Option<TreePath>> {
-    let folders: Vec<&str> = files
-        .keys()
-        .filter(|path| path.name() == "Chart.yaml")
-        .map(|path| path::parent(path.as_str()))
-        .collect();
-    let outermost: Vec<&str> = folders
-        .iter()
-        .copied()
-        .filter(|folder| !folders.iter().any(|outer| outer != folder && path::is_within(folder, outer)))
-        .collect();
+    let outermost = tree::outermost_charts(files);
     match outermost[..] {
         [] => Ok(None),
         [folder] => Ok(TreePath::parse(folder).ok()),

@@ -18,7 +18,7 @@ use crate::objects::{self, ObjectChange, Rendered, Side};
 use crate::outcome::Outcome;
 use crate::path::{self, TreePath};
 use crate::snapshot::{At, Kind, Snapshot};
-use crate::tree::{Mode, Tree};
+use crate::tree::{self, Mode, Tree};
 use crate::workspace::Package;
 use crate::{parallel, text, yaml};
 
@@ -106,20 +106,16 @@ fn gather(snapshot: &Snapshot<'_>, folder: &str, skip: &dyn Fn(&str) -> bool, de
 
 /// The charts among `files` that lie in no other, library charts aside.
 fn chart_folders(files: &Tree, limits: &crate::limits::Limits) -> Vec<String> {
-    let folders: Vec<&str> = files
-        .keys()
-        .filter(|path| path.name() == "Chart.yaml")
-        .map(|path| path::parent(path.as_str()))
-        .collect();
     let is_library = |folder: &str| {
         let root = text::decode(files[path::join(folder, "Chart.yaml").as_str()].bytes())
             .and_then(|text| yaml::parse(&text, limits));
         root.is_ok_and(|root| root.field_text("type") == Some("library"))
     };
-    let outermost = folders
-        .iter()
-        .filter(|folder| !folders.iter().any(|outer| outer != *folder && path::is_within(folder, outer)));
-    outermost.filter(|folder| !is_library(folder)).map(|folder| folder.to_string()).collect()
+    tree::outermost_charts(files)
+        .into_iter()
+        .filter(|folder| !is_library(folder))
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Survey<'_> {
@@ -142,7 +138,7 @@ impl Survey<'_> {
                 !file.contains('/')
                     && file != "charts"
                     && !index.contains_key(&rooted)
-                    && crate::tree::inside(index, &rooted).next().is_none()
+                    && tree::inside(index, &rooted).next().is_none()
                     && repo.seems_ignored(&format!("{rooted}/"))
             };
             path::name(file) == ".git" || !near_a_dest && (!is_chart || index.as_ref().is_some_and(is_litter))
@@ -173,16 +169,16 @@ impl Survey<'_> {
         log.notes.extend(
             (!edits.is_empty()).then(|| format!("this includes hand edits to {}", text::some(&edits, 3))),
         );
-        let with_own = |vendored: Tree| {
-            let safe = crate::recipe::Build::new(&self.inputs.manifest, vendored, &[])?.base;
-            Ok::<Tree, Error>(self.own_files(self.snapshot, false)?.into_iter().chain(safe).collect())
+        let safe = |vendored: Tree| {
+            crate::recipe::Build::new(&self.inputs.manifest, vendored, &[]).map(|build| build.base)
         };
-        let after = with_own(self.with_edits(&edits))?;
-        let before = base.map_or_else(
-            || with_own(self.build.base.clone()),
-            |at| self.own_files(&Snapshot::new(package, at.clone())?, true),
-        )?;
-
+        let (patched, own) = (safe(self.with_edits(&edits))?, self.own_files(self.snapshot, false)?);
+        let with_own = |vendored: Tree| own.clone().into_iter().chain(vendored).collect::<Tree>();
+        let after = with_own(patched);
+        let before = match base {
+            Some(at) => self.own_files(&Snapshot::new(package, at.clone())?, true)?,
+            None => with_own(safe(self.build.base.clone())?),
+        };
         let benches = [Workbench::new(&before)?, Workbench::new(&after)?];
         let mut renders = Vec::new();
         let in_focus =

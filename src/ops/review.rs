@@ -264,12 +264,12 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
             .position(|(_, other)| other.slot.file == member.slot.file)
             .or_else(|| left.iter().position(is_renamed))
             .map(|at| left.remove(at));
-        changes.extend(match old.zip(was).map(|(old, (index, was))| (was, carried(old, index, before))) {
+        let news =
+            |(old, (index, was))| (was, carried(old, index, before).map(|tree| new.diffs(&tree, after)));
+        changes.extend(match old.zip(was).map(news) {
             None => Some(change(member, "added", new.diffs(before, after))),
             Some((_, None)) => Some(change(member, "reworked", new.diffs(before, after))),
-            Some((_, Some(tree))) if !new.diffs(&tree, after).is_empty() => {
-                Some(change(member, "changed", new.diffs(&tree, after)))
-            }
+            Some((_, Some(files))) if !files.is_empty() => Some(change(member, "changed", files)),
             Some((was, _))
                 if was.patch.header() != member.patch.header() || was.slot.file != member.slot.file =>
             {

@@ -45,7 +45,7 @@ fn translate(
         recipe.steps.iter().filter(|(_, step)| matches!(step, Step::Patch { .. })).cloned().collect();
     let mut pins = Vec::new();
     for (index, fetch) in recipe.fetches.iter().enumerate() {
-        let place = recipe.steps.iter().find(|(_, step)| matches!(step, Step::Place { fetch, .. } | Step::Extract { fetch, .. } | Step::Save { fetch, .. } if *fetch == index)).map(|(place, _)| place);
+        let place = recipe.steps.iter().find(|(_, step)| step.fetch() == Some(index)).map(|(place, _)| place);
         pins.push(match place.map(|_| pin::closest(cx, &snapshot, found, recipe, index)) {
             // A plain file beside the charts, such as a dashboard, should not keep them from being imported.
             Some(Err(error)) if fetch.source.kind == Kind::File && recipe.fetches.len() > 1 => {
@@ -111,20 +111,13 @@ fn owner(package: &Package, mount: &Mount) -> Option<String> {
     if path::is_within(dest, &package.dir) {
         return Some(package.dir.clone());
     }
-    let mut candidates = path::folders(dest).filter(|folder| !path::is_within(&package.dir, folder));
+    let candidates = || path::folders(dest).filter(|folder| !path::is_within(&package.dir, folder));
     let is_package = |folder: &&str| {
         ["Chart.yaml", "Makefile", MANIFEST]
             .iter()
             .any(|file| has(&Package { dir: folder.to_string(), ..package.clone() }, file))
     };
-    candidates
-        .by_ref()
-        .collect::<Vec<_>>()
-        .into_iter()
-        .rev()
-        .find(is_package)
-        .or_else(|| path::folders(dest).find(|folder| !path::is_within(&package.dir, folder)))
-        .map(str::to_owned)
+    candidates().rfind(is_package).or_else(|| candidates().next()).map(str::to_owned)
 }
 
 /// For a download that is not a chart by name: its folder's, or else its repository's.

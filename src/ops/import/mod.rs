@@ -13,7 +13,6 @@ use super::select::or_here;
 use super::update::ChartVersion;
 use super::{Context, THREADS, Written};
 use crate::error::{Error, Result};
-use crate::glob::Rule;
 use crate::import::simulate::{self, Mount};
 use crate::import::{Place, ROOT, Recipe, Step, Surroundings, formats};
 use crate::layout::Layout;
@@ -234,12 +233,11 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
 
 /// A mount as the layout of a chart in the package at `dir`, if it lies there.
 fn layout_of(mount: &Mount, dir: &str) -> Option<Layout> {
-    let rules = |rules: &[String]| rules.iter().filter_map(|rule| Rule::parse(rule).ok()).collect();
     let dest = TreePath::parse(path::below(rooted(&mount.dest)?, dir)?).ok()?;
     Some(Layout {
         path: TreePath::parse(&mount.path).ok(),
-        only: rules(&mount.only),
-        remove: rules(&mount.remove),
+        only: simulate::rules(&mount.only),
+        remove: simulate::rules(&mount.remove),
         dest,
         is_file: mount.is_file,
     })

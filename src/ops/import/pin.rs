@@ -55,17 +55,12 @@ pub(super) fn closest(
 
 impl Search<'_> {
     fn run(mut self, fetch: &Fetch) -> Result<Pinned> {
-        let (address, spelled) = if fetch.source.kind == Kind::Git {
-            (fetch.source.address.clone(), None)
-        } else {
-            tags::template(&fetch.source.address)
+        let kind = fetch.source.kind;
+        let (address, spelled) = match kind {
+            Kind::Git | Kind::Repo => (fetch.source.address.clone(), None),
+            Kind::Archive | Kind::File => tags::template(&fetch.source.address),
         };
-        let (kind, revision) = (
-            fetch.source.kind,
-            fetch.revision.clone().filter(|revision| tags::lookup_in(revision).is_none()),
-        );
-        let (address, spelled) =
-            if kind == Kind::Repo { (fetch.source.address.clone(), None) } else { (address, spelled) };
+        let revision = fetch.revision.clone().filter(|revision| tags::lookup_in(revision).is_none());
         if tags::lookup_in(&address).is_some()
             || tags::lookup_in(&fetch.name).is_some()
             || address.starts_with("{version}")

@@ -195,8 +195,9 @@ fn write(
             }
         }
     }
-    proposal.ignore = foreign_items(&survey(proposal)?.1)?;
-    let (manifest, survey) = survey(proposal)?;
+    let plain = survey(proposal)?;
+    proposal.ignore = foreign_items(&plain.1)?;
+    let (manifest, survey) = if proposal.ignore.is_empty() { plain } else { survey(proposal)? };
     log.verified = Some(survey.verified());
 
     let (causes, drift) = (survey.causes(cx.reach()), survey.drift());

@@ -30,27 +30,41 @@ impl Package {
     pub fn open(path: impl AsRef<Path>) -> Result<Package, Error> {
         let settings = Settings::new(cli::environment())?;
         let folder = workspace::real_path(&cli::current_dir()?.join(path));
-        let folder = Context::new(settings.clone(), folder, None).sole_package(&[])?.on_disk();
+        let folder = Context::new(settings.clone(), folder, None)
+            .sole_package(&[])?
+            .on_disk();
         Ok(Package { folder, settings })
     }
 
     /// Compares the working tree with upstream plus the patches, as `chartpatch check` does.
     pub fn check(&self) -> Report {
-        self.run(|cx, package| cx.one(package, false, |log| check::check(cx, package, &At::Disk, false, log)))
+        self.run(|cx, package| {
+            cx.one(package, false, |log| {
+                check::check(cx, package, &At::Disk, false, log)
+            })
+        })
     }
 
     /// Writes the expected tree and the lock, as `chartpatch update` does. It never discards a hand edit.
     pub fn update(&self) -> Report {
         self.run(|cx, package| {
-            cx.one(package, false, |log| update::update(cx, package, update::Options::default(), log))
+            cx.one(package, false, |log| {
+                update::update(cx, package, update::Options::default(), log)
+            })
         })
     }
 
     /// Each command gets a new context, as one remembers the index and what servers said.
     fn run<D>(&self, command: impl FnOnce(&Context, &workspace::Package) -> Outcome<D>) -> Report {
         let cx = Context::new(self.settings.clone(), self.folder.clone(), None);
-        let outcome = cx.sole_package(&[]).map_or_else(Outcome::of_error, |package| command(&cx, &package));
-        Report { status: outcome.status, verified: outcome.verified, findings: outcome.findings }
+        let outcome = cx
+            .sole_package(&[])
+            .map_or_else(Outcome::of_error, |package| command(&cx, &package));
+        Report {
+            status: outcome.status,
+            verified: outcome.verified,
+            findings: outcome.findings,
+        }
     }
 }
 

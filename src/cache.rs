@@ -28,7 +28,8 @@ impl Cache {
     }
 
     pub(crate) fn blob(&self, digest: Digest) -> Option<Vec<u8>> {
-        self.read(BLOBS, digest).filter(|bytes| Digest::of(bytes) == digest)
+        self.read(BLOBS, digest)
+            .filter(|bytes| Digest::of(bytes) == digest)
     }
 
     pub(crate) fn put_blob(&self, digest: Digest, bytes: &[u8]) {
@@ -39,12 +40,18 @@ impl Cache {
     pub(crate) fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let text = String::from_utf8(self.read(NOTES, Digest::of(key.as_bytes()))?).ok()?;
         let (hash, json) = text.split_once('\n')?;
-        serde_json::from_str(json).ok().filter(|_| hash == seal(key, json))
+        serde_json::from_str(json)
+            .ok()
+            .filter(|_| hash == seal(key, json))
     }
 
     pub(crate) fn put_note(&self, key: &str, note: &impl Serialize) {
         if let Ok(json) = serde_json::to_string(note) {
-            self.write(NOTES, Digest::of(key.as_bytes()), format!("{}\n{json}", seal(key, &json)).as_bytes());
+            self.write(
+                NOTES,
+                Digest::of(key.as_bytes()),
+                format!("{}\n{json}", seal(key, &json)).as_bytes(),
+            );
         }
     }
 
@@ -55,14 +62,17 @@ impl Cache {
             _ = file.set_modified(SystemTime::now());
         }
         let mut bytes = Vec::new();
-        std::io::Read::read_to_end(&mut file, &mut bytes).ok().map(|_| bytes)
+        std::io::Read::read_to_end(&mut file, &mut bytes)
+            .ok()
+            .map(|_| bytes)
     }
 
     fn write(&self, bucket: &str, name: Digest, bytes: &[u8]) -> Option<()> {
         let (folder, _guard) = (self.0.as_ref()?.join(bucket), interrupt::Guard::new());
         interrupt::check().ok()?;
         let create = || tempfile::NamedTempFile::new_in(&folder).ok();
-        let mut file = create().or_else(|| fs::create_dir_all(&folder).ok().and_then(|()| create()))?;
+        let mut file =
+            create().or_else(|| fs::create_dir_all(&folder).ok().and_then(|()| create()))?;
         file.write_all(bytes).ok()?;
         file.persist(folder.join(name.hex())).ok().map(drop)
     }
@@ -76,9 +86,13 @@ impl Cache {
             .flat_map(|root| [root.join(BLOBS), root.join(NOTES)])
             .filter(|folder| folder.is_dir())
         {
-            let failed =
-                |path: &Path, error: &std::io::Error| Error::io(format!("prune {}", path.display()), error);
-            for entry in fs::read_dir(&folder).map_err(|error| failed(&folder, &error))?.flatten() {
+            let failed = |path: &Path, error: &std::io::Error| {
+                Error::io(format!("prune {}", path.display()), error)
+            };
+            for entry in fs::read_dir(&folder)
+                .map_err(|error| failed(&folder, &error))?
+                .flatten()
+            {
                 let Some(metadata) = entry
                     .metadata()
                     .ok()
@@ -103,5 +117,9 @@ fn seal(key: &str, json: &str) -> String {
 }
 
 fn age(metadata: &fs::Metadata) -> Duration {
-    metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    metadata
+        .modified()
+        .ok()
+        .and_then(|time| time.elapsed().ok())
+        .unwrap_or_default()
 }

@@ -64,31 +64,52 @@ impl Journey<'_> {
                 independent: true,
             };
             let merged = match self.resolved.get(&index) {
-                Some(tree) => Merged { tree: tree.clone(), ..Merged::default() },
+                Some(tree) => Merged {
+                    tree: tree.clone(),
+                    ..Merged::default()
+                },
                 None => merge::trees(self.old.before(index), &stage.tree, &before, sides),
             };
             let mut after = merged.tree.clone();
             let is_bystander = self.resolved.is_empty()
-                && !stage.paths().iter().any(|path| moved.iter().any(|dest| path.is_within(dest)));
-            let (fate, member) = if !merged.conflicts.is_empty() {
-                merged
-                    .conflicts
+                && !stage
+                    .paths()
                     .iter()
-                    .for_each(|Conflict { path, .. }| tree::set(&mut after, path, before.get(path).cloned()));
+                    .any(|path| moved.iter().any(|dest| path.is_within(dest)));
+            let (fate, member) = if !merged.conflicts.is_empty() {
+                merged.conflicts.iter().for_each(|Conflict { path, .. }| {
+                    tree::set(&mut after, path, before.get(path).cloned())
+                });
                 (Fate::Conflict, Some(member.clone()))
             } else if is_bystander {
                 (Fate::Unchanged, Some(member.clone()))
             } else if after == before {
                 (Fate::Absorbed, None)
             } else {
-                match remake(member, &stage.steps, self.dests, &before, &after, self.limits)? {
-                    Some(member) => {
-                        (if merged.shared { Fate::PartlyAbsorbed } else { Fate::Refreshed }, Some(member))
-                    }
+                match remake(
+                    member,
+                    &stage.steps,
+                    self.dests,
+                    &before,
+                    &after,
+                    self.limits,
+                )? {
+                    Some(member) => (
+                        if merged.shared {
+                            Fate::PartlyAbsorbed
+                        } else {
+                            Fate::Refreshed
+                        },
+                        Some(member),
+                    ),
                     None => (Fate::Unchanged, Some(member.clone())),
                 }
             };
-            carried.push(Carried { fate, member, merged });
+            carried.push(Carried {
+                fate,
+                member,
+                merged,
+            });
             before = after;
         }
         Ok(carried)
@@ -104,7 +125,15 @@ pub(crate) fn remake(
     after: &Tree,
     limits: &Limits,
 ) -> Result<Option<Member>> {
-    let text = patch::rewrite(&member.patch, steps, &member.scope(dests), before, after, limits)
-        .map_err(|error| error.at(&member.slot.file))?;
-    text.map(|text| Member::parse(member.slot.clone(), text, limits)).transpose()
+    let text = patch::rewrite(
+        &member.patch,
+        steps,
+        &member.scope(dests),
+        before,
+        after,
+        limits,
+    )
+    .map_err(|error| error.at(&member.slot.file))?;
+    text.map(|text| Member::parse(member.slot.clone(), text, limits))
+        .transpose()
 }

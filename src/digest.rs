@@ -24,7 +24,10 @@ impl Digest {
         }
         let mut bytes = [0; 32];
         for (byte, pair) in bytes.iter_mut().zip(digits.chunks(2)) {
-            let (high, low) = (char::from(pair[0]).to_digit(16)?, char::from(pair[1]).to_digit(16)?);
+            let (high, low) = (
+                char::from(pair[0]).to_digit(16)?,
+                char::from(pair[1]).to_digit(16)?,
+            );
             *byte = (high * 16 + low) as u8;
         }
         Some(Digest(bytes))
@@ -38,7 +41,10 @@ impl Digest {
 /// Lower-case hex digits.
 pub(crate) fn hex(bytes: &[u8]) -> String {
     let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+    bytes
+        .iter()
+        .flat_map(|byte| [digit(byte >> 4), digit(byte & 15)])
+        .collect()
 }
 
 /// Whether `text` is a full git object name, SHA-1 or SHA-256.
@@ -67,7 +73,8 @@ impl serde::Serialize for Digest {
 impl<'de> serde::Deserialize<'de> for Digest {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        Digest::parse(&text)
-            .ok_or_else(|| serde::de::Error::custom(format!("`{text}` is not `sha256:` and 64 hex digits")))
+        Digest::parse(&text).ok_or_else(|| {
+            serde::de::Error::custom(format!("`{text}` is not `sha256:` and 64 hex digits"))
+        })
     }
 }

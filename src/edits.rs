@@ -19,5 +19,10 @@ pub(crate) fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
     let mut diff = Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_lines(&input);
     let widen = |range: Range<u32>| range.start as usize..range.end as usize;
-    diff.hunks().map(|hunk| Edit { old: widen(hunk.before), new: widen(hunk.after) }).collect()
+    diff.hunks()
+        .map(|hunk| Edit {
+            old: widen(hunk.before),
+            new: widen(hunk.after),
+        })
+        .collect()
 }

@@ -46,7 +46,11 @@ impl Error {
 
     /// Names the file and the line, unless a more exact step already did.
     pub(crate) fn at_line(self, path: impl ToString, line: usize) -> Error {
-        if self.0.path.is_some() { self } else { self.at(path).on_line(line) }
+        if self.0.path.is_some() {
+            self
+        } else {
+            self.at(path).on_line(line)
+        }
     }
 
     pub(crate) fn on_line(mut self, line: usize) -> Error {
@@ -69,8 +73,14 @@ impl Error {
 
     /// Puts `subject` before the message, and forgets a line number that was inside that subject.
     pub(crate) fn about(mut self, subject: impl fmt::Display) -> Error {
-        let line = if self.0.path.is_none() { self.0.line.take() } else { None };
-        let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+        let line = if self.0.path.is_none() {
+            self.0.line.take()
+        } else {
+            None
+        };
+        let line = line
+            .map(|line| format!(", line {line}"))
+            .unwrap_or_default();
         self.0.message = format!("{subject}{line}: {}", self.0.message);
         self
     }

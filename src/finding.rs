@@ -86,7 +86,11 @@ codes! {
 impl Code {
     /// Whether findings of this kind are errors or warnings.
     pub fn severity(self) -> Severity {
-        if self.status() == Status::Ok { Severity::Warning } else { Severity::Error }
+        if self.status() == Status::Ok {
+            Severity::Warning
+        } else {
+            Severity::Error
+        }
     }
 }
 

@@ -23,23 +23,50 @@ impl Forge {
                 .to_owned()
         };
         let (repository, revision, is_snapshot) = match parts[..] {
-            ["raw.githubusercontent.com", owner, name, "refs", _, revision, ..]
-            | ["raw.githubusercontent.com", owner, name, revision, _, ..] => {
-                (["github.com", owner, name].join("/"), revision.to_owned(), false)
-            }
+            [
+                "raw.githubusercontent.com",
+                owner,
+                name,
+                "refs",
+                _,
+                revision,
+                ..,
+            ]
+            | ["raw.githubusercontent.com", owner, name, revision, _, ..] => (
+                ["github.com", owner, name].join("/"),
+                revision.to_owned(),
+                false,
+            ),
             ["codeload.github.com", owner, name, _, ref revision @ ..]
-            | ["api.github.com", "repos", owner, name, "tarball" | "zipball", ref revision @ ..] => {
-                (["github.com", owner, name].join("/"), revision.join("/"), true)
-            }
-            [_, _, _, "archive" | "tarball" | "zipball", ref revision @ ..] => {
-                (parts[..3].join("/"), unpacked(revision), true)
-            }
+            | [
+                "api.github.com",
+                "repos",
+                owner,
+                name,
+                "tarball" | "zipball",
+                ref revision @ ..,
+            ] => (
+                ["github.com", owner, name].join("/"),
+                revision.join("/"),
+                true,
+            ),
+            [
+                _,
+                _,
+                _,
+                "archive" | "tarball" | "zipball",
+                ref revision @ ..,
+            ] => (parts[..3].join("/"), unpacked(revision), true),
             [_, _, _, "releases", "download", ref revision @ .., _] => {
                 (parts[..3].join("/"), revision.join("/"), false)
             }
             _ => {
                 let (repository, rest) = rest.split_once("/-/archive/")?;
-                (repository.to_owned(), rest.rsplit_once('/')?.0.to_owned(), true)
+                (
+                    repository.to_owned(),
+                    rest.rsplit_once('/')?.0.to_owned(),
+                    true,
+                )
             }
         };
         let revision = ["refs/tags/", "refs/heads/"]
@@ -47,7 +74,11 @@ impl Forge {
             .find_map(|prefix| revision.strip_prefix(prefix))
             .unwrap_or(&revision)
             .replace("%2F", "/");
-        Some(Forge { repository: format!("{scheme}://{repository}"), revision, is_snapshot })
+        Some(Forge {
+            repository: format!("{scheme}://{repository}"),
+            revision,
+            is_snapshot,
+        })
     }
 
     /// What `{version}` would have to be for the URL to name `tag`.

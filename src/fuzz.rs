@@ -20,25 +20,59 @@ fn limits() -> Limits {
 /// panic, and can be written as a patch that applies exactly.
 pub fn patches(input: &[u8]) {
     let mut parts = input.splitn(2, |byte| *byte == 1);
-    let Ok(parsed) = Patch::parse(parts.next().unwrap_or_default(), &limits()) else { return };
-    let dests = [Dest { chart: "c".into(), path: TreePath::fixed("c") }];
+    let Ok(parsed) = Patch::parse(parts.next().unwrap_or_default(), &limits()) else {
+        return;
+    };
+    let dests = [Dest {
+        chart: "c".into(),
+        path: TreePath::fixed("c"),
+    }];
     let before = Tree::from([
-        (TreePath::fixed("c/f"), Entry::file(parts.next().unwrap_or_default())),
+        (
+            TreePath::fixed("c/f"),
+            Entry::file(parts.next().unwrap_or_default()),
+        ),
         (TreePath::fixed("c/d/g"), Entry::file("g\n")),
     ]);
     parsed.about();
-    let Ok(applied) = patch::apply(&parsed, &Scope { dests: &dests, chart: None, strip: None }, &before)
-    else {
+    let Ok(applied) = patch::apply(
+        &parsed,
+        &Scope {
+            dests: &dests,
+            chart: None,
+            strip: None,
+        },
+        &before,
+    ) else {
         return;
     };
-    assert!(applied.tree.keys().all(|path| path.is_within(&dests[0].path)));
-    patch::undo(&[(&parsed, &applied, &[])], &applied.tree, &HashSet::from([before["c/f"].digest()]));
+    assert!(
+        applied
+            .tree
+            .keys()
+            .all(|path| path.is_within(&dests[0].path))
+    );
+    patch::undo(
+        &[(&parsed, &applied, &[])],
+        &applied.tree,
+        &HashSet::from([before["c/f"].digest()]),
+    );
     if applied.tree != before {
-        let again =
-            Patch::parse(&patch::diff(&before, &applied.tree, &Style::git("", None)), &Limits::default())
-                .expect("our own patch parses");
-        let again = patch::apply(&again, &Scope { dests: &dests, chart: None, strip: Some(1) }, &before)
-            .expect("our own patch applies");
+        let again = Patch::parse(
+            &patch::diff(&before, &applied.tree, &Style::git("", None)),
+            &Limits::default(),
+        )
+        .expect("our own patch parses");
+        let again = patch::apply(
+            &again,
+            &Scope {
+                dests: &dests,
+                chart: None,
+                strip: Some(1),
+            },
+            &before,
+        )
+        .expect("our own patch applies");
         assert!(again.is_exact() && again.tree == applied.tree);
     }
 }
@@ -49,7 +83,9 @@ pub fn versions(input: &[u8]) {
     let (request, available) = input.split_once('\n').unwrap_or((&input, ""));
     version::nearest(available.lines(), request);
     version::split_prefix(request);
-    let Some((range, picked)) = Range::parse(request).zip(version::pick(available.lines(), request)) else {
+    let Some((range, picked)) =
+        Range::parse(request).zip(version::pick(available.lines(), request))
+    else {
         return;
     };
     assert!(version::satisfies(picked, request));
@@ -65,13 +101,19 @@ pub fn versions(input: &[u8]) {
 /// Where the quick scan of an index and the full parse both have an answer, it is the same one, as long
 /// as the text is indented as YAML requires.
 pub fn indexes(input: &[u8]) {
-    let quick = index::scan(input.strip_prefix(text::BOM).unwrap_or(input), "app", &limits());
+    let quick = index::scan(
+        input.strip_prefix(text::BOM).unwrap_or(input),
+        "app",
+        &limits(),
+    );
     let mut strict = granit_parser::Options::default();
     strict.strict_indentation = true;
-    let is_valid = granit_parser::Parser::new_from_str_with_options(&String::from_utf8_lossy(input), strict)
-        .all(|event| event.is_ok());
-    if let Some((quick, whole)) =
-        quick.zip(index::parse_whole(input, "app", &limits()).ok()).filter(|_| is_valid)
+    let is_valid =
+        granit_parser::Parser::new_from_str_with_options(&String::from_utf8_lossy(input), strict)
+            .all(|event| event.is_ok());
+    if let Some((quick, whole)) = quick
+        .zip(index::parse_whole(input, "app", &limits()).ok())
+        .filter(|_| is_valid)
     {
         assert_eq!(quick, whole);
     }
@@ -98,7 +140,10 @@ pub fn makefiles(input: &[u8]) {
 
     let around = Only(String::from_utf8_lossy(input).into_owned());
     let recipe = import::read_makefile(&format!("{ROOT}/p/Makefile"), &around);
-    recipe.fetches.iter().for_each(|fetch| _ = import::tags::template(&fetch.source.address));
+    recipe
+        .fetches
+        .iter()
+        .for_each(|fetch| _ = import::tags::template(&fetch.source.address));
     let contents = Contents {
         files: vec!["Chart.yaml".into(), "charts/a/b.yaml".into()],
         top: Some("a".into()),
@@ -114,14 +159,19 @@ pub fn makefiles(input: &[u8]) {
 /// comes out climbs, enters `.git` or lies below another.
 pub fn archives(input: &[u8]) {
     let mut builder = tar::Builder::new(Vec::new());
-    for (flag, name) in input.split(|byte| *byte == b'\n').filter_map(|line| line.split_first()) {
+    for (flag, name) in input
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| line.split_first())
+    {
         let (mut header, name) = (tar::Header::new_gnu(), &name[..name.len().min(100)]);
         header.as_old_mut().name[..name.len()].copy_from_slice(name);
         header.as_old_mut().linkname[..3].copy_from_slice(b"c/a");
         header.as_old_mut().linkflag = [*flag];
         header.set_size(0);
         header.set_cksum();
-        builder.append(&header, std::io::empty()).expect("memory takes every write");
+        builder
+            .append(&header, std::io::empty())
+            .expect("memory takes every write");
     }
     let made = archive::gzip(&builder.into_inner().expect("memory takes every write"));
     for bytes in [&made, input] {
@@ -135,11 +185,9 @@ pub fn archives(input: &[u8]) {
         .flatten()
         {
             for path in files.keys() {
-                assert!(
-                    path.as_str()
-                        .split('/')
-                        .all(|part| !["", ".", "..", ".git"].contains(&part.to_ascii_lowercase().as_str()))
-                );
+                assert!(path.as_str().split('/').all(|part| {
+                    !["", ".", "..", ".git"].contains(&part.to_ascii_lowercase().as_str())
+                }));
                 assert!(path.folders().all(|folder| !files.contains_key(folder)));
             }
         }
@@ -161,7 +209,9 @@ mod tests {
             ("archives", archives),
         ];
         for (name, target) in targets {
-            let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(".fuzz/seeds").join(name);
+            let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join(".fuzz/seeds")
+                .join(name);
             let seeds: Vec<_> = std::fs::read_dir(folder)
                 .unwrap()
                 .map(|entry| std::fs::read(entry.unwrap().path()).unwrap())

@@ -14,8 +14,11 @@ pub(crate) struct Rule {
 impl Rule {
     pub(crate) fn parse(text: &str) -> Result<Rule, String> {
         let text = TreePath::parse(text)?;
-        let glob =
-            text.as_str().contains(['*', '?', '[', '{']).then(|| matcher(text.as_str())).transpose()?;
+        let glob = text
+            .as_str()
+            .contains(['*', '?', '[', '{'])
+            .then(|| matcher(text.as_str()))
+            .transpose()?;
         Ok(Rule { text, glob })
     }
 
@@ -34,12 +37,18 @@ impl Rule {
 
     /// Whether the rule names `path` or a folder around it.
     pub(crate) fn covers(&self, path: &str) -> bool {
-        path::folders(path).chain([path]).any(|part| self.names(part))
+        path::folders(path)
+            .chain([path])
+            .any(|part| self.names(part))
     }
 
     /// The folder in which all matches lie.
     pub(crate) fn base(&self) -> &str {
-        let literal = self.as_str().split(['*', '?', '[', '{']).next().unwrap_or_default();
+        let literal = self
+            .as_str()
+            .split(['*', '?', '[', '{'])
+            .next()
+            .unwrap_or_default();
         path::parent(literal)
     }
 }

@@ -38,14 +38,20 @@ impl Workbench {
         values: &Values,
         settings: &Settings,
     ) -> Result<Result<String, String>> {
-        let (mut helm, package) =
-            (Command::new(settings.env.get("HELM_BIN").unwrap_or("helm")), self.0.path().join("package"));
+        let (mut helm, package) = (
+            Command::new(settings.env.get("HELM_BIN").unwrap_or("helm")),
+            self.0.path().join("package"),
+        );
         helm.args(["template", "--include-crds"])
             .arg(package.join(folder))
             .env("KUBECONFIG", self.0.path().join("no-cluster"));
         // With HELM_DEBUG, a failure prints what was rendered, Secrets and all.
-        helm.env_remove("HELM_DEBUG").env_remove("HELM_KUBEAPISERVER");
-        values.files.iter().for_each(|file| _ = helm.arg("--values").arg(file));
+        helm.env_remove("HELM_DEBUG")
+            .env_remove("HELM_KUBEAPISERVER");
+        values
+            .files
+            .iter()
+            .for_each(|file| _ = helm.arg("--values").arg(file));
         let lists = [
             ("set", values.set.as_slice()),
             ("namespace", values.namespace.as_slice()),
@@ -53,7 +59,9 @@ impl Workbench {
             ("api-versions", &values.api_versions),
         ];
         helm.args(
-            lists.iter().flat_map(|(flag, list)| list.iter().map(move |value| format!("--{flag}={value}"))),
+            lists
+                .iter()
+                .flat_map(|(flag, list)| list.iter().map(move |value| format!("--{flag}={value}"))),
         );
         let output = process::run(
             &mut helm,
@@ -68,6 +76,9 @@ impl Workbench {
         let said = said[said.find("Error:").unwrap_or(0)..]
             .replace("Use --debug flag to render out invalid YAML", "")
             .replace(&format!("{}/", package.display()), "");
-        Ok(Err(crate::text::clip(&said.split_whitespace().collect::<Vec<_>>().join(" "), 1500)))
+        Ok(Err(crate::text::clip(
+            &said.split_whitespace().collect::<Vec<_>>().join(" "),
+            1500,
+        )))
     }
 }

@@ -39,47 +39,64 @@ pub(crate) fn find(index: &[u8], name: &str, limits: &Limits) -> Result<Found> {
 
 pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<Found> {
     const HINT: &str = "check that `repo` is the URL that you would give to `helm repo add`";
-    let root =
-        text::decode(index).and_then(|text| yaml::parse(&text, limits)).map_err(|error| {
-            match error.to_string() {
-                message if message.contains(" limit of ") => error,
-                _ => error.advise(HINT),
-            }
+    let root = text::decode(index)
+        .and_then(|text| yaml::parse(&text, limits))
+        .map_err(|error| match error.to_string() {
+            message if message.contains(" limit of ") => error,
+            _ => error.advise(HINT),
         })?;
     if root.field("entries").or(root.field("apiVersion")).is_none() {
-        return Err(Error::invalid("this is no Helm repository index: it has no `entries`", HINT));
+        return Err(Error::invalid(
+            "this is no Helm repository index: it has no `entries`",
+            HINT,
+        ));
     }
     let charts = root.field("entries").map_or(&[][..], Node::pairs);
-    Ok(match charts.iter().rfind(|(key, _)| key.text() == Some(name)) {
-        Some((_, list)) => Found::Releases(releases(list)),
-        None => {
-            Found::OtherCharts(charts.iter().filter_map(|(key, _)| key.text().map(str::to_owned)).collect())
-        }
-    })
+    Ok(
+        match charts.iter().rfind(|(key, _)| key.text() == Some(name)) {
+            Some((_, list)) => Found::Releases(releases(list)),
+            None => Found::OtherCharts(
+                charts
+                    .iter()
+                    .filter_map(|(key, _)| key.text().map(str::to_owned))
+                    .collect(),
+            ),
+        },
+    )
 }
 
 /// The entries that Helm would keep.
 fn releases(list: &Node) -> Vec<Release> {
     let release = |entry: &Node| {
         let bad_alias = |dependency: &Node| {
-            dependency
-                .field_text("alias")
-                .is_some_and(|alias| !alias.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)))
+            dependency.field_text("alias").is_some_and(|alias| {
+                !alias
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+            })
         };
-        let usable =
-            entry.field_text("name").is_some_and(|name| !matches!(name, "." | "..") && !name.contains('/'))
-                && matches!(entry.field_text("type"), None | Some("application" | "library"))
-                && !entry.field_items("maintainers").iter().any(Node::is_null)
-                && !entry
-                    .field_items("dependencies")
-                    .iter()
-                    .any(|dependency| dependency.is_null() || bad_alias(dependency));
+        let usable = entry
+            .field_text("name")
+            .is_some_and(|name| !matches!(name, "." | "..") && !name.contains('/'))
+            && matches!(
+                entry.field_text("type"),
+                None | Some("application" | "library")
+            )
+            && !entry.field_items("maintainers").iter().any(Node::is_null)
+            && !entry
+                .field_items("dependencies")
+                .iter()
+                .any(|dependency| dependency.is_null() || bad_alias(dependency));
         Some(Release {
             version: entry
                 .field_text("version")
                 .filter(|version| usable && Version::parse(version).is_some())?
                 .to_owned(),
-            url: entry.field_items("urls").first().and_then(Node::text).map(str::to_owned),
+            url: entry
+                .field_items("urls")
+                .first()
+                .and_then(Node::text)
+                .map(str::to_owned),
             digest: entry.field_text("digest").and_then(Digest::parse),
         })
     };
@@ -88,12 +105,21 @@ fn releases(list: &Node) -> Vec<Release> {
 
 /// A line that opens a block under a simple key: `name:` or `"name":`, and nothing else.
 fn simple_key(line: &[u8]) -> Option<&str> {
-    let key = std::str::from_utf8(line).ok()?.trim_end_matches([' ', '\r', '\n']);
-    let key = key.strip_suffix(": []").or(key.strip_suffix(": null")).or(key.strip_suffix(':'))?;
-    let unquoted =
-        ['"', '\''].iter().find_map(|quote| key.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(key);
+    let key = std::str::from_utf8(line)
+        .ok()?
+        .trim_end_matches([' ', '\r', '\n']);
+    let key = key
+        .strip_suffix(": []")
+        .or(key.strip_suffix(": null"))
+        .or(key.strip_suffix(':'))?;
+    let unquoted = ['"', '\'']
+        .iter()
+        .find_map(|quote| key.strip_prefix(*quote)?.strip_suffix(*quote))
+        .unwrap_or(key);
     let simple = unquoted.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && unquoted.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
+        && unquoted
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
         && !unquoted.eq_ignore_ascii_case("null");
     simple.then_some(unquoted)
 }
@@ -109,7 +135,10 @@ pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
     let (mut in_entries, mut had_entries, mut started, mut depth) = (false, false, false, None);
     let (mut names, mut block, mut block_is_open) = (Vec::new(), None, false);
     let mut start = 0;
-    for end in memchr::memchr_iter(b'\n', index).map(|at| at + 1).chain([index.len()]) {
+    for end in memchr::memchr_iter(b'\n', index)
+        .map(|at| at + 1)
+        .chain([index.len()])
+    {
         let (at, line) = (start, &index[start..end]);
         start = end;
         let indent = line.iter().take_while(|byte| **byte == b' ').count();
@@ -123,7 +152,10 @@ pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
         if indent > 0 && started && (!in_entries || is_item && depth == Some(indent)) {
             continue;
         }
-        if let Some((_, block_end)) = block.as_mut().filter(|_| std::mem::take(&mut block_is_open)) {
+        if let Some((_, block_end)) = block
+            .as_mut()
+            .filter(|_| std::mem::take(&mut block_is_open))
+        {
             *block_end = at;
         }
         if indent == 0 {
@@ -139,7 +171,8 @@ pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
             }
             (started, in_entries) = (true, key.eq_ignore_ascii_case(b"entries"));
             if in_entries
-                && (std::mem::replace(&mut had_entries, true) || text::chomp(rest).len() > key.len() + 1)
+                && (std::mem::replace(&mut had_entries, true)
+                    || text::chomp(rest).len() > key.len() + 1)
             {
                 return None;
             }
@@ -153,7 +186,9 @@ pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
             return None;
         }
     }
-    let Some((start, end)) = block else { return (!names.is_empty()).then_some(Found::OtherCharts(names)) };
+    let Some((start, end)) = block else {
+        return (!names.is_empty()).then_some(Found::OtherCharts(names));
+    };
     // This fails if the block uses an anchor from elsewhere.
     let root = yaml::parse(std::str::from_utf8(&index[start..end]).ok()?, limits).ok()?;
     Some(Found::Releases(releases(root.get(name)?)))
@@ -167,7 +202,10 @@ fn scan_json(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
     impl<'de> DeserializeSeed<'de> for Follow<'_> {
         type Value = Option<serde_json::Value>;
 
-        fn deserialize<D: serde::Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        fn deserialize<D: serde::Deserializer<'de>>(
+            self,
+            json: D,
+        ) -> Result<Self::Value, D::Error> {
             if self.0.is_empty() {
                 serde::Deserialize::deserialize(json).map(Some)
             } else {
@@ -196,9 +234,12 @@ fn scan_json(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
         }
     }
 
-    let list =
-        Follow(&["entries", name]).deserialize(&mut serde_json::Deserializer::from_slice(index)).ok()??;
-    Some(Found::Releases(releases(&yaml::parse(&list.to_string(), limits).ok()?)))
+    let list = Follow(&["entries", name])
+        .deserialize(&mut serde_json::Deserializer::from_slice(index))
+        .ok()??;
+    Some(Found::Releases(releases(
+        &yaml::parse(&list.to_string(), limits).ok()?,
+    )))
 }
 
 #[cfg(test)]
@@ -209,7 +250,10 @@ mod tests {
 
     fn versions(index: &[u8]) -> Vec<String> {
         match find(index, "app", &Limits::default()).unwrap() {
-            Found::Releases(releases) => releases.into_iter().map(|release| release.version).collect(),
+            Found::Releases(releases) => releases
+                .into_iter()
+                .map(|release| release.version)
+                .collect(),
             other => panic!("{other:?}"),
         }
     }
@@ -229,12 +273,22 @@ mod tests {
     fn odd_entries_and_odd_layouts_do_not_fail_a_repository() {
         let json = r#"{"entries": {"x": 1, "app": [{"name": "app", "version": "1.10"}, {"name": "app", "version": "2.0.0"}]}}"#;
         let anchored = "entries:\n  base:\n  - &b {name: app, version: '1.10'}\n  app:\n  - *b\n  - {<<: *b, version: 2.0.0}\n";
-        let wide = text::Encoding::Utf16 { big_endian: false, bom: true }.encode(INDEX);
+        let wide = text::Encoding::Utf16 {
+            big_endian: false,
+            bom: true,
+        }
+        .encode(INDEX);
         let broken_neighbour = INDEX.replace("9.0.0", "[\u{1}");
-        for index in [INDEX, &INDEX.replace('\n', "\r\n"), json, anchored, &broken_neighbour]
-            .map(str::as_bytes)
-            .into_iter()
-            .chain([&*wide])
+        for index in [
+            INDEX,
+            &INDEX.replace('\n', "\r\n"),
+            json,
+            anchored,
+            &broken_neighbour,
+        ]
+        .map(str::as_bytes)
+        .into_iter()
+        .chain([&*wide])
         {
             assert_eq!(versions(index), ["1.10", "2.0.0"]);
         }

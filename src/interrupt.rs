@@ -29,7 +29,11 @@ impl Drop for Guard {
 
 /// Fails once the user has asked to stop.
 pub(crate) fn check() -> io::Result<()> {
-    if REQUESTED.load(SeqCst) { Err(io::Error::other("the command was interrupted")) } else { Ok(()) }
+    if REQUESTED.load(SeqCst) {
+        Err(io::Error::other("the command was interrupted"))
+    } else {
+        Ok(())
+    }
 }
 
 /// Asks all work to stop, and returns when it has cleaned up, or after a few seconds.
@@ -50,7 +54,8 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub(crate) fn new() -> Result<Scratch> {
         let guard = Guard::new();
-        let folder = check().and_then(|()| tempfile::Builder::new().prefix("chartpatch-").tempdir());
+        let folder =
+            check().and_then(|()| tempfile::Builder::new().prefix("chartpatch-").tempdir());
         Ok(Scratch {
             folder: folder.map_err(|error| Error::io("make a temporary folder", &error))?,
             _guard: guard,

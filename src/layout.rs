@@ -20,21 +20,33 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub(crate) fn at(dest: TreePath) -> Layout {
-        Layout { path: None, only: Vec::new(), remove: Vec::new(), dest, is_file: false }
+        Layout {
+            path: None,
+            only: Vec::new(),
+            remove: Vec::new(),
+            dest,
+            is_file: false,
+        }
     }
 
     pub(crate) fn keeps(&self, file: &str) -> bool {
-        (self.only.is_empty() || glob::any_covers(&self.only, file)) && !glob::any_covers(&self.remove, file)
+        (self.only.is_empty() || glob::any_covers(&self.only, file))
+            && !glob::any_covers(&self.remove, file)
     }
 
     /// The rules that match none of `files`, each with its key.
-    pub(crate) fn unused_rules<V>(&self, files: &BTreeMap<TreePath, V>) -> Vec<(&'static str, &Rule)> {
+    pub(crate) fn unused_rules<V>(
+        &self,
+        files: &BTreeMap<TreePath, V>,
+    ) -> Vec<(&'static str, &Rule)> {
         let rules = self
             .only
             .iter()
             .map(|rule| ("only", rule))
             .chain(self.remove.iter().map(|rule| ("remove", rule)));
-        rules.filter(|(_, rule)| !files.keys().any(|file| rule.covers(file.as_str()))).collect()
+        rules
+            .filter(|(_, rule)| !files.keys().any(|file| rule.covers(file.as_str())))
+            .collect()
     }
 }
 
@@ -54,11 +66,20 @@ pub(crate) fn place<'a, V: Clone + 'a>(
             .collect();
         let kept = files.iter().filter(|(file, _)| layout.keeps(file.as_str()));
         let moved = kept.map(|(file, value)| {
-            (if layout.is_file { layout.dest.clone() } else { layout.dest.join(file) }, value.clone())
+            (
+                if layout.is_file {
+                    layout.dest.clone()
+                } else {
+                    layout.dest.join(file)
+                },
+                value.clone(),
+            )
         });
-        placed.extend(
-            moved.filter(|(path, _)| !inner.iter().any(|dest| path.is_within(dest) || dest.is_within(path))),
-        );
+        placed.extend(moved.filter(|(path, _)| {
+            !inner
+                .iter()
+                .any(|dest| path.is_within(dest) || dest.is_within(path))
+        }));
     }
     placed
 }

@@ -80,14 +80,24 @@ impl Limits {
 
     /// Fails if `amount` is past the limit. `what` names the thing measured.
     pub(crate) fn check(&self, limit: Limit, amount: u64, what: &str) -> Result<()> {
-        if amount > self.get(limit) { Err(self.exceeded(limit, what)) } else { Ok(()) }
+        if amount > self.get(limit) {
+            Err(self.exceeded(limit, what))
+        } else {
+            Ok(())
+        }
     }
 
     pub(crate) fn exceeded(&self, limit: Limit, what: &str) -> Error {
         let ((name, _, unit), value) = (TABLE[limit as usize], self.get(limit));
         let (now, raised) = match unit {
-            "bytes" if value >= MIB => (format!("{} MiB", value / MIB), format!("{}M", value / MIB * 2)),
-            _ => (format!("{value} {unit}"), value.saturating_mul(2).max(1).to_string()),
+            "bytes" if value >= MIB => (
+                format!("{} MiB", value / MIB),
+                format!("{}M", value / MIB * 2),
+            ),
+            _ => (
+                format!("{value} {unit}"),
+                value.saturating_mul(2).max(1).to_string(),
+            ),
         };
         Error::invalid(
             format!("{what} is past the `{name}` limit of {now}"),
@@ -98,7 +108,10 @@ impl Limits {
 
 fn parse_size(text: &str) -> Option<u64> {
     let digits = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let shift = match text[digits.len()..].to_ascii_uppercase().trim_end_matches(['I', 'B']) {
+    let shift = match text[digits.len()..]
+        .to_ascii_uppercase()
+        .trim_end_matches(['I', 'B'])
+    {
         "" => 0,
         "K" => 10,
         "M" => 20,
@@ -109,8 +122,14 @@ fn parse_size(text: &str) -> Option<u64> {
 }
 
 /// Reads to the end, or gives `None` on passing `most` bytes. `expected` only sizes the buffer.
-pub(crate) fn read_at_most(reader: impl Read, most: u64, expected: u64) -> io::Result<Option<Vec<u8>>> {
+pub(crate) fn read_at_most(
+    reader: impl Read,
+    most: u64,
+    expected: u64,
+) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::with_capacity(expected.min(most).min(64 * MIB) as usize + 1);
-    reader.take(most.saturating_add(1)).read_to_end(&mut bytes)?;
+    reader
+        .take(most.saturating_add(1))
+        .read_to_end(&mut bytes)?;
     Ok((bytes.len() as u64 <= most).then_some(bytes))
 }

@@ -51,7 +51,10 @@ pub(crate) struct PatchNote {
 impl Locked {
     pub(crate) fn new(chart: &Chart, pin: Pin, files: Listing) -> Locked {
         let origin = &chart.origin;
-        let source = Source { kind: origin.source.kind, address: origin.source.shown() };
+        let source = Source {
+            kind: origin.source.kind,
+            address: origin.source.shown(),
+        };
         Locked {
             name: origin.name.clone(),
             source,
@@ -76,8 +79,13 @@ impl Locked {
                 wanted.unwrap_or("none")
             ))
         };
-        let (pin, fixed_commit) =
-            (&self.pin, origin.git_ref.as_deref().filter(|name| digest::is_commit(name)));
+        let (pin, fixed_commit) = (
+            &self.pin,
+            origin
+                .git_ref
+                .as_deref()
+                .filter(|name| digest::is_commit(name)),
+        );
         if !self.has_source_of(origin) {
             other(
                 &format!("`{}` from", self.name),
@@ -85,13 +93,21 @@ impl Locked {
                 Some(&format!("`{}` from {}", origin.name, origin.source.shown())),
             )
         } else if self.git_ref != origin.git_ref {
-            other("the ref", self.git_ref.as_deref(), origin.git_ref.as_deref())
+            other(
+                "the ref",
+                self.git_ref.as_deref(),
+                origin.git_ref.as_deref(),
+            )
         } else if fixed_commit.is_some_and(|commit| !commit.eq_ignore_ascii_case(&pin.id())) {
             other("the commit", pin.commit.as_deref(), fixed_commit)
         } else if !origin.allows(pin.version.as_deref()) {
             other("version", pin.version.as_deref(), origin.version.as_deref())
         } else if origin.digest.is_some() && origin.digest != pin.digest {
-            other("the digest", Some(&pin.id()), origin.digest.map(|digest| digest.to_string()).as_deref())
+            other(
+                "the digest",
+                Some(&pin.id()),
+                origin.digest.map(|digest| digest.to_string()).as_deref(),
+            )
         } else {
             None
         }
@@ -99,7 +115,11 @@ impl Locked {
 
     /// The request that this pin answers. A login in `current`'s address is kept, as the lock has none.
     pub(crate) fn origin(&self, current: &Origin) -> Origin {
-        let source = if self.has_source_of(current) { current.source.clone() } else { self.source.clone() };
+        let source = if self.has_source_of(current) {
+            current.source.clone()
+        } else {
+            self.source.clone()
+        };
         Origin {
             git_ref: self.git_ref.clone(),
             ..Origin::new(&self.name, source, self.pin.version.as_deref())
@@ -115,41 +135,70 @@ impl Lock {
             .into_iter()
             .map(|path| (path.clone(), written.get(&path).copied()))
             .collect();
-        Lock { charts, patches, changed }
+        Lock {
+            charts,
+            patches,
+            changed,
+        }
     }
 
     /// What `update` last wrote.
     pub(crate) fn written(&self) -> Listing {
-        let mut written = layout::place(self.charts.iter().map(|chart| (&chart.layout, &chart.files)));
-        self.changed.iter().for_each(|(path, stamp)| tree::set(&mut written, path, *stamp));
+        let mut written = layout::place(
+            self.charts
+                .iter()
+                .map(|chart| (&chart.layout, &chart.files)),
+        );
+        self.changed
+            .iter()
+            .for_each(|(path, stamp)| tree::set(&mut written, path, *stamp));
         written
     }
 
     /// The entry that pins `chart`. Charts that move together get the same pin.
     pub(crate) fn pin_for(&self, manifest: &Manifest, chart: &Chart) -> Option<&Locked> {
-        let group = || manifest.charts.iter().filter(|other| other.origin.moves_with(&chart.origin));
-        let fitting = || self.charts.iter().filter(|locked| locked.misfit(&chart.origin).is_none());
+        let group = || {
+            manifest
+                .charts
+                .iter()
+                .filter(|other| other.origin.moves_with(&chart.origin))
+        };
+        let fitting = || {
+            self.charts
+                .iter()
+                .filter(|locked| locked.misfit(&chart.origin).is_none())
+        };
         let leader = fitting()
             .find(|locked| group().any(|member| member.layout.dest == locked.layout.dest))
             .or_else(|| {
                 // An entry that another chart has by its dest is that chart's, unless the two could not differ.
                 fitting().find(|locked| {
                     chart.origin.is_exact()
-                        || !manifest.charts.iter().any(|other| other.layout.dest == locked.layout.dest)
+                        || !manifest
+                            .charts
+                            .iter()
+                            .any(|other| other.layout.dest == locked.layout.dest)
                 })
             })?;
-        let listed =
-            fitting().filter(|locked| locked.pin == leader.pin && locked.layout.path == chart.layout.path);
-        Some(listed.max_by_key(|locked| locked.layout.dest == chart.layout.dest).unwrap_or(leader))
+        let listed = fitting()
+            .filter(|locked| locked.pin == leader.pin && locked.layout.path == chart.layout.path);
+        Some(
+            listed
+                .max_by_key(|locked| locked.layout.dest == chart.layout.dest)
+                .unwrap_or(leader),
+        )
     }
 
     /// The entry that `chart` had before the manifest changed.
     pub(crate) fn predecessor(&self, chart: &Chart) -> Option<&Locked> {
-        let same_dest = self.charts.iter().find(|locked| locked.layout.dest == chart.layout.dest);
+        let same_dest = self
+            .charts
+            .iter()
+            .find(|locked| locked.layout.dest == chart.layout.dest);
         same_dest.or_else(|| {
-            self.charts
-                .iter()
-                .find(|locked| locked.name == chart.origin.name && locked.has_source_of(&chart.origin))
+            self.charts.iter().find(|locked| {
+                locked.name == chart.origin.name && locked.has_source_of(&chart.origin)
+            })
         })
     }
 
@@ -161,7 +210,9 @@ impl Lock {
             )
             .at_line(LOCK, line));
         }
-        text::decode(bytes).and_then(|text| read(&text, limits)).map_err(|error| error.at(LOCK))
+        text::decode(bytes)
+            .and_then(|text| read(&text, limits))
+            .map_err(|error| error.at(LOCK))
     }
 
     /// Reads both sides of a lock with merge markers. Gives the lock that has the pins on which they do
@@ -170,16 +221,19 @@ impl Lock {
         let (mut ours, mut theirs, mut part) = (Vec::new(), Vec::new(), b'>');
         for line in text::lines(bytes) {
             match line {
-                [mark @ (b'<' | b'|' | b'=' | b'>'), ..] if line.starts_with(&[*mark; 7]) => part = *mark,
+                [mark @ (b'<' | b'|' | b'=' | b'>'), ..] if line.starts_with(&[*mark; 7]) => {
+                    part = *mark
+                }
                 _ if part == b'<' => ours.extend(line),
                 _ if part == b'=' => theirs.extend(line),
-                _ if part == b'>' => [&mut ours, &mut theirs].into_iter().for_each(|side| side.extend(line)),
+                _ if part == b'>' => [&mut ours, &mut theirs]
+                    .into_iter()
+                    .for_each(|side| side.extend(line)),
                 _ => {}
             }
         }
         let parse = |side: &[u8]| {
-            let hint =
-                "take one side with `git checkout --ours chartpatch.lock`, then run `chartpatch update`";
+            let hint = "take one side with `git checkout --ours chartpatch.lock`, then run `chartpatch update`";
             Lock::parse(side, limits).map_err(|error| error.without_line().advise(hint))
         };
         let (mut ours, mut theirs) = (parse(&ours)?, parse(&theirs)?);
@@ -190,8 +244,11 @@ impl Lock {
                 .find(|other| other.layout.dest == chart.layout.dest)
                 .map(|other| other.pin.clone())
         };
-        ours.charts.retain(|chart| rival(&sides[1], chart).is_none_or(|pin| pin == chart.pin));
-        theirs.charts.retain(|chart| rival(&sides[0], chart).is_none());
+        ours.charts
+            .retain(|chart| rival(&sides[1], chart).is_none_or(|pin| pin == chart.pin));
+        theirs
+            .charts
+            .retain(|chart| rival(&sides[0], chart).is_none());
         ours.charts.append(&mut theirs.charts);
         Ok((ours, sides))
     }
@@ -201,15 +258,30 @@ impl Lock {
             "# Written by chartpatch. Commit it, and leave it to `chartpatch update`.\nformat: {FORMAT}\ncharts:\n"
         );
         let mut put = |lead: &str, key: &str, value: &str| {
-            _ = writeln!(out, "{lead}{key}:{}{value}", if value.is_empty() { "" } else { " " })
+            _ = writeln!(
+                out,
+                "{lead}{key}:{}{value}",
+                if value.is_empty() { "" } else { " " }
+            )
         };
-        for Locked { name, source, git_ref, pin, layout, files } in &self.charts {
+        for Locked {
+            name,
+            source,
+            git_ref,
+            pin,
+            layout,
+            files,
+        } in &self.charts
+        {
             put("  - ", "name", &yaml::scalar(name));
             let list = |rules: &[Rule]| (!rules.is_empty()).then(|| yaml::inline_list(rules));
             let fields = [
                 (source.kind.key(), Some(yaml::scalar(&source.address))),
                 ("ref", git_ref.as_deref().map(yaml::scalar)),
-                ("path", layout.path.as_ref().map(|path| yaml::scalar(path.as_str()))),
+                (
+                    "path",
+                    layout.path.as_ref().map(|path| yaml::scalar(path.as_str())),
+                ),
                 ("only", list(&layout.only)),
                 ("remove", list(&layout.remove)),
                 ("dest", Some(yaml::scalar(layout.dest.as_str()))),
@@ -223,27 +295,44 @@ impl Lock {
                 .iter()
                 .filter_map(|(key, value)| Some((key, value.as_ref()?)))
                 .for_each(|(key, value)| put("    ", key, value));
-            files
-                .iter()
-                .for_each(|(path, stamp)| put("      ", &yaml::scalar(path.as_str()), &stamp.to_string()));
+            files.iter().for_each(|(path, stamp)| {
+                put("      ", &yaml::scalar(path.as_str()), &stamp.to_string())
+            });
         }
         for (index, note) in self.patches.iter().enumerate() {
             if index == 0 {
                 put("", "patches", "");
             }
-            let offsets = note.offsets.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
-            let offsets = if offsets.is_empty() { offsets } else { format!(", offsets: [{offsets}]") };
+            let offsets = note
+                .offsets
+                .iter()
+                .map(i64::to_string)
+                .collect::<Vec<_>>()
+                .join(", ");
+            let offsets = if offsets.is_empty() {
+                offsets
+            } else {
+                format!(", offsets: [{offsets}]")
+            };
             put(
                 "  - {",
                 "file",
-                &format!("{}, digest: {}{offsets}}}", yaml::scalar(note.file.as_str()), note.digest.hex()),
+                &format!(
+                    "{}, digest: {}{offsets}}}",
+                    yaml::scalar(note.file.as_str()),
+                    note.digest.hex()
+                ),
             );
         }
         for (index, (path, stamp)) in self.changed.iter().enumerate() {
             if index == 0 {
                 put("", "written", "");
             }
-            put("  ", &yaml::scalar(path.as_str()), &stamp.map_or("null".into(), |stamp| stamp.to_string()));
+            put(
+                "  ",
+                &yaml::scalar(path.as_str()),
+                &stamp.map_or("null".into(), |stamp| stamp.to_string()),
+            );
         }
         out
     }
@@ -291,7 +380,10 @@ struct NoteWire {
 
 fn read(text: &str, limits: &Limits) -> Result<Lock> {
     let root = yaml::parse(text, limits).map_err(|error| error.advise(HINT))?;
-    match root.field_text("format").and_then(|format| format.parse::<u64>().ok()) {
+    match root
+        .field_text("format")
+        .and_then(|format| format.parse::<u64>().ok())
+    {
         Some(FORMAT) => {}
         Some(later @ 2..) => {
             return Err(Error::invalid(
@@ -299,7 +391,12 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
                 "install a newer chartpatch",
             ));
         }
-        _ => return Err(Error::invalid("this is no chartpatch lock: it has no `format`", HINT)),
+        _ => {
+            return Err(Error::invalid(
+                "this is no chartpatch lock: it has no `format`",
+                HINT,
+            ));
+        }
     }
     let wire: LockWire = yaml::read(&root, HINT)?;
     let chart = |(wire, node): (LockedWire, &yaml::Node)| {
@@ -321,7 +418,9 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
             }
         };
         if !pinned || wire.files.is_empty() {
-            return Err(refuse("the entry lacks its version, digest, commit or files".into()));
+            return Err(refuse(
+                "the entry lacks its version, digest, commit or files".into(),
+            ));
         }
         let layout = Layout {
             path: wire.path,
@@ -330,15 +429,40 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
             dest: wire.dest,
             is_file: source.kind == Kind::File,
         };
-        let pin = Pin { version: wire.version, url: wire.url, digest: wire.digest, commit: wire.commit };
-        Ok(Locked { name: wire.name, source, git_ref: wire.git_ref, pin, layout, files: wire.files })
+        let pin = Pin {
+            version: wire.version,
+            url: wire.url,
+            digest: wire.digest,
+            commit: wire.commit,
+        };
+        Ok(Locked {
+            name: wire.name,
+            source,
+            git_ref: wire.git_ref,
+            pin,
+            layout,
+            files: wire.files,
+        })
     };
     let note = |wire: NoteWire| {
-        let offsets = wire.offsets.iter().map(|offset| offset.parse::<i32>().map_or(0, i64::from)).collect();
-        PatchNote { file: wire.file, digest: wire.digest, offsets }
+        let offsets = wire
+            .offsets
+            .iter()
+            .map(|offset| offset.parse::<i32>().map_or(0, i64::from))
+            .collect();
+        PatchNote {
+            file: wire.file,
+            digest: wire.digest,
+            offsets,
+        }
     };
     Ok(Lock {
-        charts: wire.charts.into_iter().zip(root.field_items("charts")).map(chart).collect::<Result<_>>()?,
+        charts: wire
+            .charts
+            .into_iter()
+            .zip(root.field_items("charts"))
+            .map(chart)
+            .collect::<Result<_>>()?,
         patches: wire.patches.into_iter().map(note).collect(),
         changed: wire.written,
     })

@@ -45,7 +45,9 @@ pub(crate) struct FieldChange {
 
 /// Whether a change to `field` makes a workload replace its pods.
 pub(crate) fn restarts_pods(object: &str, field: &str) -> bool {
-    let is_job = ["Job/", "CronJob/"].iter().any(|kind| object.starts_with(kind));
+    let is_job = ["Job/", "CronJob/"]
+        .iter()
+        .any(|kind| object.starts_with(kind));
     !is_job && field.starts_with("spec.template.")
 }
 
@@ -56,33 +58,60 @@ fn is_secret(object: &str, field: &str) -> bool {
 
 /// A scalar as text, in quotes where that makes it another value.
 fn scalar(node: &Node) -> String {
-    let Some(text) = node.text() else { return "null".into() };
+    let Some(text) = node.text() else {
+        return "null".into();
+    };
     let could_be_other = text.is_empty()
         || text.parse::<f64>().is_ok()
-        || ["true", "false", "null", "yes", "no", "on", "off"].contains(&text.to_lowercase().as_str());
-    if node.delimited && could_be_other { format!("\"{text}\"") } else { text.to_owned() }
+        || ["true", "false", "null", "yes", "no", "on", "off"]
+            .contains(&text.to_lowercase().as_str());
+    if node.delimited && could_be_other {
+        format!("\"{text}\"")
+    } else {
+        text.to_owned()
+    }
 }
 
 fn flatten(node: &Node, field: String, fields: &mut Fields) {
     match &node.value {
         Value::Map(pairs) if !pairs.is_empty() => {
-            for (key, value) in pairs.iter().map(|(key, value)| (key.text().unwrap_or_default(), value)) {
+            for (key, value) in pairs
+                .iter()
+                .map(|(key, value)| (key.text().unwrap_or_default(), value))
+            {
                 let is_plain = key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
                 flatten(
                     value,
-                    if is_plain { format!("{field}.{key}") } else { format!("{field}[{key}]") },
+                    if is_plain {
+                        format!("{field}.{key}")
+                    } else {
+                        format!("{field}[{key}]")
+                    },
                     fields,
                 );
             }
         }
-        Value::List(items) if items.iter().any(|item| !matches!(item.value, Value::Scalar(_))) => {
+        Value::List(items)
+            if items
+                .iter()
+                .any(|item| !matches!(item.value, Value::Scalar(_))) =>
+        {
             // Items go by their name where they can, so that one insertion does not shift all the others.
-            let names: BTreeSet<_> = items.iter().filter_map(|item| item.get("name")?.text()).collect();
+            let names: BTreeSet<_> = items
+                .iter()
+                .filter_map(|item| item.get("name")?.text())
+                .collect();
             for (index, item) in items.iter().enumerate() {
-                let name = item.get("name").and_then(Node::text).filter(|_| names.len() == items.len());
+                let name = item
+                    .get("name")
+                    .and_then(Node::text)
+                    .filter(|_| names.len() == items.len());
                 flatten(
                     item,
-                    name.map_or_else(|| format!("{field}[{index}]"), |name| format!("{field}[name={name}]")),
+                    name.map_or_else(
+                        || format!("{field}[{index}]"),
+                        |name| format!("{field}[name={name}]"),
+                    ),
                     fields,
                 );
             }
@@ -91,7 +120,10 @@ fn flatten(node: &Node, field: String, fields: &mut Fields) {
             let value = match other {
                 Value::Scalar(_) => scalar(node),
                 Value::List(items) => {
-                    format!("[{}]", items.iter().map(scalar).collect::<Vec<_>>().join(", "))
+                    format!(
+                        "[{}]",
+                        items.iter().map(scalar).collect::<Vec<_>>().join(", ")
+                    )
                 }
                 Value::Map(_) => "{}".into(),
             };
@@ -109,11 +141,15 @@ impl Rendered {
             }
             let about = |key: &str| node.get("metadata")?.get(key)?.text();
             let (label, mut fields) = (
-                [Some(kind), about("namespace"), about("name").or(about("generateName"))]
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join("/"),
+                [
+                    Some(kind),
+                    about("namespace"),
+                    about("name").or(about("generateName")),
+                ]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("/"),
                 Fields::new(),
             );
             flatten(node, String::new(), &mut fields);
@@ -139,7 +175,10 @@ impl Rendered {
             [
                 Some(value.to_owned()),
                 Some(base64.encode(value)),
-                base64.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok()),
+                base64
+                    .decode(value)
+                    .ok()
+                    .and_then(|bytes| String::from_utf8(bytes).ok()),
             ]
         };
         // Shorter text would match all over the place, and is no secret worth the name.
@@ -154,13 +193,18 @@ impl Rendered {
 
 impl Side {
     pub(crate) fn new(first: &Rendered, second: &Rendered) -> Side {
-        let mut side = Side { secrets: first.secrets().chain(second.secrets()).collect(), ..Side::default() };
-        let (mut others, kind): (Vec<_>, _) =
-            (second.0.iter().collect(), |label: &str| label.split('/').next().unwrap_or_default().to_owned());
+        let mut side = Side {
+            secrets: first.secrets().chain(second.secrets()).collect(),
+            ..Side::default()
+        };
+        let (mut others, kind): (Vec<_>, _) = (second.0.iter().collect(), |label: &str| {
+            label.split('/').next().unwrap_or_default().to_owned()
+        });
         for (label, fields) in &first.0 {
             // An object with a random name is matched to one of its kind that has no namesake either.
-            let is_stray =
-                |other: &str| kind(other) == kind(label) && !first.0.iter().any(|(known, _)| known == other);
+            let is_stray = |other: &str| {
+                kind(other) == kind(label) && !first.0.iter().any(|(known, _)| known == other)
+            };
             let twin = others
                 .iter()
                 .position(|(other, _)| other == label)
@@ -203,14 +247,21 @@ impl Side {
 
     /// `text` without the values of this side's Secrets.
     pub(crate) fn hide_secrets(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
+        self.secrets
+            .iter()
+            .fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }
 }
 
 /// What differs, leaving out each field that either side renders differently each time.
 pub(crate) fn compare(before: &Side, after: &Side) -> Vec<ObjectChange> {
     let (empty, mut changes) = (Fields::new(), Vec::new());
-    for object in before.objects.keys().chain(after.objects.keys()).collect::<BTreeSet<_>>() {
+    for object in before
+        .objects
+        .keys()
+        .chain(after.objects.keys())
+        .collect::<BTreeSet<_>>()
+    {
         let (old, new) = (before.objects.get(object), after.objects.get(object));
         let (old_fields, new_fields) = (old.unwrap_or(&empty), new.unwrap_or(&empty));
         let field = |field: &String| {
@@ -222,8 +273,9 @@ pub(crate) fn compare(before: &Side, after: &Side) -> Vec<ObjectChange> {
                 }
             };
             let (old, new) = (old_fields.get(field), new_fields.get(field));
-            let is_noise =
-                [before, after].iter().any(|side| side.unstable.contains(&(object.clone(), field.clone())));
+            let is_noise = [before, after]
+                .iter()
+                .any(|side| side.unstable.contains(&(object.clone(), field.clone())));
             (old != new && !is_noise).then(|| FieldChange {
                 field: field.clone(),
                 before: old.map(hide),
@@ -246,7 +298,11 @@ pub(crate) fn compare(before: &Side, after: &Side) -> Vec<ObjectChange> {
             "changed"
         };
         if change != "changed" || !fields.is_empty() {
-            changes.push(ObjectChange { object: object.clone(), change, fields });
+            changes.push(ObjectChange {
+                object: object.clone(),
+                change,
+                fields,
+            });
         }
     }
     changes
@@ -257,7 +313,8 @@ mod tests {
     use super::*;
 
     fn side(first: &str, second: &str) -> Side {
-        let [first, second] = [first, second].map(|text| Rendered::parse(text, &Limits::default()).unwrap());
+        let [first, second] =
+            [first, second].map(|text| Rendered::parse(text, &Limits::default()).unwrap());
         Side::new(&first, &second)
     }
 
@@ -267,7 +324,10 @@ mod tests {
                 .fields
                 .iter()
                 .map(|field| {
-                    format!("{} {} {:?} {:?}", object.object, field.field, field.before, field.after)
+                    format!(
+                        "{} {} {:?} {:?}",
+                        object.object, field.field, field.before, field.after
+                    )
                 })
                 .collect::<Vec<_>>()
         };
@@ -276,11 +336,16 @@ mod tests {
 
     #[test]
     fn named_items_do_not_shift_and_types_count() {
-        let (old, new) =
-            ("kind: Pod\nenv: [{name: B, value: 1}]", "kind: Pod\nenv: [{name: A}, {name: B, value: '1'}]");
+        let (old, new) = (
+            "kind: Pod\nenv: [{name: B, value: 1}]",
+            "kind: Pod\nenv: [{name: A}, {name: B, value: '1'}]",
+        );
         assert_eq!(
             lines(&side(old, old), &side(new, new)),
-            [r#"Pod env[name=A].name None Some("A")"#, r#"Pod env[name=B].value Some("1") Some("\"1\"")"#]
+            [
+                r#"Pod env[name=A].name None Some("A")"#,
+                r#"Pod env[name=B].value Some("1") Some("\"1\"")"#
+            ]
         );
     }
 
@@ -291,9 +356,11 @@ mod tests {
                 "kind: Secret\nstringData: {{p: {password}}}\n---\nkind: ConfigMap\ndata: {{url: 'db://u:{password}@h'}}"
             )
         };
-        let changes =
-            lines(&side(&text("hunter2"), &text("hunter2")), &side(&text("swordfish"), &text("swordfish")))
-                .join("\n");
+        let changes = lines(
+            &side(&text("hunter2"), &text("hunter2")),
+            &side(&text("swordfish"), &text("swordfish")),
+        )
+        .join("\n");
         assert!(
             changes.contains("stringData.p")
                 && changes.contains("db://u:(secret)@h")
@@ -305,8 +372,14 @@ mod tests {
     #[test]
     fn a_random_name_is_unstable_and_no_change() {
         let pod = |name: &str| format!("kind: Pod\nmetadata: {{name: test-{name}}}");
-        let (before, after) = (side(&pod("ab1"), &pod("ax2")), side(&pod("qq3"), &pod("zz4")));
+        let (before, after) = (
+            side(&pod("ab1"), &pod("ax2")),
+            side(&pod("qq3"), &pod("zz4")),
+        );
         assert!(compare(&before, &after).is_empty());
-        assert_eq!(after.unstable, BTreeSet::from([("Pod/test-*".into(), "metadata.name".into())]));
+        assert_eq!(
+            after.unstable,
+            BTreeSet::from([("Pod/test-*".into(), "metadata.name".into())])
+        );
     }
 }

@@ -39,8 +39,15 @@ impl Source {
     pub(crate) fn new(kind: Kind, address: &str) -> Source {
         let address = address.trim();
         let bare = address.trim_end_matches('/');
-        let address = if matches!(kind, Kind::Repo | Kind::Git) && !bare.is_empty() { bare } else { address };
-        Source { kind, address: address.to_owned() }
+        let address = if matches!(kind, Kind::Repo | Kind::Git) && !bare.is_empty() {
+            bare
+        } else {
+            address
+        };
+        Source {
+            kind,
+            address: address.to_owned(),
+        }
     }
 
     /// The one source among the four keys of a manifest or lock entry.
@@ -50,7 +57,9 @@ impl Source {
             .into_iter()
             .zip(keys)
             .filter_map(|(kind, address)| Some(Source::new(kind, address.as_deref()?)));
-        given.next().filter(|source| given.next().is_none() && !source.address.is_empty())
+        given
+            .next()
+            .filter(|source| given.next().is_none() && !source.address.is_empty())
     }
 
     pub(crate) fn is_oci(&self) -> bool {
@@ -87,14 +96,21 @@ pub(crate) struct Pin {
 impl Pin {
     /// The digest or the commit.
     pub(crate) fn id(&self) -> String {
-        self.commit.clone().or(self.digest.map(|digest| digest.to_string())).unwrap_or_default()
+        self.commit
+            .clone()
+            .or(self.digest.map(|digest| digest.to_string()))
+            .unwrap_or_default()
     }
 
     /// The version, or else the start of the commit or digest.
     pub(crate) fn label(&self) -> String {
-        self.version
-            .clone()
-            .unwrap_or_else(|| self.id().trim_start_matches("sha256:").chars().take(12).collect())
+        self.version.clone().unwrap_or_else(|| {
+            self.id()
+                .trim_start_matches("sha256:")
+                .chars()
+                .take(12)
+                .collect()
+        })
     }
 }
 
@@ -112,12 +128,18 @@ impl Origin {
 
     /// The same source at another version, for which a `digest` no longer holds.
     pub(crate) fn at_version(&self, version: &str) -> Origin {
-        Origin { version: Some(version.into()), digest: None, ..self.clone() }
+        Origin {
+            version: Some(version.into()),
+            digest: None,
+            ..self.clone()
+        }
     }
 
     /// Whether two entries get their files from one release.
     pub(crate) fn moves_with(&self, other: &Origin) -> bool {
-        (self.source == other.source && self.version == other.version && self.git_ref == other.git_ref)
+        (self.source == other.source
+            && self.version == other.version
+            && self.git_ref == other.git_ref)
             && (self.source.kind != Kind::Repo || self.name == other.name)
             && (self.version.is_some() || self.digest == other.digest)
     }
@@ -132,7 +154,9 @@ impl Origin {
             }
             // As in Helm, whatever reads as a version is a registry's tag, even `1.2`.
             (Kind::Repo, Some(tag)) if self.source.is_oci() => {
-                self.digest.is_some() || Version::parse(tag).is_some() || Range::parse(tag).is_none()
+                self.digest.is_some()
+                    || Version::parse(tag).is_some()
+                    || Range::parse(tag).is_none()
             }
             (Kind::Repo, None) => self.source.is_oci() && self.digest.is_some(),
             (Kind::Repo, Some(version)) => version::is_exact(version),
@@ -156,15 +180,21 @@ impl Origin {
             }
             (Kind::Git, Some(tag)) => {
                 let in_range = |(prefix, range): (&str, &str)| {
-                    tag.strip_prefix(prefix).is_some_and(|rest| version::satisfies(rest, range))
+                    tag.strip_prefix(prefix)
+                        .is_some_and(|rest| version::satisfies(rest, range))
                 };
-                request == Some(tag) || request.and_then(version::split_prefix).is_some_and(in_range)
+                request == Some(tag)
+                    || request
+                        .and_then(version::split_prefix)
+                        .is_some_and(in_range)
             }
         }
     }
 
     /// The address of an `archive` or `file`, with its version filled in.
     pub(crate) fn filled_address(&self) -> String {
-        self.source.address.replace("{version}", self.version.as_deref().unwrap_or_default())
+        self.source
+            .address
+            .replace("{version}", self.version.as_deref().unwrap_or_default())
     }
 }

@@ -39,7 +39,14 @@ impl<D> Outcome<D> {
             _ => finding.code.status(),
         };
         let status = findings.iter().map(weight).max().unwrap_or(Status::Ok);
-        Outcome { path, status, verified: None, findings, notes: Vec::new(), details: None }
+        Outcome {
+            path,
+            status,
+            verified: None,
+            findings,
+            notes: Vec::new(),
+            details: None,
+        }
     }
 
     /// Stands in for the packages of a command that could not get as far as finding them.
@@ -50,5 +57,9 @@ impl<D> Outcome<D> {
 
 /// The verdict on a whole run.
 pub(crate) fn worst<D>(outcomes: &[Outcome<D>]) -> Status {
-    outcomes.iter().map(|outcome| outcome.status).max().unwrap_or(Status::Ok)
+    outcomes
+        .iter()
+        .map(|outcome| outcome.status)
+        .max()
+        .unwrap_or(Status::Ok)
 }

@@ -14,8 +14,15 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Maps `items` on up to `threads` threads, keeping their order.
-pub(crate) fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
+pub(crate) fn map<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let (next, results) = (
+        AtomicUsize::new(0),
+        Mutex::new(Vec::with_capacity(items.len())),
+    );
     let drain = || {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
@@ -27,7 +34,9 @@ pub(crate) fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&
     std::thread::scope(|scope| {
         for _ in 1..threads.min(items.len()) {
             // If the system has no thread to spare, the others do its share.
-            _ = std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, drain);
+            _ = std::thread::Builder::new()
+                .stack_size(8 << 20)
+                .spawn_scoped(scope, drain);
         }
         drain();
     });

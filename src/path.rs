@@ -35,7 +35,11 @@ impl TreePath {
             return Ok(TreePath(text.into()));
         }
         let tidy = text.split('/').filter(kept).collect::<Vec<_>>().join("/");
-        if tidy.is_empty() { refuse("names no file") } else { TreePath::parse(&tidy) }
+        if tidy.is_empty() {
+            refuse("names no file")
+        } else {
+            TreePath::parse(&tidy)
+        }
     }
 
     /// For names that are written in this program's source.
@@ -81,19 +85,26 @@ fn has_drive(text: &str) -> bool {
 /// names and streams; HFS+ skips zero-width characters.
 fn names_git_folder(part: &str) -> bool {
     if !part.is_ascii() {
-        let skipped =
-            |c: &char| matches!(*c as u32, 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
+        let skipped = |c: &char| matches!(*c as u32, 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
         let plain: String = part.chars().filter(|c| !skipped(c)).collect();
         return plain.is_ascii() && names_git_folder(&plain);
     }
-    let stem = part.split(':').next().unwrap_or(part).trim_end_matches(['.', ' ']);
+    let stem = part
+        .split(':')
+        .next()
+        .unwrap_or(part)
+        .trim_end_matches(['.', ' ']);
     stem.eq_ignore_ascii_case(".git") || stem.eq_ignore_ascii_case("git~1")
 }
 
 // The functions below work on plain text, where the empty string is the top folder.
 
 pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+    if folder.is_empty() {
+        Some(path)
+    } else {
+        path.strip_prefix(folder)?.strip_prefix('/')
+    }
 }
 
 pub(crate) fn is_within(path: &str, folder: &str) -> bool {
@@ -113,7 +124,11 @@ pub(crate) fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 pub(crate) fn join(folder: &str, rest: &str) -> String {
-    if folder.is_empty() || rest.is_empty() { [folder, rest].concat() } else { [folder, rest].join("/") }
+    if folder.is_empty() || rest.is_empty() {
+        [folder, rest].concat()
+    } else {
+        [folder, rest].join("/")
+    }
 }
 
 /// Follows `relative` from `folder` without asking the disk. `None` when it climbs above the top.
@@ -131,11 +146,21 @@ pub(crate) fn resolve(folder: &str, relative: &str) -> Option<String> {
 
 /// The way from the folder `from` to `to`.
 pub(crate) fn relative(from: &str, to: &str) -> String {
-    let (from, to): (Vec<_>, Vec<_>) =
-        (from.split_terminator('/').collect(), to.split_terminator('/').collect());
+    let (from, to): (Vec<_>, Vec<_>) = (
+        from.split_terminator('/').collect(),
+        to.split_terminator('/').collect(),
+    );
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-    let parts: Vec<_> = from[shared..].iter().map(|_| "..").chain(to[shared..].iter().copied()).collect();
-    if parts.is_empty() { ".".into() } else { parts.join("/") }
+    let parts: Vec<_> = from[shared..]
+        .iter()
+        .map(|_| "..")
+        .chain(to[shared..].iter().copied())
+        .collect();
+    if parts.is_empty() {
+        ".".into()
+    } else {
+        parts.join("/")
+    }
 }
 
 impl Borrow<str> for TreePath {
@@ -184,10 +209,19 @@ mod tests {
 
     #[test]
     fn ways_out_and_into_git_are_refused() {
-        let git =
-            [".git/x", "a/.GIT/x", "a/.git./x", "GIT~1/x", ".git::$INDEX_ALLOCATION/x", ".g\u{200c}it/x"];
-        for text in
-            ["", ".", "/a", "../a", "a/../b", "a\\..\\b", "C:/a", "./C:/a", "a\0"].into_iter().chain(git)
+        let git = [
+            ".git/x",
+            "a/.GIT/x",
+            "a/.git./x",
+            "GIT~1/x",
+            ".git::$INDEX_ALLOCATION/x",
+            ".g\u{200c}it/x",
+        ];
+        for text in [
+            "", ".", "/a", "../a", "a/../b", "a\\..\\b", "C:/a", "./C:/a", "a\0",
+        ]
+        .into_iter()
+        .chain(git)
         {
             assert!(TreePath::parse(text).is_err(), "{text:?}");
         }

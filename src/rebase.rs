@@ -17,10 +17,12 @@ pub(crate) struct Collision {
 
 fn transplant(base: &Tree, ours: &Tree, theirs: &Tree, patch: usize) -> Result<Tree, Collision> {
     let merged = merge::trees(base, ours, theirs, Sides::OWN);
-    merged
-        .conflicts
-        .first()
-        .map_or(Ok(()), |conflict| Err(Collision { patch, path: conflict.path.clone() }))?;
+    merged.conflicts.first().map_or(Ok(()), |conflict| {
+        Err(Collision {
+            patch,
+            path: conflict.path.clone(),
+        })
+    })?;
     Ok(merged.tree)
 }
 
@@ -42,19 +44,32 @@ pub(crate) fn fold(build: &Build, edited: impl Fn(usize) -> Tree) -> Result<Vec<
 
 /// The tree after each patch, if patch number `dropped` did nothing.
 pub(crate) fn without(build: &Build, dropped: usize) -> Result<Vec<Tree>, Collision> {
-    let mut trees: Vec<Tree> =
-        (0..=dropped).map(|index| build.before((index + 1).min(dropped)).clone()).collect();
+    let mut trees: Vec<Tree> = (0..=dropped)
+        .map(|index| build.before((index + 1).min(dropped)).clone())
+        .collect();
     for later in dropped + 1..build.stages.len() {
-        trees.push(transplant(build.before(later), &build.stages[later].tree, &trees[later - 1], later)?);
+        trees.push(transplant(
+            build.before(later),
+            &build.stages[later].tree,
+            &trees[later - 1],
+            later,
+        )?);
     }
     Ok(trees)
 }
 
 /// Upstream with only patch number `index` applied.
 pub(crate) fn alone(build: &Build, index: usize) -> Result<Tree, Collision> {
-    (0..index).rev().try_fold(build.stages[index].tree.clone(), |tree, earlier| {
-        transplant(&build.stages[earlier].tree, &tree, build.before(earlier), earlier)
-    })
+    (0..index)
+        .rev()
+        .try_fold(build.stages[index].tree.clone(), |tree, earlier| {
+            transplant(
+                &build.stages[earlier].tree,
+                &tree,
+                build.before(earlier),
+                earlier,
+            )
+        })
 }
 
 /// The hand edits of some files, each with the patch that it belongs to.
@@ -70,13 +85,18 @@ enum Owners {
 }
 
 /// Gives each edit between the expected tree and `current`, at `paths`, to the patch that wrote those lines.
-pub(crate) fn blame<'a>(build: &'a Build, current: &'a Tree, paths: &'a BTreeSet<TreePath>) -> Blamed<'a> {
+pub(crate) fn blame<'a>(
+    build: &'a Build,
+    current: &'a Tree,
+    paths: &'a BTreeSet<TreePath>,
+) -> Blamed<'a> {
     let is_text = |file: &&Entry| file.mode != Mode::Symlink && !file.is_binary();
     let owners = |path: &TreePath| {
         let touching = build.touching(path);
         let last_to_change = |aspect: fn(Option<&Entry>) -> Option<Mode>| {
             touching.iter().copied().rfind(|index| {
-                aspect(build.before(*index).get(path)) != aspect(build.stages[*index].tree.get(path))
+                aspect(build.before(*index).get(path))
+                    != aspect(build.stages[*index].tree.get(path))
             })
         };
         // Making or deleting the file counts as changing its mode.
@@ -100,7 +120,13 @@ pub(crate) fn blame<'a>(build: &'a Build, current: &'a Tree, paths: &'a BTreeSet
                         .or(maker.filter(|_| old.bytes().is_empty()))
                 };
                 let edits = edits::between(&text::lines(old.bytes()), &text::lines(new.bytes()));
-                Owners::Lines(edits.into_iter().map(|edit| (edit.clone(), owner(&edit))).collect(), maker)
+                Owners::Lines(
+                    edits
+                        .into_iter()
+                        .map(|edit| (edit.clone(), owner(&edit)))
+                        .collect(),
+                    maker,
+                )
             }
             (Some(_), Some(_)) => Owners::Whole(touching.last().copied()),
             _ => Owners::Whole(maker),
@@ -108,7 +134,10 @@ pub(crate) fn blame<'a>(build: &'a Build, current: &'a Tree, paths: &'a BTreeSet
     };
     Blamed {
         expected: build.tree(),
-        files: paths.iter().map(|path| (path, (current.get(path), owners(path)))).collect(),
+        files: paths
+            .iter()
+            .map(|path| (path, (current.get(path), owners(path))))
+            .collect(),
     }
 }
 
@@ -121,8 +150,10 @@ fn authorship(build: &Build, path: &TreePath, touching: &[usize]) -> Vec<Option<
     let mut marks = vec![None; lines(&build.base, path).len() * 2 + 1];
     for &index in touching {
         let (mut next, mut copied) = (Vec::new(), 0);
-        for edit in edits::between(&lines(build.before(index), path), &lines(&build.stages[index].tree, path))
-        {
+        for edit in edits::between(
+            &lines(build.before(index), path),
+            &lines(&build.stages[index].tree, path),
+        ) {
             next.extend(&marks[copied..edit.old.start * 2]);
             next.extend(std::iter::repeat_n(Some(index), edit.new.len() * 2 + 1));
             copied = edit.old.end * 2 + 1;
@@ -136,26 +167,42 @@ fn authorship(build: &Build, path: &TreePath, touching: &[usize]) -> Vec<Option<
 impl Blamed<'_> {
     /// The expected tree with the edits that belong to patch number `index` or an earlier one.
     pub(crate) fn up_to(&self, index: usize) -> Tree {
-        let (mut tree, taken) =
-            (self.expected.clone(), |owner: &Option<usize>| owner.is_some_and(|owner| owner <= index));
+        let (mut tree, taken) = (self.expected.clone(), |owner: &Option<usize>| {
+            owner.is_some_and(|owner| owner <= index)
+        });
         for (path, (new, owners)) in &self.files {
             match (owners, self.expected.get(*path).zip(*new)) {
                 (Owners::Lines(edits, mode_owner), Some((old, new))) => {
-                    let (old_lines, new_lines, mut lines, mut copied) =
-                        (text::lines(old.bytes()), text::lines(new.bytes()), Vec::<&[u8]>::new(), 0);
+                    let (old_lines, new_lines, mut lines, mut copied) = (
+                        text::lines(old.bytes()),
+                        text::lines(new.bytes()),
+                        Vec::<&[u8]>::new(),
+                        0,
+                    );
                     for (edit, _) in edits.iter().filter(|(_, owner)| taken(owner)) {
                         lines.extend(
-                            old_lines[copied..edit.old.start].iter().chain(&new_lines[edit.new.clone()]),
+                            old_lines[copied..edit.old.start]
+                                .iter()
+                                .chain(&new_lines[edit.new.clone()]),
                         );
                         copied = edit.old.end;
                     }
                     lines.extend(&old_lines[copied..]);
                     tree.insert(
                         (*path).clone(),
-                        Entry::new(lines.concat(), if taken(mode_owner) { new.mode } else { old.mode }),
+                        Entry::new(
+                            lines.concat(),
+                            if taken(mode_owner) {
+                                new.mode
+                            } else {
+                                old.mode
+                            },
+                        ),
                     );
                 }
-                (Owners::Whole(owner), _) if taken(owner) => tree::set(&mut tree, path, new.cloned()),
+                (Owners::Whole(owner), _) if taken(owner) => {
+                    tree::set(&mut tree, path, new.cloned())
+                }
                 _ => {}
             }
         }

@@ -24,9 +24,15 @@ impl Build {
     pub(crate) fn new(manifest: &Manifest, base: Tree, series: &[Member]) -> Result<Build> {
         let build = Build::replay(manifest, base, series)?;
         for (path, entry) in build.tree() {
-            if let Some(rule) = manifest.ignore.iter().find(|rule| rule.covers(path.as_str())) {
-                let message =
-                    format!("`ignore` lists `{}`, which covers the vendored file `{path}`", rule.as_str());
+            if let Some(rule) = manifest
+                .ignore
+                .iter()
+                .find(|rule| rule.covers(path.as_str()))
+            {
+                let message = format!(
+                    "`ignore` lists `{}`, which covers the vendored file `{path}`",
+                    rule.as_str()
+                );
                 return Err(Error::invalid(
                     message,
                     "narrow the rule, or leave that file out with the chart's `remove` first",
@@ -40,7 +46,8 @@ impl Build {
                 )
                 .at(path));
             }
-            if entry.mode == Mode::Symlink && entry.is_known() && !stays_inside(build.tree(), path) {
+            if entry.mode == Mode::Symlink && entry.is_known() && !stays_inside(build.tree(), path)
+            {
                 let message = format!(
                     "this symlink to {} leaves the package or enters `.git`",
                     text::quote_line(entry.bytes())
@@ -57,10 +64,18 @@ impl Build {
 
     /// Applies `series` to `base`, and no more.
     pub(crate) fn replay(manifest: &Manifest, base: Tree, series: &[Member]) -> Result<Build> {
-        let (dests, mut build) = (manifest.dests(), Build { base, stages: Vec::new() });
+        let (dests, mut build) = (
+            manifest.dests(),
+            Build {
+                base,
+                stages: Vec::new(),
+            },
+        );
         for member in series {
             let applied = patch::apply(&member.patch, &member.scope(&dests), build.tree());
-            build.stages.push(applied.map_err(|error| error.at(&member.slot.file))?);
+            build
+                .stages
+                .push(applied.map_err(|error| error.at(&member.slot.file))?);
         }
         Ok(build)
     }
@@ -72,12 +87,16 @@ impl Build {
 
     /// The tree to which patch number `index`, from 0, is applied.
     pub(crate) fn before(&self, index: usize) -> &Tree {
-        index.checked_sub(1).map_or(&self.base, |last| &self.stages[last].tree)
+        index
+            .checked_sub(1)
+            .map_or(&self.base, |last| &self.stages[last].tree)
     }
 
     /// The indexes of the patches that touch `path`.
     pub(crate) fn touching(&self, path: &TreePath) -> Vec<usize> {
-        (0..self.stages.len()).filter(|index| self.stages[*index].paths().contains(path)).collect()
+        (0..self.stages.len())
+            .filter(|index| self.stages[*index].paths().contains(path))
+            .collect()
     }
 
     /// The files that a patch changes without their content being known.
@@ -120,8 +139,16 @@ impl Build {
     pub(crate) fn notes(&self, series: &[Member]) -> Vec<PatchNote> {
         let note = |(stage, member): (&Applied, &Member)| {
             let moved = stage.landings().any(|landing| landing.offset != 0);
-            let offsets = stage.landings().filter(|_| moved).map(|landing| landing.offset).collect();
-            PatchNote { file: member.slot.file.clone(), digest: member.digest(), offsets }
+            let offsets = stage
+                .landings()
+                .filter(|_| moved)
+                .map(|landing| landing.offset)
+                .collect();
+            PatchNote {
+                file: member.slot.file.clone(),
+                digest: member.digest(),
+                offsets,
+            }
         };
         self.stages.iter().zip(series).map(note).collect()
     }
@@ -129,7 +156,11 @@ impl Build {
 
 /// Whether following the symlink at `link`, and any others of the tree on the way, stays in the package.
 fn stays_inside(tree: &Tree, link: &TreePath) -> bool {
-    let parts_of = |path: &str| path.rsplit(['/', '\\']).map(str::to_owned).collect::<Vec<_>>();
+    let parts_of = |path: &str| {
+        path.rsplit(['/', '\\'])
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
     let (mut here, mut ahead, mut hops) = (Vec::<String>::new(), parts_of(link.as_str()), 0);
     while let Some(part) = ahead.pop() {
         match part.as_str() {
@@ -138,10 +169,16 @@ fn stays_inside(tree: &Tree, link: &TreePath) -> bool {
             _ if TreePath::parse(&part).is_err() => return false,
             _ => here.push(part),
         }
-        if let Some(next) = tree.get(here.join("/").as_str()).filter(|entry| entry.mode == Mode::Symlink) {
+        if let Some(next) = tree
+            .get(here.join("/").as_str())
+            .filter(|entry| entry.mode == Mode::Symlink)
+        {
             let target = String::from_utf8_lossy(next.bytes());
             hops += 1;
-            if target.starts_with(['/', '\\']) || target.get(1..2) == Some(":") || target.len() > 4096 {
+            if target.starts_with(['/', '\\'])
+                || target.get(1..2) == Some(":")
+                || target.len() > 4096
+            {
                 return false;
             } else if hops > 40 {
                 // A loop leads nowhere.
@@ -173,8 +210,11 @@ mod tests {
             .iter()
             .map(|(path, target)| (TreePath::fixed(path), Entry::new(*target, Mode::Symlink)))
             .collect();
-        let safe: Vec<_> =
-            tree.keys().filter(|link| stays_inside(&tree, link)).map(TreePath::as_str).collect();
+        let safe: Vec<_> = tree
+            .keys()
+            .filter(|link| stays_inside(&tree, link))
+            .map(TreePath::as_str)
+            .collect();
         assert_eq!(safe, ["c/in", "c/loop", "c/up"]);
     }
 }

@@ -7,7 +7,9 @@ use crate::{address, path};
 
 /// Splits `oci://host/path[:tag][@digest]`.
 pub(crate) fn split_oci(reference: &str) -> (&str, Option<&str>, Option<Digest>) {
-    let pinned = reference.rsplit_once('@').and_then(|(rest, digest)| Some((rest, Digest::parse(digest)?)));
+    let pinned = reference
+        .rsplit_once('@')
+        .and_then(|(rest, digest)| Some((rest, Digest::parse(digest)?)));
     let rest = pinned.map_or(reference, |(rest, _)| rest);
     let (name, tag) = rest
         .rsplit_once(':')
@@ -28,8 +30,14 @@ pub(crate) fn of_helm(
     }
     if chart.starts_with("oci://") {
         let (repository, tag, digest) = split_oci(chart.trim_end_matches('/'));
-        if tag.zip(version).is_some_and(|(tag, version)| tag != version) {
-            return Err(Error::invalid("the reference's tag and `--version` differ", "give one of them"));
+        if tag
+            .zip(version)
+            .is_some_and(|(tag, version)| tag != version)
+        {
+            return Err(Error::invalid(
+                "the reference's tag and `--version` differ",
+                "give one of them",
+            ));
         }
         return Ok(Origin {
             digest,
@@ -47,7 +55,11 @@ pub(crate) fn of_helm(
     let (name, chart) = chart
         .split_once('/')
         .ok_or_else(|| Error::invalid(format!("`{chart}` names no repository"), hint))?;
-    let url = alias(name)
-        .ok_or_else(|| Error::invalid(format!("Helm's configuration has no repository `{name}`"), hint))?;
+    let url = alias(name).ok_or_else(|| {
+        Error::invalid(
+            format!("Helm's configuration has no repository `{name}`"),
+            hint,
+        )
+    })?;
     Ok(Origin::new(chart, Source::new(Kind::Repo, &url), version))
 }

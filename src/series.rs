@@ -32,7 +32,11 @@ pub(crate) struct Member {
 
 /// A patch file's digest, which is the same whatever line ends a checkout gave it.
 pub(crate) fn digest(bytes: &[u8]) -> Digest {
-    if text::has_crlf(bytes) { Digest::of(&text::to_lf(bytes)) } else { Digest::of(bytes) }
+    if text::has_crlf(bytes) {
+        Digest::of(&text::to_lf(bytes))
+    } else {
+        Digest::of(bytes)
+    }
 }
 
 impl Member {
@@ -42,7 +46,11 @@ impl Member {
     }
 
     pub(crate) fn scope<'a>(&'a self, dests: &'a [Dest]) -> Scope<'a> {
-        Scope { dests, chart: self.slot.chart.as_deref(), strip: self.slot.strip }
+        Scope {
+            dests,
+            chart: self.slot.chart.as_deref(),
+            strip: self.slot.strip,
+        }
     }
 
     /// A hash that a checkout with other line ends does not change.
@@ -62,7 +70,9 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
         let mut found: Vec<_> = files
             .iter()
             .filter(|file| {
-                !file.name().starts_with('.') && !manifest.ignores(file.as_str()) && test(file.as_str())
+                !file.name().starts_with('.')
+                    && !manifest.ignores(file.as_str())
+                    && test(file.as_str())
             })
             .collect();
         found.sort_by(|a, b| text::natural_order(a.as_str(), b.as_str()));
@@ -73,28 +83,43 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
         let shared = matching(&|file| path::parent(file) == FOLDER && has_patch_extension(file))
             .into_iter()
             .map(|file| (file, None));
-        let own = manifest.charts.iter().map(|chart| &chart.origin.name).flat_map(|name| {
-            matching(&|file| path::parent(file) == path::join(FOLDER, name))
-                .into_iter()
-                .map(|file| (file, Some(name.clone())))
-        });
+        let own = manifest
+            .charts
+            .iter()
+            .map(|chart| &chart.origin.name)
+            .flat_map(|name| {
+                matching(&|file| path::parent(file) == path::join(FOLDER, name))
+                    .into_iter()
+                    .map(|file| (file, Some(name.clone())))
+            });
         let once = shared.chain(own).filter(|(file, _)| seen.insert(*file));
         return Ok(once
-            .map(|(file, chart)| Slot { file: file.clone(), chart, strip: None, rule: None })
+            .map(|(file, chart)| Slot {
+                file: file.clone(),
+                chart,
+                strip: None,
+                rule: None,
+            })
             .collect());
     };
     for (index, rule) in rules.iter().enumerate() {
         let name = rule.file.as_str();
-        let refuse =
-            |message: String, hint: String| Err(Error::invalid(message, hint).at_line(MANIFEST, rule.line));
-        let found =
-            files.get(name).map_or_else(|| matching(&|file| rule.file.names(file)), |file| vec![file]);
+        let refuse = |message: String, hint: String| {
+            Err(Error::invalid(message, hint).at_line(MANIFEST, rule.line))
+        };
+        let found = files.get(name).map_or_else(
+            || matching(&|file| rule.file.names(file)),
+            |file| vec![file],
+        );
         if found.is_empty() {
             let nearest = text::nearest(name, files.iter().map(TreePath::as_str))
                 .map(|file| format!("; the nearest is `{file}`"));
             return refuse(
                 format!("the listed patch `{name}` is missing"),
-                format!("restore it, or take it off the list{}", nearest.unwrap_or_default()),
+                format!(
+                    "restore it, or take it off the list{}",
+                    nearest.unwrap_or_default()
+                ),
             );
         }
         for file in found {
@@ -103,7 +128,11 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
             if !by_name && rules.iter().any(|rule| rule.file.as_str() == file.as_str()) {
                 continue;
             }
-            if manifest.charts.iter().any(|chart| file.is_within(&chart.layout.dest)) {
+            if manifest
+                .charts
+                .iter()
+                .any(|chart| file.is_within(&chart.layout.dest))
+            {
                 return refuse(
                     format!("the patch `{file}` lies inside a dest"),
                     format!("move it to `{FOLDER}/`"),
@@ -130,15 +159,21 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
 /// The member that `name` means: its path, its file name, or that without extension or number.
 pub(crate) fn find(series: &[Member], name: &str) -> Result<usize> {
     fn stem(file: &TreePath) -> &str {
-        file.name().rsplit_once('.').map_or(file.name(), |(stem, _)| stem)
+        file.name()
+            .rsplit_once('.')
+            .map_or(file.name(), |(stem, _)| stem)
     }
     let spellings: [fn(&TreePath) -> &str; 4] = [TreePath::as_str, TreePath::name, stem, |file| {
-        stem(file).trim_start_matches(|c: char| c.is_ascii_digit()).trim_start_matches(['-', '_'])
+        stem(file)
+            .trim_start_matches(|c: char| c.is_ascii_digit())
+            .trim_start_matches(['-', '_'])
     }];
-    let files = |indexes: &[usize]| text::some(indexes.iter().map(|index| &series[*index].slot.file), 12);
+    let files =
+        |indexes: &[usize]| text::some(indexes.iter().map(|index| &series[*index].slot.file), 12);
     for spelling in spellings {
-        let found: Vec<_> =
-            (0..series.len()).filter(|index| spelling(&series[*index].slot.file) == name).collect();
+        let found: Vec<_> = (0..series.len())
+            .filter(|index| spelling(&series[*index].slot.file) == name)
+            .collect();
         match found[..] {
             [] => {}
             [index] => return Ok(index),
@@ -152,7 +187,13 @@ pub(crate) fn find(series: &[Member], name: &str) -> Result<usize> {
     }
     let hint = match series {
         [] => "this package has no patches; record one with `chartpatch patch new NAME`".into(),
-        _ => format!("the series is {}", files(&(0..series.len()).collect::<Vec<_>>())),
+        _ => format!(
+            "the series is {}",
+            files(&(0..series.len()).collect::<Vec<_>>())
+        ),
     };
-    Err(Error::invalid(format!("no patch of the series is called `{name}`"), hint))
+    Err(Error::invalid(
+        format!("no patch of the series is called `{name}`"),
+        hint,
+    ))
 }

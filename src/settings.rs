@@ -14,7 +14,10 @@ pub(crate) struct Env(BTreeMap<String, String>);
 
 impl FromIterator<(String, String)> for Env {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Env {
-        Env(variables.into_iter().filter(|(_, value)| !value.is_empty()).collect())
+        Env(variables
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .collect())
     }
 }
 
@@ -32,7 +35,8 @@ impl Env {
     }
 
     pub(crate) fn in_home(&self, rest: &str) -> Option<PathBuf> {
-        self.path(if cfg!(windows) { "USERPROFILE" } else { "HOME" }).map(|home| home.join(rest))
+        self.path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
+            .map(|home| home.join(rest))
     }
 
     fn platform_cache(&self) -> Option<PathBuf> {
@@ -83,6 +87,8 @@ impl Settings {
     }
 
     pub(crate) fn waiting(&self, reason: &str) {
-        self.progress.iter().for_each(|progress| progress.waiting(reason));
+        self.progress
+            .iter()
+            .for_each(|progress| progress.waiting(reason));
     }
 }

@@ -105,7 +105,13 @@ struct Content {
 
 impl Entry {
     pub(crate) fn new(bytes: impl Into<Vec<u8>>, mode: Mode) -> Entry {
-        Entry { content: Arc::new(Content { bytes: Some(bytes.into()), digest: OnceLock::new() }), mode }
+        Entry {
+            content: Arc::new(Content {
+                bytes: Some(bytes.into()),
+                digest: OnceLock::new(),
+            }),
+            mode,
+        }
     }
 
     pub(crate) fn file(bytes: impl Into<Vec<u8>>) -> Entry {
@@ -114,18 +120,27 @@ impl Entry {
 
     pub(crate) fn from_stamp(stamp: Stamp) -> Entry {
         Entry {
-            content: Arc::new(Content { bytes: None, digest: OnceLock::from(stamp.digest) }),
+            content: Arc::new(Content {
+                bytes: None,
+                digest: OnceLock::from(stamp.digest),
+            }),
             mode: stamp.mode,
         }
     }
 
     /// A file of which not even the hash is known. It equals no other.
     pub(crate) fn opaque(mode: Mode) -> Entry {
-        Entry::from_stamp(Stamp { digest: Digest::UNKNOWN, mode })
+        Entry::from_stamp(Stamp {
+            digest: Digest::UNKNOWN,
+            mode,
+        })
     }
 
     pub(crate) fn with_mode(&self, mode: Mode) -> Entry {
-        Entry { content: self.content.clone(), mode }
+        Entry {
+            content: self.content.clone(),
+            mode,
+        }
     }
 
     /// The content; empty unless [`Entry::is_known`].
@@ -151,7 +166,10 @@ impl Entry {
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
-        Stamp { digest: self.digest(), mode: self.mode }
+        Stamp {
+            digest: self.digest(),
+            mode: self.mode,
+        }
     }
 
     pub(crate) fn same_content(&self, other: &Entry) -> bool {
@@ -171,12 +189,19 @@ impl PartialEq for Entry {
 
 impl fmt::Debug for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {:?}", self.mode, String::from_utf8_lossy(self.bytes()))
+        write!(
+            f,
+            "{:?} {:?}",
+            self.mode,
+            String::from_utf8_lossy(self.bytes())
+        )
     }
 }
 
 pub(crate) fn listing(tree: &Tree) -> Listing {
-    tree.iter().map(|(path, entry)| (path.clone(), entry.stamp())).collect()
+    tree.iter()
+        .map(|(path, entry)| (path.clone(), entry.stamp()))
+        .collect()
 }
 
 /// The entries strictly inside `folder`.
@@ -191,15 +216,23 @@ where
     let (first, end) = (format!("{folder}/"), format!("{folder}0"));
     let bounds = match folder {
         "" => (Bound::Unbounded, Bound::Unbounded),
-        _ => (Bound::Included(first.as_str()), Bound::Excluded(end.as_str())),
+        _ => (
+            Bound::Included(first.as_str()),
+            Bound::Excluded(end.as_str()),
+        ),
     };
     map.range::<str, _>(bounds)
 }
 
 /// A file that would have to be a folder, or the other way round, for `path` to exist.
-pub(crate) fn obstacle<'a, V>(map: &'a BTreeMap<TreePath, V>, path: &TreePath) -> Option<&'a TreePath> {
+pub(crate) fn obstacle<'a, V>(
+    map: &'a BTreeMap<TreePath, V>,
+    path: &TreePath,
+) -> Option<&'a TreePath> {
     let above = path.folders().find_map(|folder| map.get_key_value(folder));
-    above.or_else(|| inside(map, path.as_str()).next()).map(|(found, _)| found)
+    above
+        .or_else(|| inside(map, path.as_str()).next())
+        .map(|(found, _)| found)
 }
 
 /// The paths at which two trees or listings differ, in order.
@@ -207,8 +240,14 @@ pub(crate) fn differing<V: PartialEq>(
     a: &BTreeMap<TreePath, V>,
     b: &BTreeMap<TreePath, V>,
 ) -> BTreeSet<TreePath> {
-    let changed = a.iter().filter(|(path, value)| b.get(*path) != Some(value)).map(|(path, _)| path);
-    changed.chain(b.keys().filter(|path| !a.contains_key(*path))).cloned().collect()
+    let changed = a
+        .iter()
+        .filter(|(path, value)| b.get(*path) != Some(value))
+        .map(|(path, _)| path);
+    changed
+        .chain(b.keys().filter(|path| !a.contains_key(*path)))
+        .cloned()
+        .collect()
 }
 
 /// Stores `value` at `path`, or removes the path when there is none.
@@ -226,12 +265,22 @@ pub(crate) fn outermost_charts(files: &Tree) -> Vec<&str> {
         .filter(|file| file.name() == "Chart.yaml")
         .map(|file| path::parent(file.as_str()))
         .collect();
-    let is_inner =
-        |folder: &str| folders.iter().any(|outer| *outer != folder && path::is_within(folder, outer));
-    folders.iter().copied().filter(|folder| !is_inner(folder)).collect()
+    let is_inner = |folder: &str| {
+        folders
+            .iter()
+            .any(|outer| *outer != folder && path::is_within(folder, outer))
+    };
+    folders
+        .iter()
+        .copied()
+        .filter(|folder| !is_inner(folder))
+        .collect()
 }
 
 #[cfg(test)]
 pub(crate) fn of(files: &[(&str, &str)]) -> Tree {
-    files.iter().map(|(path, text)| (TreePath::parse(path).unwrap(), Entry::file(*text))).collect()
+    files
+        .iter()
+        .map(|(path, text)| (TreePath::parse(path).unwrap(), Entry::file(*text)))
+        .collect()
 }

@@ -22,7 +22,10 @@ enum Word {
 /// A version with how many of its numbers were spelled out, before a missing or wild one.
 fn split(text: &str, wildcards: bool) -> Option<(Version, usize)> {
     let is_word = |word: &str| {
-        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+        !word.is_empty()
+            && word
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
     let is_number = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
     let text = text.strip_prefix('v').unwrap_or(text);
@@ -30,7 +33,9 @@ fn split(text: &str, wildcards: bool) -> Option<(Version, usize)> {
         Some((rest, build)) => build.split('.').all(is_word).then_some(rest)?,
         None => text,
     };
-    let (core, pre) = text.split_once('-').map_or((text, None), |(core, pre)| (core, Some(pre)));
+    let (core, pre) = text
+        .split_once('-')
+        .map_or((text, None), |(core, pre)| (core, Some(pre)));
     let (mut numbers, mut given) = ([0; 3], 0);
     for (index, part) in core.split('.').enumerate() {
         if index == 3 || !(is_number(part) || wildcards && matches!(part, "x" | "X" | "*")) {
@@ -43,10 +48,17 @@ fn split(text: &str, wildcards: bool) -> Option<(Version, usize)> {
     }
     let word = |word: &str| match word {
         _ if !is_word(word) || is_number(word) && word.len() > 1 && word.starts_with('0') => None,
-        _ if is_number(word) => Some(word.parse().map_or_else(|_| Word::Text(word.into()), Word::Number)),
+        _ if is_number(word) => Some(
+            word.parse()
+                .map_or_else(|_| Word::Text(word.into()), Word::Number),
+        ),
         _ => Some(Word::Text(word.into())),
     };
-    let pre = pre.into_iter().flat_map(|pre| pre.split('.')).map(word).collect::<Option<_>>()?;
+    let pre = pre
+        .into_iter()
+        .flat_map(|pre| pre.split('.'))
+        .map(word)
+        .collect::<Option<_>>()?;
     Some((Version { numbers, pre }, given))
 }
 
@@ -62,7 +74,11 @@ impl Version {
 
 impl Ord for Version {
     fn cmp(&self, other: &Version) -> Ordering {
-        (self.numbers, self.pre.is_empty(), &self.pre).cmp(&(other.numbers, other.pre.is_empty(), &other.pre))
+        (self.numbers, self.pre.is_empty(), &self.pre).cmp(&(
+            other.numbers,
+            other.pre.is_empty(),
+            &other.pre,
+        ))
     }
 }
 
@@ -144,7 +160,10 @@ pub(crate) struct Range(Vec<Vec<Term>>);
 impl Range {
     pub(crate) fn parse(text: &str) -> Option<Range> {
         let text = if text.is_empty() { "*" } else { text };
-        text.split("||").map(parse_group).collect::<Option<_>>().map(Range)
+        text.split("||")
+            .map(parse_group)
+            .collect::<Option<_>>()
+            .map(Range)
     }
 
     /// A pre-release can match only a group that names one.
@@ -163,13 +182,23 @@ fn parse_group(text: &str) -> Option<Vec<Term>> {
         words.peek()?;
         while let Some(word) = words.next() {
             let term = |operator: Operator, text: &str| {
-                split(text, true).map(|(bound, given)| Term { operator, bound, given })
+                split(text, true).map(|(bound, given)| Term {
+                    operator,
+                    bound,
+                    given,
+                })
             };
-            match OPERATORS.iter().find_map(|(sign, operator)| Some((*operator, word.strip_prefix(sign)?))) {
+            match OPERATORS
+                .iter()
+                .find_map(|(sign, operator)| Some((*operator, word.strip_prefix(sign)?)))
+            {
                 Some((operator, "")) => terms.push(term(operator, words.next()?)?),
                 Some((operator, rest)) => terms.push(term(operator, rest)?),
                 None if words.next_if_eq(&"-").is_some() => {
-                    terms.extend([term(Operator::AtLeast, word)?, term(Operator::AtMost, words.next()?)?]);
+                    terms.extend([
+                        term(Operator::AtLeast, word)?,
+                        term(Operator::AtMost, words.next()?)?,
+                    ]);
                 }
                 None => terms.push(term(Operator::Equal, word)?),
             }
@@ -179,18 +208,27 @@ fn parse_group(text: &str) -> Option<Vec<Term>> {
 }
 
 /// The versions among `available` that parse, highest first. Ties keep their order.
-pub(crate) fn descending<'a>(available: impl IntoIterator<Item = &'a str>) -> Vec<(&'a str, Version)> {
-    let mut parsed: Vec<_> =
-        available.into_iter().filter_map(|text| Some((text, Version::parse(text)?))).collect();
+pub(crate) fn descending<'a>(
+    available: impl IntoIterator<Item = &'a str>,
+) -> Vec<(&'a str, Version)> {
+    let mut parsed: Vec<_> = available
+        .into_iter()
+        .filter_map(|text| Some((text, Version::parse(text)?)))
+        .collect();
     parsed.sort_by(|a, b| b.1.cmp(&a.1));
     parsed
 }
 
 /// The version that Helm takes for `request`: the one spelled just so, or else the highest in range.
-pub(crate) fn pick<'a>(available: impl IntoIterator<Item = &'a str>, request: &str) -> Option<&'a str> {
+pub(crate) fn pick<'a>(
+    available: impl IntoIterator<Item = &'a str>,
+    request: &str,
+) -> Option<&'a str> {
     let (range, sorted) = (Range::parse(request)?, descending(available));
     let spelled = sorted.iter().find(|(text, _)| *text == request);
-    spelled.or_else(|| sorted.iter().find(|(_, version)| range.allows(version))).map(|(text, _)| *text)
+    spelled
+        .or_else(|| sorted.iter().find(|(_, version)| range.allows(version)))
+        .map(|(text, _)| *text)
 }
 
 /// Whether `version` is an answer to `request`.
@@ -202,23 +240,39 @@ pub(crate) fn satisfies(version: &str, request: &str) -> bool {
 }
 
 /// A few of the `available` versions around the one asked for, to list in an error.
-pub(crate) fn nearest<'a>(available: impl IntoIterator<Item = &'a str>, request: &str) -> Vec<&'a str> {
+pub(crate) fn nearest<'a>(
+    available: impl IntoIterator<Item = &'a str>,
+    request: &str,
+) -> Vec<&'a str> {
     let sorted = descending(available);
     let wanted = Range::parse(request)
         .filter(|range| range.0[0][0].given > 0)
         .map(|range| range.0[0][0].bound.clone());
-    let place = wanted.map_or(0, |wanted| sorted.partition_point(|(_, version)| *version > wanted));
+    let place = wanted.map_or(0, |wanted| {
+        sorted.partition_point(|(_, version)| *version > wanted)
+    });
     let start = place.saturating_sub(3).min(sorted.len().saturating_sub(6));
-    sorted.iter().skip(start).take(6).map(|(text, _)| *text).collect()
+    sorted
+        .iter()
+        .skip(start)
+        .take(6)
+        .map(|(text, _)| *text)
+        .collect()
 }
 
 /// Splits a git tag or range such as `mychart-^1.2` into a tag prefix and the version part.
 pub(crate) fn split_prefix(text: &str) -> Option<(&str, &str)> {
-    let cuts = text.match_indices(['-', '/', '_', '@']).map(|(at, _)| at + 1);
+    let cuts = text
+        .match_indices(['-', '/', '_', '@'])
+        .map(|(at, _)| at + 1);
     let mut splits = [0].into_iter().chain(cuts).map(|at| text.split_at(at));
     let all = splits.clone();
     // In `k8s-2-1.2.3` the version is `1.2.3`, though `2-1.2.3` would parse too.
-    let dotted = |rest: &str| rest.split(['-', '+']).next().is_some_and(|core| core.contains('.'));
+    let dotted = |rest: &str| {
+        rest.split(['-', '+'])
+            .next()
+            .is_some_and(|core| core.contains('.'))
+    };
     let is_range = |rest: &str| !rest.is_empty() && Range::parse(rest).is_some();
     splits
         .find(|(_, rest)| dotted(rest) && is_range(rest))
@@ -229,8 +283,16 @@ pub(crate) fn split_prefix(text: &str) -> Option<(&str, &str)> {
 mod tests {
     use super::*;
 
-    const LIST: [&str; 8] =
-        ["0.2.3", "0.2.9", "1.2.0", "v1.2.7", "1.10.0", "2.0.0-rc.1", "nightly", "1.3.0+b"];
+    const LIST: [&str; 8] = [
+        "0.2.3",
+        "0.2.9",
+        "1.2.0",
+        "v1.2.7",
+        "1.10.0",
+        "2.0.0-rc.1",
+        "nightly",
+        "1.3.0+b",
+    ];
 
     #[test]
     fn requests_pick_as_helm_does() {

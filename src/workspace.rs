@@ -31,27 +31,44 @@ pub(crate) fn real_path(path: &Path) -> PathBuf {
         return real;
     }
     match (path.parent(), path.components().next_back()) {
-        (Some(parent), Some(Component::ParentDir)) => {
-            real_path(parent).parent().map_or_else(|| path.to_owned(), Path::to_owned)
-        }
+        (Some(parent), Some(Component::ParentDir)) => real_path(parent)
+            .parent()
+            .map_or_else(|| path.to_owned(), Path::to_owned),
         (Some(parent), Some(last)) => real_path(parent).join(last),
         _ => path.to_owned(),
     }
 }
 
 fn slashed(path: &Path) -> Option<String> {
-    let parts = path.components().filter(|part| matches!(part, Component::Normal(_)));
-    Some(parts.map(|part| part.as_os_str().to_str()).collect::<Option<Vec<_>>>()?.join("/"))
+    let parts = path
+        .components()
+        .filter(|part| matches!(part, Component::Normal(_)));
+    Some(
+        parts
+            .map(|part| part.as_os_str().to_str())
+            .collect::<Option<Vec<_>>>()?
+            .join("/"),
+    )
 }
 
 impl Workspace {
     /// The workspace around `place`. Both paths are real.
     pub(crate) fn around(place: &Path, cwd: &Path, settings: &Arc<Settings>) -> Result<Workspace> {
-        let folder = place.ancestors().find(|folder| folder.is_dir()).unwrap_or(cwd);
+        let folder = place
+            .ancestors()
+            .find(|folder| folder.is_dir())
+            .unwrap_or(cwd);
         let repo = Repo::discover(folder, cwd, settings)?;
-        let root =
-            repo.as_ref().map_or_else(|| folder.ancestors().last().unwrap_or(folder), Repo::root).to_owned();
-        Ok(Workspace { root, repo, settings: settings.clone(), cwd: cwd.to_owned() })
+        let root = repo
+            .as_ref()
+            .map_or_else(|| folder.ancestors().last().unwrap_or(folder), Repo::root)
+            .to_owned();
+        Ok(Workspace {
+            root,
+            repo,
+            settings: settings.clone(),
+            cwd: cwd.to_owned(),
+        })
     }
 
     /// A real path, from the root.
@@ -78,13 +95,21 @@ impl Workspace {
 
     /// `path` as reports give it: from the repository's root, or outside git from the current folder.
     pub(crate) fn shown(&self, path: &str) -> String {
-        if self.repo.is_some() { path::relative("", path) } else { self.way_from(&self.cwd, path) }
+        if self.repo.is_some() {
+            path::relative("", path)
+        } else {
+            self.way_from(&self.cwd, path)
+        }
     }
 
     pub(crate) fn quirks(&self) -> Result<Quirks> {
-        let of_platform =
-            Quirks { folds_case: cfg!(any(windows, target_os = "macos")), windows_names: cfg!(windows) };
-        self.repo.as_ref().map_or(Ok(of_platform), |repo| Ok(repo.config()?.quirks))
+        let of_platform = Quirks {
+            folds_case: cfg!(any(windows, target_os = "macos")),
+            windows_names: cfg!(windows),
+        };
+        self.repo
+            .as_ref()
+            .map_or(Ok(of_platform), |repo| Ok(repo.config()?.quirks))
     }
 }
 
@@ -108,7 +133,11 @@ impl Package {
     }
 
     fn shell_dir(&self) -> &Path {
-        self.workspace.settings.shell_dir.as_ref().unwrap_or(&self.workspace.cwd)
+        self.workspace
+            .settings
+            .shell_dir
+            .as_ref()
+            .unwrap_or(&self.workspace.cwd)
     }
 
     /// Whether the user's shell is in the package.
@@ -118,12 +147,18 @@ impl Package {
 
     /// A path of the package, as the user would type it now.
     pub(crate) fn as_argument(&self, path: &str) -> String {
-        crate::text::shell_word(&self.workspace.way_from(self.shell_dir(), &self.rooted(path)))
+        crate::text::shell_word(
+            &self
+                .workspace
+                .way_from(self.shell_dir(), &self.rooted(path)),
+        )
     }
 
     /// The package's path for a file that the user named, if the file is in the package.
     pub(crate) fn locate(&self, place: &Path) -> Option<String> {
-        let rooted = self.workspace.inside(&real_path(&self.workspace.cwd.join(place)))?;
+        let rooted = self
+            .workspace
+            .inside(&real_path(&self.workspace.cwd.join(place)))?;
         if rooted == self.dir {
             Some(String::new())
         } else {

@@ -20,7 +20,10 @@ pub(crate) fn chart(name: &str) -> Files {
             };
             files.with(
                 &format!("templates/part{number}.yaml"),
-                format!("kind: ConfigMap\ndata:\n{}", (0..90).map(line).collect::<String>()),
+                format!(
+                    "kind: ConfigMap\ndata:\n{}",
+                    (0..90).map(line).collect::<String>()
+                ),
             )
         },
     )
@@ -39,9 +42,14 @@ fn entry(name: &str, version: &str, digest: &str, base: &str) -> String {
 
 /// Writes a repository with the chart `name` to `../site/<folder>`. Other charts pad its index to `size` bytes.
 pub(crate) fn repository(sandbox: &Sandbox, url: &str, folder: &str, name: &str, size: usize) {
-    let (archive, base) = (tgz(&format!("{name}/"), &chart(name)), format!("{url}/{folder}"));
-    let mut index =
-        format!("apiVersion: v1\nentries:\n  {name}:\n{}", entry(name, "1.0.0", &sha256(&archive), &base));
+    let (archive, base) = (
+        tgz(&format!("{name}/"), &chart(name)),
+        format!("{url}/{folder}"),
+    );
+    let mut index = format!(
+        "apiVersion: v1\nentries:\n  {name}:\n{}",
+        entry(name, "1.0.0", &sha256(&archive), &base)
+    );
     for number in 0.. {
         if index.len() >= size {
             break;
@@ -55,7 +63,10 @@ pub(crate) fn repository(sandbox: &Sandbox, url: &str, folder: &str, name: &str,
             &base,
         );
     }
-    sandbox.write(&format!("../site/{folder}/index.yaml"), index + "generated: \"2025-06-01T00:00:00Z\"\n");
+    sandbox.write(
+        &format!("../site/{folder}/index.yaml"),
+        index + "generated: \"2025-06-01T00:00:00Z\"\n",
+    );
     sandbox.write(&format!("../site/{folder}/{name}-1.0.0.tgz"), archive);
 }
 
@@ -68,7 +79,10 @@ pub(crate) fn package(sandbox: &Sandbox, dir: &str, repo: &str, name: &str) {
         "rm -rf charts\nhelm repo add {name} {repo}\nhelm repo update {name}\nhelm pull {name}/{name} --version 1.0.0 --untar --untardir charts\npatch -p1 -d charts < patches/p.diff\n"
     );
     let files = Files::new()
-        .with("chartpatch.yaml", format!("charts: [{{name: {name}, repo: '{repo}', version: 1.0.0}}]\n"))
+        .with(
+            "chartpatch.yaml",
+            format!("charts: [{{name: {name}, repo: '{repo}', version: 1.0.0}}]\n"),
+        )
         .with("patches/p.diff", &patch)
         .with("recipe.sh", recipe)
         .with(

@@ -33,10 +33,16 @@ impl std::fmt::Display for Cost {
 /// Runs `command` with no shell around it, each time after `prepare`. It has to succeed.
 fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &str) -> Cost {
     sandbox.write("../prepare.sh", prepare);
-    let (prepare, results) =
-        (format!("sh {}/prepare.sh", sandbox.root.display()), sandbox.root.join("times.json"));
+    let (prepare, results) = (
+        format!("sh {}/prepare.sh", sandbox.root.display()),
+        sandbox.root.join("times.json"),
+    );
     // This run is the warm-up too, or the only one of a command that takes very long.
-    sandbox.sh(&format!("{prepare}; /usr/bin/time -f '%M %e' -o ../memory {command}")).ok();
+    sandbox
+        .sh(&format!(
+            "{prepare}; /usr/bin/time -f '%M %e' -o ../memory {command}"
+        ))
+        .ok();
     let first: Vec<f64> = sandbox
         .read("../memory")
         .split_whitespace()
@@ -44,11 +50,21 @@ fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &str) -> Cost
         .collect();
     let (mebibytes, seconds) = (first[0] / 1024.0, first[1]);
     if runs == 1 {
-        return Cost { milliseconds: seconds * 1000.0, mebibytes };
+        return Cost {
+            milliseconds: seconds * 1000.0,
+            mebibytes,
+        };
     }
     let mut hyperfine = sandbox.command("hyperfine");
     hyperfine
-        .args(["-N", "--runs", &runs.to_string(), "--prepare", &prepare, "--export-json"])
+        .args([
+            "-N",
+            "--runs",
+            &runs.to_string(),
+            "--prepare",
+            &prepare,
+            "--export-json",
+        ])
         .arg(&results)
         .arg(command);
     support::Run::from(hyperfine.output().expect("benches/run installs hyperfine")).ok();
@@ -56,7 +72,10 @@ fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &str) -> Cost
         serde_json::from_str(&sandbox.read("../times.json")).expect("hyperfine writes JSON");
 
     Cost {
-        milliseconds: times["results"][0]["median"].as_f64().expect("there is a median") * 1000.0,
+        milliseconds: times["results"][0]["median"]
+            .as_f64()
+            .expect("there is a median")
+            * 1000.0,
         mebibytes,
     }
 }
@@ -96,11 +115,27 @@ fn one_chart() {
             measure(&sandbox, 20, EMPTY, &format!("{BINARY} update")),
         );
         let tree = sandbox.files("charts/app");
-        row(&work, ours, "helm and patch", measure(&sandbox, runs, EMPTY, "sh -e recipe.sh"));
-        assert!(sandbox.files("charts/app") == tree, "helm and patch did other work");
+        row(
+            &work,
+            ours,
+            "helm and patch",
+            measure(&sandbox, runs, EMPTY, "sh -e recipe.sh"),
+        );
+        assert!(
+            sandbox.files("charts/app") == tree,
+            "helm and patch did other work"
+        );
         let vendor = format!("{} --charts-root vendor", program("CHART_VENDOR"));
-        row(&work, ours, "chart-vendor", measure(&sandbox, runs / 3, EMPTY, &vendor));
-        assert!(sandbox.files("vendor/app") == tree, "chart-vendor did other work");
+        row(
+            &work,
+            ours,
+            "chart-vendor",
+            measure(&sandbox, runs / 3, EMPTY, &vendor),
+        );
+        assert!(
+            sandbox.files("vendor/app") == tree,
+            "chart-vendor did other work"
+        );
     }
 }
 
@@ -112,9 +147,13 @@ fn many(sandbox: &Sandbox, url: &str, count: usize) {
 }
 
 fn check() {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/corpus").canonicalize().ok();
-    let (mut sandbox, _nginx, url) =
-        bench(&corpus.as_ref().map_or("site".into(), |corpus| corpus.join("site").display().to_string()));
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared/corpus")
+        .canonicalize()
+        .ok();
+    let (mut sandbox, _nginx, url) = bench(&corpus.as_ref().map_or("site".into(), |corpus| {
+        corpus.join("site").display().to_string()
+    }));
     let registry = Daemon::registry(&sandbox, "", "");
     match &corpus {
         Some(corpus) => {
@@ -128,18 +167,33 @@ fn check() {
                 .ok();
             sandbox.set(
                 "CHARTPATCH_MIRRORS",
-                format!("https://={url}/ oci://ghcr.io/=oci://127.0.0.1:{}/", registry.port),
+                format!(
+                    "https://={url}/ oci://ghcr.io/=oci://127.0.0.1:{}/",
+                    registry.port
+                ),
             );
         }
         None => many(&sandbox, &url, 21),
     }
     sandbox.run("update").ok();
     sandbox.commit();
-    let files: Vec<_> = sandbox.files("").into_iter().filter(|(path, _)| path.contains("/charts/")).collect();
-    let size = files.iter().map(|(_, (_, bytes))| bytes.len()).sum::<usize>() as f64 / 1e6;
+    let files: Vec<_> = sandbox
+        .files("")
+        .into_iter()
+        .filter(|(path, _)| path.contains("/charts/"))
+        .collect();
+    let size = files
+        .iter()
+        .map(|(_, (_, bytes))| bytes.len())
+        .sum::<usize>() as f64
+        / 1e6;
     let packages = format!(
         "21 {} packages ({} files, {size:.1} MB)",
-        if corpus.is_some() { "real" } else { "generated" },
+        if corpus.is_some() {
+            "real"
+        } else {
+            "generated"
+        },
         files.len()
     );
     let hashing = measure(
@@ -148,7 +202,11 @@ fn check() {
         "",
         &format!(
             "sha256sum {}",
-            files.iter().map(|(path, _)| format!("'{path}'")).collect::<Vec<_>>().join(" ")
+            files
+                .iter()
+                .map(|(path, _)| format!("'{path}'"))
+                .collect::<Vec<_>>()
+                .join(" ")
         ),
     );
     row(
@@ -165,7 +223,12 @@ fn check() {
         hashing,
     );
     sandbox.sh("git gc -q").ok();
-    row("The same after `git gc`", measure(&sandbox, 40, "rm -rf ../cache", &hook), "sha256sum", hashing);
+    row(
+        "The same after `git gc`",
+        measure(&sandbox, 40, "rm -rf ../cache", &hook),
+        "sha256sum",
+        hashing,
+    );
 }
 
 fn scale() {
@@ -176,10 +239,12 @@ fn scale() {
         sandbox.commit();
         [update, measure(&sandbox, 7, "", &format!("{BINARY} check"))]
     });
-    for (work, (few, many)) in
-        ["`update` of 500 packages, empty cache", "`check` of 500 packages, warm cache"]
-            .iter()
-            .zip(costs[0].iter().zip(costs[1]))
+    for (work, (few, many)) in [
+        "`update` of 500 packages, empty cache",
+        "`check` of 500 packages, warm cache",
+    ]
+    .iter()
+    .zip(costs[0].iter().zip(costs[1]))
     {
         println!(
             "| {work} | {many} | the same of 50 | {few} | {:.1} times the time |",
@@ -195,9 +260,14 @@ fn latency() {
     let site = sandbox.root.join("site");
     server.on(move |request| {
         std::thread::sleep(Duration::from_millis(50));
-        std::fs::read(site.join(&request.path()[1..])).ok().map(Reply::ok)
+        std::fs::read(site.join(&request.path()[1..]))
+            .ok()
+            .map(Reply::ok)
     });
-    sandbox.write("all.sh", "for package in app*; do (cd $package && sh -e recipe.sh); done");
+    sandbox.write(
+        "all.sh",
+        "for package in app*; do (cd $package && sh -e recipe.sh); done",
+    );
     let ours = measure(&sandbox, 7, EMPTY, &format!("{BINARY} update"));
     row(
         "`update` of 50 packages, 50 ms added to each request",
@@ -208,11 +278,17 @@ fn latency() {
 }
 
 fn main() {
-    let chosen: Vec<String> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let chosen: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     println!("| Work | chartpatch | Beside | Its cost | Result |\n|---|---|---|---|---|");
-    let groups: [(&str, fn()); 4] =
-        [("one", one_chart), ("check", check), ("scale", scale), ("latency", latency)];
+    let groups: [(&str, fn()); 4] = [
+        ("one", one_chart),
+        ("check", check),
+        ("scale", scale),
+        ("latency", latency),
+    ];
     groups
         .iter()
         .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|choice| choice == name))

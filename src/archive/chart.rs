@@ -15,9 +15,15 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Tree, Vec<T
     }
     let (mut files, mut emptied, mut meter) = (Tree::new(), Vec::new(), Meter::new(limits));
     walk_tar(bytes, limits, |name, entry| {
-        let (kind, mode) = (entry.header().entry_type(), entry.header().mode().unwrap_or(0));
+        let (kind, mode) = (
+            entry.header().entry_type(),
+            entry.header().mode().unwrap_or(0),
+        );
         let old_style_folder = entry.header().as_old().linkflag == [0] && name.ends_with('/');
-        if kind.is_dir() || kind.is_pax_global_extensions() || mode & 0o170000 == 0o040000 || old_style_folder
+        if kind.is_dir()
+            || kind.is_pax_global_extensions()
+            || mode & 0o170000 == 0o040000
+            || old_style_folder
         {
             return Ok(());
         }
@@ -47,7 +53,9 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Tree, Vec<T
         .iter()
         .any(|line| line.starts_with(b"name: ") && line.trim_ascii().len() > 6);
     if !has_name && identity(metadata.bytes(), limits).name.is_none() {
-        return Err(refuse("the archive is no Helm chart: its Chart.yaml has no `name`"));
+        return Err(refuse(
+            "the archive is no Helm chart: its Chart.yaml has no `name`",
+        ));
     }
     emptied.retain(|path| files[path].bytes().is_empty());
     Ok((files, emptied))
@@ -60,7 +68,11 @@ fn inside_chart(name: &str) -> Result<String> {
     let rest = rest.replace(separator, "/");
     let tidy = path::resolve("", &rest).filter(|tidy| !tidy.is_empty() && !tidy.starts_with(".."));
     tidy.filter(|_| !rest.starts_with('/') && top != "Chart.yaml")
-        .ok_or_else(|| refuse(format!("the archive entry `{name}` lies outside the chart's folder")))
+        .ok_or_else(|| {
+            refuse(format!(
+                "the archive entry `{name}` lies outside the chart's folder"
+            ))
+        })
 }
 
 /// What a Chart.yaml says of its chart.
@@ -77,5 +89,9 @@ pub(crate) fn identity(chart_yaml: &[u8], limits: &Limits) -> Identity {
         return Identity::default();
     };
     let field = |key: &str| root.field_text(key).map(str::to_owned);
-    Identity { name: field("name"), version: field("version"), app_version: field("appVersion") }
+    Identity {
+        name: field("name"),
+        version: field("version"),
+        app_version: field("appVersion"),
+    }
 }

@@ -35,24 +35,31 @@ struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     fn new(limits: &'a Limits) -> Meter<'a> {
-        Meter { limits, entries: 0, kept: 0 }
+        Meter {
+            limits,
+            entries: 0,
+            kept: 0,
+        }
     }
 
     fn count_entry(&mut self) -> Result<()> {
         self.entries += 1;
-        self.limits.check(Limit::Entries, self.entries, "the archive")
+        self.limits
+            .check(Limit::Entries, self.entries, "the archive")
     }
 
     fn path(&self, name: &str) -> Result<TreePath> {
         let what = format!("the path `{}`", text::clip(name, 60));
-        self.limits.check(Limit::Depth, name.split('/').count() as u64, &what)?;
+        self.limits
+            .check(Limit::Depth, name.split('/').count() as u64, &what)?;
         TreePath::parse(name).map_err(|why| refuse(format!("in the archive, {why}")))
     }
 
     /// Reads a body that claims to have `size` bytes.
     fn read(&mut self, body: impl Read, size: u64) -> Result<Vec<u8>> {
         self.kept = self.kept.saturating_add(size);
-        self.limits.check(Limit::Unpacked, self.kept, "the unpacked size")?;
+        self.limits
+            .check(Limit::Unpacked, self.kept, "the unpacked size")?;
         let bytes = limits::read_at_most(body, size, size).map_err(corrupt)?;
         bytes
             .filter(|bytes| bytes.len() as u64 == size)
@@ -97,7 +104,8 @@ impl Read for Rationed<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.stream.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("too much data lies outside any file"))?);
+        self.allowance
+            .set(left.ok_or_else(|| io::Error::other("too much data lies outside any file"))?);
         Ok(count)
     }
 }
@@ -114,10 +122,16 @@ fn walk_tar(
     const BETWEEN_FILES: u64 = 4 << 20;
     let allowance = std::cell::Cell::new(BETWEEN_FILES);
     let stream: Box<dyn Read> = match is_gzip(bytes) {
-        true => Box::new(io::BufReader::with_capacity(32 << 10, Members(GzDecoder::new(bytes)))),
+        true => Box::new(io::BufReader::with_capacity(
+            32 << 10,
+            Members(GzDecoder::new(bytes)),
+        )),
         false => Box::new(bytes),
     };
-    let mut archive = tar::Archive::new(Rationed { stream, allowance: &allowance });
+    let mut archive = tar::Archive::new(Rationed {
+        stream,
+        allowance: &allowance,
+    });
     let (mut meter, mut skipped) = (Meter::new(limits), 0u64);
     for entry in archive.entries().map_err(corrupt)? {
         let mut entry = entry.map_err(corrupt)?;
@@ -128,40 +142,63 @@ fn walk_tar(
         let before = allowance.get();
         visit(&name, &mut entry)?;
         skipped = skipped.saturating_add(entry.size().saturating_sub(before - allowance.get()));
-        limits.check(Limit::Skipped, skipped, "what the archive holds outside `path`")?;
+        limits.check(
+            Limit::Skipped,
+            skipped,
+            "what the archive holds outside `path`",
+        )?;
         io::copy(&mut entry, &mut io::sink()).map_err(corrupt)?;
         allowance.set(BETWEEN_FILES);
     }
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).map_err(corrupt)
+    io::copy(&mut archive.into_inner(), &mut io::sink())
+        .map(drop)
+        .map_err(corrupt)
 }
 
 fn utf8_name(name: &[u8]) -> Result<String> {
     if name.len() > 4096 {
         return Err(refuse("the archive has a name of more than 4096 bytes"));
     }
-    String::from_utf8(name.to_vec())
-        .map_err(|_| refuse(format!("the name {} in the archive is not UTF-8", text::quote_line(name))))
+    String::from_utf8(name.to_vec()).map_err(|_| {
+        refuse(format!(
+            "the name {} in the archive is not UTF-8",
+            text::quote_line(name)
+        ))
+    })
 }
 
 fn require_no_obstacles(files: &Tree) -> Result<()> {
-    let clash = files
-        .keys()
-        .find_map(|path| tree::inside(files, path.as_str()).next().map(|(inner, _)| (path, inner)));
+    let clash = files.keys().find_map(|path| {
+        tree::inside(files, path.as_str())
+            .next()
+            .map(|(inner, _)| (path, inner))
+    });
     clash.map_or(Ok(()), |(path, inner)| {
-        Err(refuse(format!("the archive puts `{inner}` below `{path}`, which is a file or a link")))
+        Err(refuse(format!(
+            "the archive puts `{inner}` below `{path}`, which is a file or a link"
+        )))
     })
 }
 
 /// What to say of bytes that are no archive at all.
 fn not_an_archive(bytes: &[u8], wanted: &str) -> Error {
-    let start = bytes[..bytes.len().min(60)].split(|byte| *byte == b'\n').next().unwrap_or_default();
-    refuse(format!("this is not {wanted}: it starts with {}", text::quote_line(start)))
+    let start = bytes[..bytes.len().min(60)]
+        .split(|byte| *byte == b'\n')
+        .next()
+        .unwrap_or_default();
+    refuse(format!(
+        "this is not {wanted}: it starts with {}",
+        text::quote_line(start)
+    ))
 }
 
 /// The part of `files` inside `folder`, or all of it.
 pub(crate) fn subtree(files: Tree, folder: Option<&TreePath>) -> Tree {
     let Some(folder) = folder else { return files };
-    files.into_iter().filter_map(|(path, entry)| Some((path.below(folder)?, entry))).collect()
+    files
+        .into_iter()
+        .filter_map(|(path, entry)| Some((path.below(folder)?, entry)))
+        .collect()
 }
 
 #[cfg(test)]

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::io::{Cursor, Read};
 
 use super::{
-    Meter, corrupt, is_gzip, not_an_archive, refuse, require_no_obstacles, subtree, utf8_name, walk_tar,
+    Meter, corrupt, is_gzip, not_an_archive, refuse, require_no_obstacles, subtree, utf8_name,
+    walk_tar,
 };
 use crate::error::Result;
 use crate::limits::Limits;
@@ -27,7 +28,11 @@ pub(crate) fn unpack(bytes: &[u8], folder: Option<&TreePath>, limits: &Limits) -
 }
 
 /// [`unpack`], with what else the archive tells.
-pub(crate) fn unpack_source(bytes: &[u8], folder: Option<&TreePath>, limits: &Limits) -> Result<Unpacked> {
+pub(crate) fn unpack_source(
+    bytes: &[u8],
+    folder: Option<&TreePath>,
+    limits: &Limits,
+) -> Result<Unpacked> {
     let mut found = Collector::new(folder, limits);
     found.read(bytes)?;
     if found.lacks_link_target {
@@ -74,7 +79,10 @@ impl<'a> Collector<'a> {
     fn read(&mut self, bytes: &[u8]) -> Result<()> {
         if bytes.starts_with(b"PK") {
             self.read_zip(bytes)
-        } else if is_gzip(bytes) || bytes.get(257..262) == Some(b"ustar") || bytes.starts_with(&[0; 512]) {
+        } else if is_gzip(bytes)
+            || bytes.get(257..262) == Some(b"ustar")
+            || bytes.starts_with(&[0; 512])
+        {
             self.read_tar(bytes)
         } else {
             Err(not_an_archive(bytes, "a tar.gz or zip archive"))
@@ -85,20 +93,26 @@ impl<'a> Collector<'a> {
     fn admit(&mut self, name: &str) -> Result<Option<TreePath>> {
         let tidy = path::resolve("", name)
             .filter(|_| !name.starts_with('/') && !name.split('/').any(|part| part == ".."));
-        let tidy =
-            tidy.ok_or_else(|| refuse(format!("the archive entry `{name}` leaves the archive's folder")))?;
+        let tidy = tidy.ok_or_else(|| {
+            refuse(format!(
+                "the archive entry `{name}` leaves the archive's folder"
+            ))
+        })?;
         let (top, rest) = tidy.split_once('/').unwrap_or((&tidy, ""));
         if self.tops.len() < 2 {
             self.tops.insert(top.to_owned());
         }
-        let wanted = self
-            .folder
-            .is_none_or(|folder| [&*tidy, rest].iter().any(|name| path::is_within(name, folder.as_str())));
+        let wanted = self.folder.is_none_or(|folder| {
+            [&*tidy, rest]
+                .iter()
+                .any(|name| path::is_within(name, folder.as_str()))
+        });
         wanted.then(|| self.meter.path(&tidy)).transpose()
     }
 
     fn keep(&mut self, path: TreePath, body: impl Read, size: u64, mode: Mode) -> Result<()> {
-        self.files.insert(path, Entry::new(self.meter.read(body, size)?, mode));
+        self.files
+            .insert(path, Entry::new(self.meter.read(body, size)?, mode));
         Ok(())
     }
 
@@ -117,14 +131,18 @@ impl<'a> Collector<'a> {
             if kind.is_dir() || name.ends_with('/') {
                 return Ok(());
             }
-            let Some(path) = self.admit(name)? else { return Ok(()) };
+            let Some(path) = self.admit(name)? else {
+                return Ok(());
+            };
             let target = entry.link_name_bytes().unwrap_or_default().into_owned();
             if kind.is_symlink() {
                 self.keep(path, target.as_slice(), target.len() as u64, Mode::Symlink)
             } else if kind.is_hard_link() {
                 let target = utf8_name(&target)?;
                 match self.files.get(self.meter.path(&target)?.as_str()).cloned() {
-                    Some(file) => self.keep(path, file.bytes(), file.bytes().len() as u64, file.mode)?,
+                    Some(file) => {
+                        self.keep(path, file.bytes(), file.bytes().len() as u64, file.mode)?
+                    }
                     None if self.folder.is_some() => self.lacks_link_target = true,
                     None => {
                         return Err(refuse(format!(
@@ -134,15 +152,23 @@ impl<'a> Collector<'a> {
                 }
                 Ok(())
             } else if kind.is_fifo() || kind.is_character_special() || kind.is_block_special() {
-                Err(refuse(format!("`{name}` is a device or a pipe, which git cannot track")))
+                Err(refuse(format!(
+                    "`{name}` is a device or a pipe, which git cannot track"
+                )))
             } else {
-                let (mode, size) =
-                    (Mode::from_octal(entry.header().mode().unwrap_or(0) & 0o777), entry.size());
+                let (mode, size) = (
+                    Mode::from_octal(entry.header().mode().unwrap_or(0) & 0o777),
+                    entry.size(),
+                );
                 self.keep(
                     path,
                     entry,
                     size,
-                    if kind.as_byte() == PACKED_LINK { Mode::Symlink } else { mode.unwrap_or(Mode::File) },
+                    if kind.as_byte() == PACKED_LINK {
+                        Mode::Symlink
+                    } else {
+                        mode.unwrap_or(Mode::File)
+                    },
                 )
             }
         })
@@ -173,7 +199,11 @@ pub(crate) fn pack(files: &Tree) -> Vec<u8> {
     let written = files.iter().try_for_each(|(path, file)| {
         let (mut header, name) = (tar::Header::new_gnu(), format!("top/{path}"));
         // A link's target goes in the body, where no byte of it is tidied.
-        header.set_mode(if file.mode == Mode::Executable { 0o755 } else { 0o644 });
+        header.set_mode(if file.mode == Mode::Executable {
+            0o755
+        } else {
+            0o644
+        });
         header.set_entry_type(tar::EntryType::new(if file.mode == Mode::Symlink {
             PACKED_LINK
         } else {
@@ -182,5 +212,7 @@ pub(crate) fn pack(files: &Tree) -> Vec<u8> {
         header.set_size(file.bytes().len() as u64);
         builder.append_data(&mut header, name, file.bytes())
     });
-    written.and_then(|()| builder.into_inner()).expect("memory takes every write, and the paths are valid")
+    written
+        .and_then(|()| builder.into_inner())
+        .expect("memory takes every write, and the paths are valid")
 }

@@ -19,17 +19,25 @@ const HUB_KEY: &str = "https://index.docker.io/v1/";
 
 /// The server behind Docker Hub's aliases; any other host as it is.
 pub(crate) fn real_host(host: &str) -> &str {
-    if matches!(host, "docker.io" | "index.docker.io") { HUB } else { host }
+    if matches!(host, "docker.io" | "index.docker.io") {
+        HUB
+    } else {
+        host
+    }
 }
 
 /// The login for the registry at `url`. A broken file or helper is noted and passed over.
 pub(crate) fn for_registry(env: &Env, url: &Url) -> Found {
     let mut found = Found::default()
         .or_in("the URL", || Ok(super::in_url(url)))
-        .or_in(VARIABLES, || Ok(Variables::find(env, url).and_then(|variables| variables.secret())));
+        .or_in(VARIABLES, || {
+            Ok(Variables::find(env, url).and_then(|variables| variables.secret()))
+        });
     let helm = helm::config_file(env, "HELM_REGISTRY_CONFIG", "registry/config.json");
-    let docker =
-        env.path("DOCKER_CONFIG").or_else(|| env.in_home(".docker")).map(|folder| folder.join("config.json"));
+    let docker = env
+        .path("DOCKER_CONFIG")
+        .or_else(|| env.in_home(".docker"))
+        .map(|folder| folder.join("config.json"));
     for file in helm.into_iter().chain(docker) {
         // A login is stored under the host as it was typed, which may have had the usual port.
         let typed = || {
@@ -58,14 +66,27 @@ fn in_config(file: &Path, host: &str) -> Result<Option<Secret>, String> {
     let key = if host == HUB { HUB_KEY } else { host };
     let for_host = |section: &str| {
         let bare = |name: &str| {
-            real_host(name.split_once("://").map_or(name, |(_, rest)| rest).split('/').next().unwrap_or(name))
-                .to_owned()
+            real_host(
+                name.split_once("://")
+                    .map_or(name, |(_, rest)| rest)
+                    .split('/')
+                    .next()
+                    .unwrap_or(name),
+            )
+            .to_owned()
         };
         config[section].get(key).or_else(|| {
-            config[section].as_object()?.iter().find(|(name, _)| bare(name) == host).map(|(_, value)| value)
+            config[section]
+                .as_object()?
+                .iter()
+                .find(|(name, _)| bare(name) == host)
+                .map(|(_, value)| value)
         })
     };
-    if let Some(helper) = for_host("credHelpers").and_then(text).or(text(&config["credsStore"])) {
+    if let Some(helper) = for_host("credHelpers")
+        .and_then(text)
+        .or(text(&config["credsStore"]))
+    {
         return ask_helper(helper, key);
     }
     let Some(entry) = for_host("auths") else {
@@ -86,7 +107,11 @@ fn in_config(file: &Path, host: &str) -> Result<Option<Secret>, String> {
             .find_map(|store| ask_helper(store, key).ok().flatten()));
     };
     let decoded = text(&entry["auth"])
-        .map(|auth| base64::prelude::BASE64_STANDARD.decode(auth).map_err(|_| "its `auth` is not base64"))
+        .map(|auth| {
+            base64::prelude::BASE64_STANDARD
+                .decode(auth)
+                .map_err(|_| "its `auth` is not base64")
+        })
         .transpose()?;
     let decoded = decoded.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let login = decoded
@@ -96,7 +121,10 @@ fn in_config(file: &Path, host: &str) -> Result<Option<Secret>, String> {
     Ok(text(&entry["registrytoken"])
         .map(|token| Secret::Bearer(token.into()))
         .or(text(&entry["identitytoken"]).map(|token| Secret::Identity(token.into())))
-        .or(login.map(|(user, password)| Secret::Password { user: user.into(), password: password.into() })))
+        .or(login.map(|(user, password)| Secret::Password {
+            user: user.into(),
+            password: password.into(),
+        })))
 }
 
 fn text(value: &Value) -> Option<&str> {
@@ -112,14 +140,23 @@ fn ask_helper(name: &str, server: &str) -> Result<Option<Secret>, String> {
             .iter()
             .any(|said| String::from_utf8_lossy(said).contains("credentials not found"));
         // What a helper prints may hold a secret, so it is not passed on.
-        return if none { Ok(None) } else { Err(format!("`{program} get` failed: {}", output.status)) };
+        return if none {
+            Ok(None)
+        } else {
+            Err(format!("`{program} get` failed: {}", output.status))
+        };
     }
-    let answer: Value =
-        serde_json::from_slice(&output.stdout).map_err(|_| format!("`{program} get` printed no JSON"))?;
-    Ok(text(&answer["Secret"]).map(|secret| match text(&answer["Username"]).unwrap_or_default() {
-        "<token>" => Secret::Identity(secret.into()),
-        user => Secret::Password { user: user.into(), password: secret.into() },
-    }))
+    let answer: Value = serde_json::from_slice(&output.stdout)
+        .map_err(|_| format!("`{program} get` printed no JSON"))?;
+    Ok(text(&answer["Secret"]).map(
+        |secret| match text(&answer["Username"]).unwrap_or_default() {
+            "<token>" => Secret::Identity(secret.into()),
+            user => Secret::Password {
+                user: user.into(),
+                password: secret.into(),
+            },
+        },
+    ))
 }
 
 #[cfg(test)]
@@ -131,8 +168,11 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let auths = r#"{"auths": {"https://index.docker.io/v1/": {"auth": "aHViOng="}, "https://r.test:5000/v1/": {"registrytoken": "t"}}}"#;
         std::fs::write(&file, auths).unwrap();
-        let header =
-            |host| in_config(file.path(), real_host(host)).unwrap().and_then(|secret| secret.header());
+        let header = |host| {
+            in_config(file.path(), real_host(host))
+                .unwrap()
+                .and_then(|secret| secret.header())
+        };
         assert_eq!(header("docker.io").as_deref(), Some("Basic aHViOng="));
         assert_eq!(header("r.test:5000").as_deref(), Some("Bearer t"));
         assert_eq!(header("r.test"), None);

@@ -36,25 +36,35 @@ fn list_file(env: &Env) -> Option<PathBuf> {
 }
 
 pub(super) fn describe(env: &Env) -> String {
-    list_file(env).map_or("Helm's repositories.yaml".into(), |file| file.display().to_string())
+    list_file(env).map_or("Helm's repositories.yaml".into(), |file| {
+        file.display().to_string()
+    })
 }
 
 /// The repositories that `helm repo add` stored. A missing or broken file has none.
 pub(crate) fn repositories(settings: &Settings) -> Vec<Repository> {
     let read = || {
-        yaml::parse(&text::decode(&std::fs::read(list_file(&settings.env)?).ok()?).ok()?, &settings.limits)
-            .ok()
+        yaml::parse(
+            &text::decode(&std::fs::read(list_file(&settings.env)?).ok()?).ok()?,
+            &settings.limits,
+        )
+        .ok()
     };
     let repository = |entry: &yaml::Node| {
         let (url, file) = (Url::parse(entry.field_text("url")?).ok()?, |key: &str| {
             entry.field_text(key).map(PathBuf::from)
         });
         let is_set = |key: &str| entry.field_text(key) == Some("true");
-        let login = entry.field_text("username").zip(entry.field_text("password"));
+        let login = entry
+            .field_text("username")
+            .zip(entry.field_text("password"));
         Some(Repository {
             name: entry.field_text("name").unwrap_or_default().to_owned(),
             secret: login
-                .map(|(user, password)| Secret::Password { user: user.into(), password: password.into() })
+                .map(|(user, password)| Secret::Password {
+                    user: user.into(),
+                    password: password.into(),
+                })
                 .or(super::in_url(&url)),
             tls: Tls {
                 ca_file: file("caFile"),
@@ -67,6 +77,11 @@ pub(crate) fn repositories(settings: &Settings) -> Vec<Repository> {
         })
     };
     read()
-        .map(|root| root.field_items("repositories").iter().filter_map(repository).collect())
+        .map(|root| {
+            root.field_items("repositories")
+                .iter()
+                .filter_map(repository)
+                .collect()
+        })
         .unwrap_or_default()
 }

@@ -95,7 +95,8 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 /// `host`, or `host:port` where the port is not the scheme's own.
 pub(crate) fn authority(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
-    url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+    url.port()
+        .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
 }
 
 fn in_url(url: &Url) -> Option<Secret> {
@@ -120,17 +121,26 @@ impl<'a> Variables<'a> {
             .names()
             .filter(|name| name.starts_with("CHARTPATCH_AUTH_"))
             .filter_map(|name| name.strip_suffix("HOST"));
-        prefixes.map(|prefix| Variables { env, prefix }).find(|variables| {
-            let host = variables.get("HOST").unwrap_or_default().trim_start_matches("oci://");
-            // A bare host means HTTPS, except on loopback, where nobody can listen in.
-            let scheme = if is_loopback(url) { url.scheme() } else { "https" };
-            let bound = if host.contains("://") {
-                Url::parse(host)
-            } else {
-                Url::parse(&format!("{scheme}://{}", docker::real_host(host)))
-            };
-            bound.is_ok_and(|bound| bound.origin() == url.origin())
-        })
+        prefixes
+            .map(|prefix| Variables { env, prefix })
+            .find(|variables| {
+                let host = variables
+                    .get("HOST")
+                    .unwrap_or_default()
+                    .trim_start_matches("oci://");
+                // A bare host means HTTPS, except on loopback, where nobody can listen in.
+                let scheme = if is_loopback(url) {
+                    url.scheme()
+                } else {
+                    "https"
+                };
+                let bound = if host.contains("://") {
+                    Url::parse(host)
+                } else {
+                    Url::parse(&format!("{scheme}://{}", docker::real_host(host)))
+                };
+                bound.is_ok_and(|bound| bound.origin() == url.origin())
+            })
     }
 
     fn get(&self, name: &str) -> Option<&'a str> {
@@ -141,15 +151,23 @@ impl<'a> Variables<'a> {
         let password = self
             .get("USERNAME")
             .zip(self.get("PASSWORD"))
-            .map(|(user, password)| Secret::Password { user: user.into(), password: password.into() });
+            .map(|(user, password)| Secret::Password {
+                user: user.into(),
+                password: password.into(),
+            });
         password.or_else(|| self.get("TOKEN").map(|token| Secret::Bearer(token.into())))
     }
 
     fn tls(&self) -> Option<Tls> {
-        let identity =
-            self.get("CERT_FILE").map(|cert| (cert.into(), self.get("KEY_FILE").unwrap_or(cert).into()));
-        Some(Tls { ca_file: self.get("CA_FILE").map(Into::into), identity, ..Tls::default() })
-            .filter(|tls| *tls != Tls::default())
+        let identity = self
+            .get("CERT_FILE")
+            .map(|cert| (cert.into(), self.get("KEY_FILE").unwrap_or(cert).into()));
+        Some(Tls {
+            ca_file: self.get("CA_FILE").map(Into::into),
+            identity,
+            ..Tls::default()
+        })
+        .filter(|tls| *tls != Tls::default())
     }
 }
 
@@ -168,7 +186,12 @@ pub(crate) struct Access<'a> {
 
 impl<'a> Access<'a> {
     /// For a Helm repository, an archive or a file.
-    pub(crate) fn new(settings: &'a Settings, home: Url, first: &Url, stored: &[Repository]) -> Access<'a> {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        home: Url,
+        first: &Url,
+        stored: &[Repository],
+    ) -> Access<'a> {
         let holds_home = |repository: &&Repository| {
             repository.url.origin() == home.origin()
                 && crate::path::is_within(
@@ -178,9 +201,18 @@ impl<'a> Access<'a> {
         };
         // Of two entries for one URL, the one with a login is meant.
         let stored = stored.iter().filter(holds_home).max_by_key(|repository| {
-            (repository.url.path().trim_matches('/').len(), repository.secret.is_some())
+            (
+                repository.url.path().trim_matches('/').len(),
+                repository.secret.is_some(),
+            )
         });
-        Access { settings, first: first.origin(), stored: stored.cloned(), home, explicit: None }
+        Access {
+            settings,
+            first: first.origin(),
+            stored: stored.cloned(),
+            home,
+            explicit: None,
+        }
     }
 
     /// Sends `header` to the origin of `url`, and no credentials anywhere else.
@@ -201,14 +233,19 @@ impl<'a> Access<'a> {
 
     pub(crate) fn find(&self, url: &Url) -> Found {
         let (env, at_home) = (&self.settings.env, url.origin() == self.home.origin());
-        let stored = self
-            .stored
-            .as_ref()
-            .filter(|repository| at_home || repository.pass_credentials_all && url.origin() == self.first);
+        let stored = self.stored.as_ref().filter(|repository| {
+            at_home || repository.pass_credentials_all && url.origin() == self.first
+        });
         Found::default()
-            .or_in("the URL", || Ok(in_url(url).or_else(|| in_url(&self.home).filter(|_| at_home))))
-            .or_in(VARIABLES, || Ok(Variables::find(env, url).and_then(|variables| variables.secret())))
-            .or_in(helm::describe(env), || Ok(stored.and_then(|repository| repository.secret.clone())))
+            .or_in("the URL", || {
+                Ok(in_url(url).or_else(|| in_url(&self.home).filter(|_| at_home)))
+            })
+            .or_in(VARIABLES, || {
+                Ok(Variables::find(env, url).and_then(|variables| variables.secret()))
+            })
+            .or_in(helm::describe(env), || {
+                Ok(stored.and_then(|repository| repository.secret.clone()))
+            })
             .or_in(netrc::describe(env), || netrc::find(env, url, at_home))
     }
 
@@ -220,15 +257,18 @@ impl<'a> Access<'a> {
     }
 
     pub(crate) fn tls(&self, url: &Url) -> Tls {
-        let from_variables =
-            |url: &Url| Variables::find(&self.settings.env, url).and_then(|variables| variables.tls());
+        let from_variables = |url: &Url| {
+            Variables::find(&self.settings.env, url).and_then(|variables| variables.tls())
+        };
         let home = from_variables(&self.home)
-            .or(self.stored.as_ref().map(|repository| repository.tls.clone()))
+            .or(self
+                .stored
+                .as_ref()
+                .map(|repository| repository.tls.clone()))
             .unwrap_or_default();
-        let shares_identity = self
-            .stored
-            .as_ref()
-            .is_some_and(|repository| repository.pass_credentials_all && url.origin() == self.first);
+        let shares_identity = self.stored.as_ref().is_some_and(|repository| {
+            repository.pass_credentials_all && url.origin() == self.first
+        });
         match url.origin() == self.home.origin() {
             true => home,
             // A private CA often signs the token and storage servers too.

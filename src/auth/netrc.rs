@@ -8,8 +8,13 @@ use super::Secret;
 use crate::settings::Env;
 
 fn file(env: &Env) -> Option<PathBuf> {
-    let windows_name = || env.in_home("_netrc").filter(|file| cfg!(windows) && file.exists());
-    env.path("NETRC").or_else(windows_name).or_else(|| env.in_home(".netrc"))
+    let windows_name = || {
+        env.in_home("_netrc")
+            .filter(|file| cfg!(windows) && file.exists())
+    };
+    env.path("NETRC")
+        .or_else(windows_name)
+        .or_else(|| env.in_home(".netrc"))
 }
 
 pub(super) fn describe(env: &Env) -> String {
@@ -19,11 +24,14 @@ pub(super) fn describe(env: &Env) -> String {
 /// A machine without a port is good for the source's own port, and otherwise only for 443. The `default`
 /// entry is never used, as it would go to any host that a manifest names.
 pub(super) fn find(env: &Env, url: &Url, at_home: bool) -> Result<Option<Secret>, String> {
-    let Some(bytes) = file(env).and_then(|file| std::fs::read(file).ok()) else { return Ok(None) };
+    let Some(bytes) = file(env).and_then(|file| std::fs::read(file).ok()) else {
+        return Ok(None);
+    };
     let host = url.host_str().unwrap_or_default();
     let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
     let bare_fits = at_home || url.scheme() == "https" && url.port().is_none();
-    let text = crate::text::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
+    let text = crate::text::decode(&bytes)
+        .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned());
     let secret = login(&text, &with_port).or_else(|| login(&text, host).filter(|_| bare_fits));
     if secret.is_some() && url.scheme() != "https" && !super::is_loopback(url) {
         return Err("its entry is not sent over plain HTTP".into());
@@ -32,7 +40,8 @@ pub(super) fn find(env: &Env, url: &Url, at_home: bool) -> Result<Option<Secret>
 }
 
 fn login(text: &str, machine: &str) -> Option<Secret> {
-    let (mut words, mut is_ours, mut user, mut password) = (words(text).into_iter(), false, None, None);
+    let (mut words, mut is_ours, mut user, mut password) =
+        (words(text).into_iter(), false, None, None);
     while let Some(word) = words.next() {
         match word.as_str() {
             "machine" | "default" if is_ours => break,
@@ -43,7 +52,10 @@ fn login(text: &str, machine: &str) -> Option<Secret> {
             _ => {}
         }
     }
-    Some(Secret::Password { user: user.unwrap_or_default(), password: password? })
+    Some(Secret::Password {
+        user: user.unwrap_or_default(),
+        password: password?,
+    })
 }
 
 /// The file's words, without comments and macros. A word may stand in double quotes.
@@ -51,13 +63,24 @@ fn words(text: &str) -> Vec<String> {
     let (mut words, mut in_macro) = (Vec::new(), false);
     for line in text.lines().map(str::trim) {
         in_macro = (in_macro || line.starts_with("macdef ")) && !line.is_empty();
-        let mut rest = line.chars().filter(|_| !in_macro && !line.starts_with('#')).peekable();
+        let mut rest = line
+            .chars()
+            .filter(|_| !in_macro && !line.starts_with('#'))
+            .peekable();
         while let Some(first) = rest.find(|c| !c.is_whitespace()) {
             let mut word = String::from_iter((first != '"').then_some(first));
-            while let Some(c) =
-                rest.next().filter(|c| if first == '"' { *c != '"' } else { !c.is_whitespace() })
-            {
-                word.extend(if c == '\\' && first == '"' { rest.next() } else { Some(c) });
+            while let Some(c) = rest.next().filter(|c| {
+                if first == '"' {
+                    *c != '"'
+                } else {
+                    !c.is_whitespace()
+                }
+            }) {
+                word.extend(if c == '\\' && first == '"' {
+                    rest.next()
+                } else {
+                    Some(c)
+                });
             }
             words.push(word);
         }
@@ -76,6 +99,9 @@ mod tests {
             Some(Secret::Password { user, password }) => format!("{user}:{password}"),
             _ => String::new(),
         };
-        assert_eq!([password("a"), password("b"), password("c")], ["me:p \"q", "u:machine", ""]);
+        assert_eq!(
+            [password("a"), password("b"), password("c")],
+            ["me:p \"q", "u:machine", ""]
+        );
     }
 }

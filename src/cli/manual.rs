@@ -14,7 +14,9 @@ pub(super) fn completions(shell: clap_complete::Shell) -> Vec<u8> {
 fn commands() -> Vec<(String, String)> {
     fn collect(command: &clap::Command, words: &str, found: &mut Vec<(String, String)>) {
         let words = format!("{words} {}", command.get_name());
-        command.get_subcommands().for_each(|inner| collect(inner, &words, found));
+        command
+            .get_subcommands()
+            .for_each(|inner| collect(inner, &words, found));
         if !command.has_subcommands() {
             found.push((
                 words.clone(),
@@ -29,7 +31,9 @@ fn commands() -> Vec<(String, String)> {
         }
     }
     let mut found = Vec::new();
-    Cli::command().get_subcommands().for_each(|command| collect(command, "chartpatch", &mut found));
+    Cli::command()
+        .get_subcommands()
+        .for_each(|command| collect(command, "chartpatch", &mut found));
     found
 }
 
@@ -42,7 +46,10 @@ pub(super) fn man_page() -> Vec<u8> {
         clap_mangen::Man::render_synopsis_section,
         clap_mangen::Man::render_options_section,
     ];
-    sections.iter().try_for_each(|render| render(&man, &mut page)).expect("memory takes every write");
+    sections
+        .iter()
+        .try_for_each(|render| render(&man, &mut page))
+        .expect("memory takes every write");
     page.extend(b".SH COMMANDS\n");
     for (words, help) in commands() {
         let lines: String = help
@@ -51,7 +58,8 @@ pub(super) fn man_page() -> Vec<u8> {
             .collect();
         page.extend(format!(".SS {words}\n.nf\n{lines}.fi\n").bytes());
     }
-    man.render_extra_section(&mut page).expect("memory takes every write");
+    man.render_extra_section(&mut page)
+        .expect("memory takes every write");
     page
 }
 
@@ -63,12 +71,18 @@ mod tests {
         let block = |help: &str| {
             format!(
                 "```text\n{}\n```\n",
-                help.trim_end().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+                help.trim_end()
+                    .lines()
+                    .map(str::trim_end)
+                    .collect::<Vec<_>>()
+                    .join("\n")
             )
         };
         let top = block(&Cli::command().term_width(100).render_help().to_string());
-        let all: String =
-            commands().iter().map(|(words, help)| format!("\n## {words}\n\n{}", block(help))).collect();
+        let all: String = commands()
+            .iter()
+            .map(|(words, help)| format!("\n## {words}\n\n{}", block(help)))
+            .collect();
         format!(
             "# Commands\n\nThis page is generated from the program: `BLESS=1 cargo test` writes it again.\n\n{top}{all}"
         )
@@ -76,15 +90,20 @@ mod tests {
 
     #[test]
     fn the_generated_docs_are_current() {
-        for (name, text) in
-            [("commands.md", reference()), ("chartpatch.schema.json", crate::manifest::schema())]
-        {
-            let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name);
+        for (name, text) in [
+            ("commands.md", reference()),
+            ("chartpatch.schema.json", crate::manifest::schema()),
+        ] {
+            let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("docs")
+                .join(name);
             if std::env::var_os("BLESS").is_some() {
                 std::fs::write(&file, &text).unwrap();
             }
             assert_eq!(
-                std::fs::read_to_string(&file).unwrap().replace("\r\n", "\n"),
+                std::fs::read_to_string(&file)
+                    .unwrap()
+                    .replace("\r\n", "\n"),
                 text,
                 "docs/{name} is stale; run `BLESS=1 cargo test`"
             );

@@ -57,14 +57,21 @@ pub(crate) fn current_dir() -> Result<PathBuf> {
 }
 
 fn context(global: Global) -> Result<Context> {
-    let mut settings =
-        Settings { offline: global.offline, plain_http: global.plain_http, ..Settings::new(environment())? };
-    settings.cache_dir = settings.cache_dir.map(|folder| std::path::absolute(&folder).unwrap_or(folder));
+    let mut settings = Settings {
+        offline: global.offline,
+        plain_http: global.plain_http,
+        ..Settings::new(environment())?
+    };
+    settings.cache_dir = settings
+        .cache_dir
+        .map(|folder| std::path::absolute(&folder).unwrap_or(folder));
     if let Some(folder) = global.directory {
         settings.shell_dir = current_dir().ok();
         std::env::set_current_dir(&folder)
             .map_err(|error| Error::io(format!("change to {}", folder.display()), &error))?;
     }
-    settings.progress = Some(Arc::new(progress::Stderr::new(std::io::stderr().is_terminal())));
+    settings.progress = Some(Arc::new(progress::Stderr::new(
+        std::io::stderr().is_terminal(),
+    )));
     Ok(Context::new(settings, current_dir()?, global.chart))
 }

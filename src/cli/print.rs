@@ -23,13 +23,19 @@ fn delivered(written: io::Result<()>, status: Status) -> Status {
 /// Prints bytes as they are.
 pub(super) fn plain(bytes: impl AsRef<[u8]>, status: Status) -> Status {
     let mut out = io::stdout().lock();
-    delivered(out.write_all(bytes.as_ref()).and_then(|()| out.flush()), status)
+    delivered(
+        out.write_all(bytes.as_ref()).and_then(|()| out.flush()),
+        status,
+    )
 }
 
 /// Prints text with colours, where they are wanted.
 pub(super) fn styled(text: &str, status: Status) -> Status {
     let mut out = anstream::stdout().lock();
-    delivered(out.write_all(text.as_bytes()).and_then(|()| out.flush()), status)
+    delivered(
+        out.write_all(text.as_bytes()).and_then(|()| out.flush()),
+        status,
+    )
 }
 
 pub(super) fn complain<'a>(findings: impl IntoIterator<Item = &'a Finding>) {
@@ -43,7 +49,9 @@ pub(super) fn failure(error: Error) -> Status {
 
 /// Prints one line, for a command that has no report.
 pub(super) fn line(outcome: Result<String>) -> Status {
-    outcome.map_or_else(failure, |line| plain(escape::line(&line) + "\n", Status::Ok))
+    outcome.map_or_else(failure, |line| {
+        plain(escape::line(&line) + "\n", Status::Ok)
+    })
 }
 
 /// Prints a report for a program. Even a command that could not start gets one.
@@ -57,11 +65,15 @@ pub(super) fn machine<D>(
     plain(render(&outcomes), outcome::worst(&outcomes))
 }
 
-pub(super) fn report<D: Serialize + Summarise>(format: Format, outcomes: Result<Vec<Outcome<D>>>) -> Status {
+pub(super) fn report<D: Serialize + Summarise>(
+    format: Format,
+    outcomes: Result<Vec<Outcome<D>>>,
+) -> Status {
     match format {
         Format::Json => machine(outcomes, report::json),
-        Format::Text => outcomes
-            .map_or_else(failure, |outcomes| styled(&text::render(&outcomes), outcome::worst(&outcomes))),
+        Format::Text => outcomes.map_or_else(failure, |outcomes| {
+            styled(&text::render(&outcomes), outcome::worst(&outcomes))
+        }),
     }
 }
 
@@ -79,11 +91,22 @@ pub(super) fn patches<D: Serialize>(
         (Format::Text, Ok(outcomes)) => outcomes,
     };
     for outcome in &outcomes {
-        complain(outcome.findings.iter().filter(|finding| outcome.details.is_none() || !is_shown(finding)));
+        complain(
+            outcome
+                .findings
+                .iter()
+                .filter(|finding| outcome.details.is_none() || !is_shown(finding)),
+        );
     }
-    let all: Vec<u8> =
-        outcomes.iter().filter_map(|outcome| outcome.details.as_ref()).flat_map(bytes).copied().collect();
-    if !io::stdout().is_terminal() && anstream::ColorChoice::global() != anstream::ColorChoice::Always {
+    let all: Vec<u8> = outcomes
+        .iter()
+        .filter_map(|outcome| outcome.details.as_ref())
+        .flat_map(bytes)
+        .copied()
+        .collect();
+    if !io::stdout().is_terminal()
+        && anstream::ColorChoice::global() != anstream::ColorChoice::Always
+    {
         return plain(all, outcome::worst(&outcomes));
     }
     styled(

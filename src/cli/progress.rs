@@ -23,9 +23,14 @@ impl Stderr {
 
 impl Progress for Stderr {
     fn download(&self, url: &str, total: Option<u64>) -> Box<dyn FnMut(u64)> {
-        let Some(bars) = self.0.clone() else { return Box::new(|_| {}) };
-        let (name, start, mut bar) =
-            (text::clip(&escape::line(crate::path::name(url)), 40), Instant::now(), None);
+        let Some(bars) = self.0.clone() else {
+            return Box::new(|_| {});
+        };
+        let (name, start, mut bar) = (
+            text::clip(&escape::line(crate::path::name(url)), 40),
+            Instant::now(),
+            None,
+        );
         Box::new(move |received| {
             if start.elapsed() >= PATIENCE {
                 let show = || {

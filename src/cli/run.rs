@@ -11,7 +11,9 @@ use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::finding::Status;
 use crate::ops::upgrade::{self, Aim, Choices};
-use crate::ops::{Context, Log, add, check, diff, hook, import, list, patches, render, review, update};
+use crate::ops::{
+    Context, Log, add, check, diff, hook, import, list, patches, render, review, update,
+};
 use crate::outcome::Outcome;
 use crate::report::{self, markdown};
 use crate::snapshot::At;
@@ -35,7 +37,11 @@ impl Runner {
         work: impl Fn(&Context, &Package, &mut Log) -> Result<D> + Sync,
     ) -> Outcomes<D> {
         let cx = self.cx()?;
-        Ok(cx.each(&cx.packages(paths, &At::Disk)?, false, |package, log| work(cx, package, log)))
+        Ok(
+            cx.each(&cx.packages(paths, &At::Disk)?, false, |package, log| {
+                work(cx, package, log)
+            }),
+        )
     }
 
     /// Runs `work` on the one package that `paths` stand for.
@@ -52,7 +58,11 @@ impl Runner {
 pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
     let runner = Runner(cx);
     match command {
-        Command::Update(args::Update { packages, force, dry_run }) => {
+        Command::Update(args::Update {
+            packages,
+            force,
+            dry_run,
+        }) => {
             let options = update::Options { force, dry_run };
             print::report(
                 packages.output.format,
@@ -65,9 +75,11 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
         Command::Diff(args::Diff { packages, state }) => {
             let outcomes = runner.cx().and_then(|cx| {
                 let at = cx.state(state.staged, state.rev.as_deref())?;
-                Ok(cx.each(&cx.packages(&packages.select.paths, &at)?, false, |package, log| {
-                    diff::diff(cx, package, &at, log)
-                }))
+                Ok(cx.each(
+                    &cx.packages(&packages.select.paths, &at)?,
+                    false,
+                    |package, log| diff::diff(cx, package, &at, log),
+                ))
             });
             print::patches(
                 packages.output.format,
@@ -77,15 +89,25 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
             )
         }
         Command::Patch(command) => run_patch(&runner, command),
-        Command::List(packages) => {
-            print::report(packages.output.format, runner.each(&packages.select.paths, list::list))
+        Command::List(packages) => print::report(
+            packages.output.format,
+            runner.each(&packages.select.paths, list::list),
+        ),
+        Command::Upgrade(args) => {
+            print::report(args.packages.output.format, run_upgrade(&runner, &args))
         }
-        Command::Upgrade(args) => print::report(args.packages.output.format, run_upgrade(&runner, &args)),
-        Command::Outdated(args::Outdated { packages, exit_code }) => {
+        Command::Outdated(args::Outdated {
+            packages,
+            exit_code,
+        }) => {
             let mut outcomes = runner.each(&packages.select.paths, upgrade::outdated);
             let is_behind = |outcome: &&mut Outcome<upgrade::Outdated>| {
                 exit_code
-                    && outcome.details.iter().flat_map(|details| &details.charts).any(|chart| chart.outdated)
+                    && outcome
+                        .details
+                        .iter()
+                        .flat_map(|details| &details.charts)
+                        .any(|chart| chart.outdated)
             };
             outcomes
                 .iter_mut()
@@ -94,35 +116,76 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
                 .for_each(|outcome| outcome.status = outcome.status.max(Status::Failed));
             print::report(packages.output.format, outcomes)
         }
-        Command::Add(args::Add { source, repo, version, git_ref, path, name, dest, output }) => {
-            print::report(
-                output.format,
-                runner.cx().and_then(|cx| {
-                    add::add(cx, &add::Request { source, repo, version, git_ref, path, name, dest })
-                }),
-            )
-        }
-        Command::Import(args::Import { paths, capture, dry_run, output }) => {
-            let outcomes =
-                runner.cx().and_then(|cx| import::import(cx, &paths, import::Options { capture, dry_run }));
+        Command::Add(args::Add {
+            source,
+            repo,
+            version,
+            git_ref,
+            path,
+            name,
+            dest,
+            output,
+        }) => print::report(
+            output.format,
+            runner.cx().and_then(|cx| {
+                add::add(
+                    cx,
+                    &add::Request {
+                        source,
+                        repo,
+                        version,
+                        git_ref,
+                        path,
+                        name,
+                        dest,
+                    },
+                )
+            }),
+        ),
+        Command::Import(args::Import {
+            paths,
+            capture,
+            dry_run,
+            output,
+        }) => {
+            let outcomes = runner
+                .cx()
+                .and_then(|cx| import::import(cx, &paths, import::Options { capture, dry_run }));
             match output.format {
                 Format::Json => print::machine(outcomes, report::json),
                 Format::Text => outcomes.map_or_else(print::failure, |outcomes| {
-                    print::styled(&report::import::render(&outcomes), crate::outcome::worst(&outcomes))
+                    print::styled(
+                        &report::import::render(&outcomes),
+                        crate::outcome::worst(&outcomes),
+                    )
                 }),
             }
         }
         Command::Review(args) => {
             let values = helm_values(args.values);
             let outcomes = runner.cx().and_then(|cx| {
-                review::review(cx, &args.select.paths, &args.base, args.render.then_some(&values))
+                review::review(
+                    cx,
+                    &args.select.paths,
+                    &args.base,
+                    args.render.then_some(&values),
+                )
             });
             print::machine(
                 outcomes,
-                if args.format == ReviewFormat::Json { report::json } else { report::review::render },
+                if args.format == ReviewFormat::Json {
+                    report::json
+                } else {
+                    report::review::render
+                },
             )
         }
-        Command::Render(args::Render { packages, values, base, strict }) => {
+        Command::Render(args::Render {
+            packages,
+            values,
+            base,
+            strict,
+        }) => {
             let values = helm_values(values);
             print::report(
                 packages.output.format,
@@ -140,9 +203,21 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
 }
 
 fn helm_values(
-    args::Values { files, set, namespace, kube_version, api_versions }: args::Values,
+    args::Values {
+        files,
+        set,
+        namespace,
+        kube_version,
+        api_versions,
+    }: args::Values,
 ) -> render::Values {
-    render::Values { files, set, namespace, kube_version, api_versions }
+    render::Values {
+        files,
+        set,
+        namespace,
+        kube_version,
+        api_versions,
+    }
 }
 
 fn run_check(runner: &Runner, args: &args::Check) -> Status {
@@ -158,7 +233,9 @@ fn run_check(runner: &Runner, args: &args::Check) -> Status {
         if let Some(since) = &args.since {
             packages = cx.changed_since(packages, &cx.fork_point(since, &at, "`--since`")?, &at)?;
         }
-        Ok(cx.each(&packages, args.strict, |package, log| check::check(cx, package, &at, args.fresh, log)))
+        Ok(cx.each(&packages, args.strict, |package, log| {
+            check::check(cx, package, &at, args.fresh, log)
+        }))
     });
     match args.format {
         CheckFormat::Text => print::report(Format::Text, outcomes),
@@ -174,7 +251,8 @@ fn run_check(runner: &Runner, args: &args::Check) -> Status {
                     .open(file)
                     .and_then(|mut file| writeln!(file, "{}", markdown::check(outcomes)));
                 // The annotations and the exit code still say it all.
-                _ = added.map_err(|error| print::failure(Error::io("write the step summary", &error)));
+                _ = added
+                    .map_err(|error| print::failure(Error::io("write the step summary", &error)));
             }
             report::github(outcomes)
         }),
@@ -190,34 +268,71 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             .collect::<Vec<_>>()
     };
     match command {
-        PatchCommand::New { name, files, message, force, output } => {
+        PatchCommand::New {
+            name,
+            files,
+            message,
+            force,
+            output,
+        } => {
             let message = message.join("\n\n");
-            let request = patches::NewPatch { name: &name, message: Some(&message), files: &files, force };
+            let request = patches::NewPatch {
+                name: &name,
+                message: Some(&message),
+                files: &files,
+                force,
+            };
             print::report(
                 output.format,
-                runner.one(&files, |cx, package, log| patches::new_patch(cx, package, &request, log)),
+                runner.one(&files, |cx, package, log| {
+                    patches::new_patch(cx, package, &request, log)
+                }),
             )
         }
-        PatchCommand::Refresh { name: Some(name), force, output } => print::report(
+        PatchCommand::Refresh {
+            name: Some(name),
+            force,
+            output,
+        } => print::report(
             output.format,
             runner.one(&around(&name), |cx, package, log| {
                 patches::refresh(cx, package, Some(&name), force, log)
             }),
         ),
-        PatchCommand::Refresh { name: None, force, output } => print::report(
+        PatchCommand::Refresh {
+            name: None,
+            force,
+            output,
+        } => print::report(
             output.format,
-            runner.each(&[], |cx, package, log| patches::refresh(cx, package, None, force, log)),
+            runner.each(&[], |cx, package, log| {
+                patches::refresh(cx, package, None, force, log)
+            }),
         ),
-        PatchCommand::Drop { name, force, output } => print::report(
+        PatchCommand::Drop {
+            name,
+            force,
+            output,
+        } => print::report(
             output.format,
-            runner
-                .one(&around(&name), |cx, package, log| patches::drop_patch(cx, package, &name, force, log)),
+            runner.one(&around(&name), |cx, package, log| {
+                patches::drop_patch(cx, package, &name, force, log)
+            }),
         ),
-        PatchCommand::Export { name, prefix, output } => {
+        PatchCommand::Export {
+            name,
+            prefix,
+            output,
+        } => {
             let outcomes = runner.one(&around(&name), |cx, package, log| {
                 patches::export(cx, package, &name, prefix.as_deref(), log)
             });
-            print::patches(output.format, outcomes, |exported| &exported.patch, |_| false)
+            print::patches(
+                output.format,
+                outcomes,
+                |exported| &exported.patch,
+                |_| false,
+            )
         }
     }
 }
@@ -227,7 +342,10 @@ fn run_upgrade(runner: &Runner, args: &args::Upgrade) -> Outcomes<upgrade::Upgra
     if args.resume || args.abort {
         let (packages, choices) = (
             cx.with_stopped_upgrade(cx.packages(paths, &At::Disk)?)?,
-            Choices { patched: &args.use_patched, upstream: &args.use_upstream },
+            Choices {
+                patched: &args.use_patched,
+                upstream: &args.use_upstream,
+            },
         );
         return Ok(cx.each(&packages, false, |package, log| {
             if args.abort {
@@ -237,7 +355,14 @@ fn run_upgrade(runner: &Runner, args: &args::Upgrade) -> Outcomes<upgrade::Upgra
             }
         }));
     }
-    let aim = args.to.as_deref().map_or(if args.pending { Aim::Pending } else { Aim::Newest }, Aim::To);
+    let aim = args.to.as_deref().map_or(
+        if args.pending {
+            Aim::Pending
+        } else {
+            Aim::Newest
+        },
+        Aim::To,
+    );
     let work = |cx: &Context, package: &Package, log: &mut Log| {
         upgrade::upgrade(cx, package, aim, args.dry_run, log)
     };
@@ -251,14 +376,26 @@ fn run_upgrade(runner: &Runner, args: &args::Upgrade) -> Outcomes<upgrade::Upgra
 
 fn run_cache(cx: &Context, command: &CacheCommand) -> Result<String> {
     let folder = cx.settings.cache_dir.clone().ok_or_else(|| {
-        Error::unavailable("there is no cache, as there is no home folder", "set CHARTPATCH_CACHE_DIR")
+        Error::unavailable(
+            "there is no cache, as there is no home folder",
+            "set CHARTPATCH_CACHE_DIR",
+        )
     })?;
-    let CacheCommand::Prune { older_than, all } = command else { return Ok(folder.display().to_string()) };
+    let CacheCommand::Prune { older_than, all } = command else {
+        return Ok(folder.display().to_string());
+    };
     let (count, bytes) = Cache::new(Some(folder)).prune(if *all { 0 } else { *older_than })?;
     let kept = if *all {
         String::new()
     } else {
-        format!("; kept what was used in the last {}", text::count(*older_than as usize, "day"))
+        format!(
+            "; kept what was used in the last {}",
+            text::count(*older_than as usize, "day")
+        )
     };
-    Ok(format!("removed {} ({}){kept}", text::count(count, "file"), indicatif::HumanBytes(bytes)))
+    Ok(format!(
+        "removed {} ({}){kept}",
+        text::count(count, "file"),
+        indicatif::HumanBytes(bytes)
+    ))
 }

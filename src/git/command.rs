@@ -59,7 +59,9 @@ pub(super) fn answer(command: &mut Command, input: &[u8]) -> Result<Option<Vec<u
 }
 
 pub(super) fn line(output: &[u8]) -> String {
-    String::from_utf8_lossy(output).trim_end_matches(['\n', '\r']).to_owned()
+    String::from_utf8_lossy(output)
+        .trim_end_matches(['\n', '\r'])
+        .to_owned()
 }
 
 /// The fields of `-z` output.
@@ -73,15 +75,21 @@ pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = String> {
 
 /// Input for `-z --stdin`.
 pub(super) fn joined(paths: &[&str]) -> Vec<u8> {
-    paths.iter().flat_map(|path| path.bytes().chain([0])).collect()
+    paths
+        .iter()
+        .flat_map(|path| path.bytes().chain([0]))
+        .collect()
 }
 
 /// The records of `ls-tree -z` and `ls-files -z`: the words before the tab, and the path.
 pub(super) fn records(output: &[u8]) -> impl Iterator<Item = (Vec<String>, String)> {
     fields(output).filter_map(|record| {
-        record
-            .split_once('\t')
-            .map(|(words, path)| (words.split_whitespace().map(str::to_owned).collect(), path.to_owned()))
+        record.split_once('\t').map(|(words, path)| {
+            (
+                words.split_whitespace().map(str::to_owned).collect(),
+                path.to_owned(),
+            )
+        })
     })
 }
 
@@ -95,7 +103,10 @@ pub(super) fn blobs(mut git: Command, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let all = output(git.args(["cat-file", "--batch"]), (ids.join("\n") + "\n").as_bytes())?;
+    let all = output(
+        git.args(["cat-file", "--batch"]),
+        (ids.join("\n") + "\n").as_bytes(),
+    )?;
     let mut rest = all.as_slice();
     let mut next = || {
         let header = rest.split_off(..=memchr::memchr(b'\n', rest)?)?;
@@ -108,5 +119,7 @@ pub(super) fn blobs(mut git: Command, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
             "in a partial clone, run the command once without `--offline`; otherwise run `git fsck`",
         )
     };
-    ids.iter().map(|id| next().ok_or_else(|| missing(id))).collect()
+    ids.iter()
+        .map(|id| next().ok_or_else(|| missing(id)))
+        .collect()
 }

@@ -56,18 +56,30 @@ pub(crate) struct Repo {
 
 impl Repo {
     /// The repository around `folder`. Git's variables are about the one around `cwd`.
-    pub(crate) fn discover(folder: &Path, cwd: &Path, settings: &Arc<Settings>) -> Result<Option<Repo>> {
+    pub(crate) fn discover(
+        folder: &Path,
+        cwd: &Path,
+        settings: &Arc<Settings>,
+    ) -> Result<Option<Repo>> {
         // Everything that is read gets a SHA-256 anyway, and is read once.
         git2::opts::strict_hash_verification(false);
         let env = &settings.env;
         let variable = |name: &str| env.path(name).filter(|_| folder.starts_with(cwd));
-        let ceilings = env.get("GIT_CEILING_DIRECTORIES").map(std::env::split_paths).into_iter().flatten();
+        let ceilings = env
+            .get("GIT_CEILING_DIRECTORIES")
+            .map(std::env::split_paths)
+            .into_iter()
+            .flatten();
         let (root, git_dir, handle) =
             match Repository::open_ext(folder, RepositoryOpenFlags::CROSS_FS, ceilings) {
-                Ok(repo) if variable("GIT_WORK_TREE").is_none() && repo.workdir().is_some() => {
-                    (repo.workdir().unwrap_or(folder).to_owned(), repo.path().to_owned(), Some(repo))
-                }
-                Err(error) if error.code() == ErrorCode::NotFound && variable("GIT_DIR").is_none() => {
+                Ok(repo) if variable("GIT_WORK_TREE").is_none() && repo.workdir().is_some() => (
+                    repo.workdir().unwrap_or(folder).to_owned(),
+                    repo.path().to_owned(),
+                    Some(repo),
+                ),
+                Err(error)
+                    if error.code() == ErrorCode::NotFound && variable("GIT_DIR").is_none() =>
+                {
                     return Ok(None);
                 }
                 _ => {
@@ -86,8 +98,9 @@ impl Repo {
                     (root.into(), git_dir.into(), None)
                 }
             };
-        let root =
-            root.canonicalize().map_err(|error| Error::io(format!("open {}", root.display()), &error))?;
+        let root = root
+            .canonicalize()
+            .map_err(|error| Error::io(format!("open {}", root.display()), &error))?;
         Ok(Some(Repo {
             // Git starts hooks at the root, so a relative path starts there.
             index_file: env
@@ -133,17 +146,30 @@ impl Repo {
 
     pub(crate) fn index(&self) -> Result<Arc<Files>> {
         self.index
-            .get_or_init(|| self.native_index().map_or_else(|| self.listed_index(), Ok).map(Arc::new))
+            .get_or_init(|| {
+                self.native_index()
+                    .map_or_else(|| self.listed_index(), Ok)
+                    .map(Arc::new)
+            })
             .clone()
     }
 
     fn native_index(&self) -> Option<Files> {
         self.handles.as_ref()?;
-        let index =
-            git2::Index::open(&self.index_file.clone().unwrap_or_else(|| self.git_dir.join("index"))).ok()?;
+        let index = git2::Index::open(
+            &self
+                .index_file
+                .clone()
+                .unwrap_or_else(|| self.git_dir.join("index")),
+        )
+        .ok()?;
         let file = |entry: git2::IndexEntry| {
             let flags = git2::IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended);
-            let state = state(entry.flags >> 12 & 3 != 0, flags.is_intent_to_add(), flags.is_skip_worktree());
+            let state = state(
+                entry.flags >> 12 & 3 != 0,
+                flags.is_intent_to_add(),
+                flags.is_skip_worktree(),
+            );
             (
                 String::from_utf8_lossy(&entry.path).into_owned(),
                 Blob {
@@ -158,13 +184,25 @@ impl Repo {
 
     fn listed_index(&self) -> Result<Files> {
         let listed = command::output(self.git().args(["ls-files", "--stage", "-t", "-z"]), b"")?;
-        let intended =
-            command::output(self.git().args(["diff-files", "--name-only", "--diff-filter=A", "-z"]), b"")?;
+        let intended = command::output(
+            self.git()
+                .args(["diff-files", "--name-only", "--diff-filter=A", "-z"]),
+            b"",
+        )?;
         let intended: Vec<String> = command::fields(&intended).collect();
         let file = |(words, path): (Vec<String>, String)| {
-            let [tag, mode, id, stage] = &words[..] else { return None };
+            let [tag, mode, id, stage] = &words[..] else {
+                return None;
+            };
             let state = state(stage != "0", intended.contains(&path), tag == "S");
-            Some((path, Blob { id: id.clone(), mode: command::mode(mode), state }))
+            Some((
+                path,
+                Blob {
+                    id: id.clone(),
+                    mode: command::mode(mode),
+                    state,
+                },
+            ))
         };
         Ok(command::records(&listed).filter_map(file).collect())
     }
@@ -173,7 +211,12 @@ impl Repo {
     pub(crate) fn resolve(&self, revision: &str) -> Result<Option<String>> {
         let native = self.native(|repo| match repo.head() {
             Err(error) if revision == "HEAD" && error.code() == ErrorCode::UnbornBranch => Ok(None),
-            _ => Ok(Some(repo.revparse_single(revision)?.peel_to_commit()?.id().to_string())),
+            _ => Ok(Some(
+                repo.revparse_single(revision)?
+                    .peel_to_commit()?
+                    .id()
+                    .to_string(),
+            )),
         });
         native.map_or_else(
             || {
@@ -217,27 +260,45 @@ impl Repo {
         }
         let native = || {
             let mut files = Files::new();
-            self.native(|repo| walk(repo, &repo.find_commit(commit.parse()?)?.tree()?, "", &mut files))
-                .map(|()| files)
+            self.native(|repo| {
+                walk(
+                    repo,
+                    &repo.find_commit(commit.parse()?)?.tree()?,
+                    "",
+                    &mut files,
+                )
+            })
+            .map(|()| files)
         };
         let listed = || {
-            let listed =
-                command::output(self.git().args(["ls-tree", "-r", "-z", "--full-tree", commit]), b"")?;
+            let listed = command::output(
+                self.git()
+                    .args(["ls-tree", "-r", "-z", "--full-tree", commit]),
+                b"",
+            )?;
             let file = |(words, path): (Vec<String>, String)| {
                 Some((
                     path,
-                    Blob { id: words.get(2)?.clone(), mode: command::mode(&words[0]), state: State::Normal },
+                    Blob {
+                        id: words.get(2)?.clone(),
+                        mode: command::mode(&words[0]),
+                        state: State::Normal,
+                    },
                 ))
             };
             Ok(command::records(&listed).filter_map(file).collect())
         };
-        self.commits.get(commit.to_owned(), || native().map_or_else(listed, Ok).map(Arc::new))
+        self.commits.get(commit.to_owned(), || {
+            native().map_or_else(listed, Ok).map(Arc::new)
+        })
     }
 
     pub(crate) fn read(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
         let native = self.native(|repo| {
             let objects = repo.odb()?;
-            ids.iter().map(|id| Ok(objects.read(id.parse::<Oid>()?)?.data().to_vec())).collect()
+            ids.iter()
+                .map(|id| Ok(objects.read(id.parse::<Oid>()?)?.data().to_vec()))
+                .collect()
         });
         native.map_or_else(|| command::blobs(self.git(), ids), Ok)
     }
@@ -259,25 +320,42 @@ impl Repo {
     /// `None` if the history at hand has no common ancestor.
     pub(crate) fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {
         let native = self.native(|repo| repo.merge_base(a.parse()?, b.parse()?));
-        native.map_or_else(|| self.ask(&["merge-base", a, b]), |base| Ok(Some(base.to_string())))
+        native.map_or_else(
+            || self.ask(&["merge-base", a, b]),
+            |base| Ok(Some(base.to_string())),
+        )
     }
 
     pub(crate) fn is_shallow(&self) -> bool {
-        self.native(|repo| Ok(repo.is_shallow())).unwrap_or_else(|| {
-            self.ask(&["rev-parse", "--is-shallow-repository"])
-                .is_ok_and(|said| said.as_deref() == Some("true"))
-        })
+        self.native(|repo| Ok(repo.is_shallow()))
+            .unwrap_or_else(|| {
+                self.ask(&["rev-parse", "--is-shallow-repository"])
+                    .is_ok_and(|said| said.as_deref() == Some("true"))
+            })
     }
 
     /// The paths at which the working tree differs from `commit`, untracked files included.
     pub(crate) fn changed_since(&self, commit: &str) -> Result<Vec<String>> {
         let tracked = command::output(
-            self.git().args(["diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", commit, "--"]),
+            self.git().args([
+                "diff",
+                "--name-only",
+                "--no-renames",
+                "--no-ext-diff",
+                "-z",
+                commit,
+                "--",
+            ]),
             b"",
         )?;
-        let untracked =
-            command::output(self.git().args(["ls-files", "--others", "--exclude-standard", "-z"]), b"")?;
-        Ok(command::fields(&tracked).chain(command::fields(&untracked)).collect())
+        let untracked = command::output(
+            self.git()
+                .args(["ls-files", "--others", "--exclude-standard", "-z"]),
+            b"",
+        )?;
+        Ok(command::fields(&tracked)
+            .chain(command::fields(&untracked))
+            .collect())
     }
 
     /// The user, as `Name <address>`.
@@ -296,8 +374,12 @@ impl Repo {
 }
 
 fn state(unmerged: bool, intended: bool, sparse: bool) -> State {
-    [(unmerged, State::Unmerged), (intended, State::Intended), (sparse, State::Sparse)]
-        .into_iter()
-        .find(|(is, _)| *is)
-        .map_or(State::Normal, |(_, state)| state)
+    [
+        (unmerged, State::Unmerged),
+        (intended, State::Intended),
+        (sparse, State::Sparse),
+    ]
+    .into_iter()
+    .find(|(is, _)| *is)
+    .map_or(State::Normal, |(_, state)| state)
 }

@@ -39,9 +39,13 @@ impl<'a> Remote<'a> {
 
     fn git(&self, folder: &Path) -> Command {
         let mut git = command::git(folder);
-        let stall = format!("http.lowSpeedTime={}", self.settings.limits.get(Limit::Stall));
+        let stall = format!(
+            "http.lowSpeedTime={}",
+            self.settings.limits.get(Limit::Stall)
+        );
         // The list of protocols holds for redirects and `insteadOf` rules too.
-        git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file").arg("--git-dir=.");
+        git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file")
+            .arg("--git-dir=.");
         git.args([
             "-c",
             "http.lowSpeedLimit=1",
@@ -57,7 +61,11 @@ impl<'a> Remote<'a> {
     }
 
     fn contact(&self, git: &mut Command, refspecs: &[&str]) -> Result<Vec<u8>> {
-        let done = process::run(git.arg("--").arg(&self.url).args(refspecs), b"", command::MISSING)?;
+        let done = process::run(
+            git.arg("--").arg(&self.url).args(refspecs),
+            b"",
+            command::MISSING,
+        )?;
         if done.status.success() {
             return Ok(done.stdout);
         }
@@ -81,39 +89,66 @@ impl<'a> Remote<'a> {
             .lines()
             .filter_map(|line| line.split_once('\t'))
             .filter(|(id, _)| crate::digest::is_commit(id));
-        Ok(refs.map(|(id, name)| (name.trim_end_matches("^{}").to_owned(), id.to_owned())).collect())
+        Ok(refs
+            .map(|(id, name)| (name.trim_end_matches("^{}").to_owned(), id.to_owned()))
+            .collect())
     }
 
     fn start(&self, commit: &str) -> Result<Fetched<'_>> {
         let scratch = Scratch::new()?;
-        let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+        let format = if commit.len() == 64 {
+            "--object-format=sha256"
+        } else {
+            "--object-format=sha1"
+        };
         command::output(
             command::git(scratch.path()).args(["init", "--quiet", "--bare", "--template=", format]),
             b"",
         )?;
-        Ok(Fetched { remote: self, scratch, commit: commit.to_owned() })
+        Ok(Fetched {
+            remote: self,
+            scratch,
+            commit: commit.to_owned(),
+        })
     }
 
     /// Fetches a commit by its name, or with all history from a server that will not do that.
     pub(crate) fn fetch_commit(&self, commit: &str) -> Result<Fetched<'_>> {
         let fetched = self.start(commit)?;
         if fetched.fetch(Some(1), &[commit]).is_err() {
-            fetched.fetch(None, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
+            fetched.fetch(
+                None,
+                &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
+            )?;
         }
-        let missing =
-            || Error::unavailable(format!("{} has no commit {commit}", redact(&self.url)), "check `ref`");
+        let missing = || {
+            Error::unavailable(
+                format!("{} has no commit {commit}", redact(&self.url)),
+                "check `ref`",
+            )
+        };
         fetched.has_commit().then_some(fetched).ok_or_else(missing)
     }
 
     /// Fetches as little of the ref `name` as holds `commit`; `None` if its history does not.
-    pub(crate) fn fetch_from(&self, name: &str, tip: &str, commit: &str) -> Result<Option<Fetched<'_>>> {
+    pub(crate) fn fetch_from(
+        &self,
+        name: &str,
+        tip: &str,
+        commit: &str,
+    ) -> Result<Option<Fetched<'_>>> {
         let mut fetched = self.start(tip)?;
         commit.clone_into(&mut fetched.commit);
-        for depth in [1, 100, 5000, i32::MAX].into_iter().skip(usize::from(tip != commit)) {
+        for depth in [1, 100, 5000, i32::MAX]
+            .into_iter()
+            .skip(usize::from(tip != commit))
+        {
             fetched.fetch(Some(depth), &[&format!("+{name}:refs/fetched")])?;
             // A plain web server sends whole packs, so having the commit does not put it on this ref.
             if command::output(
-                fetched.git().args(["merge-base", "--is-ancestor", commit, "refs/fetched"]),
+                fetched
+                    .git()
+                    .args(["merge-base", "--is-ancestor", commit, "refs/fetched"]),
                 b"",
             )
             .is_ok()
@@ -135,8 +170,14 @@ impl<'a> Remote<'a> {
         let fetched = self.start(tip)?;
         fetched.fetch(Some(1000), &[&format!("+{name}:refs/fetched")])?;
         let mut git = fetched.git();
-        git.args(["rev-list", "--first-parent", &format!("--max-count={most}"), "refs/fetched", "--"])
-            .args(path.map(TreePath::as_str));
+        git.args([
+            "rev-list",
+            "--first-parent",
+            &format!("--max-count={most}"),
+            "refs/fetched",
+            "--",
+        ])
+        .args(path.map(TreePath::as_str));
         let older = command::line(&command::output(&mut git, b"")?);
         Ok([tip]
             .into_iter()
@@ -176,8 +217,12 @@ impl Fetched<'_> {
     }
 
     fn has_commit(&self) -> bool {
-        command::output(self.git().args(["cat-file", "-e", &format!("{}^{{commit}}", self.commit)]), b"")
-            .is_ok()
+        command::output(
+            self.git()
+                .args(["cat-file", "-e", &format!("{}^{{commit}}", self.commit)]),
+            b"",
+        )
+        .is_ok()
     }
 
     /// The commit's files inside `folder`, with their whole paths. Submodules are left out.
@@ -191,18 +236,30 @@ impl Fetched<'_> {
         )?;
         let (mut files, mut size) = (Vec::new(), 0u64);
         for (words, path) in command::records(&listed) {
-            let [mode, _, id, length] = &words[..] else { continue };
-            let Some(mode) = command::mode(mode) else { continue };
+            let [mode, _, id, length] = &words[..] else {
+                continue;
+            };
+            let Some(mode) = command::mode(mode) else {
+                continue;
+            };
             size = size.saturating_add(length.parse().unwrap_or(0));
             limits.check(Limit::Unpacked, size, "the size of the commit's files")?;
             limits.check(Limit::Entries, files.len() as u64 + 1, "the commit")?;
             let path = TreePath::parse(&path).map_err(|why| {
-                Error::invalid(format!("in the commit, {why}"), "report it to the repository's owner")
+                Error::invalid(
+                    format!("in the commit, {why}"),
+                    "report it to the repository's owner",
+                )
             })?;
             files.push((path, mode, id.clone()));
         }
-        let contents =
-            command::blobs(self.git(), &files.iter().map(|(_, _, id)| id.as_str()).collect::<Vec<_>>())?;
+        let contents = command::blobs(
+            self.git(),
+            &files
+                .iter()
+                .map(|(_, _, id)| id.as_str())
+                .collect::<Vec<_>>(),
+        )?;
         Ok(files
             .into_iter()
             .zip(contents)

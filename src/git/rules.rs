@@ -29,14 +29,29 @@ pub(crate) enum Conversion {
     Other(&'static str),
 }
 
-const KEYS: [&str; 5] =
-    ["core.filemode", "core.symlinks", "core.ignorecase", "core.protectntfs", "core.autocrlf"];
-const ATTRIBUTES: [&str; 6] = ["text", "crlf", "eol", "filter", "ident", "working-tree-encoding"];
+const KEYS: [&str; 5] = [
+    "core.filemode",
+    "core.symlinks",
+    "core.ignorecase",
+    "core.protectntfs",
+    "core.autocrlf",
+];
+const ATTRIBUTES: [&str; 6] = [
+    "text",
+    "crlf",
+    "eol",
+    "filter",
+    "ident",
+    "working-tree-encoding",
+];
 
 impl Repo {
     /// Whether the environment holds settings that only the git command reads.
     fn has_overrides(&self) -> bool {
-        self.settings.env.names().any(|name| name.starts_with("GIT_CONFIG"))
+        self.settings
+            .env
+            .names()
+            .any(|name| name.starts_with("GIT_CONFIG"))
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
@@ -58,8 +73,12 @@ impl Repo {
             })
         };
         let listed = || {
-            let said = command::answer(self.git().args(["config", "-z", "--get-regexp", "^core\\."]), b"")?
-                .unwrap_or_default();
+            let said = command::answer(
+                self.git()
+                    .args(["config", "-z", "--get-regexp", "^core\\."]),
+                b"",
+            )?
+            .unwrap_or_default();
             let settings: Vec<String> = command::fields(&said).collect();
             let value = |key: &str| {
                 settings
@@ -69,9 +88,13 @@ impl Repo {
             };
             Ok(KEYS.map(|key| value(key).map(|setting| setting.1.to_lowercase())))
         };
-        let values: Result<_> = (!self.has_overrides()).then(native).flatten().map_or_else(listed, Ok);
-        let [modes, symlinks, folds_case, ntfs, autocrlf] = values?
-            .map(|value| value.map(|value| !["false", "no", "off", "0", ""].contains(&value.as_str())));
+        let values: Result<_> = (!self.has_overrides())
+            .then(native)
+            .flatten()
+            .map_or_else(listed, Ok);
+        let [modes, symlinks, folds_case, ntfs, autocrlf] = values?.map(|value| {
+            value.map(|value| !["false", "no", "off", "0", ""].contains(&value.as_str()))
+        });
         Ok(Config {
             tracks_modes: modes.unwrap_or(true) && cfg!(unix),
             has_symlinks: symlinks.unwrap_or(true),
@@ -86,7 +109,10 @@ impl Repo {
     /// A quick answer, good enough to choose where to look for packages. End a folder with `/`.
     pub(crate) fn seems_ignored(&self, path: &str) -> bool {
         self.native(|repo| repo.is_path_ignored(path))
-            .unwrap_or_else(|| self.ignored(&[path]).is_ok_and(|ignored| !ignored.is_empty()))
+            .unwrap_or_else(|| {
+                self.ignored(&[path])
+                    .is_ok_and(|ignored| !ignored.is_empty())
+            })
     }
 
     /// Those of `paths` that an ignore rule covers, whether or not they are tracked.
@@ -95,19 +121,27 @@ impl Repo {
             paths
                 .iter()
                 .filter_map(|path| {
-                    repo.is_path_ignored(path).map(|is| is.then(|| path.to_string())).transpose()
+                    repo.is_path_ignored(path)
+                        .map(|is| is.then(|| path.to_string()))
+                        .transpose()
                 })
                 .collect()
         };
         let native: Option<HashSet<String>> = self.native(suspects);
-        if paths.is_empty() || !self.has_overrides() && native.as_ref().is_some_and(HashSet::is_empty) {
+        if paths.is_empty()
+            || !self.has_overrides() && native.as_ref().is_some_and(HashSet::is_empty)
+        {
             return Ok(HashSet::new());
         }
         // libgit2 drops some `!` rules, so git has the last word wherever it is installed. A leading `./`
         // keeps a name from being read as pathspec magic.
         let literal: Vec<String> = paths.iter().map(|path| format!("./{path}")).collect();
         let input = command::joined(&literal.iter().map(String::as_str).collect::<Vec<_>>());
-        match command::answer(self.git().args(["check-ignore", "--no-index", "--stdin", "-z"]), &input) {
+        match command::answer(
+            self.git()
+                .args(["check-ignore", "--no-index", "--stdin", "-z"]),
+            &input,
+        ) {
             Ok(said) => Ok(command::fields(&said.unwrap_or_default())
                 .map(|path| path.strip_prefix("./").unwrap_or(&path).to_owned())
                 .collect()),
@@ -136,18 +170,26 @@ impl Repo {
                         },
                     )
                 };
-                paths.iter().flat_map(|path| ATTRIBUTES.map(|name| (path, name))).map(value).collect()
+                paths
+                    .iter()
+                    .flat_map(|path| ATTRIBUTES.map(|name| (path, name)))
+                    .map(value)
+                    .collect()
             })
         };
         let listed = || {
             let said = command::output(
-                self.git().args(["check-attr", "--stdin", "-z"]).args(ATTRIBUTES),
+                self.git()
+                    .args(["check-attr", "--stdin", "-z"])
+                    .args(ATTRIBUTES),
                 &command::joined(paths),
             )?;
             Ok(command::fields(&said).skip(2).step_by(3).collect())
         };
-        let values: Result<Vec<String>> =
-            (!self.has_overrides()).then(native).flatten().map_or_else(listed, Ok);
+        let values: Result<Vec<String>> = (!self.has_overrides())
+            .then(native)
+            .flatten()
+            .map_or_else(listed, Ok);
         let autocrlf = self.config()?.autocrlf;
         let conversion = |values: &[String]| {
             let is_given = |at: usize| !["unset", "unspecified"].contains(&values[at].as_str());
@@ -163,6 +205,9 @@ impl Repo {
                 _ => Conversion::None,
             }
         };
-        Ok(values?.chunks_exact(ATTRIBUTES.len()).map(conversion).collect())
+        Ok(values?
+            .chunks_exact(ATTRIBUTES.len())
+            .map(conversion)
+            .collect())
     }
 }

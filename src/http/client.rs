@@ -35,7 +35,12 @@ fn proxy(env: &Env) -> Result<Option<Proxy>> {
     let variable = |name: &str| env.get(name).or_else(|| env.get(&name.to_lowercase()));
     let address = |name: &str| {
         let parse = |text: &str| {
-            Url::parse(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") }).ok()
+            Url::parse(&if text.contains("://") {
+                text.to_owned()
+            } else {
+                format!("http://{text}")
+            })
+            .ok()
         };
         let refuse = || {
             Error::invalid(
@@ -57,15 +62,25 @@ fn proxy(env: &Env) -> Result<Option<Proxy>> {
     }
     // reqwest knows names and address ranges; entries with a port or a `*` are matched here.
     let direct = variable("NO_PROXY").unwrap_or_default().replace("*.", ".");
-    let entries: Vec<String> =
-        direct.split(',').map(|entry| entry.trim().trim_start_matches('.').to_lowercase()).collect();
+    let entries: Vec<String> = direct
+        .split(',')
+        .map(|entry| entry.trim().trim_start_matches('.').to_lowercase())
+        .collect();
     let choose = move |url: &Url| {
         let place = format!("{}:{}", url.host_str()?, url.port_or_known_default()?);
         let is_direct = auth::is_loopback(url)
-            || entries
-                .iter()
-                .any(|entry| entry == "*" || *entry == place || place.ends_with(&format!(".{entry}")));
-        if url.scheme() == "https" { &secure } else { &plain }.clone().filter(|_| !is_direct)
+            || entries.iter().any(|entry| {
+                entry == "*" || *entry == place || place.ends_with(&format!(".{entry}"))
+            });
+        if url.scheme() == "https" {
+            &secure
+        } else {
+            &plain
+        }
+        .clone()
+        .filter(|_| !is_direct)
     };
-    Ok(Some(Proxy::custom(choose).no_proxy(NoProxy::from_string(&direct))))
+    Ok(Some(
+        Proxy::custom(choose).no_proxy(NoProxy::from_string(&direct)),
+    ))
 }

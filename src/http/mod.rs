@@ -40,7 +40,15 @@ pub(crate) struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub(crate) fn get(url: Url, access: Access<'a>, limit: Option<Limit>) -> Request<'a> {
-        Request { url, access, headers: Vec::new(), form: None, limit, compressed: false, retry: true }
+        Request {
+            url,
+            access,
+            headers: Vec::new(),
+            form: None,
+            limit,
+            compressed: false,
+            retry: true,
+        }
     }
 }
 
@@ -76,12 +84,14 @@ impl Response {
                 message,
                 "put the proxy's user and password into HTTPS_PROXY and HTTP_PROXY",
             ),
-            408 | 429 | 500.. => {
-                Error::unavailable(message, "try again later, or name a mirror in CHARTPATCH_MIRRORS")
-            }
-            _ => {
-                Error::unavailable(message, "check the source's address, name and version in chartpatch.yaml")
-            }
+            408 | 429 | 500.. => Error::unavailable(
+                message,
+                "try again later, or name a mirror in CHARTPATCH_MIRRORS",
+            ),
+            _ => Error::unavailable(
+                message,
+                "check the source's address, name and version in chartpatch.yaml",
+            ),
         }
     }
 }
@@ -103,7 +113,11 @@ pub(crate) struct Http {
 
 impl Http {
     pub(crate) fn new(settings: Arc<Settings>) -> Http {
-        Http { settings, clients: Memo::default(), busy: Memo::default() }
+        Http {
+            settings,
+            clients: Memo::default(),
+            busy: Memo::default(),
+        }
     }
 
     /// Gives the last answer, whatever its status.
@@ -117,25 +131,37 @@ impl Http {
                 ));
             }
             let response = self.with_retries(request, &url)?;
-            let next = response.header("location").and_then(|location| url.join(location).ok());
+            let next = response
+                .header("location")
+                .and_then(|location| url.join(location).ok());
             let follows = |next: &Url| {
                 matches!(response.status, 301..=303 | 307 | 308)
                     && (request.form.is_none() || next.origin() == url.origin())
             };
-            let Some(next) = next.filter(follows) else { return Ok(response) };
+            let Some(next) = next.filter(follows) else {
+                return Ok(response);
+            };
             url = next;
         }
-        Err(self.settings.limits.exceeded(Limit::Redirects, &shown(&request.url)))
+        Err(self
+            .settings
+            .limits
+            .exceeded(Limit::Redirects, &shown(&request.url)))
     }
 
     fn with_retries(&self, request: &Request<'_>, url: &Url) -> Result<Response> {
         let limits = &self.settings.limits;
-        let allowed = if request.retry { limits.get(Limit::Retries) } else { 0 };
+        let allowed = if request.retry {
+            limits.get(Limit::Retries)
+        } else {
+            0
+        };
         let mut tries = 0;
         loop {
             let asked = match self.in_turn(url, || self.attempt(request, url)) {
                 Ok(response)
-                    if tries < allowed && matches!(response.status, 408 | 429 | 500 | 502..=504 | 507..) =>
+                    if tries < allowed
+                        && matches!(response.status, 408 | 429 | 500 | 502..=504 | 507..) =>
                 {
                     retry_after(&response)
                 }
@@ -147,7 +173,11 @@ impl Http {
                 .map_or(backoff, |asked| asked.max(backoff))
                 .min(Duration::from_secs(limits.get(Limit::RetryWait)));
             if wait >= Duration::from_secs(2) {
-                self.settings.waiting(&format!("trying {} again in {} s", shown(url), wait.as_secs()));
+                self.settings.waiting(&format!(
+                    "trying {} again in {} s",
+                    shown(url),
+                    wait.as_secs()
+                ));
             }
             std::thread::sleep(wait);
             tries += 1;
@@ -171,7 +201,11 @@ impl Http {
     }
 
     fn attempt(&self, request: &Request<'_>, url: &Url) -> Result<Response, Failure> {
-        let tls = if url.scheme() == "https" { request.access.tls(url) } else { Tls::default() };
+        let tls = if url.scheme() == "https" {
+            request.access.tls(url)
+        } else {
+            Tls::default()
+        };
         let client = self
             .clients
             .get(tls.clone(), || client::build(&self.settings, &tls))
@@ -185,23 +219,37 @@ impl Http {
                 .body(form.clone()),
             None => client.get(bare),
         };
-        let encoding = request.compressed.then(|| ("accept-encoding", "gzip".to_owned()));
+        let encoding = request
+            .compressed
+            .then(|| ("accept-encoding", "gzip".to_owned()));
         for (name, value) in request.headers.iter().chain(&encoding) {
             builder = builder.header(*name, value);
         }
-        if let Some(mut value) =
-            request.access.authorization(url).and_then(|value| HeaderValue::from_str(value.trim()).ok())
+        if let Some(mut value) = request
+            .access
+            .authorization(url)
+            .and_then(|value| HeaderValue::from_str(value.trim()).ok())
         {
             value.set_sensitive(true);
             builder = builder.header("authorization", value);
         }
-        let response = builder.send().map_err(|error| self.diagnose(url, &error.without_url()))?;
+        let response = builder
+            .send()
+            .map_err(|error| self.diagnose(url, &error.without_url()))?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = match status {
             200 => self.read_body(request, url, response)?,
-            _ => limits::read_at_most(response, 64 << 10, 0).ok().flatten().unwrap_or_default(),
+            _ => limits::read_at_most(response, 64 << 10, 0)
+                .ok()
+                .flatten()
+                .unwrap_or_default(),
         };
-        Ok(Response { url: url.clone(), status, headers, body })
+        Ok(Response {
+            url: url.clone(),
+            status,
+            headers,
+            body,
+        })
     }
 
     fn read_body(
@@ -215,11 +263,19 @@ impl Http {
         let too_large = || {
             let small = || {
                 Error::unavailable(
-                    format!("{} sent more than the 4 MiB that such an answer may have", shown(url)),
+                    format!(
+                        "{} sent more than the 4 MiB that such an answer may have",
+                        shown(url)
+                    ),
                     "report it to the server's owner",
                 )
             };
-            Failure(request.limit.map_or_else(small, |limit| limits.exceeded(limit, &shown(url))), 0)
+            Failure(
+                request
+                    .limit
+                    .map_or_else(small, |limit| limits.exceeded(limit, &shown(url))),
+                0,
+            )
         };
         if length.is_some_and(|length| length > most) {
             return Err(too_large());
@@ -229,8 +285,16 @@ impl Http {
                 .headers()
                 .get("content-encoding")
                 .is_some_and(|value| value.as_bytes().ends_with(b"gzip"));
-        let tell = self.settings.progress.as_ref().map(|progress| progress.download(&shown(url), length));
-        let body = Counted { inner: response, count: 0, tell };
+        let tell = self
+            .settings
+            .progress
+            .as_ref()
+            .map(|progress| progress.download(&shown(url), length));
+        let body = Counted {
+            inner: response,
+            count: 0,
+            tell,
+        };
         let body: Box<dyn Read> = if is_gzip {
             Box::new(flate2::read::MultiGzDecoder::new(body.take(most)))
         } else {
@@ -243,19 +307,30 @@ impl Http {
 
     /// Sorts a transport error by its chain of causes, which is all that reqwest tells of it.
     fn diagnose(&self, url: &Url, error: &(dyn std::error::Error + 'static)) -> Failure {
-        let chain: Vec<String> =
-            std::iter::successors(Some(error), |error| (*error).source()).map(ToString::to_string).collect();
-        let (said, cause) = (chain.join(": ").to_lowercase(), chain.last().cloned().unwrap_or_default());
+        let chain: Vec<String> = std::iter::successors(Some(error), |error| (*error).source())
+            .map(ToString::to_string)
+            .collect();
+        let (said, cause) = (
+            chain.join(": ").to_lowercase(),
+            chain.last().cloned().unwrap_or_default(),
+        );
         let says = |words: &[&str]| words.iter().any(|word| said.contains(word));
         let (what, hint, worth) = if says(&["timed out", "deadline"]) {
             let seconds = self.settings.limits.get(Limit::Stall);
             (
                 format!("nothing came for {seconds} s"),
-                format!("try again, or wait longer: CHARTPATCH_LIMITS=stall={}", seconds.saturating_mul(2)),
+                format!(
+                    "try again, or wait longer: CHARTPATCH_LIMITS=stall={}",
+                    seconds.saturating_mul(2)
+                ),
                 1,
             )
         } else if says(&["handshakefailure"]) {
-            (cause, format!("{CLIENT_CERTIFICATE}; a server with a P-521 key cannot be reached"), 0)
+            (
+                cause,
+                format!("{CLIENT_CERTIFICATE}; a server with a P-521 key cannot be reached"),
+                0,
+            )
         } else if says(&["certificaterequired", "badcertificate"]) {
             (cause, CLIENT_CERTIFICATE.into(), 0)
         } else if says(&["certificate"]) {
@@ -271,17 +346,21 @@ impl Http {
             let hint = "check the address, the network and HTTPS_PROXY; `--offline` works from the cache and the lock";
             (cause, hint.into(), if lasting { 0 } else { u64::MAX })
         };
-        Failure(Error::unavailable(format!("cannot fetch {}: {what}", shown(url)), hint), worth)
+        Failure(
+            Error::unavailable(format!("cannot fetch {}: {what}", shown(url)), hint),
+            worth,
+        )
     }
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {
     let value = response.header("retry-after")?.trim();
-    value
-        .parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(|| httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok())
+    value.parse().ok().map(Duration::from_secs).or_else(|| {
+        httpdate::parse_http_date(value)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    })
 }
 
 struct Counted<R> {

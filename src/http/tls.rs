@@ -24,7 +24,12 @@ pub(super) fn config(tls: &Tls, env: &Env) -> Result<ClientConfig> {
     )]
     let provider = Arc::new(crypto::ring::default_provider());
     let verifier = Verifier {
-        private: tls.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default(),
+        private: tls
+            .ca_file
+            .as_deref()
+            .map(certificates)
+            .transpose()?
+            .unwrap_or_default(),
         use_system: !(tls.ca_only && tls.ca_file.is_some()),
         // Go reads the usual folder beside SSL_CERT_FILE, so a private CA there does not hide the public ones.
         also: (env.get("SSL_CERT_FILE").is_some() && env.get("SSL_CERT_DIR").is_none())
@@ -34,18 +39,28 @@ pub(super) fn config(tls: &Tls, env: &Env) -> Result<ClientConfig> {
         roots: OnceLock::new(),
     };
     let unusable = |error: rustls::Error| {
-        Error::invalid(format!("cannot set up TLS: {error}"), "give an RSA, P-256, P-384 or Ed25519 key")
+        Error::invalid(
+            format!("cannot set up TLS: {error}"),
+            "give an RSA, P-256, P-384 or Ed25519 key",
+        )
     };
     let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
         .map_err(unusable)?;
-    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-    let Some((certificate, key)) = &tls.identity else { return Ok(builder.with_no_client_auth()) };
+    let builder = builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let Some((certificate, key)) = &tls.identity else {
+        return Ok(builder.with_no_client_auth());
+    };
     let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable(key, error))?;
     // The certificate is passed on unread, as rustls would refuse the version 1 that `openssl x509 -req` makes.
     let identity = CertifiedKey::new(
         certificates(certificate)?,
-        provider.key_provider.load_private_key(key).map_err(unusable)?,
+        provider
+            .key_provider
+            .load_private_key(key)
+            .map_err(unusable)?,
     );
     Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
 }
@@ -61,7 +76,11 @@ fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let found: Vec<_> = CertificateDer::pem_file_iter(file)
         .and_then(Iterator::collect)
         .map_err(|error| unreadable(file, error))?;
-    if found.is_empty() { Err(unreadable(file, "it holds no certificate")) } else { Ok(found) }
+    if found.is_empty() {
+        Err(unreadable(file, "it holds no certificate"))
+    } else {
+        Ok(found)
+    }
 }
 
 #[derive(Debug)]
@@ -79,7 +98,9 @@ impl Verifier {
         let mut trusted = self.private.clone();
         if self.use_system {
             trusted.extend(rustls_native_certs::load_native_certs().certs);
-            trusted.extend(rustls_native_certs::load_certs_from_paths(None, self.also.as_deref()).certs);
+            trusted.extend(
+                rustls_native_certs::load_certs_from_paths(None, self.also.as_deref()).certs,
+            );
         }
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(trusted.iter().cloned());
@@ -99,8 +120,10 @@ impl ServerCertVerifier for Verifier {
         if self.insecure {
             return Ok(ServerCertVerified::assertion());
         }
-        let ((trusted, store), parsed) =
-            (self.roots.get_or_init(|| self.load_roots()), ParsedCertificate::try_from(leaf)?);
+        let ((trusted, store), parsed) = (
+            self.roots.get_or_init(|| self.load_roots()),
+            ParsedCertificate::try_from(leaf)?,
+        );
         match rustls::client::verify_server_cert_signed_by_trust_anchor(
             &parsed,
             store,

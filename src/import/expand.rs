@@ -49,11 +49,16 @@ pub(super) fn stem<'w>(pattern: &str, word: &'w str) -> Option<&'w str> {
 }
 
 fn each_word(text: &str, change: impl FnMut(&str) -> String) -> String {
-    text.split_whitespace().map(change).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    text.split_whitespace()
+        .map(change)
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn substitute(pattern: &str, replacement: &str, text: &str) -> String {
-    let unknown_without_v = |word: &str| tags::bare(word).filter(|_| (pattern, replacement) == ("v%", "%"));
+    let unknown_without_v =
+        |word: &str| tags::bare(word).filter(|_| (pattern, replacement) == ("v%", "%"));
     each_word(text, |word| {
         stem(pattern, word)
             .map(|stem| replacement.replacen('%', stem, 1))
@@ -76,7 +81,12 @@ impl<'a> Expander<'a> {
             spent: 0,
             depth: 0,
         };
-        for (name, text) in [("CURDIR", folder), ("PWD", folder), ("MAKE", "make"), ("RM", "rm -f")] {
+        for (name, text) in [
+            ("CURDIR", folder),
+            ("PWD", folder),
+            ("MAKE", "make"),
+            ("RM", "rm -f"),
+        ] {
             expander.set(name, text);
         }
         expander
@@ -84,7 +94,13 @@ impl<'a> Expander<'a> {
 
     /// Sets a variable to text that needs no expanding, and gives what it was.
     pub(super) fn set(&mut self, name: &str, text: &str) -> Option<Variable> {
-        self.variables.insert(name.to_owned(), Variable { text: text.to_owned(), is_final: true })
+        self.variables.insert(
+            name.to_owned(),
+            Variable {
+                text: text.to_owned(),
+                is_final: true,
+            },
+        )
     }
 
     /// Counts work, and says whether there is budget left for it.
@@ -107,22 +123,29 @@ impl<'a> Expander<'a> {
     pub(super) fn expand(&mut self, text: &str) -> String {
         let (mut out, mut rest) = (String::new(), text);
         self.depth += 1;
-        while let Some((before, after)) =
-            rest.split_once('$').filter(|_| self.depth < 50 && self.afford(rest.len() / 8))
+        while let Some((before, after)) = rest
+            .split_once('$')
+            .filter(|_| self.depth < 50 && self.afford(rest.len() / 8))
         {
             out += before;
-            let Some(first) = after.chars().next() else { break };
+            let Some(first) = after.chars().next() else {
+                break;
+            };
             let reference = &rest[before.len()..];
             let length = if matches!(first, '(' | '{') {
-                outside(reference).nth(1).map_or(reference.len(), |(at, _)| at)
+                outside(reference)
+                    .nth(1)
+                    .map_or(reference.len(), |(at, _)| at)
             } else {
                 1 + first.len_utf8()
             };
             let value = match first {
                 '$' => "$".to_owned(),
-                '(' | '{' => {
-                    self.reference(reference[2..length].strip_suffix([')', '}']).unwrap_or_default())
-                }
+                '(' | '{' => self.reference(
+                    reference[2..length]
+                        .strip_suffix([')', '}'])
+                        .unwrap_or_default(),
+                ),
                 _ => self.value(&first.to_string()),
             };
             out.extend(self.afford(value.len()).then_some(value));
@@ -140,8 +163,9 @@ impl<'a> Expander<'a> {
             return self.function(function, arguments.trim_start());
         }
         let name = self.expand(inner);
-        let Some((name, (from, to))) =
-            name.split_once(':').and_then(|(name, change)| Some((name, change.split_once('=')?)))
+        let Some((name, (from, to))) = name
+            .split_once(':')
+            .and_then(|(name, change)| Some((name, change.split_once('=')?)))
         else {
             return self.value(&name);
         };
@@ -155,7 +179,10 @@ impl<'a> Expander<'a> {
 
     /// Expands `text` with some variables set.
     fn with(&mut self, settings: &[(String, String)], text: &str) -> String {
-        let saved: Vec<_> = settings.iter().map(|(name, value)| (name, self.set(name, value))).collect();
+        let saved: Vec<_> = settings
+            .iter()
+            .map(|(name, value)| (name, self.set(name, value)))
+            .collect();
         let expanded = self.expand(text);
         for (name, old) in saved.into_iter().rev() {
             self.variables.remove(name);
@@ -165,10 +192,17 @@ impl<'a> Expander<'a> {
     }
 
     fn function(&mut self, name: &str, text: &str) -> String {
-        let cuts: Vec<usize> =
-            outside(text).filter(|(_, c)| *c == ',').map(|(at, _)| at).chain([text.len()]).collect();
-        let raw: Vec<&str> =
-            cuts.iter().scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..*end])).collect();
+        let cuts: Vec<usize> = outside(text)
+            .filter(|(_, c)| *c == ',')
+            .map(|(at, _)| at)
+            .chain([text.len()])
+            .collect();
+        let raw: Vec<&str> = cuts
+            .iter()
+            .scan(0, |start, end| {
+                Some(&text[std::mem::replace(start, end + 1)..*end])
+            })
+            .collect();
         match (name, &raw[..]) {
             ("shell", _) => return self.run_shell(text),
             // Only an assignment: the way to set a variable from inside a recipe.
@@ -197,17 +231,28 @@ impl<'a> Expander<'a> {
         let values: Vec<String> = raw.iter().map(|argument| self.expand(argument)).collect();
         // Each of these may repeat one argument for every byte of another.
         if !self.afford(
-            values[values.len() - 1]
-                .len()
-                .saturating_mul(values[..values.len() - 1].iter().map(String::len).sum::<usize>() / 16 + 1),
+            values[values.len() - 1].len().saturating_mul(
+                values[..values.len() - 1]
+                    .iter()
+                    .map(String::len)
+                    .sum::<usize>()
+                    / 16
+                    + 1,
+            ),
         ) {
             return String::new();
         }
         let folder = self.folder.clone();
-        match (name, &values.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
+        match (
+            name,
+            &values.iter().map(String::as_str).collect::<Vec<_>>()[..],
+        ) {
             ("call", [name, arguments @ ..]) => {
-                let body =
-                    self.variables.get(name.trim()).map(|variable| variable.text.clone()).unwrap_or_default();
+                let body = self
+                    .variables
+                    .get(name.trim())
+                    .map(|variable| variable.text.clone())
+                    .unwrap_or_default();
                 self.with(
                     &arguments
                         .iter()
@@ -217,20 +262,27 @@ impl<'a> Expander<'a> {
                     &body,
                 )
             }
-            ("if", [condition, then, otherwise @ ..]) => {
-                if condition.trim().is_empty() { otherwise.first().unwrap_or(&"") } else { then }.to_string()
+            ("if", [condition, then, otherwise @ ..]) => if condition.trim().is_empty() {
+                otherwise.first().unwrap_or(&"")
+            } else {
+                then
             }
+            .to_string(),
             ("or", all) => all
                 .iter()
                 .map(|value| value.trim())
                 .find(|value| !value.is_empty())
                 .unwrap_or_default()
                 .to_owned(),
-            ("subst", ["v", "", text]) if tags::lookup_in(text).is_some() => substitute("v%", "%", text),
+            ("subst", ["v", "", text]) if tags::lookup_in(text).is_some() => {
+                substitute("v%", "%", text)
+            }
             ("subst", [from, to, text]) if !from.is_empty() => text.replace(from, to),
             ("patsubst", [from, to, text]) => substitute(from.trim(), to.trim(), text),
             ("filter" | "filter-out", [patterns, text]) => each_word(text, |word| {
-                if patterns.split_whitespace().any(|pattern| stem(pattern, word).is_some())
+                if patterns
+                    .split_whitespace()
+                    .any(|pattern| stem(pattern, word).is_some())
                     == (name == "filter")
                 {
                     word.into()
@@ -258,7 +310,11 @@ impl<'a> Expander<'a> {
                 .join(" "),
             ("notdir", [text]) => each_word(text, |word| path::name(word).into()),
             ("dir", [text]) => each_word(text, |word| {
-                if word.contains('/') { format!("{}/", path::parent(word)) } else { "./".into() }
+                if word.contains('/') {
+                    format!("{}/", path::parent(word))
+                } else {
+                    "./".into()
+                }
             }),
             ("basename", [text]) => each_word(text, |word| {
                 word.rsplit_once('.')
@@ -268,7 +324,10 @@ impl<'a> Expander<'a> {
             }),
             ("abspath" | "realpath", [text]) => each_word(text, |word| absolute(&folder, word)),
             ("wildcard", [text]) => each_word(text, |word| {
-                matching(&absolute(&folder, word), &|folder| self.surroundings.names(folder)).join(" ")
+                matching(&absolute(&folder, word), &|folder| {
+                    self.surroundings.names(folder)
+                })
+                .join(" ")
             }),
             _ => String::new(),
         }

@@ -21,15 +21,23 @@ pub(crate) const FILES: [&str; 8] = [
 ];
 
 pub(crate) fn read(file: &str, surroundings: &dyn Surroundings, limits: &Limits) -> Result<Recipe> {
-    let mut reader = Reader { recipe: Recipe::default(), file, home: path::parent(file), surroundings };
+    let mut reader = Reader {
+        recipe: Recipe::default(),
+        file,
+        home: path::parent(file),
+        surroundings,
+    };
     let documents = || yaml::documents(&surroundings.read(file).unwrap_or_default(), 100, limits);
     match path::name(file) {
         "vendir.yml" | "vendir.yaml" => documents()?.iter().for_each(|root| reader.vendir(root)),
-        ".charts.yml" => documents()?.iter().for_each(|root| reader.chart_vendor(root)),
+        ".charts.yml" => documents()?
+            .iter()
+            .for_each(|root| reader.chart_vendor(root)),
         // A chart that Helm cannot read either is no business of ours.
-        "Chart.yaml" | "requirements.yaml" => {
-            documents().unwrap_or_default().iter().for_each(|root| reader.dependencies(root))
-        }
+        "Chart.yaml" | "requirements.yaml" => documents()
+            .unwrap_or_default()
+            .iter()
+            .for_each(|root| reader.dependencies(root)),
         _ => return Ok(super::read_makefile(file, surroundings)),
     }
     Ok(reader.recipe)
@@ -44,12 +52,21 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn place(&self, node: &Node, text: &str) -> Place {
-        Place { file: self.file.to_owned(), line: node.line, text: text.to_owned() }
+        Place {
+            file: self.file.to_owned(),
+            line: node.line,
+            text: text.to_owned(),
+        }
     }
 
     fn step(&mut self, node: &Node, step: Step) {
         self.recipe.steps.push((
-            self.place(node, node.field_text("name").or(node.field_text("path")).unwrap_or_default()),
+            self.place(
+                node,
+                node.field_text("name")
+                    .or(node.field_text("path"))
+                    .unwrap_or_default(),
+            ),
             step,
         ));
     }
@@ -62,19 +79,24 @@ impl Reader<'_> {
     /// A chart with `name`, `version` and a `repository` that is a URL, an alias, or a map with `url`.
     fn chart(&mut self, chart: &Node) -> Option<usize> {
         let (name, repository) = (chart.field_text("name")?, chart.field("repository"));
-        let (name, url) =
-            match repository.and_then(|repository| repository.text().or(repository.field_text("url"))) {
-                Some(url) => (
-                    name,
-                    url.strip_prefix('@')
-                        .or(url.strip_prefix("alias:"))
-                        .map_or(Some(url.to_owned()), |alias| self.surroundings.alias(alias))?,
-                ),
-                None => name
-                    .split_once('/')
-                    .and_then(|(alias, name)| Some((name, self.surroundings.alias(alias)?)))?,
-            };
-        Some(self.recipe.fetch(name, Source::new(Kind::Repo, &url), chart.field_text("version")))
+        let (name, url) = match repository
+            .and_then(|repository| repository.text().or(repository.field_text("url")))
+        {
+            Some(url) => (
+                name,
+                url.strip_prefix('@')
+                    .or(url.strip_prefix("alias:"))
+                    .map_or(Some(url.to_owned()), |alias| self.surroundings.alias(alias))?,
+            ),
+            None => name
+                .split_once('/')
+                .and_then(|(alias, name)| Some((name, self.surroundings.alias(alias)?)))?,
+        };
+        Some(self.recipe.fetch(
+            name,
+            Source::new(Kind::Repo, &url),
+            chart.field_text("version"),
+        ))
     }
 
     fn place_chart(&mut self, chart: &Node, dest: String) {
@@ -82,16 +104,25 @@ impl Reader<'_> {
             Some(fetch) => self.step(chart, Step::Place { fetch, dest }),
             None => self.give_up(
                 chart,
-                &format!("the repository of `{}`", chart.field_text("name").unwrap_or_default()),
+                &format!(
+                    "the repository of `{}`",
+                    chart.field_text("name").unwrap_or_default()
+                ),
             ),
         }
     }
 
     fn dependencies(&mut self, root: &Node) {
         let mut seen = Vec::new();
-        for dependency in root.field_items("dependencies").iter().filter(|dependency| {
-            dependency.field_text("repository").is_some_and(|url| !url.starts_with("file:"))
-        }) {
+        for dependency in root
+            .field_items("dependencies")
+            .iter()
+            .filter(|dependency| {
+                dependency
+                    .field_text("repository")
+                    .is_some_and(|url| !url.starts_with("file:"))
+            })
+        {
             let mut folders = ["name", "alias"]
                 .into_iter()
                 .filter_map(|key| dependency.field_text(key))
@@ -112,13 +143,21 @@ impl Reader<'_> {
     fn chart_vendor(&mut self, root: &Node) {
         for chart in root.field_items("charts") {
             let name = chart.field_text("name").unwrap_or_default();
-            let dest =
-                absolute(self.home, &format!("charts/{}", chart.field_text("directory").unwrap_or(name)));
+            let dest = absolute(
+                self.home,
+                &format!("charts/{}", chart.field_text("directory").unwrap_or(name)),
+            );
             self.place_chart(chart, dest.clone());
             for dependency in chart.field_items("dependencies") {
                 self.place_chart(
                     dependency,
-                    absolute(&dest, &format!("charts/{}", dependency.field_text("name").unwrap_or_default())),
+                    absolute(
+                        &dest,
+                        &format!(
+                            "charts/{}",
+                            dependency.field_text("name").unwrap_or_default()
+                        ),
+                    ),
                 );
             }
             if let Some(gerrit) = chart
@@ -128,10 +167,18 @@ impl Reader<'_> {
             {
                 self.give_up(gerrit, &format!("the Gerrit patches of `{name}`"));
             }
-            for file in matching(&absolute(self.home, &format!("charts/patches/{name}/*.patch")), &|folder| {
-                self.surroundings.names(folder)
-            }) {
-                self.step(chart, Step::Patch { file, strip: Some(2), folder: dest.clone() });
+            for file in matching(
+                &absolute(self.home, &format!("charts/patches/{name}/*.patch")),
+                &|folder| self.surroundings.names(folder),
+            ) {
+                self.step(
+                    chart,
+                    Step::Patch {
+                        file,
+                        strip: Some(2),
+                        folder: dest.clone(),
+                    },
+                );
             }
         }
     }
@@ -143,10 +190,14 @@ impl Reader<'_> {
                     &absolute(self.home, directory.field_text("path").unwrap_or(".")),
                     content.field_text("path").unwrap_or("."),
                 );
-                if content.field("manual").is_none() && self.vendir_content(content, dest).is_none() {
+                if content.field("manual").is_none() && self.vendir_content(content, dest).is_none()
+                {
                     self.give_up(
                         content,
-                        &format!("the source of `{}`", content.field_text("path").unwrap_or_default()),
+                        &format!(
+                            "the source of `{}`",
+                            content.field_text("path").unwrap_or_default()
+                        ),
                     );
                 }
             }
@@ -157,29 +208,61 @@ impl Reader<'_> {
     fn vendir_content(&mut self, content: &Node, dest: String) -> Option<()> {
         let staging = format!("/tmp/{}", self.recipe.fetches.len());
         let step = if let Some(chart) = content.field("helmChart") {
-            Step::Place { fetch: self.chart(chart)?, dest: staging.clone() }
-        } else if let Some(git) = content.field("git") {
-            let range = || git.field("refSelection")?.field("semver")?.field_text("constraints");
-            let revision =
-                git.field_text("ref").map(|name| name.trim_start_matches("origin/")).or_else(range);
             Step::Place {
-                fetch: self.recipe.fetch("", Source::new(Kind::Git, git.field_text("url")?), revision),
+                fetch: self.chart(chart)?,
+                dest: staging.clone(),
+            }
+        } else if let Some(git) = content.field("git") {
+            let range = || {
+                git.field("refSelection")?
+                    .field("semver")?
+                    .field_text("constraints")
+            };
+            let revision = git
+                .field_text("ref")
+                .map(|name| name.trim_start_matches("origin/"))
+                .or_else(range);
+            Step::Place {
+                fetch: self.recipe.fetch(
+                    "",
+                    Source::new(Kind::Git, git.field_text("url")?),
+                    revision,
+                ),
                 dest: staging.clone(),
             }
         } else {
-            let (http, url) = content.field("http").and_then(|http| Some((http, http.field_text("url")?)))?;
-            let is_archive = [".tar.gz", ".tgz", ".tar", ".zip"].iter().any(|ending| url.ends_with(ending))
+            let (http, url) = content
+                .field("http")
+                .and_then(|http| Some((http, http.field_text("url")?)))?;
+            let is_archive = [".tar.gz", ".tgz", ".tar", ".zip"]
+                .iter()
+                .any(|ending| url.ends_with(ending))
                 && http.field_text("disableUnpack") != Some("true");
             let fetch = self.recipe.fetch(
                 "",
-                Source::new(if is_archive { Kind::Archive } else { Kind::File }, url),
+                Source::new(
+                    if is_archive {
+                        Kind::Archive
+                    } else {
+                        Kind::File
+                    },
+                    url,
+                ),
                 None,
             );
             self.recipe.fetches[fetch].digest = http.field_text("sha256").and_then(Digest::parse);
             if is_archive {
-                Step::Extract { fetch, members: Vec::new(), strip: 0, into: staging.clone() }
+                Step::Extract {
+                    fetch,
+                    members: Vec::new(),
+                    strip: 0,
+                    into: staging.clone(),
+                }
             } else {
-                Step::Save { fetch, file: format!("{staging}/{}", path::name(url)) }
+                Step::Save {
+                    fetch,
+                    file: format!("{staging}/{}", path::name(url)),
+                }
             }
         };
         self.step(content, step);
@@ -188,7 +271,11 @@ impl Reader<'_> {
                 .field_items(key)
                 .iter()
                 .filter_map(Node::text)
-                .map(|rule| rule.trim_end_matches("/**/*").trim_end_matches("/**").to_owned())
+                .map(|rule| {
+                    rule.trim_end_matches("/**/*")
+                        .trim_end_matches("/**")
+                        .to_owned()
+                })
                 .collect::<Vec<_>>()
         };
         if !paths("includePaths").is_empty() {
@@ -198,14 +285,25 @@ impl Reader<'_> {
             );
             self.step(
                 content,
-                Step::Keep { folder: staging.clone(), only: [paths("includePaths"), legal].concat() },
+                Step::Keep {
+                    folder: staging.clone(),
+                    only: [paths("includePaths"), legal].concat(),
+                },
             );
         }
         paths("excludePaths")
             .iter()
             .for_each(|rule| self.step(content, Step::Remove(absolute(&staging, rule))));
         let from = absolute(&staging, content.field_text("newRootPath").unwrap_or("."));
-        self.step(content, Step::Copy { from, to: dest, into: Some(false), is_move: true });
+        self.step(
+            content,
+            Step::Copy {
+                from,
+                to: dest,
+                into: Some(false),
+                is_move: true,
+            },
+        );
         Some(())
     }
 }

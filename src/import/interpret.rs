@@ -55,15 +55,25 @@ pub(crate) fn read_makefile(file: &str, surroundings: &dyn Surroundings) -> Reci
         answers
             .borrow_mut()
             .entry(text.to_owned())
-            .or_insert_with(|| machine.borrow_mut().output_of(&shell::parse(text).unwrap_or_default()))
+            .or_insert_with(|| {
+                machine
+                    .borrow_mut()
+                    .output_of(&shell::parse(text).unwrap_or_default())
+            })
             .clone()
     };
-    let invocations =
-        Makefile::read(file, Expander::new(path::parent(file), surroundings, &shell)).invocations("update");
+    let invocations = Makefile::read(
+        file,
+        Expander::new(path::parent(file), surroundings, &shell),
+    )
+    .invocations("update");
     let mut machine = machine.into_inner();
     for invocation in invocations {
-        (machine.folder, machine.variables, machine.place) =
-            (machine.home.clone(), invocation.environment.into_iter().collect(), invocation.script);
+        (machine.folder, machine.variables, machine.place) = (
+            machine.home.clone(),
+            invocation.environment.into_iter().collect(),
+            invocation.script,
+        );
         match shell::parse(&machine.place.text) {
             Some(script) => machine.run(&script),
             None => machine.give_up(),
@@ -80,26 +90,36 @@ fn braces(word: &str, found: &mut Vec<String>) {
         .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
         .filter(|(_, (list, _))| list.contains(',') && word.len() < 500 && found.len() < 200);
     match parts {
-        Some((before, (list, after))) => {
-            list.split(',').for_each(|choice| braces(&format!("{before}{choice}{after}"), found))
-        }
+        Some((before, (list, after))) => list
+            .split(',')
+            .for_each(|choice| braces(&format!("{before}{choice}{after}"), found)),
         None => found.push(word.to_owned()),
     }
 }
 
 /// `${value#pattern}` and its kin.
 fn trim(value: &str, operator: &str, pattern: &str) -> String {
-    if let Some(bare) = tags::bare(value).filter(|_| operator.starts_with('#') && pattern.ends_with('v')) {
+    if let Some(bare) =
+        tags::bare(value).filter(|_| operator.starts_with('#') && pattern.ends_with('v'))
+    {
         return bare;
     }
     let takes = |part: &str| match pattern.split_once('*') {
-        Some((before, after)) => part.strip_prefix(before).is_some_and(|rest| rest.ends_with(after)),
+        Some((before, after)) => part
+            .strip_prefix(before)
+            .is_some_and(|rest| rest.ends_with(after)),
         None => part == pattern,
     };
-    let cuts = (0..=value.len()).filter(|at| value.is_char_boundary(*at)).map(|at| value.split_at(at));
+    let cuts = (0..=value.len())
+        .filter(|at| value.is_char_boundary(*at))
+        .map(|at| value.split_at(at));
     let left: Vec<&str> = cuts
         .filter_map(|(head, tail)| {
-            if operator.starts_with('#') { takes(head).then_some(tail) } else { takes(tail).then_some(head) }
+            if operator.starts_with('#') {
+                takes(head).then_some(tail)
+            } else {
+                takes(tail).then_some(head)
+            }
         })
         .collect();
     if operator.len() == 2 {
@@ -114,7 +134,9 @@ fn trim(value: &str, operator: &str, pattern: &str) -> String {
 impl Machine<'_> {
     pub(super) fn give_up(&mut self) {
         let text = self.place.text.replace("\\\n", " ");
-        self.recipe.vendors |= ["helm pull", "helm fetch"].iter().any(|words| text.contains(words));
+        self.recipe.vendors |= ["helm pull", "helm fetch"]
+            .iter()
+            .any(|words| text.contains(words));
         let place = Place {
             text: tags::fill(&text, "$tag").replace(&format!("{}/", self.home), ""),
             ..self.place.clone()
@@ -160,19 +182,30 @@ impl Machine<'_> {
             }
             [Command::For { name, items, body }] => {
                 let items: Vec<String> = items.iter().flat_map(|item| self.fields(item)).collect();
-                for item in items.iter().flat_map(|item| self.existing(item)).collect::<Vec<_>>() {
+                for item in items
+                    .iter()
+                    .flat_map(|item| self.existing(item))
+                    .collect::<Vec<_>>()
+                {
                     self.variables.insert(name.clone(), item);
                     self.run(body);
                 }
             }
             // No condition is evaluated. The first branch is the usual way, and a guard's `exit` does nothing here.
-            [Command::If { condition, then, otherwise }] => {
+            [
+                Command::If {
+                    condition,
+                    then,
+                    otherwise,
+                },
+            ] => {
                 self.run(condition);
                 self.run(then);
-                for skipped in otherwise
-                    .iter()
-                    .filter(|skipped| !["echo", "exit"].iter().any(|word| skipped.text.starts_with(word)))
-                {
+                for skipped in otherwise.iter().filter(|skipped| {
+                    !["echo", "exit"]
+                        .iter()
+                        .any(|word| skipped.text.starts_with(word))
+                }) {
                     self.place.text.clone_from(&skipped.text);
                     self.give_up();
                 }
@@ -187,17 +220,30 @@ impl Machine<'_> {
     /// What a word with a glob stands for on disk, or else the word.
     pub(super) fn existing(&self, word: &str) -> Vec<String> {
         let found = if is_pattern(word) {
-            matching(&absolute(&self.folder, word), &|folder| self.surroundings.names(folder))
+            matching(&absolute(&self.folder, word), &|folder| {
+                self.surroundings.names(folder)
+            })
         } else {
             Vec::new()
         };
-        if found.is_empty() { vec![word.to_owned()] } else { found }
+        if found.is_empty() {
+            vec![word.to_owned()]
+        } else {
+            found
+        }
     }
 
     /// Expands a pipeline of simple commands, and makes its assignments.
     fn calls(&mut self, pipeline: &Pipeline) -> Option<Vec<Call>> {
         let call = |command: &Command| {
-            let Command::Simple { words, input, output } = command else { return None };
+            let Command::Simple {
+                words,
+                input,
+                output,
+            } = command
+            else {
+                return None;
+            };
             let mut fields: Vec<String> = Vec::new();
             for word in words {
                 let is_name = |name: &&str| {
@@ -205,18 +251,26 @@ impl Machine<'_> {
                 };
                 let name = word
                     .first()
-                    .and_then(
-                        |part| if let Piece::Text(text) = &part.piece { text.split_once('=') } else { None },
-                    )
+                    .and_then(|part| {
+                        if let Piece::Text(text) = &part.piece {
+                            text.split_once('=')
+                        } else {
+                            None
+                        }
+                    })
                     .map(|(name, _)| name)
                     .filter(is_name);
                 match name.filter(|_| {
-                    fields
-                        .iter()
-                        .all(|field| ["export", "local", "readonly", "env"].contains(&field.as_str()))
+                    fields.iter().all(|field| {
+                        ["export", "local", "readonly", "env"].contains(&field.as_str())
+                    })
                 }) {
                     Some(name) => {
-                        let value = self.text(word).get(name.len() + 1..).unwrap_or_default().to_owned();
+                        let value = self
+                            .text(word)
+                            .get(name.len() + 1..)
+                            .unwrap_or_default()
+                            .to_owned();
                         self.variables.insert(name.to_owned(), value);
                     }
                     None => fields.extend(self.fields(word)),
@@ -227,9 +281,16 @@ impl Machine<'_> {
                 .skip_while(|field| ["env", "exec", "sudo", "time"].contains(&field.as_str()));
             let program = path::name(&fields.next().unwrap_or_else(|| "true".into())).to_owned();
             let [input, output] = [input, output].map(|word| {
-                word.as_ref().map(|word| self.text(word)).filter(|file| !file.starts_with("/dev/"))
+                word.as_ref()
+                    .map(|word| self.text(word))
+                    .filter(|file| !file.starts_with("/dev/"))
             });
-            Some(Call { program, arguments: fields.collect(), input, output })
+            Some(Call {
+                program,
+                arguments: fields.collect(),
+                input,
+                output,
+            })
         };
         pipeline.commands.iter().map(call).collect()
     }
@@ -238,7 +299,11 @@ impl Machine<'_> {
         let text = match piece {
             Piece::Text(text) => text.clone(),
             Piece::Output(script) => self.output_of(script),
-            Piece::Variable { name, operator, operand } => {
+            Piece::Variable {
+                name,
+                operator,
+                operand,
+            } => {
                 let value = if name == "PWD" {
                     self.folder.clone()
                 } else {
@@ -255,7 +320,11 @@ impl Machine<'_> {
                 }
             }
         };
-        if self.afford(1 + text.len() / 64) { text } else { String::new() }
+        if self.afford(1 + text.len() / 64) {
+            text
+        } else {
+            String::new()
+        }
     }
 
     fn text(&mut self, word: &Word) -> String {
@@ -266,11 +335,19 @@ impl Machine<'_> {
     fn fields(&mut self, word: &Word) -> Vec<String> {
         let (text, mut found) = (self.text(word), Vec::new());
         let is_quoted = word.iter().any(|part| part.quoted);
-        let has_list = word
-            .iter()
-            .any(|part| !part.quoted && matches!(&part.piece, Piece::Text(text) if text.contains(',')));
-        for field in if is_quoted { vec![text.as_str()] } else { text.split_whitespace().collect() } {
-            if has_list { braces(field, &mut found) } else { found.push(field.to_owned()) }
+        let has_list = word.iter().any(|part| {
+            !part.quoted && matches!(&part.piece, Piece::Text(text) if text.contains(','))
+        });
+        for field in if is_quoted {
+            vec![text.as_str()]
+        } else {
+            text.split_whitespace().collect()
+        } {
+            if has_list {
+                braces(field, &mut found)
+            } else {
+                found.push(field.to_owned())
+            }
         }
         self.spent += found.len();
         found
@@ -283,7 +360,9 @@ impl Machine<'_> {
             .rfind(|pipeline| !pipeline.is_fallback)
             .and_then(|pipeline| self.calls(pipeline))
             .unwrap_or_default();
-        let Some((first, filters)) = calls.split_first() else { return String::new() };
+        let Some((first, filters)) = calls.split_first() else {
+            return String::new();
+        };
         let operands: Vec<&str> = first
             .arguments
             .iter()
@@ -299,25 +378,33 @@ impl Machine<'_> {
             ("basename", [file, ..]) => Some(path::name(file).to_owned()),
             ("dirname", [file]) => Some(path::parent(&absolute(&self.folder, file)).to_owned()),
             ("realpath" | "readlink", [file]) => Some(absolute(&self.folder, file)),
-            ("cat", [file]) => {
-                self.surroundings.read(&absolute(&self.folder, file)).map(|text| text.trim().to_owned())
-            }
-            ("ls", patterns) => {
-                Some(patterns.iter().flat_map(|pattern| self.existing(pattern)).collect::<Vec<_>>().join(" "))
-            }
+            ("cat", [file]) => self
+                .surroundings
+                .read(&absolute(&self.folder, file))
+                .map(|text| text.trim().to_owned()),
+            ("ls", patterns) => Some(
+                patterns
+                    .iter()
+                    .flat_map(|pattern| self.existing(pattern))
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            ),
             _ => None,
         };
         let drops_v = |call: &Call| {
-            call.arguments
-                .iter()
-                .any(|argument| ["s/^v//", "s/v//", "s|^v||", "v", "-c2-", "2-"].contains(&argument.as_str()))
+            call.arguments.iter().any(|argument| {
+                ["s/^v//", "s/v//", "s|^v||", "v", "-c2-", "2-"].contains(&argument.as_str())
+            })
         };
         match (plain, filters) {
             (Some(plain), _) if filters.iter().all(|filter| filter.program == "sort") => plain,
             (Some(plain), [filter]) if drops_v(filter) => trim(&plain, "#", "v"),
             _ => {
                 self.lookups.push(
-                    calls.iter().flat_map(filter_patterns).find_map(|pattern| tags::track_of(&pattern)),
+                    calls
+                        .iter()
+                        .flat_map(filter_patterns)
+                        .find_map(|pattern| tags::track_of(&pattern)),
                 );
                 tags::mark(self.lookups.len() - 1).to_string()
             }
@@ -340,18 +427,26 @@ fn filter_patterns(call: &Call) -> Vec<String> {
         .iter()
         .any(|argument| argument.starts_with('-') && argument.len() <= 4 && argument.contains('v'));
     match call.program.as_str() {
-        "grep" | "egrep" if !inverts => {
-            operands().take(1).filter(|pattern| !pattern.contains("tag_name")).collect()
-        }
-        "git" => operands().skip_while(|argument| !argument.contains("://")).skip(1).collect(),
+        "grep" | "egrep" if !inverts => operands()
+            .take(1)
+            .filter(|pattern| !pattern.contains("tag_name"))
+            .collect(),
+        "git" => operands()
+            .skip_while(|argument| !argument.contains("://"))
+            .skip(1)
+            .collect(),
         "awk" | "gawk" => {
             let programs = operands()
                 .filter(|argument| argument.contains('{') || argument.starts_with('/'))
                 .map(|program| program.replace("\\/", "\u{0}"));
             let first_regex = |program: String| {
                 let (before, rest) = program.split_once('/')?;
-                (!before.contains(['!', '{']))
-                    .then(|| rest.split('/').next().unwrap_or_default().replace('\u{0}', "/"))
+                (!before.contains(['!', '{'])).then(|| {
+                    rest.split('/')
+                        .next()
+                        .unwrap_or_default()
+                        .replace('\u{0}', "/")
+                })
             };
             programs.filter_map(first_regex).collect()
         }

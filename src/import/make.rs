@@ -45,7 +45,11 @@ fn logical_lines(text: &str) -> Vec<(usize, String)> {
 
 /// A line outside recipes, joined and without its comment.
 fn tidy(line: &str) -> String {
-    let joined = line.split("\\\n").map(str::trim).collect::<Vec<_>>().join(" ");
+    let joined = line
+        .split("\\\n")
+        .map(str::trim)
+        .collect::<Vec<_>>()
+        .join(" ");
     let comment = outside(&joined)
         .find(|(at, c)| *c == '#' && !joined[..*at].ends_with('\\'))
         .map_or(joined.len(), |(at, _)| at);
@@ -55,12 +59,19 @@ fn tidy(line: &str) -> String {
 /// The name, operator and value, if `line` is an assignment.
 fn assignment(line: &str) -> Option<(&str, &str, &str)> {
     let (at, _) = outside(line).find(|(_, c)| matches!(c, '=' | ':'))?;
-    let start =
-        if line[at..].starts_with('=') && line[..at].ends_with(['?', '+', '!']) { at - 1 } else { at };
+    let start = if line[at..].starts_with('=') && line[..at].ends_with(['?', '+', '!']) {
+        at - 1
+    } else {
+        at
+    };
     let operator = ["=", ":=", "::=", ":::=", "?=", "+=", "!="]
         .into_iter()
         .find(|operator| line[start..].starts_with(operator))?;
-    Some((line[..start].trim(), operator, line[start + operator.len()..].trim()))
+    Some((
+        line[..start].trim(),
+        operator,
+        line[start + operator.len()..].trim(),
+    ))
 }
 
 impl<'a> Makefile<'a> {
@@ -87,10 +98,17 @@ impl<'a> Makefile<'a> {
         };
         self.assign("MAKEFILE_LIST", "+=", file);
         // For each open conditional: whether its present branch is taken, and whether any was.
-        let (mut branches, mut lines, mut in_rule) =
-            (Vec::<(bool, bool)>::new(), logical_lines(&text).into_iter(), false);
+        let (mut branches, mut lines, mut in_rule) = (
+            Vec::<(bool, bool)>::new(),
+            logical_lines(&text).into_iter(),
+            false,
+        );
         while let Some((number, raw)) = lines.next() {
-            let place = |text: &str| Place { file: file.to_owned(), line: number, text: text.to_owned() };
+            let place = |text: &str| Place {
+                file: file.to_owned(),
+                line: number,
+                text: text.to_owned(),
+            };
             let is_live = branches.iter().all(|(taken, _)| *taken);
             if let Some(command) = raw.strip_prefix('\t').filter(|_| in_rule) {
                 self.rules
@@ -101,8 +119,9 @@ impl<'a> Makefile<'a> {
                 continue;
             }
             let line = tidy(&raw);
-            let (word, rest) =
-                line.split_once([' ', '\t']).map_or((line.as_str(), ""), |(word, rest)| (word, rest.trim()));
+            let (word, rest) = line
+                .split_once([' ', '\t'])
+                .map_or((line.as_str(), ""), |(word, rest)| (word, rest.trim()));
             match word {
                 "ifeq" | "ifneq" | "ifdef" | "ifndef" => {
                     branches.push([is_live && self.holds(&line); 2].into())
@@ -154,26 +173,39 @@ impl<'a> Makefile<'a> {
                 .is_some_and(|variable| !variable.text.is_empty())
                 == (word == "ifdef");
         }
-        let inner = rest.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
+        let inner = rest
+            .strip_prefix('(')
+            .and_then(|inner| inner.strip_suffix(')'));
         let pair = inner
             .and_then(|inner| {
-                outside(inner).find(|(_, c)| *c == ',').map(|(at, _)| (&inner[..at], &inner[at + 1..]))
+                outside(inner)
+                    .find(|(_, c)| *c == ',')
+                    .map(|(at, _)| (&inner[..at], &inner[at + 1..]))
             })
             .or(rest.split_once(' '));
-        let mut side = |text: &str| self.expander.expand(text).trim().trim_matches(['"', '\'']).to_owned();
+        let mut side = |text: &str| {
+            self.expander
+                .expand(text)
+                .trim()
+                .trim_matches(['"', '\''])
+                .to_owned()
+        };
         pair.is_some_and(|(left, right)| (side(left) == side(right)) == (word == "ifeq"))
     }
 
     /// Takes `line` if it sets or exports variables.
     fn declare(&mut self, line: &str) -> bool {
         let mut rest = line;
-        while let Some(after) =
-            ["export ", "override ", "private "].iter().find_map(|word| rest.strip_prefix(word))
+        while let Some(after) = ["export ", "override ", "private "]
+            .iter()
+            .find_map(|word| rest.strip_prefix(word))
         {
             rest = after.trim_start();
         }
-        let (found, exports) =
-            (assignment(rest), line.split_whitespace().take(2).any(|word| word == "export"));
+        let (found, exports) = (
+            assignment(rest),
+            line.split_whitespace().take(2).any(|word| word == "export"),
+        );
         self.exports_all |= line == "export" || line.starts_with(".EXPORT_ALL_VARIABLES");
         if exports {
             self.exported.extend(
@@ -183,7 +215,10 @@ impl<'a> Makefile<'a> {
                     .map(str::to_owned),
             );
         }
-        found.map(|(name, operator, value)| self.assign(name, operator, value)).is_some() || exports
+        found
+            .map(|(name, operator, value)| self.assign(name, operator, value))
+            .is_some()
+            || exports
     }
 
     fn assign(&mut self, name: &str, operator: &str, value: &str) {
@@ -195,13 +230,24 @@ impl<'a> Makefile<'a> {
                 text: format!(
                     "{} {}",
                     old.text,
-                    if old.is_final { self.expander.expand(value) } else { value.to_owned() }
+                    if old.is_final {
+                        self.expander.expand(value)
+                    } else {
+                        value.to_owned()
+                    }
                 ),
                 ..old
             },
-            ("!=", _) => Variable { text: self.expander.run_shell(value), is_final: true },
+            ("!=", _) => Variable {
+                text: self.expander.run_shell(value),
+                is_final: true,
+            },
             _ => Variable {
-                text: if operator.starts_with(':') { self.expander.expand(value) } else { value.to_owned() },
+                text: if operator.starts_with(':') {
+                    self.expander.expand(value)
+                } else {
+                    value.to_owned()
+                },
                 is_final: operator.starts_with(':'),
             },
         };
@@ -209,10 +255,15 @@ impl<'a> Makefile<'a> {
     }
 
     fn add_rule(&mut self, line: &str, place: &Place) -> bool {
-        let Some((colon, _)) = outside(line).find(|(_, c)| *c == ':') else { return false };
+        let Some((colon, _)) = outside(line).find(|(_, c)| *c == ':') else {
+            return false;
+        };
         let rest = line[colon..].trim_start_matches(':');
-        let (head, inline) =
-            rest.split_at(outside(rest).find(|(_, c)| *c == ';').map_or(rest.len(), |(at, _)| at));
+        let (head, inline) = rest.split_at(
+            outside(rest)
+                .find(|(_, c)| *c == ';')
+                .map_or(rest.len(), |(at, _)| at),
+        );
         let mut words = |text: &str| {
             self.expander
                 .expand(text)
@@ -221,7 +272,10 @@ impl<'a> Makefile<'a> {
                 .map(str::to_owned)
                 .collect::<Vec<_>>()
         };
-        let mut rule = Rule { targets: words(&line[..colon]), ..Rule::default() };
+        let mut rule = Rule {
+            targets: words(&line[..colon]),
+            ..Rule::default()
+        };
         if assignment(head).is_some() {
             rule.setting = Some(rest.trim().to_owned());
         } else {
@@ -230,9 +284,11 @@ impl<'a> Makefile<'a> {
                 second.and_then(|at| words(&head[..at]).pop()),
                 words(&head[second.map_or(0, |at| at + 1)..]),
             );
-            rule.commands.extend(
-                inline.strip_prefix(';').map(|command| Place { text: command.to_owned(), ..place.clone() }),
-            );
+            rule.commands
+                .extend(inline.strip_prefix(';').map(|command| Place {
+                    text: command.to_owned(),
+                    ..place.clone()
+                }));
         }
         self.rules.push(rule);
         true
@@ -241,15 +297,33 @@ impl<'a> Makefile<'a> {
     /// What making `target` would run, in order.
     pub(super) fn invocations(&mut self, target: &str) -> Vec<Invocation> {
         let mut found = Vec::new();
-        if self.rules.iter().any(|rule| rule.targets.iter().any(|name| name == target)) {
+        if self
+            .rules
+            .iter()
+            .any(|rule| rule.targets.iter().any(|name| name == target))
+        {
             self.make(target, &mut HashSet::new(), 0, &mut found);
         }
         found
     }
 
-    fn make(&mut self, target: &str, done: &mut HashSet<String>, depth: usize, found: &mut Vec<Invocation>) {
-        let held: usize = self.expander.variables.values().map(|variable| variable.text.len() / 16 + 1).sum();
-        if depth > 20 || !self.expander.afford(self.rules.len() + held) || !done.insert(target.to_owned()) {
+    fn make(
+        &mut self,
+        target: &str,
+        done: &mut HashSet<String>,
+        depth: usize,
+        found: &mut Vec<Invocation>,
+    ) {
+        let held: usize = self
+            .expander
+            .variables
+            .values()
+            .map(|variable| variable.text.len() / 16 + 1)
+            .sum();
+        if depth > 20
+            || !self.expander.afford(self.rules.len() + held)
+            || !done.insert(target.to_owned())
+        {
             return;
         }
         let stem_in = |rule: &Rule| {
@@ -264,7 +338,9 @@ impl<'a> Makefile<'a> {
             .iter()
             .filter(|rule| stem_in(rule).is_some())
             .cloned()
-            .partition(|rule| rule.setting.is_some() || rule.targets.iter().any(|name| name == target));
+            .partition(|rule| {
+                rule.setting.is_some() || rule.targets.iter().any(|name| name == target)
+            });
         if rules.iter().all(|rule| rule.commands.is_empty()) {
             rules.extend(
                 patterns
@@ -276,16 +352,28 @@ impl<'a> Makefile<'a> {
         let stem_of = |rule: &Rule| {
             rule.pattern
                 .as_ref()
-                .map_or_else(|| stem_in(rule), |pattern| stem(pattern, target).map(str::to_owned))
+                .map_or_else(
+                    || stem_in(rule),
+                    |pattern| stem(pattern, target).map(str::to_owned),
+                )
                 .unwrap_or_default()
         };
         let saved = self.expander.variables.clone();
-        rules.iter().filter_map(|rule| rule.setting.as_ref()).for_each(|setting| _ = self.declare(setting));
+        rules
+            .iter()
+            .filter_map(|rule| rule.setting.as_ref())
+            .for_each(|setting| _ = self.declare(setting));
         let needs: Vec<String> = rules
             .iter()
-            .flat_map(|rule| rule.needs.iter().map(|need| need.replacen('%', &stem_of(rule), 1)))
+            .flat_map(|rule| {
+                rule.needs
+                    .iter()
+                    .map(|need| need.replacen('%', &stem_of(rule), 1))
+            })
             .collect();
-        needs.iter().for_each(|need| self.make(need, done, depth + 1, found));
+        needs
+            .iter()
+            .for_each(|need| self.make(need, done, depth + 1, found));
         let one_shell = self.rules.iter().any(|rule| rule.targets == [".ONESHELL"]);
         for rule in &rules {
             for (name, value) in [
@@ -300,17 +388,24 @@ impl<'a> Makefile<'a> {
             for command in &rule.commands {
                 // A variable from `define` may hold several commands.
                 for (_, line) in logical_lines(&self.expander.expand(&command.text)) {
-                    let text = line.trim_start_matches(['@', '-', '+', ' ', '\t']).to_owned();
+                    let text = line
+                        .trim_start_matches(['@', '-', '+', ' ', '\t'])
+                        .to_owned();
                     match (
                         text.strip_prefix("make ").filter(|rest| {
-                            !rest.contains(['&', ';', '|']) && !rest.contains("-C") && !rest.contains("-f ")
+                            !rest.contains(['&', ';', '|'])
+                                && !rest.contains("-C")
+                                && !rest.contains("-f ")
                         }),
                         found.get_mut(first),
                     ) {
                         (Some(arguments), _) => self.make_again(arguments, depth, found),
                         (_, Some(open)) if one_shell => open.script.text += &format!("\n{text}"),
                         _ => found.push(Invocation {
-                            script: Place { text, ..command.clone() },
+                            script: Place {
+                                text,
+                                ..command.clone()
+                            },
                             environment: self.environment(),
                         }),
                     }
@@ -323,7 +418,11 @@ impl<'a> Makefile<'a> {
     /// `$(MAKE) NAME=VALUE target`, in the same folder.
     fn make_again(&mut self, arguments: &str, depth: usize, found: &mut Vec<Invocation>) {
         let saved = self.expander.variables.clone();
-        let words = || arguments.split_whitespace().filter(|word| !word.starts_with(['-', '\\']));
+        let words = || {
+            arguments
+                .split_whitespace()
+                .filter(|word| !word.starts_with(['-', '\\']))
+        };
         words()
             .filter_map(|word| word.split_once('='))
             .for_each(|(name, value)| _ = self.expander.set(name, value.trim_matches(['"', '\''])));

@@ -123,7 +123,9 @@ impl Recipe {
         self.fetches.push(Fetch {
             name: name.into(),
             source,
-            revision: revision.filter(|revision| !revision.is_empty()).map(Into::into),
+            revision: revision
+                .filter(|revision| !revision.is_empty())
+                .map(Into::into),
             digest: None,
             track: None,
         });
@@ -133,9 +135,15 @@ impl Recipe {
     /// Makes the steps that download the same thing share one download, so that they get one pin.
     fn share_fetches(&mut self) {
         for (_, step) in &mut self.steps {
-            if let Step::Place { fetch, .. } | Step::Extract { fetch, .. } | Step::Save { fetch, .. } = step {
-                *fetch =
-                    self.fetches.iter().position(|other| *other == self.fetches[*fetch]).unwrap_or(*fetch);
+            if let Step::Place { fetch, .. }
+            | Step::Extract { fetch, .. }
+            | Step::Save { fetch, .. } = step
+            {
+                *fetch = self
+                    .fetches
+                    .iter()
+                    .position(|other| *other == self.fetches[*fetch])
+                    .unwrap_or(*fetch);
             }
         }
     }
@@ -179,7 +187,10 @@ fn matching(pattern: &str, names: &dyn Fn(&str) -> Option<Vec<String>>) -> Vec<S
         found
     };
     let literal = path::parent(pattern.split(['*', '?', '[']).next().unwrap_or_default());
-    pattern[literal.len()..].split('/').filter(|part| !part.is_empty()).fold(vec![literal.to_owned()], step)
+    pattern[literal.len()..]
+        .split('/')
+        .filter(|part| !part.is_empty())
+        .fold(vec![literal.to_owned()], step)
 }
 
 #[cfg(test)]

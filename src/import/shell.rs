@@ -39,16 +39,36 @@ pub(super) struct Pipeline {
 
 #[derive(Clone, Debug)]
 pub(super) enum Command {
-    Simple { words: Vec<Word>, input: Option<Word>, output: Option<Word> },
-    Group { body: Script, is_subshell: bool },
-    For { name: String, items: Vec<Word>, body: Script },
-    If { condition: Script, then: Script, otherwise: Script },
+    Simple {
+        words: Vec<Word>,
+        input: Option<Word>,
+        output: Option<Word>,
+    },
+    Group {
+        body: Script,
+        is_subshell: bool,
+    },
+    For {
+        name: String,
+        items: Vec<Word>,
+        body: Script,
+    },
+    If {
+        condition: Script,
+        then: Script,
+        otherwise: Script,
+    },
     Opaque,
 }
 
 /// `None` if `text` is not shell that we can read.
 pub(super) fn parse(text: &str) -> Option<Script> {
-    Parser { text, at: 0, depth: 0 }.whole()
+    Parser {
+        text,
+        at: 0,
+        depth: 0,
+    }
+    .whole()
 }
 
 struct Parser<'a> {
@@ -71,11 +91,17 @@ impl Parser<'_> {
     }
 
     fn next(&mut self) -> Option<char> {
-        self.rest().chars().next().inspect(|c| self.at += c.len_utf8())
+        self.rest()
+            .chars()
+            .next()
+            .inspect(|c| self.at += c.len_utf8())
     }
 
     fn eat(&mut self, start: &str) -> bool {
-        self.rest().starts_with(start).then(|| self.at += start.len()).is_some()
+        self.rest()
+            .starts_with(start)
+            .then(|| self.at += start.len())
+            .is_some()
     }
 
     fn take_while(&mut self, test: impl Fn(char) -> bool) -> Range<usize> {
@@ -91,12 +117,17 @@ impl Parser<'_> {
             || self.eat("\r")
             || self.eat("\\\n")
             || lines && self.eat("\n")
-            || self.eat("#").then(|| self.take_while(|c| c != '\n')).is_some()
+            || self
+                .eat("#")
+                .then(|| self.take_while(|c| c != '\n'))
+                .is_some()
         {}
     }
 
     fn sees(&self, keyword: &str) -> bool {
-        self.rest().strip_prefix(keyword).is_some_and(|after| after.chars().next().is_none_or(ends_word))
+        self.rest()
+            .strip_prefix(keyword)
+            .is_some_and(|after| after.chars().next().is_none_or(ends_word))
     }
 
     fn keyword(&mut self, keyword: &str) -> bool {
@@ -118,7 +149,9 @@ impl Parser<'_> {
             self.skip(true);
             if self.rest().is_empty()
                 || self.rest().starts_with(')')
-                || ["}", "then", "elif", "else", "fi", "do", "done"].iter().any(|word| self.sees(word))
+                || ["}", "then", "elif", "else", "fi", "do", "done"]
+                    .iter()
+                    .any(|word| self.sees(word))
             {
                 return Some(script);
             }
@@ -131,7 +164,11 @@ impl Parser<'_> {
                 .split_whitespace()
                 .collect::<Vec<_>>()
                 .join(" ");
-            script.push(Pipeline { commands, is_fallback, text });
+            script.push(Pipeline {
+                commands,
+                is_fallback,
+                text,
+            });
             is_fallback = self.eat("||");
             _ = is_fallback || self.eat("&&") || self.eat(";") || self.eat("&");
         }
@@ -144,21 +181,35 @@ impl Parser<'_> {
     fn command(&mut self) -> Option<Command> {
         self.keyword("!");
         let compound = if self.eat("(") {
-            Command::Group { body: self.script().filter(|_| self.eat(")"))?, is_subshell: true }
+            Command::Group {
+                body: self.script().filter(|_| self.eat(")"))?,
+                is_subshell: true,
+            }
         } else if self.keyword("{") {
-            Command::Group { body: self.until("}")?, is_subshell: false }
+            Command::Group {
+                body: self.until("}")?,
+                is_subshell: false,
+            }
         } else if self.keyword("if") {
             self.conditional()?
         } else if self.keyword("for") {
             self.skip(false);
             let name = self.text[self.take_while(|c| !ends_word(c))].to_owned();
-            let Command::Simple { words: items, .. } = self.keyword("in").then(|| self.simple())?? else {
+            let Command::Simple { words: items, .. } =
+                self.keyword("in").then(|| self.simple())??
+            else {
                 return None;
             };
             self.eat(";");
-            Command::For { name, items, body: self.keyword("do").then(|| self.until("done"))?? }
+            Command::For {
+                name,
+                items,
+                body: self.keyword("do").then(|| self.until("done"))??,
+            }
         } else if self.keyword("while") || self.keyword("until") {
-            self.until("do").and_then(|_| self.until("done")).map(|_| Command::Opaque)?
+            self.until("do")
+                .and_then(|_| self.until("done"))
+                .map(|_| Command::Opaque)?
         } else if self.keyword("case") {
             self.at += self.rest().find("esac")? + "esac".len();
             Command::Opaque
@@ -182,7 +233,11 @@ impl Parser<'_> {
             self.keyword("else");
             self.until("fi")?
         };
-        Some(Command::If { condition, then, otherwise })
+        Some(Command::If {
+            condition,
+            then,
+            otherwise,
+        })
     }
 
     fn simple(&mut self) -> Option<Command> {
@@ -193,20 +248,29 @@ impl Parser<'_> {
                 .rest()
                 .chars()
                 .next()
-                .filter(|c| (c.is_ascii_digit() || *c == '&') && self.rest()[1..].starts_with(['<', '>']))
+                .filter(|c| {
+                    (c.is_ascii_digit() || *c == '&') && self.rest()[1..].starts_with(['<', '>'])
+                })
                 .inspect(|_| self.at += 1);
-            if let Some(sign) =
-                ["<<<", "<<", ">&", ">>", ">|", "<", ">"].into_iter().find(|sign| self.eat(sign))
+            if let Some(sign) = ["<<<", "<<", ">&", ">>", ">|", "<", ">"]
+                .into_iter()
+                .find(|sign| self.eat(sign))
             {
                 self.skip(false);
-                let target = self.word(ends_word, false).filter(|word| !word.is_empty() && sign != "<<")?;
+                let target = self
+                    .word(ends_word, false)
+                    .filter(|word| !word.is_empty() && sign != "<<")?;
                 match (sign, stream) {
                     ("<", _) => input = Some(target),
                     (">" | ">|" | ">>", None | Some('1')) => output = Some(target),
                     _ => {}
                 }
             } else if self.rest().chars().next().is_none_or(ends_word) {
-                return Some(Command::Simple { words, input, output });
+                return Some(Command::Simple {
+                    words,
+                    input,
+                    output,
+                });
             } else {
                 words.push(self.word(ends_word, false)?);
             }
@@ -229,7 +293,8 @@ impl Parser<'_> {
                 ),
                 '"' => {
                     word.extend(
-                        self.nested(|parser| parser.word(|c| c == '"', true)).filter(|_| self.eat("\""))?,
+                        self.nested(|parser| parser.word(|c| c == '"', true))
+                            .filter(|_| self.eat("\""))?,
                     );
                     (Piece::Text(String::new()), true)
                 }
@@ -237,9 +302,13 @@ impl Parser<'_> {
                     let inner = &self.text[self.take_while(|c| c != '`')];
                     (
                         Piece::Output(
-                            Parser { text: inner, at: 0, depth: self.depth + 1 }
-                                .whole()
-                                .filter(|_| self.eat("`"))?,
+                            Parser {
+                                text: inner,
+                                at: 0,
+                                depth: self.depth + 1,
+                            }
+                            .whole()
+                            .filter(|_| self.eat("`"))?,
                         ),
                         quoted,
                     )
@@ -248,11 +317,13 @@ impl Parser<'_> {
                 _ => (Piece::Text(c.into()), quoted),
             };
             match (word.last_mut(), piece) {
-                (Some(Part { piece: Piece::Text(text), quoted: same }), Piece::Text(more))
-                    if *same == quoted =>
-                {
-                    *text += &more
-                }
+                (
+                    Some(Part {
+                        piece: Piece::Text(text),
+                        quoted: same,
+                    }),
+                    Piece::Text(more),
+                ) if *same == quoted => *text += &more,
                 (_, piece) => word.push(Part { piece, quoted }),
             }
         }
@@ -269,7 +340,11 @@ impl Parser<'_> {
             return Some(if name.is_empty() {
                 Piece::Text("$".into())
             } else {
-                Piece::Variable { name, operator: String::new(), operand: Vec::new() }
+                Piece::Variable {
+                    name,
+                    operator: String::new(),
+                    operand: Vec::new(),
+                }
             });
         }
         let operator = [":-", ":=", ":?", "##", "%%", "//", "#", "%", "/", "-", ":"]
@@ -278,6 +353,10 @@ impl Parser<'_> {
             .unwrap_or_default()
             .to_owned();
         let operand = self.word(|c| c == '}', quoted).filter(|_| self.eat("}"))?;
-        Some(Piece::Variable { name, operator, operand })
+        Some(Piece::Variable {
+            name,
+            operator,
+            operand,
+        })
     }
 }

@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Place, ROOT, Recipe, Step, Surroundings, absolute, is_pattern, matching, name_matches, tags};
+use super::{
+    Place, ROOT, Recipe, Step, Surroundings, absolute, is_pattern, matching, name_matches, tags,
+};
 use crate::glob::Rule;
 use crate::path;
 
@@ -59,8 +61,14 @@ pub(crate) fn play(
     });
     for mount in &mut mounts {
         // A rule that matches nothing would be a warning for ever.
-        let all = stage.files(&Mount { only: Vec::new(), remove: Vec::new(), ..mount.clone() });
-        mount.only.retain(|rule| covers_any(rule, &all) || all.is_empty());
+        let all = stage.files(&Mount {
+            only: Vec::new(),
+            remove: Vec::new(),
+            ..mount.clone()
+        });
+        mount
+            .only
+            .retain(|rule| covers_any(rule, &all) || all.is_empty());
         mount.remove.retain(|rule| covers_any(rule, &all));
     }
     (mounts, failed)
@@ -68,7 +76,10 @@ pub(crate) fn play(
 
 /// A mount's `only` or `remove`, as a manifest has them.
 pub(crate) fn rules(texts: &[String]) -> Vec<Rule> {
-    texts.iter().filter_map(|text| Rule::parse(text).ok()).collect()
+    texts
+        .iter()
+        .filter_map(|text| Rule::parse(text).ok())
+        .collect()
 }
 
 fn covers_any(rule: &str, files: &[String]) -> bool {
@@ -78,11 +89,17 @@ fn covers_any(rule: &str, files: &[String]) -> bool {
 /// What is left of `pattern` below `folder`: empty if it takes the folder whole, `None` if it lies elsewhere.
 fn pattern_below(pattern: &str, folder: &str) -> Option<String> {
     let (mut wanted, mut parts) = (
-        pattern.split('/').filter(|part| !part.is_empty()).peekable(),
+        pattern
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .peekable(),
         folder.split('/').filter(|part| !part.is_empty()),
     );
-    while let Some((want, part)) =
-        wanted.peek().copied().filter(|want| *want != "**").and_then(|want| Some((want, parts.next()?)))
+    while let Some((want, part)) = wanted
+        .peek()
+        .copied()
+        .filter(|want| *want != "**")
+        .and_then(|want| Some((want, parts.next()?)))
     {
         name_matches(want, part).then(|| wanted.next())?;
     }
@@ -107,8 +124,13 @@ impl Stage<'_> {
             (mount.only.is_empty() || crate::glob::any_covers(&only, file))
                 && !crate::glob::any_covers(&remove, file)
         };
-        let all = self.contents[mount.fetch].iter().flat_map(|contents| &contents.files);
-        all.filter_map(|file| path::below(file, &mount.path)).filter(kept).map(str::to_owned).collect()
+        let all = self.contents[mount.fetch]
+            .iter()
+            .flat_map(|contents| &contents.files);
+        all.filter_map(|file| path::below(file, &mount.path))
+            .filter(kept)
+            .map(str::to_owned)
+            .collect()
     }
 
     /// The downloaded files and folders directly in `folder`.
@@ -118,11 +140,9 @@ impl Stage<'_> {
             let first = |rest: &str| rest.split('/').next().unwrap_or_default().to_owned();
             names.extend(path::below(&mount.dest, folder).map(first));
             if path::is_within(folder, &mount.dest) && !mount.is_file {
-                names.extend(
-                    self.files(mount)
-                        .iter()
-                        .filter_map(|file| path::below(&path::join(&mount.dest, file), folder).map(first)),
-                );
+                names.extend(self.files(mount).iter().filter_map(|file| {
+                    path::below(&path::join(&mount.dest, file), folder).map(first)
+                }));
             }
         }
         (!names.is_empty()).then(|| names.into_iter().collect())
@@ -131,27 +151,43 @@ impl Stage<'_> {
     fn is_folder(&self, place: &str) -> bool {
         let on_disk = || {
             self.surroundings.names(place).is_some()
-                && !self
-                    .removed
-                    .iter()
-                    .any(|pattern| pattern_below(pattern, place).is_some_and(|rest| rest.is_empty()))
+                && !self.removed.iter().any(|pattern| {
+                    pattern_below(pattern, place).is_some_and(|rest| rest.is_empty())
+                })
         };
-        self.names(place).is_some() || self.made.iter().any(|made| path::is_within(made, place)) || on_disk()
+        self.names(place).is_some()
+            || self.made.iter().any(|made| path::is_within(made, place))
+            || on_disk()
     }
 
     fn step(&mut self, recipe: &Recipe, step: &Step) -> Option<()> {
         if let Some(fetch) = step.fetch() {
-            self.revision =
-                self.contents[fetch].as_ref().map_or("0".into(), |contents| contents.revision.clone());
+            self.revision = self.contents[fetch]
+                .as_ref()
+                .map_or("0".into(), |contents| contents.revision.clone());
         }
-        let (revision, whole) =
-            (self.revision.clone(), |fetch: usize, dest: String| Mount { fetch, dest, ..Mount::default() });
+        let (revision, whole) = (self.revision.clone(), |fetch: usize, dest: String| Mount {
+            fetch,
+            dest,
+            ..Mount::default()
+        });
         let fill = |text: &str| tags::fill(text, &revision);
         match step {
             Step::Place { fetch, dest } => self.mount(whole(*fetch, fill(dest)))?,
-            Step::Save { fetch, file } => (recipe.fetches[*fetch].source.kind == crate::origin::Kind::File)
-                .then(|| self.mount(Mount { is_file: true, ..whole(*fetch, fill(file)) }))??,
-            Step::Extract { fetch, members, strip, into } => {
+            Step::Save { fetch, file } => {
+                (recipe.fetches[*fetch].source.kind == crate::origin::Kind::File).then(|| {
+                    self.mount(Mount {
+                        is_file: true,
+                        ..whole(*fetch, fill(file))
+                    })
+                })??
+            }
+            Step::Extract {
+                fetch,
+                members,
+                strip,
+                into,
+            } => {
                 let guess = || {
                     members
                         .first()
@@ -165,7 +201,10 @@ impl Stage<'_> {
                 // Whatever a member calls the top folder, it is the archive's own.
                 let named = |member: &String| {
                     top.as_ref().map_or(fill(member), |top| {
-                        path::join(top, fill(member).split_once('/').map_or("", |(_, rest)| rest))
+                        path::join(
+                            top,
+                            fill(member).split_once('/').map_or("", |(_, rest)| rest),
+                        )
                     })
                 };
                 let members: Vec<String> = if members.is_empty() {
@@ -173,10 +212,15 @@ impl Stage<'_> {
                 } else {
                     members.iter().map(named).collect()
                 };
-                self.mounts.push(whole(*fetch, absolute("/archive", top.as_deref().unwrap_or("."))));
-                let extracted =
-                    members.iter().try_for_each(|member| self.extract(member, *strip, &fill(into)));
-                self.mounts.retain(|mount| !path::is_within(&mount.dest, "/archive"));
+                self.mounts.push(whole(
+                    *fetch,
+                    absolute("/archive", top.as_deref().unwrap_or(".")),
+                ));
+                let extracted = members
+                    .iter()
+                    .try_for_each(|member| self.extract(member, *strip, &fill(into)));
+                self.mounts
+                    .retain(|mount| !path::is_within(&mount.dest, "/archive"));
                 extracted?;
             }
             Step::MakeFolder(folder) => _ = self.made.insert(fill(folder)),
@@ -191,10 +235,19 @@ impl Stage<'_> {
                         .iter()
                         .filter_map(|rule| pattern_below(&absolute(folder, rule), &mount.dest))
                         .collect();
-                    mount.only = if rules.iter().any(String::is_empty) { Vec::new() } else { rules };
+                    mount.only = if rules.iter().any(String::is_empty) {
+                        Vec::new()
+                    } else {
+                        rules
+                    };
                 }
             }
-            Step::Copy { from, to, into, is_move } => {
+            Step::Copy {
+                from,
+                to,
+                into,
+                is_move,
+            } => {
                 self.copy(&fill(from), &fill(to), *into)?;
                 is_move.then(|| self.remove(&fill(from)));
             }
@@ -204,11 +257,15 @@ impl Stage<'_> {
     }
 
     fn extract(&mut self, member: &str, strip: usize, into: &str) -> Option<()> {
-        let (from, depth) = (absolute("/archive", member), member.split_terminator('/').count());
+        let (from, depth) = (
+            absolute("/archive", member),
+            member.split_terminator('/').count(),
+        );
         if strip > depth {
-            let inner = matching(&format!("{from}{}", "/*".repeat((strip - depth).min(8))), &|folder| {
-                self.names(folder)
-            });
+            let inner = matching(
+                &format!("{from}{}", "/*".repeat((strip - depth).min(8))),
+                &|folder| self.names(folder),
+            );
             return inner
                 .iter()
                 .filter(|inner| self.names(inner).is_some())
@@ -216,7 +273,10 @@ impl Stage<'_> {
                 .into_iter()
                 .try_for_each(|inner| self.copy(inner, into, Some(false)));
         }
-        let to = absolute(into, &member.split('/').skip(strip).collect::<Vec<_>>().join("/"));
+        let to = absolute(
+            into,
+            &member.split('/').skip(strip).collect::<Vec<_>>().join("/"),
+        );
         if is_pattern(path::name(member)) && depth > 1 {
             self.copy(&from, path::parent(&to), Some(true))
         } else {
@@ -237,9 +297,11 @@ impl Stage<'_> {
         let adds_to_others = !mount.only.is_empty() && self.names(&mount.dest).is_some();
         let brought = self.files(&mount);
         let hides_others = !mount.is_file
-            && self
-                .inside(&mount.dest)
-                .is_some_and(|outer| self.files(&outer).iter().any(|file| !brought.contains(file)));
+            && self.inside(&mount.dest).is_some_and(|outer| {
+                self.files(&outer)
+                    .iter()
+                    .any(|file| !brought.contains(file))
+            });
         (!adds_to_others
             && !hides_others
             && self.mounts.len() < 500
@@ -249,18 +311,20 @@ impl Stage<'_> {
 
     fn remove(&mut self, pattern: &str) {
         self.removed.push(pattern.to_owned());
-        self.made.retain(|made| pattern_below(pattern, made).is_none_or(|rest| !rest.is_empty()));
-        self.mounts.retain_mut(|mount| match pattern_below(pattern, &mount.dest) {
-            Some(rest) if rest.is_empty() => false,
-            rest => {
-                // A shell's `*` passes over hidden files, and a manifest's does not.
-                mount.remove.extend(
-                    rest.map(|rest| if rest == "*" { "[!.]*".into() } else { rest })
-                        .filter(|rest| !mount.remove.contains(rest) && !mount.is_file),
-                );
-                true
-            }
-        });
+        self.made
+            .retain(|made| pattern_below(pattern, made).is_none_or(|rest| !rest.is_empty()));
+        self.mounts
+            .retain_mut(|mount| match pattern_below(pattern, &mount.dest) {
+                Some(rest) if rest.is_empty() => false,
+                rest => {
+                    // A shell's `*` passes over hidden files, and a manifest's does not.
+                    mount.remove.extend(
+                        rest.map(|rest| if rest == "*" { "[!.]*".into() } else { rest })
+                            .filter(|rest| !mount.remove.contains(rest) && !mount.is_file),
+                    );
+                    true
+                }
+            });
     }
 
     fn copy(&mut self, from: &str, to: &str, into: Option<bool>) -> Option<()> {
@@ -276,18 +340,42 @@ impl Stage<'_> {
                 && !is_pattern(path::parent(from))
                 && (has_files || items.is_empty())
         }) {
-            let (pattern, hidden) =
-                (path::name(from), self.files(&source).iter().any(|file| file.starts_with('.')));
-            let only = if pattern == "*" && !hidden && self.names(to).is_none() && source.only.is_empty() {
+            let (pattern, hidden) = (
+                path::name(from),
+                self.files(&source).iter().any(|file| file.starts_with('.')),
+            );
+            let only = if pattern == "*"
+                && !hidden
+                && self.names(to).is_none()
+                && source.only.is_empty()
+            {
                 Vec::new()
             } else {
-                vec![if pattern == "*" && hidden { "[!.]*" } else { pattern }.to_owned()]
+                vec![
+                    if pattern == "*" && hidden {
+                        "[!.]*"
+                    } else {
+                        pattern
+                    }
+                    .to_owned(),
+                ]
             };
-            return self.mount(Mount { only, dest: to.to_owned(), ..source });
+            return self.mount(Mount {
+                only,
+                dest: to.to_owned(),
+                ..source
+            });
         }
         (!items.is_empty()).then_some(())?;
         items.iter().try_for_each(|item| {
-            self.copy_item(item, &if into { path::join(to, path::name(item)) } else { to.to_owned() })
+            self.copy_item(
+                item,
+                &if into {
+                    path::join(to, path::name(item))
+                } else {
+                    to.to_owned()
+                },
+            )
         })
     }
 
@@ -299,10 +387,15 @@ impl Stage<'_> {
             .filter(|mount| path::is_within(folder, &mount.dest) && !mount.is_file)
             .max_by_key(|mount| mount.dest.len())?;
         let rest = path::below(folder, &outer.dest).unwrap_or_default();
-        let rebased =
-            |rules: &[String]| rules.iter().filter_map(|rule| pattern_below(rule, rest)).collect::<Vec<_>>();
-        let only =
-            Some(rebased(&outer.only)).filter(|only| !only.iter().any(String::is_empty)).unwrap_or_default();
+        let rebased = |rules: &[String]| {
+            rules
+                .iter()
+                .filter_map(|rule| pattern_below(rule, rest))
+                .collect::<Vec<_>>()
+        };
+        let only = Some(rebased(&outer.only))
+            .filter(|only| !only.iter().any(String::is_empty))
+            .unwrap_or_default();
         Some(Mount {
             fetch: outer.fetch,
             path: path::join(&outer.path, rest),
@@ -317,19 +410,28 @@ impl Stage<'_> {
         let part = self.inside(from);
         let is_file = match &part {
             Some(part) if self.contents[part.fetch].is_none() => {
-                [".yaml", ".yml", ".json", ".md", ".tpl"].iter().any(|ending| from.ends_with(ending))
+                [".yaml", ".yml", ".json", ".md", ".tpl"]
+                    .iter()
+                    .any(|ending| from.ends_with(ending))
             }
             _ => {
                 self.names(from).is_none()
-                    && !self.mounts.iter().any(|mount| mount.is_file && mount.dest == from)
+                    && !self
+                        .mounts
+                        .iter()
+                        .any(|mount| mount.is_file && mount.dest == from)
             }
         };
         if is_file {
             // `only` can move a file, but not rename it.
             let exists = part.is_some_and(|part| self.contents[part.fetch].is_none())
-                || self.names(path::parent(from))?.iter().any(|name| name == path::name(from));
-            let source =
-                self.inside(path::parent(from)).filter(|_| exists && path::name(from) == path::name(to))?;
+                || self
+                    .names(path::parent(from))?
+                    .iter()
+                    .any(|name| name == path::name(from));
+            let source = self
+                .inside(path::parent(from))
+                .filter(|_| exists && path::name(from) == path::name(to))?;
             return self.mount(Mount {
                 only: vec![path::name(from).to_owned()],
                 remove: Vec::new(),
@@ -340,7 +442,9 @@ impl Stage<'_> {
         let others = self
             .mounts
             .iter()
-            .filter(|mount| path::below(&mount.dest, from).is_some() || mount.is_file && mount.dest == from)
+            .filter(|mount| {
+                path::below(&mount.dest, from).is_some() || mount.is_file && mount.dest == from
+            })
             .cloned();
         let copies: Vec<Mount> = part.into_iter().chain(others).collect();
         copies.into_iter().try_for_each(|mount| {

@@ -5,13 +5,24 @@ struct Fake(&'static [(&'static str, &'static str)], String);
 
 impl Surroundings for Fake {
     fn read(&self, file: &str) -> Option<String> {
-        let mut files = self.0.iter().copied().chain([("pkg/Makefile", self.1.as_str())]);
-        files.find(|(name, _)| file == format!("{ROOT}/{name}")).map(|(_, text)| text.to_owned())
+        let mut files = self
+            .0
+            .iter()
+            .copied()
+            .chain([("pkg/Makefile", self.1.as_str())]);
+        files
+            .find(|(name, _)| file == format!("{ROOT}/{name}"))
+            .map(|(_, text)| text.to_owned())
     }
 
     fn names(&self, folder: &str) -> Option<Vec<String>> {
         let name = |(file, _): &(&str, &str)| {
-            Some(path::below(&format!("{ROOT}/{file}"), folder)?.split('/').next()?.to_owned())
+            Some(
+                path::below(&format!("{ROOT}/{file}"), folder)?
+                    .split('/')
+                    .next()?
+                    .to_owned(),
+            )
         };
         Some(
             self.0
@@ -45,13 +56,30 @@ fn outline(makefile: &str) -> Vec<String> {
     let fake = Fake(AROUND, makefile.to_owned());
     let recipe = read_makefile(&format!("{ROOT}/pkg/Makefile"), &fake);
     let contents = |fetch: &Fetch| {
-        let (folder, top) =
-            if fetch.name.is_empty() { ("deploy/app/", "app-1.2.0") } else { ("", fetch.name.as_str()) };
-        let files = ["Chart.yaml", "crds/a.yaml", "crds/b.yaml", "templates/t.yaml", "tests/t.yaml"]
-            .map(|file| format!("{folder}{file}"));
-        Some(Contents { files: files.into(), top: Some(top.into()), revision: "v1.2.0".into() })
+        let (folder, top) = if fetch.name.is_empty() {
+            ("deploy/app/", "app-1.2.0")
+        } else {
+            ("", fetch.name.as_str())
+        };
+        let files = [
+            "Chart.yaml",
+            "crds/a.yaml",
+            "crds/b.yaml",
+            "templates/t.yaml",
+            "tests/t.yaml",
+        ]
+        .map(|file| format!("{folder}{file}"));
+        Some(Contents {
+            files: files.into(),
+            top: Some(top.into()),
+            revision: "v1.2.0".into(),
+        })
     };
-    let (mounts, failed) = play(&recipe, &recipe.fetches.iter().map(contents).collect::<Vec<_>>(), &fake);
+    let (mounts, failed) = play(
+        &recipe,
+        &recipe.fetches.iter().map(contents).collect::<Vec<_>>(),
+        &fake,
+    );
     let local = |place: &str| path::relative(&format!("{ROOT}/pkg"), place);
     let mounts = mounts.iter().map(|mount| {
         let fetch = &recipe.fetches[mount.fetch];
@@ -76,7 +104,12 @@ fn outline(makefile: &str) -> Vec<String> {
             .join(" ")
     });
     let patch = |(_, step): &(Place, Step)| {
-        if let Step::Patch { file, strip, folder } = step {
+        if let Step::Patch {
+            file,
+            strip,
+            folder,
+        } = step
+        {
             Some(format!("patch {} {strip:?} {}", local(file), local(folder)))
         } else {
             None
@@ -85,7 +118,11 @@ fn outline(makefile: &str) -> Vec<String> {
     mounts
         .chain(recipe.steps.iter().filter_map(patch))
         .chain(
-            recipe.untranslated.iter().chain(&failed).map(|place| format!("{}: {}", place.line, place.text)),
+            recipe
+                .untranslated
+                .iter()
+                .chain(&failed)
+                .map(|place| format!("{}: {}", place.line, place.text)),
         )
         .collect()
 }
@@ -109,7 +146,10 @@ fn helm_pull_in_its_spellings() {
         outline(
             "update:\n\thelm pull oci://r.test/org/app:v2 --untar --untardir charts\n\thelm pull mine/db --untar --untardir charts"
         ),
-        ["oci://r.test/org app v2 -> charts/app", "https://mine.test db -> charts/db"]
+        [
+            "oci://r.test/org app v2 -> charts/app",
+            "https://mine.test db -> charts/db"
+        ]
     );
 }
 
@@ -119,7 +159,10 @@ fn make_is_followed() {
         .PHONY: update\nupdate: clean $(NAME)-update\n\trm -rf charts/$$NAME/{tests,none}\n\t#patch -p1 < patches/0.diff\n\t$(MAKE) more\nmore: VERSION := $(patsubst v%,%,$(shell cat VERSION))\nmore: db-update\nother:\n\trm -rf charts\n";
     assert_eq!(
         outline(makefile),
-        ["https://r.test app ^1.2 -tests -> charts/app", "https://r.test db 3.0.0 -> charts/db"]
+        [
+            "https://r.test app ^1.2 -tests -> charts/app",
+            "https://r.test db 3.0.0 -> charts/db"
+        ]
     );
 }
 
@@ -128,7 +171,9 @@ fn source_archives_and_tag_filters() {
     let tag = "tag=$$(git ls-remote --tags --sort=\"v:refname\" https://h.test/o/app | awk -F'[/^]' '{print $$3}' | grep '^v1\\.2\\.' | tail -n1) && \\\n\t";
     let url = "https://h.test/o/app/archive/refs/tags/$${tag}.tar.gz";
     for command in [
-        format!("curl -sSL {url} | \\\n\ttar xzvf - --strip 2 -C charts app-$${{tag#*v}}/deploy/app"),
+        format!(
+            "curl -sSL {url} | \\\n\ttar xzvf - --strip 2 -C charts app-$${{tag#*v}}/deploy/app"
+        ),
         format!(
             "wget -qO- {url} | tar -xz --strip-components=3 --directory charts/app --wildcards '*/deploy/app'"
         ),
@@ -138,7 +183,9 @@ fn source_archives_and_tag_filters() {
     ] {
         assert_eq!(
             outline(&format!("update:\n\t{tag}{command}\n")),
-            ["https://h.test/o/app/archive/refs/tags/{version}.tar.gz 1.2 deploy/app -> charts/app"],
+            [
+                "https://h.test/o/app/archive/refs/tags/{version}.tar.gz 1.2 deploy/app -> charts/app"
+            ],
             "{command}"
         );
     }
@@ -163,7 +210,9 @@ fn source_archives_and_tag_filters() {
 fn moves_become_remove_and_only() {
     let pull = "update:\n\thelm pull oci://r.test/app --untar --untardir charts\n\t";
     assert_eq!(
-        outline(&format!("{pull}mv charts/app/crds/a.yaml ../pkg-crds/templates/")),
+        outline(&format!(
+            "{pull}mv charts/app/crds/a.yaml ../pkg-crds/templates/"
+        )),
         [
             "oci://r.test app -crds/a.yaml -> charts/app",
             "oci://r.test app crds +a.yaml -> ../pkg-crds/templates"
@@ -173,15 +222,22 @@ fn moves_become_remove_and_only() {
         outline(&format!(
             "{pull}mkdir -p templates/crds && cp charts/app/crds/*.yaml templates/crds/ && rm -r charts/app/crds"
         )),
-        ["oci://r.test app -crds -> charts/app", "oci://r.test app crds +*.yaml -> templates/crds"]
+        [
+            "oci://r.test app -crds -> charts/app",
+            "oci://r.test app crds +*.yaml -> templates/crds"
+        ]
     );
     // A manifest can neither rename a file nor mix two folders.
-    for command in
-        ["mv charts/app/crds/a.yaml charts/app/crds/z.yaml", "mv charts/app/crds/*.yaml charts/app/templates"]
-    {
+    for command in [
+        "mv charts/app/crds/a.yaml charts/app/crds/z.yaml",
+        "mv charts/app/crds/*.yaml charts/app/templates",
+    ] {
         assert_eq!(
             outline(&format!("{pull}{command}")),
-            ["oci://r.test app -> charts/app".to_owned(), format!("3: {command}")]
+            [
+                "oci://r.test app -> charts/app".to_owned(),
+                format!("3: {command}")
+            ]
         );
     }
 }
@@ -203,10 +259,13 @@ fn patches_keep_their_order_and_the_rest_is_reported() {
 
 #[test]
 fn runaway_makefiles_end() {
-    let doubling: String = (1..60).map(|n| format!("A{n} = $(A{0})$(A{0})\n", n - 1)).collect();
+    let doubling: String = (1..60)
+        .map(|n| format!("A{n} = $(A{0})$(A{0})\n", n - 1))
+        .collect();
     for makefile in [
         format!("A0 = x\n{doubling}update:\n\techo $(A59)"),
-        "A = $(A) $(A)\ninclude Makefile\nupdate: update\n\t$(MAKE) update update\n\techo $(A)".into(),
+        "A = $(A) $(A)\ninclude Makefile\nupdate: update\n\t$(MAKE) update update\n\techo $(A)"
+            .into(),
         format!("update:\n\t{}", "(".repeat(50_000)),
     ] {
         assert!(outline(&makefile).iter().all(|line| !line.contains("->")));
@@ -236,5 +295,8 @@ fn one_url_is_one_download() {
     let fake = Fake(AROUND, makefile);
     let recipe = read_makefile(&format!("{ROOT}/pkg/Makefile"), &fake);
     let (mounts, _) = play(&recipe, &[None, None], &fake);
-    assert_eq!(mounts.iter().map(|mount| mount.fetch).collect::<Vec<_>>(), [0, 0]);
+    assert_eq!(
+        mounts.iter().map(|mount| mount.fetch).collect::<Vec<_>>(),
+        [0, 0]
+    );
 }

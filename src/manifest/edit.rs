@@ -28,7 +28,10 @@ impl Item {
             [None, None] => Item::text(file),
             _ => Item::Scalar(
                 Item::Map(
-                    [("file", yaml::scalar(file))].into_iter().chain(options.into_iter().flatten()).collect(),
+                    [("file", yaml::scalar(file))]
+                        .into_iter()
+                        .chain(options.into_iter().flatten())
+                        .collect(),
                 )
                 .inline(),
             ),
@@ -44,10 +47,16 @@ impl Item {
             (origin.source.kind.key(), Some(yaml::scalar(address))),
             ("version", origin.version.as_deref().map(yaml::quoted)),
             ("ref", origin.git_ref.as_deref().map(yaml::scalar)),
-            ("track", chart.track.as_ref().map(|track| yaml::quoted(&track.text))),
+            (
+                "track",
+                chart.track.as_ref().map(|track| yaml::quoted(&track.text)),
+            ),
             ("digest", origin.digest.map(|digest| digest.to_string())),
             ("keyring", origin.keyring.as_deref().map(yaml::scalar)),
-            ("path", layout.path.as_ref().map(|path| yaml::scalar(path.as_str()))),
+            (
+                "path",
+                layout.path.as_ref().map(|path| yaml::scalar(path.as_str())),
+            ),
             ("only", list(&layout.only)),
             ("remove", list(&layout.remove)),
             (
@@ -56,7 +65,12 @@ impl Item {
                     .then(|| yaml::scalar(layout.dest.as_str())),
             ),
         ];
-        Item::Map(fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+        Item::Map(
+            fields
+                .into_iter()
+                .filter_map(|(key, value)| Some((key, value?)))
+                .collect(),
+        )
     }
 
     fn inline(&self) -> String {
@@ -64,7 +78,11 @@ impl Item {
             Item::Scalar(text) => text.clone(),
             Item::Map(fields) => format!(
                 "{{{}}}",
-                fields.iter().map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join(", ")
+                fields
+                    .iter()
+                    .map(|(key, value)| format!("{key}: {value}"))
+                    .collect::<Vec<_>>()
+                    .join(", ")
             ),
         }
     }
@@ -74,7 +92,10 @@ impl Item {
         match self {
             Item::Scalar(text) => format!("{lead}{text}\n"),
             Item::Map(fields) => {
-                let lines: Vec<_> = fields.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
+                let lines: Vec<_> = fields
+                    .iter()
+                    .map(|(key, value)| format!("{key}: {value}\n"))
+                    .collect();
                 format!("{lead}{}", lines.join(&" ".repeat(lead.len())))
             }
         }
@@ -98,7 +119,11 @@ fn beyond_us() -> Error {
 impl<'a> Editor<'a> {
     /// Opens a valid manifest, or starts one from no bytes.
     pub(crate) fn new(bytes: &[u8], limits: &'a Limits) -> Result<Editor<'a>> {
-        Ok(Editor { text: text::decode(bytes)?, encoding: Encoding::of(bytes), limits })
+        Ok(Editor {
+            text: text::decode(bytes)?,
+            encoding: Encoding::of(bytes),
+            limits,
+        })
     }
 
     /// The new file, which is known to be valid, and what it says.
@@ -120,7 +145,9 @@ impl<'a> Editor<'a> {
     /// Where the line after `node` starts.
     fn after(&self, node: &Node) -> usize {
         let end = self.text[..node.span.end].trim_end().len();
-        self.text[end..].find('\n').map_or(self.text.len(), |length| end + length + 1)
+        self.text[end..]
+            .find('\n')
+            .map_or(self.text.len(), |length| end + length + 1)
     }
 
     fn splice(&mut self, range: Range<usize>, new: &str) {
@@ -129,7 +156,11 @@ impl<'a> Editor<'a> {
             && !self.text.is_empty()
             && !self.text.ends_with('\n');
         let new = format!("{}{new}", if open_line { "\n" } else { "" });
-        let new = if self.text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
+        let new = if self.text.contains("\r\n") {
+            new.replace('\n', "\r\n")
+        } else {
+            new
+        };
         self.text.replace_range(range, &new);
     }
 
@@ -142,8 +173,15 @@ impl<'a> Editor<'a> {
     /// Gives `key` a new value in some charts, by index. Charts that share it by an alias keep theirs.
     pub(crate) fn set(&mut self, key: &str, changes: &[(usize, String)]) -> Result<()> {
         let value_of = |chart: &Node| chart.get(key).and_then(Node::text).map(str::to_owned);
-        let mut wanted: Vec<_> = self.root()?.field_items("charts").iter().map(value_of).collect();
-        changes.iter().for_each(|(index, value)| wanted[*index] = Some(value.clone()));
+        let mut wanted: Vec<_> = self
+            .root()?
+            .field_items("charts")
+            .iter()
+            .map(value_of)
+            .collect();
+        changes
+            .iter()
+            .for_each(|(index, value)| wanted[*index] = Some(value.clone()));
         for _ in 0..=wanted.len() {
             let root = self.root()?;
             let Some((chart, value)) = root
@@ -160,10 +198,14 @@ impl<'a> Editor<'a> {
     }
 
     fn set_one(&mut self, chart: &Node, key: &str, value: &str) -> Result<()> {
-        let own = |pair: &&(Node, Node)| chart.span.contains(&pair.0.span.start) && pair.1.text().is_some();
+        let own = |pair: &&(Node, Node)| {
+            chart.span.contains(&pair.0.span.start) && pair.1.text().is_some()
+        };
         if let Some((_, old)) = chart.pair(key).filter(own) {
             let bare_is_safe = value.matches('.').count() > 1
-                && value.chars().all(|c| c.is_ascii_alphanumeric() || ".+-_".contains(c));
+                && value
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || ".+-_".contains(c));
             let spelled = match self.text[old.span.clone()].chars().next() {
                 Some('\'') => format!("'{}'", value.replace('\'', "''")),
                 Some('"') => yaml::quoted(value),
@@ -178,7 +220,10 @@ impl<'a> Editor<'a> {
         if chart.delimited {
             self.push_inline(chart, Some(last), &field);
         } else {
-            let (at, indent) = (self.after(last), last_key.span.start - self.line_start(last_key.span.start));
+            let (at, indent) = (
+                self.after(last),
+                last_key.span.start - self.line_start(last_key.span.start),
+            );
             self.splice(at..at, &format!("{}{field}\n", " ".repeat(indent)));
         }
         Ok(())
@@ -241,12 +286,18 @@ impl<'a> Editor<'a> {
                 &format!("{key}: [{}]", item.inline()),
             ),
             None => {
-                let indent = root
-                    .pairs()
-                    .first()
-                    .map_or(0, |(first, _)| first.span.start - self.line_start(first.span.start));
-                let at = if root.is_null() { self.text.len() } else { self.after(&root) };
-                self.splice(at..at, &format!("{}{key}:\n{}", " ".repeat(indent), item.block(&usual)));
+                let indent = root.pairs().first().map_or(0, |(first, _)| {
+                    first.span.start - self.line_start(first.span.start)
+                });
+                let at = if root.is_null() {
+                    self.text.len()
+                } else {
+                    self.after(&root)
+                };
+                self.splice(
+                    at..at,
+                    &format!("{}{key}:\n{}", " ".repeat(indent), item.block(&usual)),
+                );
             }
         }
         self.expect_length(key, before + 1)
@@ -260,8 +311,12 @@ impl<'a> Editor<'a> {
         if list.delimited {
             let rest = &self.text[item.span.end..];
             let range = match rest.trim_start().strip_prefix(',') {
-                Some(after) => item.span.start..self.text.len() - after.trim_start_matches(' ').len(),
-                None if index > 0 && self.text[items[index - 1].span.end..item.span.start].trim() == "," => {
+                Some(after) => {
+                    item.span.start..self.text.len() - after.trim_start_matches(' ').len()
+                }
+                None if index > 0
+                    && self.text[items[index - 1].span.end..item.span.start].trim() == "," =>
+                {
                     items[index - 1].span.end..item.span.end
                 }
                 None => item.span.clone(),
@@ -270,7 +325,8 @@ impl<'a> Editor<'a> {
         } else {
             self.splice(self.dash(item)?.0..self.after(item), "");
             if items.len() == 1 {
-                let at = name.span.end + self.text[name.span.end..].find(':').ok_or_else(beyond_us)? + 1;
+                let at =
+                    name.span.end + self.text[name.span.end..].find(':').ok_or_else(beyond_us)? + 1;
                 self.splice(at..at, " []");
             }
         }
@@ -278,6 +334,10 @@ impl<'a> Editor<'a> {
     }
 
     fn expect_length(&self, key: &str, length: usize) -> Result<()> {
-        if self.root()?.field_items(key).len() == length { Ok(()) } else { Err(beyond_us()) }
+        if self.root()?.field_items(key).len() == length {
+            Ok(())
+        } else {
+            Err(beyond_us())
+        }
     }
 }

@@ -64,9 +64,14 @@ impl Track {
             || text.ends_with('*') && text.contains('-') && !text.contains(' ');
         let test = match Range::parse(text).filter(|_| !is_glob) {
             Some(range) => Ok(range),
-            None => Err(glob::matcher(text).ok().filter(|_| text.contains(['*', '?', '[']))?),
+            None => Err(glob::matcher(text)
+                .ok()
+                .filter(|_| text.contains(['*', '?', '[']))?),
         };
-        Some(Track { text: text.to_owned(), test })
+        Some(Track {
+            text: text.to_owned(),
+            test,
+        })
     }
 
     /// Whether the release with this tag, which stands for `version`, is kept to.
@@ -93,9 +98,12 @@ impl Manifest {
         if let Some(error) = yaml::conflict_in(text) {
             return Err(error);
         }
-        let mut documents =
-            yaml::documents(text, usize::MAX, limits)?.into_iter().filter(|document| !document.is_null());
-        let root = documents.next().ok_or_else(|| Error::invalid("the manifest is empty", SHAPE))?;
+        let mut documents = yaml::documents(text, usize::MAX, limits)?
+            .into_iter()
+            .filter(|document| !document.is_null());
+        let root = documents
+            .next()
+            .ok_or_else(|| Error::invalid("the manifest is empty", SHAPE))?;
         if let Some(second) = documents.next() {
             return Err(Error::invalid(
                 "a second YAML document starts here",
@@ -120,13 +128,20 @@ impl Manifest {
                 .map(|(wire, node)| read_rule(wire, node, &charts))
                 .collect()
         };
-        Ok(Manifest { patches: wire.patches.map(rules).transpose()?, ignore: wire.ignore, charts })
+        Ok(Manifest {
+            patches: wire.patches.map(rules).transpose()?,
+            ignore: wire.ignore,
+            charts,
+        })
     }
 
     pub(crate) fn dests(&self) -> Vec<Dest> {
         self.charts
             .iter()
-            .map(|chart| Dest { chart: chart.origin.name.clone(), path: chart.layout.dest.clone() })
+            .map(|chart| Dest {
+                chart: chart.origin.name.clone(),
+                path: chart.layout.dest.clone(),
+            })
             .collect()
     }
 
@@ -136,13 +151,20 @@ impl Manifest {
 
     /// Whether `path` is in a dest, and not one of the user's own files.
     pub(crate) fn manages(&self, path: &TreePath) -> bool {
-        self.charts.iter().any(|chart| path.is_within(&chart.layout.dest)) && !self.ignores(path.as_str())
+        self.charts
+            .iter()
+            .any(|chart| path.is_within(&chart.layout.dest))
+            && !self.ignores(path.as_str())
     }
 }
 
 /// Why `dest` cannot be given to a chart, if it cannot.
 pub(crate) fn forbidden_dest(dest: &TreePath) -> Option<String> {
-    let is_ours = |name: &str| [MANIFEST, LOCK, "patches"].iter().any(|ours| name.eq_ignore_ascii_case(ours));
+    let is_ours = |name: &str| {
+        [MANIFEST, LOCK, "patches"]
+            .iter()
+            .any(|ours| name.eq_ignore_ascii_case(ours))
+    };
     let first = dest.folders().next().unwrap_or(dest.as_str());
     (is_ours(first) || is_state(dest.as_str()))
         .then(|| format!("the dest `{dest}` is a place that chartpatch needs for its own files"))
@@ -159,7 +181,8 @@ pub(crate) fn is_state(path: &str) -> bool {
 
 fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
     let refuse = |key: &str, message: Cow<'_, str>, hint: &str| {
-        Error::invalid(format!("{}: {message}", wire.name), hint).on_line(node.get(key).unwrap_or(node).line)
+        Error::invalid(format!("{}: {message}", wire.name), hint)
+            .on_line(node.get(key).unwrap_or(node).line)
     };
     if wire.name.contains(['/', '\\']) || TreePath::parse(&wire.name).is_err() {
         return Err(refuse(
@@ -168,13 +191,14 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
             "give the bare name, and the repository's URL as `repo`",
         ));
     }
-    let source = Source::one_of([&wire.repo, &wire.archive, &wire.git, &wire.file]).ok_or_else(|| {
-        refuse(
-            "",
-            "a chart needs exactly one of `repo`, `archive`, `git` and `file`".into(),
-            "give one, as in `repo: https://charts.example.com`",
-        )
-    })?;
+    let source =
+        Source::one_of([&wire.repo, &wire.archive, &wire.git, &wire.file]).ok_or_else(|| {
+            refuse(
+                "",
+                "a chart needs exactly one of `repo`, `archive`, `git` and `file`".into(),
+                "give one, as in `repo: https://charts.example.com`",
+            )
+        })?;
     let kind = source.kind;
     for (key, given, allowed) in [
         ("ref", wire.git_ref.is_some(), kind == Kind::Git),
@@ -192,7 +216,11 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
             ));
         }
     }
-    let version = wire.version.as_deref().map(str::trim).filter(|version| !version.is_empty());
+    let version = wire
+        .version
+        .as_deref()
+        .map(str::trim)
+        .filter(|version| !version.is_empty());
     match version {
         Some(_) if wire.git_ref.is_some() => {
             return Err(refuse(
@@ -202,7 +230,11 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
             ));
         }
         None if source.address.contains("{version}") => {
-            return Err(refuse(kind.key(), "nothing fills `{version}`".into(), "add a `version`"));
+            return Err(refuse(
+                kind.key(),
+                "nothing fills `{version}`".into(),
+                "add a `version`",
+            ));
         }
         Some(text)
             if kind == Kind::Repo
@@ -225,11 +257,19 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
             "write it as in \"1.15\" or \"*-edge\"",
         )
     };
-    let track =
-        wire.track.as_deref().map(|text| Track::parse(text).ok_or_else(|| bad_track(text))).transpose()?;
+    let track = wire
+        .track
+        .as_deref()
+        .map(|text| Track::parse(text).ok_or_else(|| bad_track(text)))
+        .transpose()?;
     let read_path = |key: &str, text: &str| {
-        TreePath::parse(text)
-            .map_err(|why| refuse(key, why.into(), "give a relative path that stays below its folder"))
+        TreePath::parse(text).map_err(|why| {
+            refuse(
+                key,
+                why.into(),
+                "give a relative path that stays below its folder",
+            )
+        })
     };
     let path = wire
         .path
@@ -237,7 +277,13 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
         .filter(|path| !matches!(*path, "" | "." | "./"))
         .map(|path| read_path("path", path))
         .transpose()?;
-    let dest = read_path("dest", &wire.dest.clone().unwrap_or_else(|| format!("charts/{}", wire.name)))?;
+    let dest = read_path(
+        "dest",
+        &wire
+            .dest
+            .clone()
+            .unwrap_or_else(|| format!("charts/{}", wire.name)),
+    )?;
     if let Some(why) = forbidden_dest(&dest) {
         return Err(refuse("dest", why.into(), "choose another `dest`"));
     }
@@ -250,7 +296,13 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
     Ok(Chart {
         origin,
         track,
-        layout: Layout { path, only: wire.only, remove: wire.remove, dest, is_file: kind == Kind::File },
+        layout: Layout {
+            path,
+            only: wire.only,
+            remove: wire.remove,
+            dest,
+            is_file: kind == Kind::File,
+        },
         line: node.line,
     })
 }
@@ -258,7 +310,9 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
 fn is_oci_tag(text: &str) -> bool {
     text.len() <= 128
         && !text.starts_with(['.', '-'])
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-+".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_.-+".contains(c))
 }
 
 fn compatible(earlier: &Chart, chart: &Chart) -> Result<()> {
@@ -271,7 +325,10 @@ fn compatible(earlier: &Chart, chart: &Chart) -> Result<()> {
     }
     if a.is_file && b.dest.is_within(&a.dest) || b.is_file && a.dest.is_within(&b.dest) {
         return Err(Error::invalid(
-            format!("one of the dests `{}` and `{}` lies inside a file", a.dest, b.dest),
+            format!(
+                "one of the dests `{}` and `{}` lies inside a file",
+                a.dest, b.dest
+            ),
             "give one of them another `dest`",
         ));
     }
@@ -280,10 +337,17 @@ fn compatible(earlier: &Chart, chart: &Chart) -> Result<()> {
 
 fn read_rule(PatchWire(wire): PatchWire, node: &Node, charts: &[Chart]) -> Result<PatchRule> {
     let names = || charts.iter().map(|chart| chart.origin.name.as_str());
-    if let Some(chart) = wire.chart.as_deref().filter(|chart| !names().any(|name| name == *chart)) {
+    if let Some(chart) = wire
+        .chart
+        .as_deref()
+        .filter(|chart| !names().any(|name| name == *chart))
+    {
         let hint = format!("the charts here are {}", text::some(names(), 10));
-        return Err(Error::invalid(format!("`chart: {chart}` names no chart of this manifest"), hint)
-            .on_line(node.line));
+        return Err(Error::invalid(
+            format!("`chart: {chart}` names no chart of this manifest"),
+            hint,
+        )
+        .on_line(node.line));
     }
     Ok(PatchRule {
         file: wire.file,

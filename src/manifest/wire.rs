@@ -122,5 +122,8 @@ impl JsonSchema for PatchWire {
 /// The manifest's JSON Schema.
 pub(crate) fn schema() -> String {
     let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    format!("{:#}\n", generator.into_root_schema_for::<ManifestWire>().to_value())
+    format!(
+        "{:#}\n",
+        generator.into_root_schema_for::<ManifestWire>().to_value()
+    )
 }

@@ -56,8 +56,8 @@ fn side<'l, 'a>(
 ) -> &'l Lines<'a> {
     match edits.first().zip(edits.last()) {
         Some((first, last)) => {
-            &lines
-                [first.new.start - (first.old.start - range.start)..last.new.end + (range.end - last.old.end)]
+            &lines[first.new.start - (first.old.start - range.start)
+                ..last.new.end + (range.end - last.old.end)]
         }
         None => &base[range.clone()],
     }
@@ -65,7 +65,13 @@ fn side<'l, 'a>(
 
 fn regions<'e>(mut ours: &'e [Edit], mut theirs: &'e [Edit]) -> Vec<Region<'e>> {
     let mut regions = Vec::new();
-    while let Some(start) = ours.first().into_iter().chain(theirs.first()).map(|edit| edit.old.start).min() {
+    while let Some(start) = ours
+        .first()
+        .into_iter()
+        .chain(theirs.first())
+        .map(|edit| edit.old.start)
+        .min()
+    {
         let (mut end, mut mine, mut other) = (start, 0, 0);
         loop {
             if let Some(edit) = ours.get(mine).filter(|edit| edit.old.start <= end) {
@@ -100,7 +106,13 @@ impl Region<'_> {
         edits
     }
 
-    fn judge(&self, base: &Lines<'_>, ours: &Lines<'_>, theirs: &Lines<'_>, independent: bool) -> Verdict {
+    fn judge(
+        &self,
+        base: &Lines<'_>,
+        ours: &Lines<'_>,
+        theirs: &Lines<'_>,
+        independent: bool,
+    ) -> Verdict {
         if self.ours.is_empty() || self.theirs.is_empty() {
             return Verdict::Apart;
         }
@@ -108,7 +120,11 @@ impl Region<'_> {
             return Verdict::Shared;
         }
         let written = |(edit, is_ours): (&Edit, bool)| {
-            if is_ours { &ours[edit.new.clone()] } else { &theirs[edit.new.clone()] }
+            if is_ours {
+                &ours[edit.new.clone()]
+            } else {
+                &theirs[edit.new.clone()]
+            }
         };
         for pair in self.edits().windows(2) {
             let ((first, _), (second, _)) = (pair[0], pair[1]);
@@ -116,7 +132,10 @@ impl Region<'_> {
                 "upstream and the patch both add lines here"
             } else if first.old.end > second.old.start {
                 "upstream and the patch both change these lines"
-            } else if written(pair[0]).last().is_some_and(|line| !line.ends_with(b"\n")) {
+            } else if written(pair[0])
+                .last()
+                .is_some_and(|line| !line.ends_with(b"\n"))
+            {
                 "upstream and the patch both change the end of the file"
             } else {
                 continue;
@@ -153,16 +172,28 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
         .filter(|line| matches!(line[0], b'<' | b'>' | b'|'))
         .map(|line| run_length(line))
         .max();
-    let marker_length = longest_look_alike.filter(|length| *length >= 7).map_or(7, |length| length + 4);
-    let end = if theirs.first().or(ours.first()).is_some_and(|line| line.ends_with(b"\r\n")) {
+    let marker_length = longest_look_alike
+        .filter(|length| *length >= 7)
+        .map_or(7, |length| length + 4);
+    let end = if theirs
+        .first()
+        .or(ours.first())
+        .is_some_and(|line| line.ends_with(b"\r\n"))
+    {
         "\r\n"
     } else {
         "\n"
     };
-    let [our_label, base_label, their_label] =
-        sides.labels.map(|label| format!(" {}", label.replace(char::is_control, " ")));
-    let markers = [("<", our_label), ("|", base_label), ("=", String::new()), (">", their_label)]
-        .map(|(mark, label)| format!("{}{label}{end}", mark.repeat(marker_length)));
+    let [our_label, base_label, their_label] = sides
+        .labels
+        .map(|label| format!(" {}", label.replace(char::is_control, " ")));
+    let markers = [
+        ("<", our_label),
+        ("|", base_label),
+        ("=", String::new()),
+        (">", their_label),
+    ]
+    .map(|(mark, label)| format!("{}{label}{end}", mark.repeat(marker_length)));
 
     let assemble = |regions: &[Region<'_>]| {
         let mut text = Text {
@@ -186,7 +217,11 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
                 Verdict::Shared => put(&mut lines, other, Author::Base),
                 Verdict::Conflict(why) => {
                     text.conflicts.push((lines.len() + 1, why.clone()));
-                    for (marker, part) in markers.iter().zip([mine, &base[region.base.clone()], other, &[]]) {
+                    for (marker, part) in
+                        markers
+                            .iter()
+                            .zip([mine, &base[region.base.clone()], other, &[]])
+                    {
                         put(&mut lines, &[marker.as_bytes()], Author::Base);
                         put(&mut lines, part, Author::Base);
                     }
@@ -196,12 +231,16 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
                     text.doubts.extend(is_adjacent.then(|| {
                         (
                             lines.len() + 1,
-                            "upstream changed a neighbouring line, and both changes were kept".into(),
+                            "upstream changed a neighbouring line, and both changes were kept"
+                                .into(),
                         )
                     }));
                     for (edit, is_ours) in region.edits() {
-                        let (side, author) =
-                            if is_ours { (&ours, Author::Ours(index)) } else { (&theirs, Author::Theirs) };
+                        let (side, author) = if is_ours {
+                            (&ours, Author::Ours(index))
+                        } else {
+                            (&theirs, Author::Theirs)
+                        };
                         put(&mut lines, &side[edit.new.clone()], author);
                     }
                 }
@@ -216,7 +255,14 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
             }
             text.bytes.extend(*line);
         }
-        (text, if sides.independent { repeats::find(&lines) } else { Vec::new() })
+        (
+            text,
+            if sides.independent {
+                repeats::find(&lines)
+            } else {
+                Vec::new()
+            },
+        )
     };
 
     let (mut text, mut repeated) = assemble(&regions);
@@ -229,10 +275,18 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
     let doubt = |repeat: repeats::Repeat| {
         (
             repeat.line,
-            format!("upstream has added {} too, under another condition, and both were kept", repeat.text),
+            format!(
+                "upstream has added {} too, under another condition, and both were kept",
+                repeat.text
+            ),
         )
     };
-    text.doubts.extend(repeated.into_iter().filter(|repeat| repeat.line > 0).map(doubt));
+    text.doubts.extend(
+        repeated
+            .into_iter()
+            .filter(|repeat| repeat.line > 0)
+            .map(doubt),
+    );
     text
 }
 
@@ -242,11 +296,18 @@ fn run_length(line: &[u8]) -> usize {
 
 /// The number of the first line that is one of our markers. A line of `=` alone is not enough to
 /// tell, as headings are underlined so; it counts when neither side has one.
-pub(crate) fn marker_line(bytes: &[u8], marker_length: usize, sides_have_rule: bool) -> Option<usize> {
+pub(crate) fn marker_line(
+    bytes: &[u8],
+    marker_length: usize,
+    sides_have_rule: bool,
+) -> Option<usize> {
     let is_marker = |line: &[u8]| match line[0] {
         b'<' | b'>' | b'|' => run_length(line) == marker_length,
         b'=' => !sides_have_rule && text::chomp(line) == vec![b'='; marker_length],
         _ => false,
     };
-    text::lines(bytes).into_iter().position(is_marker).map(|index| index + 1)
+    text::lines(bytes)
+        .into_iter()
+        .position(is_marker)
+        .map(|index| index + 1)
 }

@@ -22,7 +22,10 @@ pub(crate) struct Sides<'a> {
 
 impl Sides<'_> {
     /// For moving a change between the patches of one series.
-    pub(crate) const OWN: Sides<'static> = Sides { labels: ["ours", "base", "theirs"], independent: false };
+    pub(crate) const OWN: Sides<'static> = Sides {
+        labels: ["ours", "base", "theirs"],
+        independent: false,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +63,10 @@ pub(crate) struct Merged {
 }
 
 pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -> Merged {
-    let mut merged = Merged { tree: theirs.clone(), ..Merged::default() };
+    let mut merged = Merged {
+        tree: theirs.clone(),
+        ..Merged::default()
+    };
     let changed = tree::differing(base, ours);
     let mut moves = renames::Finder::new(base, theirs);
     // A file that we moved takes their edits along.
@@ -69,10 +75,17 @@ pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -
         let contested = changed.iter().filter(|path| {
             sides.independent
                 && !ours.contains_key(*path)
-                && theirs.get(*path).is_some_and(|file| Some(file) != base.get(*path))
+                && theirs
+                    .get(*path)
+                    .is_some_and(|file| Some(file) != base.get(*path))
         });
         contested
-            .filter_map(|path| Some((path, finder.find(path).filter(|to| !theirs.contains_key(*to))?)))
+            .filter_map(|path| {
+                Some((
+                    path,
+                    finder.find(path).filter(|to| !theirs.contains_key(*to))?,
+                ))
+            })
             .collect()
     };
     for path in &changed {
@@ -80,10 +93,18 @@ pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -
             merged.tree.remove(path);
             continue;
         }
-        let from = our_moves.iter().find(|(_, to)| *to == path).map_or(path, |(from, _)| from);
+        let from = our_moves
+            .iter()
+            .find(|(_, to)| *to == path)
+            .map_or(path, |(from, _)| from);
         let lost = sides.independent && base.contains_key(path) && !theirs.contains_key(path);
-        let moved = lost.then(|| moves.find(path)).flatten().filter(|to| !ours.contains_key(*to));
-        merged.renames.extend(moved.map(|to| (path.clone(), to.clone())));
+        let moved = lost
+            .then(|| moves.find(path))
+            .flatten()
+            .filter(|to| !ours.contains_key(*to));
+        merged
+            .renames
+            .extend(moved.map(|to| (path.clone(), to.clone())));
         let file = merged.file(
             moved.unwrap_or(path),
             base.get(from),
@@ -94,11 +115,19 @@ pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -
         tree::set(&mut merged.tree, moved.unwrap_or(path), file);
     }
     for path in &changed {
-        if let Some(other) =
-            merged.tree.contains_key(path).then(|| tree::obstacle(&merged.tree, path)).flatten().cloned()
+        if let Some(other) = merged
+            .tree
+            .contains_key(path)
+            .then(|| tree::obstacle(&merged.tree, path))
+            .flatten()
+            .cloned()
         {
             merged.tree.remove(path);
-            merged.whole(path, format!("it cannot exist beside `{other}`"), [None, None]);
+            merged.whole(
+                path,
+                format!("it cannot exist beside `{other}`"),
+                [None, None],
+            );
         }
     }
     merged
@@ -137,10 +166,18 @@ impl Merged {
             self.whole(path, why.into(), [ours, theirs]);
             return ours.or(theirs).cloned();
         };
-        let mode = if base.is_some_and(|base| base.mode == ours.mode) { theirs.mode } else { ours.mode };
+        let mode = if base.is_some_and(|base| base.mode == ours.mode) {
+            theirs.mode
+        } else {
+            ours.mode
+        };
         let all = || [ours, theirs].into_iter().chain(base);
         let links = all().filter(|file| file.mode == Mode::Symlink).count();
-        for (same, other, taken) in [(Some(ours), theirs, ours), (base, theirs, ours), (base, ours, theirs)] {
+        for (same, other, taken) in [
+            (Some(ours), theirs, ours),
+            (base, theirs, ours),
+            (base, ours, theirs),
+        ] {
             if links == 0 && same.is_some_and(|same| same.same_content(other)) {
                 return Some(taken.with_mode(mode));
             }
@@ -155,7 +192,11 @@ impl Merged {
         }
         let text = lines::merge(base.map(Entry::bytes), ours.bytes(), theirs.bytes(), sides);
         self.shared |= text.shared;
-        self.doubts.extend(text.doubts.into_iter().map(|(line, why)| (path.clone(), line, why)));
+        self.doubts.extend(
+            text.doubts
+                .into_iter()
+                .map(|(line, why)| (path.clone(), line, why)),
+        );
         let conflict = |(line, why): (usize, String)| Conflict {
             path: path.clone(),
             kind: Clash::Lines,
@@ -164,7 +205,8 @@ impl Merged {
             marker_length: text.marker_length,
             choices: [None, None],
         };
-        self.conflicts.extend(text.conflicts.into_iter().map(conflict));
+        self.conflicts
+            .extend(text.conflicts.into_iter().map(conflict));
         Some(Entry::new(text.bytes, mode))
     }
 }

@@ -23,8 +23,17 @@ pub(super) struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     pub(super) fn new(old: &'a Tree, new: &'a Tree) -> Finder<'a> {
-        let only_in = |a: &'a Tree, b: &Tree| a.iter().filter(|(path, _)| !b.contains_key(*path)).collect();
-        Finder { old, gone: only_in(old, new), fresh: only_in(new, old), budget: BUDGET }
+        let only_in = |a: &'a Tree, b: &Tree| {
+            a.iter()
+                .filter(|(path, _)| !b.contains_key(*path))
+                .collect()
+        };
+        Finder {
+            old,
+            gone: only_in(old, new),
+            fresh: only_in(new, old),
+            budget: BUDGET,
+        }
     }
 
     /// The one new file that `path` became. Each must be the other's only good match.
@@ -40,12 +49,19 @@ fn only_match<'a>(
     budget: &mut usize,
 ) -> Option<(&'a TreePath, &'a Entry)> {
     let mut counts: HashMap<&[u8], usize> = HashMap::new();
-    text::lines(file.1.bytes()).into_iter().for_each(|line| *counts.entry(line).or_default() += 1);
+    text::lines(file.1.bytes())
+        .into_iter()
+        .for_each(|line| *counts.entry(line).or_default() += 1);
     let mut strong = Vec::new();
     for candidate in candidates {
-        let (same_name, sizes) =
-            (candidate.0.name() == file.0.name(), [file.1.bytes().len(), candidate.1.bytes().len()]);
-        let (needed, longer) = (if same_name { SAME_NAME } else { OTHER_NAME }, sizes[0].max(sizes[1]));
+        let (same_name, sizes) = (
+            candidate.0.name() == file.0.name(),
+            [file.1.bytes().len(), candidate.1.bytes().len()],
+        );
+        let (needed, longer) = (
+            if same_name { SAME_NAME } else { OTHER_NAME },
+            sizes[0].max(sizes[1]),
+        );
         *budget = budget.checked_sub(64)?;
         if longer == 0 || sizes[0].min(sizes[1]) * 100 < longer * needed {
             continue;
@@ -53,7 +69,10 @@ fn only_match<'a>(
         *budget = budget.checked_sub(sizes[0] + sizes[1])?;
         let mut left = counts.clone();
         let take = |line: &[u8]| {
-            left.get_mut(line).filter(|count| **count > 0).map(|count| *count -= 1).map_or(0, |()| line.len())
+            left.get_mut(line)
+                .filter(|count| **count > 0)
+                .map(|count| *count -= 1)
+                .map_or(0, |()| line.len())
         };
         let common: usize = text::lines(candidate.1.bytes()).into_iter().map(take).sum();
         if common * 100 >= longer * needed {

@@ -42,7 +42,9 @@ pub(crate) fn add(cx: &Context, request: &Request) -> Result<Vec<Outcome<Updated
             "run it in the package's own folder",
         ));
     }
-    Ok(vec![cx.one(&package, false, |log| vendor(cx, &package, request, log))])
+    Ok(vec![cx.one(&package, false, |log| {
+        vendor(cx, &package, request, log)
+    })])
 }
 
 fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> Result<Updated> {
@@ -57,15 +59,24 @@ fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> 
         .map(|manifest| manifest.charts)
         .unwrap_or_default();
     let chart = resolve(cx, &snapshot, request)?;
-    if let Some(other) = known.iter().find(|other| other.layout.dest == chart.layout.dest) {
+    if let Some(other) = known
+        .iter()
+        .find(|other| other.layout.dest == chart.layout.dest)
+    {
         let hint = "move it to another version with `chartpatch upgrade`, or give the new one another place with `--dest`";
         return Err(Error::invalid(
-            format!("`{}` is already vendored at `{}`", other.origin.name, other.layout.dest),
+            format!(
+                "`{}` is already vendored at `{}`",
+                other.origin.name, other.layout.dest
+            ),
             hint,
         )
         .at_line(MANIFEST, other.line));
     }
-    let mut editor = Editor::new(old.as_ref().map_or(&[], |old| old.bytes()), snapshot.limits())?;
+    let mut editor = Editor::new(
+        old.as_ref().map_or(&[], |old| old.bytes()),
+        snapshot.limits(),
+    )?;
     editor.push("charts", &Item::chart(&chart))?;
     let (bytes, manifest) = editor.finish()?;
     let (mut plan, charts) = update::prepare(cx, &snapshot, Inputs::with_manifest(&snapshot, manifest, Conflicted::Reconcile)?, false, log).map_err(|error| {
@@ -78,18 +89,23 @@ fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> 
         Error::new(Code::HandEdit, format!("something else than this release is already at `{}`", chart.layout.dest), hint).at(error.finding().path().unwrap_or_default())
     })?;
     let has_token = chart.origin.source.shown() != chart.origin.source.address;
-    log.notes.extend(
-        has_token.then(|| format!("the URL in {MANIFEST} seems to hold a token; think before you commit it")),
-    );
+    log.notes.extend(has_token.then(|| {
+        format!("the URL in {MANIFEST} seems to hold a token; think before you commit it")
+    }));
     plan.put_text(&file, old.as_ref(), &bytes);
     helmignore::plan(&mut plan, &snapshot)?;
-    Ok(Updated { charts, written: settle::commit(package, &hold, &plan, false)? })
+    Ok(Updated {
+        charts,
+        written: settle::commit(package, &hold, &plan, false)?,
+    })
 }
 
 fn read_source(cx: &Context, request: &Request) -> Result<Origin> {
     let (text, version) = (request.source.as_str(), request.version.as_deref());
     let bare = text.split('?').next().unwrap_or(text).trim_end_matches('/');
-    let is_archive = [".tgz", ".tar.gz", ".zip", ".tar"].iter().any(|ending| bare.ends_with(ending))
+    let is_archive = [".tgz", ".tar.gz", ".zip", ".tar"]
+        .iter()
+        .any(|ending| bare.ends_with(ending))
         || crate::forge::Forge::of(text).is_some_and(|forge| forge.is_snapshot);
     let is_git = match address::scheme(text) {
         _ if request.repo.is_some() || is_archive => false,
@@ -99,17 +115,32 @@ fn read_source(cx: &Context, request: &Request) -> Result<Origin> {
     };
     if is_git {
         let source = Source::new(Kind::Git, text.strip_prefix("git+").unwrap_or(text));
-        return Ok(Origin { git_ref: request.git_ref.clone(), ..Origin::new("", source, version) });
+        return Ok(Origin {
+            git_ref: request.git_ref.clone(),
+            ..Origin::new("", source, version)
+        });
     }
     if request.git_ref.is_some() {
-        return Err(Error::invalid("`--ref` is for a git URL", "use `--version`"));
+        return Err(Error::invalid(
+            "`--ref` is for a git URL",
+            "use `--version`",
+        ));
     }
     if is_archive && request.repo.is_none() {
-        let (url, spelled) =
-            if text.contains("{version}") { (text.to_owned(), None) } else { tags::template(text) };
-        return Ok(Origin::new("", Source::new(Kind::Archive, &url), version.or(spelled.as_deref())));
+        let (url, spelled) = if text.contains("{version}") {
+            (text.to_owned(), None)
+        } else {
+            tags::template(text)
+        };
+        return Ok(Origin::new(
+            "",
+            Source::new(Kind::Archive, &url),
+            version.or(spelled.as_deref()),
+        ));
     }
-    reference::of_helm(text, request.repo.as_deref(), version, &|name| cx.sources.alias(name))
+    reference::of_helm(text, request.repo.as_deref(), version, &|name| {
+        cx.sources.alias(name)
+    })
 }
 
 /// The manifest's entry for the request, with its version, name and folder found out.
@@ -120,10 +151,18 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
     };
     let (asked, given_path) = (
         read_source(cx, request)?,
-        request.path.as_deref().filter(|path| *path != ".").map(|path| parse("--path", path)).transpose()?,
+        request
+            .path
+            .as_deref()
+            .filter(|path| *path != ".")
+            .map(|path| parse("--path", path))
+            .transpose()?,
     );
     if asked.version.is_none() && asked.source.address.contains("{version}") {
-        return Err(Error::invalid("nothing fills `{version}`", "add `--version`"));
+        return Err(Error::invalid(
+            "nothing fills `{version}`",
+            "add `--version`",
+        ));
     }
     let fetched = cx.require(Wanted { origin: &asked, locked: None, path: given_path.as_ref(), reach: cx.reach(), local: snapshot }).map_err(|error| match asked.source.kind {
         Kind::Git if error.code() == Code::Unavailable && asked.git_ref.is_none() && asked.version.is_none() => {
@@ -131,10 +170,16 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
         }
         _ => error,
     })?;
-    let found = if request.path.is_some() { None } else { only_chart(&fetched.files)? };
-    let chart_yaml =
-        fetched.files.get(path::join(found.as_ref().map_or("", TreePath::as_str), "Chart.yaml").as_str());
-    let own_name = chart_yaml.and_then(|file| archive::identity(file.bytes(), snapshot.limits()).name);
+    let found = if request.path.is_some() {
+        None
+    } else {
+        only_chart(&fetched.files)?
+    };
+    let chart_yaml = fetched
+        .files
+        .get(path::join(found.as_ref().map_or("", TreePath::as_str), "Chart.yaml").as_str());
+    let own_name =
+        chart_yaml.and_then(|file| archive::identity(file.bytes(), snapshot.limits()).name);
     let name = match (&request.name, asked.source.kind) {
         (Some(_), Kind::Repo) => {
             return Err(Error::invalid(
@@ -150,18 +195,41 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
             )
         })?,
     };
-    let dest = parse("--dest", &request.dest.clone().unwrap_or_else(|| format!("charts/{name}")))?;
+    let dest = parse(
+        "--dest",
+        &request
+            .dest
+            .clone()
+            .unwrap_or_else(|| format!("charts/{name}")),
+    )?;
     // A range that the user typed is what later upgrades should keep to.
     let range = asked
         .version
         .as_deref()
         .filter(|range| !asked.is_exact() && Some(*range) != fetched.pin.version.as_deref());
-    let track = range.and_then(crate::version::split_prefix).and_then(|(_, range)| Track::parse(range));
+    let track = range
+        .and_then(crate::version::split_prefix)
+        .and_then(|(_, range)| Track::parse(range));
     // The manifest is committed, so a login that was typed stays out of it.
-    let source =
-        Source { address: address::without_login(&asked.source.address).into_owned(), ..asked.source };
-    let origin = Origin { name, source, version: fetched.pin.version, ..asked };
-    Ok(Chart { origin, track, layout: Layout { path: given_path.or(found), ..Layout::at(dest) }, line: 1 })
+    let source = Source {
+        address: address::without_login(&asked.source.address).into_owned(),
+        ..asked.source
+    };
+    let origin = Origin {
+        name,
+        source,
+        version: fetched.pin.version,
+        ..asked
+    };
+    Ok(Chart {
+        origin,
+        track,
+        layout: Layout {
+            path: given_path.or(found),
+            ..Layout::at(dest)
+        },
+        line: 1,
+    })
 }
 
 /// The folder of the one chart among `files`, subcharts aside; `None` for the top, or if there is none.

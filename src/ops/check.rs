@@ -29,16 +29,30 @@ pub(crate) struct Checked {
     pub(crate) patch_count: usize,
 }
 
-pub(crate) fn check(cx: &Context, package: &Package, at: &At, fresh: bool, log: &mut Log) -> Result<Checked> {
+pub(crate) fn check(
+    cx: &Context,
+    package: &Package,
+    at: &At,
+    fresh: bool,
+    log: &mut Log,
+) -> Result<Checked> {
     let _hold = hold_still(package, at)?;
     let snapshot = Snapshot::new(package, at.clone())?;
     let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
-    let survey =
-        Survey::new(cx, &snapshot, inputs, Policy::verifying(if fresh { Reach::Fresh } else { cx.reach() }))?;
+    let survey = Survey::new(
+        cx,
+        &snapshot,
+        inputs,
+        Policy::verifying(if fresh { Reach::Fresh } else { cx.reach() }),
+    )?;
     log.verified = Some(survey.verified());
     log.findings.extend(survey.verdict()?);
     Ok(Checked {
-        file_count: survey.expected().keys().filter(|path| survey.in_focus(path)).count(),
+        file_count: survey
+            .expected()
+            .keys()
+            .filter(|path| survey.in_focus(path))
+            .count(),
         patch_count: survey.inputs.series.len(),
     })
 }
@@ -58,12 +72,14 @@ impl Survey<'_> {
         let untrackable = self.untrackable()?;
         // Git's doing explains the drift of such a file, unless it is one that git ignores and that was edited.
         let blamed_on_git: BTreeSet<_> = untrackable.iter().filter_map(Finding::path).collect();
-        let is_explained =
-            |path: &TreePath| blamed_on_git.contains(path.as_str()) && !self.tracked.ignored.contains(path);
+        let is_explained = |path: &TreePath| {
+            blamed_on_git.contains(path.as_str()) && !self.tracked.ignored.contains(path)
+        };
         let mut findings = self.lock_findings();
         let causes = self.causes(Reach::Offline);
-        for (path, cause) in
-            causes.iter().filter(|(path, _)| self.inputs.manifest.manages(path) && !is_explained(path))
+        for (path, cause) in causes
+            .iter()
+            .filter(|(path, _)| self.inputs.manifest.manages(path) && !is_explained(path))
         {
             findings.push(self.drifted(path, *cause));
         }
@@ -80,7 +96,13 @@ impl Survey<'_> {
             findings.extend(unmanaged(
                 self.snapshot,
                 &self.inputs,
-                &self.inputs.manifest.charts.iter().map(|chart| chart.layout.dest.clone()).collect(),
+                &self
+                    .inputs
+                    .manifest
+                    .charts
+                    .iter()
+                    .map(|chart| chart.layout.dest.clone())
+                    .collect(),
             )?);
         }
         findings.extend(self.remarks()?);
@@ -104,14 +126,19 @@ impl Survey<'_> {
             .filter(|name| self.inputs.files.contains_key(*name))
             .map(TreePath::fixed)
             .collect();
-        let mut findings = self.tracked.untrackable(self.snapshot, self.expected(), &self.current)?;
+        let mut findings =
+            self.tracked
+                .untrackable(self.snapshot, self.expected(), &self.current)?;
         findings.retain(|finding| {
             finding
                 .path()
                 .and_then(|path| TreePath::parse(path).ok())
                 .is_some_and(|path| self.in_focus(&path))
         });
-        findings.extend(self.snapshot.untrackable_inputs(&own, &self.inputs.series)?);
+        findings.extend(
+            self.snapshot
+                .untrackable_inputs(&own, &self.inputs.series)?,
+        );
         Ok(findings)
     }
 
@@ -119,21 +146,31 @@ impl Survey<'_> {
         let (manifest, hint) = (&self.inputs.manifest, "run `chartpatch update`");
         let Some(lock) = &self.inputs.lock else {
             return vec![
-                Finding::new(Code::Unlocked, "there is no lock yet, so nothing pins the upstream files")
-                    .at(MANIFEST)
-                    .advise("run `chartpatch update`, and commit the lock"),
+                Finding::new(
+                    Code::Unlocked,
+                    "there is no lock yet, so nothing pins the upstream files",
+                )
+                .at(MANIFEST)
+                .advise("run `chartpatch update`, and commit the lock"),
             ];
         };
         let in_use = |entry: &&crate::lock::Locked| {
-            let has_leftovers =
-                self.current.keys().any(|path| path.is_within(&entry.layout.dest) && !manifest.manages(path));
+            let has_leftovers = self
+                .current
+                .keys()
+                .any(|path| path.is_within(&entry.layout.dest) && !manifest.manages(path));
             !has_leftovers
                 && manifest.charts.iter().any(|chart| {
                     entry.misfit(&chart.origin).is_none()
-                        && lock.pin_for(manifest, chart).is_some_and(|used| used.pin == entry.pin)
+                        && lock
+                            .pin_for(manifest, chart)
+                            .is_some_and(|used| used.pin == entry.pin)
                 })
         };
-        let unused = lock.charts.iter().filter(|entry| self.cx.chart.is_none() && !in_use(entry));
+        let unused = lock
+            .charts
+            .iter()
+            .filter(|entry| self.cx.chart.is_none() && !in_use(entry));
         unused
             .map(|entry| {
                 Finding::new(
@@ -151,7 +188,9 @@ impl Survey<'_> {
 
     /// The patches that are not as `update` last saw them.
     fn edited_patches(&self) -> Vec<&TreePath> {
-        let Some(notes) = self.inputs.lock.as_ref().map(|lock| &lock.patches) else { return Vec::new() };
+        let Some(notes) = self.inputs.lock.as_ref().map(|lock| &lock.patches) else {
+            return Vec::new();
+        };
         let series = &self.inputs.series;
         let changed = series.iter().enumerate().filter(|(index, member)| {
             notes
@@ -162,13 +201,18 @@ impl Survey<'_> {
             .iter()
             .map(|note| &note.file)
             .filter(|file| !series.iter().any(|member| member.slot.file == **file));
-        changed.map(|(_, member)| &member.slot.file).chain(gone).collect()
+        changed
+            .map(|(_, member)| &member.slot.file)
+            .chain(gone)
+            .collect()
     }
 
     /// Whether the working tree has this patch as the staged lock knows it, which may be not at all.
     fn is_left_unstaged(&self, patch: &TreePath) -> bool {
         let mut notes = self.inputs.lock.iter().flat_map(|lock| &lock.patches);
-        let known = notes.find(|note| note.file == *patch).map(|note| note.digest);
+        let known = notes
+            .find(|note| note.file == *patch)
+            .map(|note| note.digest);
         let on_disk = || Snapshot::new(self.snapshot.package, At::Disk)?.file(patch, Limit::Patch);
         let is_staged = self
             .inputs
@@ -195,7 +239,9 @@ impl Survey<'_> {
         let package = self.snapshot.package;
         if let Some(mode) = expected.map(|file| file.mode).filter(|_| {
             code == Code::Mode
-                && package.repo().is_some_and(|repo| repo.config().is_ok_and(|config| !config.tracks_modes))
+                && package
+                    .repo()
+                    .is_some_and(|repo| repo.config().is_ok_and(|config| !config.tracks_modes))
         }) {
             let command = format!(
                 "git update-index --chmod={}x {}",
@@ -204,12 +250,19 @@ impl Survey<'_> {
             );
             return Finding::new(
                 code,
-                format!("this file should be {}, and in git's index it is not", mode.describe()),
+                format!(
+                    "this file should be {}, and in git's index it is not",
+                    mode.describe()
+                ),
             )
             .at(path)
             .advise(format!("git ignores modes here, so run `{command}`"));
         }
-        let stage = if self.snapshot.at == At::Index { ", then `git add` the result" } else { "" };
+        let stage = if self.snapshot.at == At::Index {
+            ", then `git add` the result"
+        } else {
+            ""
+        };
         if cause != Cause::Behind
             && (found.is_some()
                 || !self.inputs.records.is_empty()
@@ -218,7 +271,9 @@ impl Survey<'_> {
             let hint = format!(
                 "keep it with `chartpatch patch new NAME`, or discard it with `chartpatch update --force`{stage}"
             );
-            let finding = self.describe_edit(&self.current, path, code, "").advise(hint);
+            let finding = self
+                .describe_edit(&self.current, path, code, "")
+                .advise(hint);
             return if cause == Cause::Both {
                 finding.because("it is also behind a change to the patches or the manifest")
             } else {
@@ -232,21 +287,36 @@ impl Survey<'_> {
             .map(|index| &self.inputs.series[index].slot.file)
             .filter(|file| edited.contains(file))
             .collect();
-        if let Some(patch) =
-            edited.iter().find(|patch| cause == Cause::Behind && self.is_left_unstaged(patch))
+        if let Some(patch) = edited
+            .iter()
+            .find(|patch| cause == Cause::Behind && self.is_left_unstaged(patch))
         {
-            let finding =
-                Finding::new(code, format!("the lock is staged, and {patch}, which goes with it, is not"));
+            let finding = Finding::new(
+                code,
+                format!("the lock is staged, and {patch}, which goes with it, is not"),
+            );
             let hint = format!("run `git add {}`", package.as_argument(patch.as_str()));
             return with_excerpt(finding.at(path).advise(hint), expected, found);
         }
-        let message = match (cause, if touching.is_empty() { &edited } else { &touching }.as_slice()) {
+        let message = match (
+            cause,
+            if touching.is_empty() {
+                &edited
+            } else {
+                &touching
+            }
+            .as_slice(),
+        ) {
             (Cause::Behind, []) => "this file is behind a change to the manifest".to_owned(),
-            (Cause::Behind, patches) => format!("this file is behind a change to {}", text::some(patches, 3)),
+            (Cause::Behind, patches) => {
+                format!("this file is behind a change to {}", text::some(patches, 3))
+            }
             _ => "this file is missing".to_owned(),
         };
         with_excerpt(
-            Finding::new(code, message).at(path).advise(format!("run `chartpatch update`{stage}")),
+            Finding::new(code, message)
+                .at(path)
+                .advise(format!("run `chartpatch update`{stage}")),
             expected,
             found,
         )
@@ -275,26 +345,38 @@ pub(super) fn unmanaged(
     let skip = |path: &str| {
         is_harmless(path)
             || inputs.manifest.ignores(path)
-            || path::folders(path).chain([path]).any(|part| dests.contains(part))
+            || path::folders(path)
+                .chain([path])
+                .any(|part| dests.contains(part))
     };
     let files = snapshot.list("charts", &skip)?;
-    let (ignored, mut places) =
-        (snapshot.ignored(files.iter().filter(|_| snapshot.at == At::Disk))?, BTreeSet::new());
+    let (ignored, mut places) = (
+        snapshot.ignored(files.iter().filter(|_| snapshot.at == At::Disk))?,
+        BTreeSet::new(),
+    );
     for file in files.difference(&ignored) {
-        let shared = dests.iter().any(|dest| path::is_within(dest.as_str(), &item(file.as_str())));
-        let place = if shared { file.to_string() } else { item(file.as_str()) };
+        let shared = dests
+            .iter()
+            .any(|dest| path::is_within(dest.as_str(), &item(file.as_str())));
+        let place = if shared {
+            file.to_string()
+        } else {
+            item(file.as_str())
+        };
         if !places.contains(&place) && snapshot.kind(file.as_str())? != Some(Kind::Link) {
             places.insert(place);
         }
     }
-    let hint =
-        "delete it; or if it belongs here, add it to the manifest's `charts`, or list it under `ignore`";
+    let hint = "delete it; or if it belongs here, add it to the manifest's `charts`, or list it under `ignore`";
     Ok(places
         .iter()
         .map(|place| {
-            Finding::new(Code::Unmanaged, "Helm would load this, but it is in no chart's dest")
-                .at(place)
-                .advise(hint)
+            Finding::new(
+                Code::Unmanaged,
+                "Helm would load this, but it is in no chart's dest",
+            )
+            .at(place)
+            .advise(hint)
         })
         .collect())
 }

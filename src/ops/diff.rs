@@ -33,12 +33,18 @@ pub(crate) fn diff(cx: &Context, package: &Package, at: &At, log: &mut Log) -> R
         cx,
         &snapshot,
         Inputs::load(&snapshot, Conflicted::Refuse)?,
-        Policy { narrow: true, ..Policy::lenient(cx.reach()) },
+        Policy {
+            narrow: true,
+            ..Policy::lenient(cx.reach())
+        },
     )?;
     survey.require_unchanged_upstream()?;
     log.verified = Some(survey.verified());
-    let drift: Vec<_> =
-        survey.drift().into_iter().filter(|path| survey.inputs.manifest.manages(path)).collect();
+    let drift: Vec<_> = survey
+        .drift()
+        .into_iter()
+        .filter(|path| survey.inputs.manifest.manages(path))
+        .collect();
     survey.require_content(&drift)?;
     log.findings.extend(
         survey
@@ -48,12 +54,24 @@ pub(crate) fn diff(cx: &Context, package: &Package, at: &At, log: &mut Log) -> R
     );
     // A patch's paths cannot climb, so a package outside the current folder gets its own.
     let folder = package.shown("");
-    let style = Style::git(if folder == "." || folder.starts_with("..") { "" } else { &folder }, None);
+    let style = Style::git(
+        if folder == "." || folder.starts_with("..") {
+            ""
+        } else {
+            &folder
+        },
+        None,
+    );
     Ok(Drift {
         diff: drift
             .iter()
             .flat_map(|path| {
-                patch::diff_file(path, survey.expected().get(path), survey.current.get(path), &style)
+                patch::diff_file(
+                    path,
+                    survey.expected().get(path),
+                    survey.current.get(path),
+                    &style,
+                )
             })
             .collect(),
     })

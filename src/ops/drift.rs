@@ -35,45 +35,71 @@ impl Survey<'_> {
             .ok()
             .filter(|other| other.files != self.inputs.files)?;
         // That state's lock may be behind its own manifest, which `choose` allows for.
-        let survey =
-            Survey::new(self.cx, &snapshot, inputs, Policy { choose: true, ..Policy::lenient(reach) })
-                .ok()?;
+        let survey = Survey::new(
+            self.cx,
+            &snapshot,
+            inputs,
+            Policy {
+                choose: true,
+                ..Policy::lenient(reach)
+            },
+        )
+        .ok()?;
         let expected = survey.expected().clone();
         Some((survey.inputs, expected))
     }
 
     /// Why each of `paths` differs from the expected tree in `files`.
-    fn judge(&self, files: &Tree, paths: BTreeSet<TreePath>, witnesses: &[At], reach: Reach) -> Causes {
+    fn judge(
+        &self,
+        files: &Tree,
+        paths: BTreeSet<TreePath>,
+        witnesses: &[At],
+        reach: Reach,
+    ) -> Causes {
         let records = &self.inputs.records;
         let is_recorded = |path: &TreePath, file: Option<&Entry>| {
-            records.iter().any(|record| record.get(path).copied() == file.map(Entry::stamp))
+            records
+                .iter()
+                .any(|record| record.get(path).copied() == file.map(Entry::stamp))
         };
         let mut causes: Causes = paths
             .into_iter()
             .map(|path| {
                 (
                     path.clone(),
-                    if is_recorded(&path, files.get(&path)) { Cause::Behind } else { Cause::HandEdit },
+                    if is_recorded(&path, files.get(&path)) {
+                        Cause::Behind
+                    } else {
+                        Cause::HandEdit
+                    },
                 )
             })
             .collect();
         for at in witnesses {
             let needed = causes.values().any(|cause| *cause == Cause::HandEdit);
             let Some((inputs, tree)) = needed
-                .then(|| self.testimony(Snapshot::new(self.snapshot.package, at.clone()).ok(), reach))
+                .then(|| {
+                    self.testimony(Snapshot::new(self.snapshot.package, at.clone()).ok(), reach)
+                })
                 .flatten()
             else {
                 continue;
             };
             causes
                 .iter_mut()
-                .filter(|(path, _)| inputs.manifest.manages(path) && tree.get(*path) == files.get(*path))
+                .filter(|(path, _)| {
+                    inputs.manifest.manages(path) && tree.get(*path) == files.get(*path)
+                })
                 .for_each(|(_, cause)| *cause = Cause::Behind);
         }
         let is_waiting = |path: &TreePath| {
             !records.is_empty()
                 && !is_recorded(path, self.expected().get(path))
-                && self.expected().get(path).is_none_or(|file| !file.is_opaque())
+                && self
+                    .expected()
+                    .get(path)
+                    .is_none_or(|file| !file.is_opaque())
         };
         let waiting: Vec<_> = causes
             .iter()
@@ -81,14 +107,22 @@ impl Survey<'_> {
             .map(|(path, _)| path.clone())
             .collect();
         // The record may be what is behind: the file has had its change if git holds it as expected.
-        let staged = Snapshot::new(self.snapshot.package, At::Index).ok().filter(|_| !waiting.is_empty());
-        let staged = staged.and_then(|index| read_tracked(&index, &self.inputs, self.expected()).ok());
+        let staged = Snapshot::new(self.snapshot.package, At::Index)
+            .ok()
+            .filter(|_| !waiting.is_empty());
+        let staged =
+            staged.and_then(|index| read_tracked(&index, &self.inputs, self.expected()).ok());
         let caught_up = |path: &TreePath| {
             staged.as_ref().is_some_and(|staged| {
                 staged.raw.contains_key(path) && staged.raw.get(path) == self.expected().get(path)
             })
         };
-        causes.extend(waiting.into_iter().filter(|path| !caught_up(path)).map(|path| (path, Cause::Both)));
+        causes.extend(
+            waiting
+                .into_iter()
+                .filter(|path| !caught_up(path))
+                .map(|path| (path, Cause::Both)),
+        );
         causes
     }
 
@@ -103,26 +137,42 @@ impl Survey<'_> {
     /// Why each drifted file differs.
     pub(super) fn causes(&self, reach: Reach) -> Causes {
         let drift = self.drift();
-        let witnesses = if drift.is_empty() { Vec::new() } else { self.head() };
+        let witnesses = if drift.is_empty() {
+            Vec::new()
+        } else {
+            self.head()
+        };
         self.judge(&self.current, drift, &witnesses, reach)
     }
 
     /// The dests that should have files, or had some, and have none.
     pub(super) fn absent_dests(&self) -> BTreeSet<TreePath> {
         let dests = self.inputs.all_dests();
-        let present: BTreeSet<_> =
-            self.current.keys().filter_map(|path| layout::owner(&dests, path)).collect();
-        dests.iter().filter(|dest| !present.contains(dest) && self.in_focus(dest)).cloned().collect()
+        let present: BTreeSet<_> = self
+            .current
+            .keys()
+            .filter_map(|path| layout::owner(&dests, path))
+            .collect();
+        dests
+            .iter()
+            .filter(|dest| !present.contains(dest) && self.in_focus(dest))
+            .cloned()
+            .collect()
     }
 
     /// A refusal for each edit that writing the expected tree would discard.
     pub(super) fn endangered_edits(&self) -> Result<Vec<Finding>> {
-        let (dests, absent, reach) = (self.inputs.all_dests(), self.absent_dests(), self.cx.reach());
+        let (dests, absent, reach) = (
+            self.inputs.all_dests(),
+            self.absent_dests(),
+            self.cx.reach(),
+        );
         let in_absent =
             |path: &TreePath| layout::owner(&dests, path).is_some_and(|dest| absent.contains(dest));
         // Without a record, a file that is not there has simply not been written yet.
-        let counts =
-            |files: &Tree, path: &TreePath| files.contains_key(path) || !self.inputs.records.is_empty();
+        let counts = |files: &Tree, path: &TreePath| {
+            files.contains_key(path) || !self.inputs.records.is_empty()
+        };
         let refusals = |files: &Tree,
                         paths: BTreeSet<TreePath>,
                         witnesses: &[At],
@@ -133,12 +183,22 @@ impl Survey<'_> {
                 .into_iter()
                 .filter(|(_, cause)| *cause != Cause::Behind);
             edits
-                .map(|(path, _)| self.describe_edit(files, &path, Code::HandEdit, place).advise(hint(&path)))
+                .map(|(path, _)| {
+                    self.describe_edit(files, &path, Code::HandEdit, place)
+                        .advise(hint(&path))
+                })
                 .collect::<Vec<_>>()
         };
-        let drift: BTreeSet<_> =
-            self.drift().into_iter().filter(|path| !in_absent(path) && counts(&self.current, path)).collect();
-        let witnesses = if drift.is_empty() && absent.is_empty() { Vec::new() } else { self.head() };
+        let drift: BTreeSet<_> = self
+            .drift()
+            .into_iter()
+            .filter(|path| !in_absent(path) && counts(&self.current, path))
+            .collect();
+        let witnesses = if drift.is_empty() && absent.is_empty() {
+            Vec::new()
+        } else {
+            self.head()
+        };
         let hint = |path: &TreePath| {
             match self.inputs.manifest.manages(path) {
             true => "keep it with `chartpatch patch new NAME`, or discard it with `chartpatch update --force`".to_owned(),
@@ -159,15 +219,21 @@ impl Survey<'_> {
             return Ok(findings);
         };
         let staged = read_tracked(&index, &self.inputs, self.expected())?.raw;
-        let known: BTreeSet<_> = staged.keys().filter_map(|path| layout::owner(&dests, path)).collect();
-        let in_known = |path: &TreePath| layout::owner(&dests, path).is_some_and(|dest| known.contains(dest));
+        let known: BTreeSet<_> = staged
+            .keys()
+            .filter_map(|path| layout::owner(&dests, path))
+            .collect();
+        let in_known =
+            |path: &TreePath| layout::owner(&dests, path).is_some_and(|dest| known.contains(dest));
         let drift = tree::differing(self.expected(), &staged)
             .into_iter()
             .filter(|path| in_absent(path) && in_known(path) && counts(&staged, path))
             .collect();
         let restore = |path: &TreePath| {
-            let dest =
-                self.snapshot.package.as_argument(layout::owner(&dests, path).unwrap_or(path).as_str());
+            let dest = self
+                .snapshot
+                .package
+                .as_argument(layout::owner(&dests, path).unwrap_or(path).as_str());
             format!(
                 "bring it back with `git restore {dest}` and keep it with `chartpatch patch new NAME`, or discard it with `chartpatch update --force`"
             )
@@ -183,9 +249,19 @@ impl Survey<'_> {
     }
 
     /// A finding about the hand edit at `path` in `files`, with the start of its difference.
-    pub(super) fn describe_edit(&self, files: &Tree, path: &TreePath, code: Code, place: &str) -> Finding {
+    pub(super) fn describe_edit(
+        &self,
+        files: &Tree,
+        path: &TreePath,
+        code: Code,
+        place: &str,
+    ) -> Finding {
         let (expected, found) = (self.expected().get(path), files.get(path));
-        let was_written = self.inputs.records.iter().any(|record| record.contains_key(path));
+        let was_written = self
+            .inputs
+            .records
+            .iter()
+            .any(|record| record.contains_key(path));
         let what = match (expected, found) {
             (None, _) if !was_written => "was added by hand".to_owned(),
             (_, None) => "was deleted by hand".to_owned(),
@@ -195,7 +271,11 @@ impl Survey<'_> {
             _ => "was edited by hand".to_owned(),
         };
         with_excerpt(
-            Finding::new(code, format!("this file{place} {what}, and no patch records that")).at(path),
+            Finding::new(
+                code,
+                format!("this file{place} {what}, and no patch records that"),
+            )
+            .at(path),
             expected,
             found,
         )
@@ -219,7 +299,11 @@ pub(super) fn code_for(expected: Option<&Entry>, found: Option<&Entry>) -> Code 
 }
 
 /// Adds the first lines of the difference, and points at the first of them.
-pub(super) fn with_excerpt(mut finding: Finding, expected: Option<&Entry>, found: Option<&Entry>) -> Finding {
+pub(super) fn with_excerpt(
+    mut finding: Finding,
+    expected: Option<&Entry>,
+    found: Option<&Entry>,
+) -> Finding {
     if let Some((diff, line)) = found.and_then(|_| patch::excerpt(expected, found, EXCERPT)) {
         (finding.diff, finding.line) = (Some(diff), Some(line));
     }

@@ -17,11 +17,20 @@ pub(super) fn plan(plan: &mut Plan, snapshot: &Snapshot<'_>) -> Result<()> {
         return Ok(());
     }
     let old = snapshot.file(&path, Limit::Patch)?;
-    let mut bytes = old.as_ref().map(|file| file.bytes().to_vec()).unwrap_or_default();
+    let mut bytes = old
+        .as_ref()
+        .map(|file| file.bytes().to_vec())
+        .unwrap_or_default();
     let end = if text::has_crlf(&bytes) { "\r\n" } else { "\n" };
-    for line in [format!("/{MANIFEST}"), format!("/{LOCK}"), format!("/{FOLDER}/")] {
+    for line in [
+        format!("/{MANIFEST}"),
+        format!("/{LOCK}"),
+        format!("/{FOLDER}/"),
+    ] {
         if !text::lines(&bytes).iter().any(|have| {
-            have.trim_ascii().strip_suffix(b"/").unwrap_or(have.trim_ascii())
+            have.trim_ascii()
+                .strip_suffix(b"/")
+                .unwrap_or(have.trim_ascii())
                 == line.trim_end_matches('/').as_bytes()
         }) {
             let open_line = bytes.last().is_some_and(|last| *last != b'\n');

@@ -13,8 +13,15 @@ const COMMAND: &str = "chartpatch check --staged --offline";
 /// Installs the hook, and says what was done.
 pub(crate) fn install(cx: &Context) -> Result<String> {
     let (workspace, _) = cx.locate(Path::new("."))?;
-    let file = workspace.require_repo("a hook")?.hooks_folder()?.join("pre-commit");
-    let shown = file.strip_prefix(&workspace.root).unwrap_or(&file).display().to_string();
+    let file = workspace
+        .require_repo("a hook")?
+        .hooks_folder()?
+        .join("pre-commit");
+    let shown = file
+        .strip_prefix(&workspace.root)
+        .unwrap_or(&file)
+        .display()
+        .to_string();
     let failed = |error: std::io::Error| Error::io(format!("install {shown}"), &error);
     if disk::metadata(&file).map_err(failed)?.is_none() {
         // A branch from before chartpatch has no package, which `check` would call an error.
@@ -26,7 +33,10 @@ pub(crate) fn install(cx: &Context) -> Result<String> {
         return Ok(format!("installed {shown}"));
     }
     let existing = String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();
-    if existing.lines().any(|line| !line.trim_start().starts_with('#') && line.contains("chartpatch check")) {
+    if existing
+        .lines()
+        .any(|line| !line.trim_start().starts_with('#') && line.contains("chartpatch check"))
+    {
         return Ok(format!("{shown} already runs chartpatch"));
     }
     let hint = match existing.contains("pre-commit.com") {
@@ -35,5 +45,9 @@ pub(crate) fn install(cx: &Context) -> Result<String> {
         ),
         false => format!("add this line to it: `{COMMAND} || exit $?`"),
     };
-    Err(Error::new(Code::Conflict, format!("another hook is at {shown}, and was left alone"), hint))
+    Err(Error::new(
+        Code::Conflict,
+        format!("another hook is at {shown}, and was left alone"),
+        hint,
+    ))
 }

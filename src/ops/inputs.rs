@@ -35,13 +35,17 @@ pub(super) enum Conflicted {
 }
 
 pub(super) fn read_manifest(snapshot: &Snapshot<'_>) -> Result<(crate::tree::Entry, Manifest)> {
-    let file = snapshot.file(&TreePath::fixed(MANIFEST), Limit::Patch)?.ok_or_else(|| {
-        Error::invalid(
-            "this lock has no manifest beside it",
-            format!("restore {MANIFEST}; or, if nothing is to be vendored here, delete the lock"),
-        )
-        .at(LOCK)
-    })?;
+    let file = snapshot
+        .file(&TreePath::fixed(MANIFEST), Limit::Patch)?
+        .ok_or_else(|| {
+            Error::invalid(
+                "this lock has no manifest beside it",
+                format!(
+                    "restore {MANIFEST}; or, if nothing is to be vendored here, delete the lock"
+                ),
+            )
+            .at(LOCK)
+        })?;
     Manifest::parse(file.bytes(), snapshot.limits()).map(|manifest| (file, manifest))
 }
 
@@ -69,7 +73,9 @@ impl Inputs {
         let (limits, mut files) = (snapshot.limits(), Tree::new());
         let lock_file = snapshot.file(&TreePath::fixed(LOCK), Limit::Index)?;
         let (lock, records) = match lock_file.as_ref().map(|file| file.bytes()) {
-            Some(bytes) if conflicted == Conflicted::Reconcile && text::merge_marker(bytes).is_some() => {
+            Some(bytes)
+                if conflicted == Conflicted::Reconcile && text::merge_marker(bytes).is_some() =>
+            {
                 Lock::reconcile(bytes, limits)
                     .map(|(lock, sides)| (Some(lock), sides.iter().map(Lock::written).collect()))?
             }
@@ -84,14 +90,26 @@ impl Inputs {
         let mut series = Vec::new();
         for slot in series::order(&manifest, &patch_files)? {
             let vanished = || {
-                Error::unavailable("the patch vanished while it was being read", "run the command again")
-                    .at(&slot.file)
+                Error::unavailable(
+                    "the patch vanished while it was being read",
+                    "run the command again",
+                )
+                .at(&slot.file)
             };
-            let file = snapshot.file(&slot.file, Limit::Patch)?.ok_or_else(vanished)?;
+            let file = snapshot
+                .file(&slot.file, Limit::Patch)?
+                .ok_or_else(vanished)?;
             files.insert(slot.file.clone(), file.clone());
             series.push(Member::parse(slot, file.bytes().to_vec(), limits)?);
         }
-        Ok(Inputs { manifest, lock, records, series, patch_files, files })
+        Ok(Inputs {
+            manifest,
+            lock,
+            records,
+            series,
+            patch_files,
+            files,
+        })
     }
 
     /// Warnings for files in `patches/` that are patches, whatever they are called, but are never applied.
@@ -115,7 +133,9 @@ impl Inputs {
             !ignored.contains(*file) && (series::has_patch_extension(file.name()) || parses())
         };
         let hint = match self.manifest.patches {
-            Some(_) => "add it to `patches` in chartpatch.yaml, delete it, or list it under `ignore`",
+            Some(_) => {
+                "add it to `patches` in chartpatch.yaml, delete it, or list it under `ignore`"
+            }
             None => {
                 "only patches/*.diff, patches/*.patch and patches/<chart>/* are applied; rename it, delete it, or list it under `ignore`"
             }
@@ -124,7 +144,9 @@ impl Inputs {
             .into_iter()
             .filter(is_patch)
             .map(|file| {
-                Finding::new(Code::PatchUnlisted, "this patch is not in the series").at(file).advise(hint)
+                Finding::new(Code::PatchUnlisted, "this patch is not in the series")
+                    .at(file)
+                    .advise(hint)
             })
             .collect())
     }
@@ -133,7 +155,11 @@ impl Inputs {
 /// The files in `patches/`, and those that the manifest's list could mean.
 fn candidates(snapshot: &Snapshot<'_>, manifest: &Manifest) -> Result<BTreeSet<TreePath>> {
     let skip = |path: &str| {
-        path::name(path) == ".git" || manifest.charts.iter().any(|chart| chart.layout.dest.as_str() == path)
+        path::name(path) == ".git"
+            || manifest
+                .charts
+                .iter()
+                .any(|chart| chart.layout.dest.as_str() == path)
     };
     let mut files = snapshot.list(series::FOLDER, &skip)?;
     for rule in manifest
@@ -145,9 +171,13 @@ fn candidates(snapshot: &Snapshot<'_>, manifest: &Manifest) -> Result<BTreeSet<T
     {
         if rule.is_glob() {
             let depth = |path: &str| path.matches('/').count();
-            let too_deep = |path: &str| !rule.as_str().contains("**") && depth(path) > depth(rule.as_str());
+            let too_deep =
+                |path: &str| !rule.as_str().contains("**") && depth(path) > depth(rule.as_str());
             files.append(&mut snapshot.list(rule.base(), &|path| skip(path) || too_deep(path))?);
-        } else if snapshot.kind(rule.as_str())?.is_some_and(|kind| kind != Kind::Folder) {
+        } else if snapshot
+            .kind(rule.as_str())?
+            .is_some_and(|kind| kind != Kind::Folder)
+        {
             files.extend(TreePath::parse(rule.as_str()));
         }
     }

@@ -63,7 +63,8 @@ pub(crate) fn list(cx: &Context, package: &Package, log: &mut Log) -> Result<Lis
     let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
     // A Makefile may ask for the version on every run, so the network comes last.
     let apply = |reach: Reach| {
-        Survey::new(cx, &snapshot, inputs.clone(), Policy::lenient(reach)).map(|survey| survey.build)
+        Survey::new(cx, &snapshot, inputs.clone(), Policy::lenient(reach))
+            .map(|survey| survey.build)
     };
     let build = (!inputs.series.is_empty()).then(|| {
         apply(Reach::Offline)
@@ -72,37 +73,64 @@ pub(crate) fn list(cx: &Context, package: &Package, log: &mut Log) -> Result<Lis
             .map_or_else(|| apply(cx.reach()), Ok)
     });
     let build: Option<Build> = build.and_then(|build| {
-        build.map_err(|error| log.notes.push(format!("the patches were not tried: {error}"))).ok()
+        build
+            .map_err(|error| {
+                log.notes
+                    .push(format!("the patches were not tried: {error}"))
+            })
+            .ok()
     });
 
     let charts: Vec<&Chart> = inputs
         .manifest
         .charts
         .iter()
-        .filter(|chart| cx.chart.as_ref().is_none_or(|name| chart.origin.name == *name))
+        .filter(|chart| {
+            cx.chart
+                .as_ref()
+                .is_none_or(|name| chart.origin.name == *name)
+        })
         .collect();
     let concerns = |stage: &Applied| {
-        stage.paths().iter().any(|path| charts.iter().any(|chart| path.is_within(&chart.layout.dest)))
+        stage.paths().iter().any(|path| {
+            charts
+                .iter()
+                .any(|chart| path.is_within(&chart.layout.dest))
+        })
     };
-    let patches = inputs
-        .series
-        .iter()
-        .enumerate()
-        .map(|(index, member)| (index, member, build.as_ref().map(|build| &build.stages[index])));
+    let patches = inputs.series.iter().enumerate().map(|(index, member)| {
+        (
+            index,
+            member,
+            build.as_ref().map(|build| &build.stages[index]),
+        )
+    });
     Ok(Listed {
         patches: patches
             .filter(|(_, _, stage)| stage.is_none_or(concerns))
             .map(|(index, member, stage)| describe_patch(package, index, member, stage))
             .collect(),
-        charts: charts.iter().map(|chart| describe_chart(package, &inputs, chart)).collect(),
+        charts: charts
+            .iter()
+            .map(|chart| describe_chart(package, &inputs, chart))
+            .collect(),
     })
 }
 
 fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedChart {
-    let (origin, fitting) =
-        (&chart.origin, inputs.lock.as_ref().and_then(|lock| lock.pin_for(&inputs.manifest, chart)));
-    let pin =
-        fitting.or(inputs.lock.as_ref().and_then(|lock| lock.predecessor(chart))).map(|locked| &locked.pin);
+    let (origin, fitting) = (
+        &chart.origin,
+        inputs
+            .lock
+            .as_ref()
+            .and_then(|lock| lock.pin_for(&inputs.manifest, chart)),
+    );
+    let pin = fitting
+        .or(inputs
+            .lock
+            .as_ref()
+            .and_then(|lock| lock.predecessor(chart)))
+        .map(|locked| &locked.pin);
     ListedChart {
         name: origin.name.clone(),
         version: pin.and_then(|pin| pin.version.clone()),
@@ -112,14 +140,28 @@ fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedCh
         source: origin.source.shown(),
         dest: package.shown(&chart.layout.dest),
         url: pin.map(|pin| pin.url.clone()),
-        digest: pin.and_then(|pin| pin.digest).map(|digest| digest.to_string()),
+        digest: pin
+            .and_then(|pin| pin.digest)
+            .map(|digest| digest.to_string()),
         commit: pin.and_then(|pin| pin.commit.clone()),
     }
 }
 
-fn describe_patch(package: &Package, index: usize, member: &Member, stage: Option<&Applied>) -> ListedPatch {
-    let (About { subject, forwarded, bug, .. }, (added, removed)) =
-        (member.patch.about(), member.patch.line_counts());
+fn describe_patch(
+    package: &Package,
+    index: usize,
+    member: &Member,
+    stage: Option<&Applied>,
+) -> ListedPatch {
+    let (
+        About {
+            subject,
+            forwarded,
+            bug,
+            ..
+        },
+        (added, removed),
+    ) = (member.patch.about(), member.patch.line_counts());
     // By DEP-3, any other value of `Forwarded` means yes, and so does a `Bug` where there is none.
     let upstream = match forwarded
         .as_deref()
@@ -135,10 +177,22 @@ fn describe_patch(package: &Package, index: usize, member: &Member, stage: Optio
     ListedPatch {
         order: index + 1,
         path: package.shown(&member.slot.file),
-        files: stage.map(|stage| stage.paths().into_iter().map(|path| package.shown(path)).collect()),
+        files: stage.map(|stage| {
+            stage
+                .paths()
+                .into_iter()
+                .map(|path| package.shown(path))
+                .collect()
+        }),
         fuzz: stage
             .filter(|stage| !stage.steps.iter().any(|step| step.blind))
-            .map(|stage| stage.landings().map(|landing| landing.fuzz).max().unwrap_or(0)),
+            .map(|stage| {
+                stage
+                    .landings()
+                    .map(|landing| landing.fuzz)
+                    .max()
+                    .unwrap_or(0)
+            }),
         subject,
         added,
         removed,

@@ -77,7 +77,11 @@ impl Context {
     }
 
     fn reach(&self) -> Reach {
-        if self.settings.offline { Reach::Offline } else { Reach::Cached }
+        if self.settings.offline {
+            Reach::Offline
+        } else {
+            Reach::Cached
+        }
     }
 
     /// Runs `work` on each package. One package's failure never stops the others.
@@ -87,7 +91,9 @@ impl Context {
         strict: bool,
         work: impl Fn(&Package, &mut Log) -> Result<D> + Sync,
     ) -> Vec<Outcome<D>> {
-        parallel::map(packages, THREADS, |package| self.one(package, strict, |log| work(package, log)))
+        parallel::map(packages, THREADS, |package| {
+            self.one(package, strict, |log| work(package, log))
+        })
     }
 
     pub(crate) fn one<D>(
@@ -111,8 +117,10 @@ impl Context {
         let is_here = package.is_here();
         let aim = |mut text: String| {
             // These two would act on edits to other charts, which were not shown.
-            for (chart, command) in
-                self.chart.iter().flat_map(|chart| [(chart, "update --force"), (chart, "patch new")])
+            for (chart, command) in self
+                .chart
+                .iter()
+                .flat_map(|chart| [(chart, "update --force"), (chart, "patch new")])
             {
                 text = text.replace(
                     &format!("`chartpatch {command}"),
@@ -122,7 +130,10 @@ impl Context {
             if is_here {
                 text
             } else {
-                text.replace("`chartpatch ", &format!("`chartpatch -C {} ", package.as_argument("")))
+                text.replace(
+                    "`chartpatch ",
+                    &format!("`chartpatch -C {} ", package.as_argument("")),
+                )
             }
         };
         for finding in &mut log.findings {

@@ -24,17 +24,27 @@ struct Pool {
 impl Pool {
     /// Takes what `files` hold or, with the patches of `inputs` undone, once held. `outline` is an
     /// application of those patches, which need not have known any content.
-    fn draw(&mut self, inputs: &Inputs, outline: Option<&Build>, files: &Tree) -> HashSet<TreePath> {
+    fn draw(
+        &mut self,
+        inputs: &Inputs,
+        outline: Option<&Build>,
+        files: &Tree,
+    ) -> HashSet<TreePath> {
         self.found.extend(
             files
                 .values()
                 .filter(|file| self.wanted.remove(&file.digest()))
                 .map(|file| (file.digest(), file.clone())),
         );
-        let Some(outline) = outline.filter(|_| !self.wanted.is_empty()) else { return HashSet::new() };
+        let Some(outline) = outline.filter(|_| !self.wanted.is_empty()) else {
+            return HashSet::new();
+        };
         let notes = inputs.lock.as_ref().map_or(&[][..], |lock| &lock.patches);
         let offsets = |file: &TreePath| {
-            notes.iter().find(|note| note.file == *file).map_or(&[][..], |note| &note.offsets)
+            notes
+                .iter()
+                .find(|note| note.file == *file)
+                .map_or(&[][..], |note| &note.offsets)
         };
         let series: Vec<_> = inputs
             .series
@@ -50,17 +60,24 @@ impl Pool {
 
     fn draw_from(&mut self, snapshot: &Snapshot<'_>) -> Option<()> {
         let inputs = Inputs::load(snapshot, Conflicted::Refuse).ok()?;
-        let listed = inputs
-            .lock
-            .as_ref()
-            .map(|lock| layout::place(lock.charts.iter().map(|chart| (&chart.layout, &chart.files))));
+        let listed = inputs.lock.as_ref().map(|lock| {
+            layout::place(
+                lock.charts
+                    .iter()
+                    .map(|chart| (&chart.layout, &chart.files)),
+            )
+        });
         let base = listed
             .unwrap_or_default()
             .into_iter()
             .map(|(path, stamp)| (path, Entry::from_stamp(stamp)))
             .collect();
         let outline = Build::replay(&inputs.manifest, base, &inputs.series).ok();
-        self.draw(&inputs, outline.as_ref(), &read_tracked(snapshot, &inputs, &Tree::new()).ok()?.raw);
+        self.draw(
+            &inputs,
+            outline.as_ref(),
+            &read_tracked(snapshot, &inputs, &Tree::new()).ok()?.raw,
+        );
         Some(())
     }
 }
@@ -74,19 +91,44 @@ pub(super) fn fill(
     candidates: &[&Tree],
     charts: &mut [Upstream],
 ) -> BTreeSet<TreePath> {
-    let wanted = outline.base.values().filter(|file| !file.is_known()).map(Entry::digest).collect();
-    let (mut pool, mut gave_up) = (Pool { found: HashMap::new(), wanted }, BTreeSet::new());
-    pool.draw(inputs, None, &Tree::from([(TreePath::fixed("empty"), Entry::file(""))]));
+    let wanted = outline
+        .base
+        .values()
+        .filter(|file| !file.is_known())
+        .map(Entry::digest)
+        .collect();
+    let (mut pool, mut gave_up) = (
+        Pool {
+            found: HashMap::new(),
+            wanted,
+        },
+        BTreeSet::new(),
+    );
+    pool.draw(
+        inputs,
+        None,
+        &Tree::from([(TreePath::fixed("empty"), Entry::file(""))]),
+    );
     for files in candidates {
         gave_up.extend(pool.draw(inputs, Some(outline), files));
     }
-    let index = || Snapshot::new(snapshot.package, At::Index).ok().filter(|_| snapshot.at == At::Disk);
-    for other in [&index as &dyn Fn() -> _, &|| Snapshot::head(snapshot.package)] {
+    let index = || {
+        Snapshot::new(snapshot.package, At::Index)
+            .ok()
+            .filter(|_| snapshot.at == At::Disk)
+    };
+    for other in [&index as &dyn Fn() -> _, &|| {
+        Snapshot::head(snapshot.package)
+    }] {
         if let Some(other) = (!pool.wanted.is_empty()).then(other).flatten() {
             pool.draw_from(&other);
         }
     }
-    for file in charts.iter_mut().flat_map(|chart| chart.files.values_mut()).filter(|file| !file.is_known()) {
+    for file in charts
+        .iter_mut()
+        .flat_map(|chart| chart.files.values_mut())
+        .filter(|file| !file.is_known())
+    {
         if let Some(found) = pool.found.get(&file.digest()) {
             *file = found.with_mode(file.mode);
         }

@@ -72,14 +72,20 @@ pub(crate) fn review(
     let commit = cx.fork_point(base, &At::Disk, "`--base`")?;
     let (base, mut packages) = (At::Commit(commit.clone()), Vec::new());
     for given in or_here(paths) {
-        let found = [cx.packages_at(given, &At::Disk)?, cx.packages_at(given, &base)?].concat();
+        let found = [
+            cx.packages_at(given, &At::Disk)?,
+            cx.packages_at(given, &base)?,
+        ]
+        .concat();
         if found.is_empty() {
             return Err(no_package(given, &At::Disk));
         }
         packages.extend(found);
     }
     let packages = cx.changed_since(cx.narrow(packages, &At::Disk)?, &commit, &At::Disk)?;
-    Ok(cx.each(&packages, false, |package, log| review_package(cx, package, &base, values, log)))
+    Ok(cx.each(&packages, false, |package, log| {
+        review_package(cx, package, &base, values, log)
+    }))
 }
 
 fn review_package(
@@ -90,19 +96,32 @@ fn review_package(
     log: &mut Log,
 ) -> Result<Reviewed> {
     let _hold = check::hold_still(package, &At::Disk)?;
-    let (now, then) = (Snapshot::new(package, At::Disk)?, Snapshot::new(package, base.clone())?);
+    let (now, then) = (
+        Snapshot::new(package, At::Disk)?,
+        Snapshot::new(package, base.clone())?,
+    );
     if now.kind(MANIFEST)?.is_none() && now.kind(LOCK)?.is_none() {
-        log.notes.push("the manifest is gone, so nothing checks this folder any more".into());
-        return Ok(Reviewed { change: "removed", ..Reviewed::default() });
+        log.notes
+            .push("the manifest is gone, so nothing checks this folder any more".into());
+        return Ok(Reviewed {
+            change: "removed",
+            ..Reviewed::default()
+        });
     }
     let inputs = Inputs::load(&now, Conflicted::Refuse)?;
-    let lenient = Policy { choose: true, ..Policy::lenient(cx.reach()) };
+    let lenient = Policy {
+        choose: true,
+        ..Policy::lenient(cx.reach())
+    };
     // Where `check` stops early, as after a bare version bump, the change can often be explained all the same.
     let new = match Survey::new(
         cx,
         &now,
         inputs.clone(),
-        Policy { narrow: false, ..Policy::verifying(cx.reach()) },
+        Policy {
+            narrow: false,
+            ..Policy::verifying(cx.reach())
+        },
     ) {
         Ok(new) => {
             log.verified = Some(new.verified());
@@ -115,7 +134,8 @@ fn review_package(
     };
     let existed = then.kind(MANIFEST)?.is_some();
     let old = existed.then(|| {
-        Inputs::load(&then, Conflicted::Reconcile).and_then(|inputs| Survey::new(cx, &then, inputs, lenient))
+        Inputs::load(&then, Conflicted::Reconcile)
+            .and_then(|inputs| Survey::new(cx, &then, inputs, lenient))
     });
     let old = old.and_then(|old| {
         old.map_err(|error| {
@@ -130,7 +150,10 @@ fn review_package(
         survey
             .into_iter()
             .flat_map(|survey| {
-                survey.lock_entries().into_iter().filter(|chart| survey.in_focus(&chart.layout.dest))
+                survey
+                    .lock_entries()
+                    .into_iter()
+                    .filter(|chart| survey.in_focus(&chart.layout.dest))
             })
             .collect::<Vec<_>>()
     };
@@ -142,18 +165,25 @@ fn review_package(
     reviewed.patches = patch_changes(old.as_ref(), &new);
     if let Some(old) = &old {
         reviewed.upstream = new.diffs(&old.build.base, &new.build.base);
-        reviewed.undone = undone_edits(old, &new).iter().map(|path| package.shown(path)).collect();
+        reviewed.undone = undone_edits(old, &new)
+            .iter()
+            .map(|path| package.shown(path))
+            .collect();
         let rules = |survey: &Survey<'_>| {
             Some(yaml::inline_list(&survey.inputs.manifest.ignore)).filter(|rules| rules != "[]")
         };
-        reviewed.charts.extend((rules(old) != rules(&new)).then(|| ChartChange {
-            name: MANIFEST.into(),
-            key: "ignore",
-            before: rules(old),
-            after: rules(&new),
-        }));
+        reviewed
+            .charts
+            .extend((rules(old) != rules(&new)).then(|| ChartChange {
+                name: MANIFEST.into(),
+                key: "ignore",
+                before: rules(old),
+                after: rules(&new),
+            }));
     }
-    let rendering = values.map(|values| new.render(Some(base), values, log)).transpose();
+    let rendering = values
+        .map(|values| new.render(Some(base), values, log))
+        .transpose();
     reviewed.renders = rendering
         .map_err(|error| log.findings.push(error.into()))
         .ok()
@@ -172,21 +202,31 @@ fn undone_edits(old: &Survey<'_>, new: &Survey<'_>) -> Vec<TreePath> {
                 .into_iter()
                 .collect::<Tree>()
         };
-        let merged =
-            merge::trees(&alone(old.expected()), &alone(&old.current), &alone(&new.current), Sides::OWN);
+        let merged = merge::trees(
+            &alone(old.expected()),
+            &alone(&old.current),
+            &alone(&new.current),
+            Sides::OWN,
+        );
         merged.conflicts.is_empty() && merged.tree != alone(&new.current)
     };
-    let edits = old.causes(old.cx.reach()).into_iter().filter(|(path, cause)| {
-        *cause != Cause::Behind && old.current.contains_key(path) && new.inputs.manifest.manages(path)
-    });
+    let edits = old
+        .causes(old.cx.reach())
+        .into_iter()
+        .filter(|(path, cause)| {
+            *cause != Cause::Behind
+                && old.current.contains_key(path)
+                && new.inputs.manifest.manages(path)
+        });
     edits.map(|(path, _)| path).filter(is_gone).collect()
 }
 
 fn chart_changes(old: &[Locked], new: &[Locked]) -> Vec<ChartChange> {
     let whole = |chart: &Locked| format!("{} from {}", chart.pin.label(), chart.source.address);
     let keys = |chart: &Locked| {
-        let (layout, list) =
-            (&chart.layout, |rules: &[_]| (!rules.is_empty()).then(|| yaml::inline_list(rules)));
+        let (layout, list) = (&chart.layout, |rules: &[_]| {
+            (!rules.is_empty()).then(|| yaml::inline_list(rules))
+        });
         [
             ("version", Some(chart.pin.label())),
             ("source", Some(chart.source.address.clone())),
@@ -200,9 +240,15 @@ fn chart_changes(old: &[Locked], new: &[Locked]) -> Vec<ChartChange> {
     };
     let (mut left, mut changes): (Vec<&Locked>, _) = (old.iter().collect(), Vec::new());
     for chart in new {
-        let change = |key, before, after| ChartChange { name: chart.name.clone(), key, before, after };
+        let change = |key, before, after| ChartChange {
+            name: chart.name.clone(),
+            key,
+            before,
+            after,
+        };
         let is_moved = |other: &&Locked| {
-            other.name == chart.name && !new.iter().any(|kept| kept.layout.dest == other.layout.dest)
+            other.name == chart.name
+                && !new.iter().any(|kept| kept.layout.dest == other.layout.dest)
         };
         let Some(was) = left
             .iter()
@@ -237,9 +283,15 @@ fn chart_changes(old: &[Locked], new: &[Locked]) -> Vec<ChartChange> {
 fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange> {
     let change = |member: &Member, change, files| {
         let about = member.patch.about();
-        let reason =
-            about.subject.map(|subject| text::clip(format!("{subject}\n\n{}", about.body).trim_end(), 1500));
-        PatchChange { path: new.snapshot.package.shown(&member.slot.file), change, reason, files }
+        let reason = about
+            .subject
+            .map(|subject| text::clip(format!("{subject}\n\n{}", about.body).trim_end(), 1500));
+        PatchChange {
+            path: new.snapshot.package.shown(&member.slot.file),
+            change,
+            reason,
+            files,
+        }
     };
     // What the old patch would do if it were simply carried to where the new one applies.
     let carried = |old: &Survey<'_>, index: usize, onto: &Tree| {
@@ -247,13 +299,20 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
             old.build.before(index),
             &old.build.stages[index].tree,
             onto,
-            Sides { independent: true, ..Sides::OWN },
+            Sides {
+                independent: true,
+                ..Sides::OWN
+            },
         ))
         .filter(|merged| merged.conflicts.is_empty())
         .map(|merged| merged.tree)
     };
-    let (mut left, mut changes): (Vec<(usize, &Member)>, _) =
-        (old.iter().flat_map(|old| old.inputs.series.iter().enumerate()).collect(), Vec::new());
+    let (mut left, mut changes): (Vec<(usize, &Member)>, _) = (
+        old.iter()
+            .flat_map(|old| old.inputs.series.iter().enumerate())
+            .collect(),
+        Vec::new(),
+    );
     for (index, member) in new.inputs.series.iter().enumerate() {
         let (before, after) = (new.build.before(index), &new.build.stages[index].tree);
         let is_renamed = |(_, other): &(usize, &Member)| {
@@ -264,18 +323,25 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
             .position(|(_, other)| other.slot.file == member.slot.file)
             .or_else(|| left.iter().position(is_renamed))
             .map(|at| left.remove(at));
-        let news =
-            |(old, (index, was))| (was, carried(old, index, before).map(|tree| new.diffs(&tree, after)));
+        let news = |(old, (index, was))| {
+            (
+                was,
+                carried(old, index, before).map(|tree| new.diffs(&tree, after)),
+            )
+        };
         changes.extend(match old.zip(was).map(news) {
             None => Some(change(member, "added", new.diffs(before, after))),
             Some((_, None)) => Some(change(member, "reworked", new.diffs(before, after))),
             Some((_, Some(files))) if !files.is_empty() => Some(change(member, "changed", files)),
             Some((was, _))
-                if was.patch.header() != member.patch.header() || was.slot.file != member.slot.file =>
+                if was.patch.header() != member.patch.header()
+                    || was.slot.file != member.slot.file =>
             {
                 Some(change(member, "reworded", Vec::new()))
             }
-            Some((was, _)) => (was.digest() != member.digest()).then(|| change(member, "moved", Vec::new())),
+            Some((was, _)) => {
+                (was.digest() != member.digest()).then(|| change(member, "moved", Vec::new()))
+            }
         });
     }
     for (old, (index, member)) in old.into_iter().cycle().zip(left) {
@@ -283,7 +349,11 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
             Some(tree) if tree == new.build.base && old.build.base != new.build.base => {
                 change(member, "absorbed", Vec::new())
             }
-            _ => change(member, "dropped", new.diffs(&old.build.stages[index].tree, old.build.before(index))),
+            _ => change(
+                member,
+                "dropped",
+                new.diffs(&old.build.stages[index].tree, old.build.before(index)),
+            ),
         });
     }
     changes
@@ -293,7 +363,11 @@ impl Survey<'_> {
     fn diffs(&self, old: &Tree, new: &Tree) -> Vec<FileDiff> {
         let diff = |path: TreePath| {
             let (old, new) = (old.get(&path), new.get(&path));
-            let diff = match old.iter().chain(&new).find(|file| !file.is_known() || file.is_binary()) {
+            let diff = match old
+                .iter()
+                .chain(&new)
+                .find(|file| !file.is_known() || file.is_binary())
+            {
                 Some(file) => format!(
                     "{path}: {}\n",
                     if file.is_known() {
@@ -302,13 +376,23 @@ impl Survey<'_> {
                         "changed, but the content is out of reach"
                     }
                 ),
-                None => {
-                    String::from_utf8_lossy(&patch::diff_file(&path, old, new, &Style::git("", None).plain()))
-                        .into_owned()
-                }
+                None => String::from_utf8_lossy(&patch::diff_file(
+                    &path,
+                    old,
+                    new,
+                    &Style::git("", None).plain(),
+                ))
+                .into_owned(),
             };
-            FileDiff { path: self.snapshot.package.shown(path), diff }
+            FileDiff {
+                path: self.snapshot.package.shown(path),
+                diff,
+            }
         };
-        tree::differing(old, new).into_iter().filter(|path| self.in_focus(path)).map(diff).collect()
+        tree::differing(old, new)
+            .into_iter()
+            .filter(|path| self.in_focus(path))
+            .map(diff)
+            .collect()
     }
 }

@@ -19,17 +19,23 @@ impl Context {
     pub(crate) fn locate(&self, given: &Path) -> Result<(Arc<Workspace>, String)> {
         let place = real_path(&self.cwd.join(given));
         let mut known = parallel::lock(&self.workspaces);
-        let nearest_git = place.ancestors().find(|folder| folder.join(".git").exists());
-        let workspace =
-            match known.iter().find(|known| known.repo.as_ref().map(|_| known.root.as_path()) == nearest_git)
-            {
-                Some(workspace) => workspace.clone(),
-                None => Arc::new(Workspace::around(&place, &self.cwd, &self.settings)?),
-            };
+        let nearest_git = place
+            .ancestors()
+            .find(|folder| folder.join(".git").exists());
+        let workspace = match known
+            .iter()
+            .find(|known| known.repo.as_ref().map(|_| known.root.as_path()) == nearest_git)
+        {
+            Some(workspace) => workspace.clone(),
+            None => Arc::new(Workspace::around(&place, &self.cwd, &self.settings)?),
+        };
         known.push(workspace.clone());
         let rooted = workspace.inside(&place).ok_or_else(|| {
             Error::invalid(
-                format!("{} is outside the working tree, or is not UTF-8", place.display()),
+                format!(
+                    "{} is outside the working tree, or is not UTF-8",
+                    place.display()
+                ),
                 "give another path",
             )
         })?;
@@ -53,12 +59,22 @@ impl Context {
     pub(super) fn narrow(&self, mut packages: Vec<Package>, at: &At) -> Result<Vec<Package>> {
         packages.sort_by_key(Package::on_disk);
         packages.dedup_by_key(|package| package.on_disk());
-        let Some(name) = &self.chart else { return Ok(packages) };
+        let Some(name) = &self.chart else {
+            return Ok(packages);
+        };
         let mut names = BTreeSet::new();
         packages.retain(|package| {
             manifest_of(package, at).is_none_or(|manifest| {
-                names.extend(manifest.charts.iter().map(|chart| chart.origin.name.clone()));
-                manifest.charts.iter().any(|chart| chart.origin.name == *name)
+                names.extend(
+                    manifest
+                        .charts
+                        .iter()
+                        .map(|chart| chart.origin.name.clone()),
+                );
+                manifest
+                    .charts
+                    .iter()
+                    .any(|chart| chart.origin.name == *name)
             })
         });
         let missing = || {
@@ -67,19 +83,32 @@ impl Context {
                 format!("the charts are {}", text::some(&names, 20)),
             )
         };
-        if packages.is_empty() { Err(missing()) } else { Ok(packages) }
+        if packages.is_empty() {
+            Err(missing())
+        } else {
+            Ok(packages)
+        }
     }
 
     pub(super) fn packages_at(&self, given: &Path, at: &At) -> Result<Vec<Package>> {
         let (workspace, rooted) = self.locate(given)?;
-        let package = |dir: &str| Package { workspace: workspace.clone(), dir: dir.to_owned() };
+        let package = |dir: &str| Package {
+            workspace: workspace.clone(),
+            dir: dir.to_owned(),
+        };
         let root = package("");
         let snapshot = Snapshot::new(&root, at.clone())?;
-        let kind = if rooted.is_empty() { Some(Kind::Folder) } else { snapshot.kind(&rooted)? };
+        let kind = if rooted.is_empty() {
+            Some(Kind::Folder)
+        } else {
+            snapshot.kind(&rooted)?
+        };
         let is_package = |dir: &&str| {
-            [MANIFEST, LOCK]
-                .iter()
-                .any(|name| snapshot.kind(&path::join(dir, name)).is_ok_and(|kind| kind.is_some()))
+            [MANIFEST, LOCK].iter().any(|name| {
+                snapshot
+                    .kind(&path::join(dir, name))
+                    .is_ok_and(|kind| kind.is_some())
+            })
         };
         let is_vendored = |dir: &str| is_vendored(&package(dir), at);
         let below = if kind == Some(Kind::Folder) {
@@ -87,8 +116,11 @@ impl Context {
         } else {
             BTreeSet::new()
         };
-        let below: Vec<Package> =
-            below.iter().filter(|dir| !is_vendored(dir)).map(|dir| package(dir)).collect();
+        let below: Vec<Package> = below
+            .iter()
+            .filter(|dir| !is_vendored(dir))
+            .map(|dir| package(dir))
+            .collect();
         if !below.is_empty() {
             return Ok(below);
         }
@@ -103,22 +135,31 @@ impl Context {
             let in_git = |files: &crate::git::Files| {
                 files.contains_key(&rooted) || tree::inside(files, &rooted).next().is_some()
             };
-            let head =
-                workspace.repo.as_ref().and_then(|repo| repo.files_at(&repo.resolve("HEAD").ok()??).ok());
+            let head = workspace
+                .repo
+                .as_ref()
+                .and_then(|repo| repo.files_at(&repo.resolve("HEAD").ok()??).ok());
             workspace.root.join(&rooted).exists()
                 || head.is_some_and(|files| in_git(&files))
                 || manifest_of(package, at).is_some_and(|manifest| {
-                    manages(&manifest, path::below(&rooted, &package.dir).unwrap_or_default())
+                    manages(
+                        &manifest,
+                        path::below(&rooted, &package.dir).unwrap_or_default(),
+                    )
                 })
         };
-        Ok(around.filter(|package| kind.is_some() || was_there(package)).into_iter().collect())
+        Ok(around
+            .filter(|package| kind.is_some() || was_there(package))
+            .into_iter()
+            .collect())
     }
 
     /// The one package that a command about a single patch is for.
     pub(crate) fn sole_package(&self, paths: &[PathBuf]) -> Result<Package> {
         let mut packages = self.packages(paths, &At::Disk)?;
-        if let Some(here) =
-            packages.iter().position(|package| paths.is_empty() && package.on_disk() == self.cwd)
+        if let Some(here) = packages
+            .iter()
+            .position(|package| paths.is_empty() && package.on_disk() == self.cwd)
         {
             return Ok(packages.swap_remove(here));
         }
@@ -146,27 +187,42 @@ impl Context {
     /// The commit at which the state `at` parted from `revision`.
     pub(crate) fn fork_point(&self, revision: &str, at: &At, flag: &str) -> Result<String> {
         let workspace = self.locate(Path::new("."))?.0;
-        let (repo, tip) =
-            (workspace.require_repo(flag)?, if let At::Commit(commit) = at { commit } else { "HEAD" });
-        let (At::Commit(other), At::Commit(tip)) =
-            (At::revision(&workspace, revision, flag)?, At::revision(&workspace, tip, flag)?)
-        else {
+        let (repo, tip) = (
+            workspace.require_repo(flag)?,
+            if let At::Commit(commit) = at {
+                commit
+            } else {
+                "HEAD"
+            },
+        );
+        let (At::Commit(other), At::Commit(tip)) = (
+            At::revision(&workspace, revision, flag)?,
+            At::revision(&workspace, tip, flag)?,
+        ) else {
             return Ok(String::new());
         };
-        repo.merge_base(&other, &tip)?.ok_or_else(|| match repo.is_shallow() {
-            true => Error::unavailable(
-                format!("the history is too shallow to find where this branch left `{revision}`"),
-                DEEPEN,
-            ),
-            false => Error::invalid(
-                format!("`{revision}` shares no history with this branch"),
-                "name the branch that this one will be merged into",
-            ),
-        })
+        repo.merge_base(&other, &tip)?
+            .ok_or_else(|| match repo.is_shallow() {
+                true => Error::unavailable(
+                    format!(
+                        "the history is too shallow to find where this branch left `{revision}`"
+                    ),
+                    DEEPEN,
+                ),
+                false => Error::invalid(
+                    format!("`{revision}` shares no history with this branch"),
+                    "name the branch that this one will be merged into",
+                ),
+            })
     }
 
     /// Those of `packages` whose files or local sources differ between `base` and the state `at`.
-    pub(crate) fn changed_since(&self, packages: Vec<Package>, base: &str, at: &At) -> Result<Vec<Package>> {
+    pub(crate) fn changed_since(
+        &self,
+        packages: Vec<Package>,
+        base: &str,
+        at: &At,
+    ) -> Result<Vec<Package>> {
         let workspace = self.locate(Path::new("."))?.0;
         let repo = workspace.require_repo("`--since`")?;
         let changed: Vec<String> = match at {
@@ -174,7 +230,11 @@ impl Context {
             _ => {
                 let (old, new) = (
                     repo.files_at(base)?,
-                    if let At::Commit(commit) = at { repo.files_at(commit)? } else { repo.index()? },
+                    if let At::Commit(commit) = at {
+                        repo.files_at(commit)?
+                    } else {
+                        repo.index()?
+                    },
                 );
                 let content = |files: &crate::git::Files, path: &String| {
                     files
@@ -190,13 +250,20 @@ impl Context {
             }
         };
         let is_changed = |package: &Package| {
-            let charts = manifest_of(package, at).map(|manifest| manifest.charts).unwrap_or_default();
+            let charts = manifest_of(package, at)
+                .map(|manifest| manifest.charts)
+                .unwrap_or_default();
             let named = charts
                 .iter()
-                .flat_map(|chart| [Some(chart.origin.filled_address()), chart.origin.keyring.clone()])
+                .flat_map(|chart| {
+                    [
+                        Some(chart.origin.filled_address()),
+                        chart.origin.keyring.clone(),
+                    ]
+                })
                 .flatten();
-            let local =
-                named.filter(|address| address::scheme(address).is_none_or(|scheme| scheme == "file"));
+            let local = named
+                .filter(|address| address::scheme(address).is_none_or(|scheme| scheme == "file"));
             let inputs: Vec<String> = local
                 .filter_map(|address| {
                     Some(
@@ -216,7 +283,10 @@ impl Context {
             package.workspace.root != workspace.root
                 || changed.iter().any(|file| {
                     is_rule(file)
-                        || inputs.iter().chain([&package.dir]).any(|input| path::is_within(file, input))
+                        || inputs
+                            .iter()
+                            .chain([&package.dir])
+                            .any(|input| path::is_within(file, input))
                 })
         };
         Ok(packages.into_iter().filter(is_changed).collect())
@@ -224,22 +294,42 @@ impl Context {
 }
 
 pub(super) fn or_here(paths: &[PathBuf]) -> Vec<&Path> {
-    if paths.is_empty() { vec![Path::new(".")] } else { paths.iter().map(PathBuf::as_path).collect() }
+    if paths.is_empty() {
+        vec![Path::new(".")]
+    } else {
+        paths.iter().map(PathBuf::as_path).collect()
+    }
 }
 
 /// Whether the folder lies in another package's dest, where a manifest or Makefile is just a vendored file.
 pub(super) fn is_vendored(package: &Package, at: &At) -> bool {
     let dir = package.dir.as_str();
-    [""].into_iter().chain(path::folders(dir)).filter(|_| !dir.is_empty()).any(|outer| {
-        let manifest = manifest_of(&Package { dir: outer.to_owned(), ..package.clone() }, at);
-        manifest.is_some_and(|manifest| {
-            manages(&manifest, &path::join(path::below(dir, outer).unwrap_or(dir), MANIFEST))
+    [""].into_iter()
+        .chain(path::folders(dir))
+        .filter(|_| !dir.is_empty())
+        .any(|outer| {
+            let manifest = manifest_of(
+                &Package {
+                    dir: outer.to_owned(),
+                    ..package.clone()
+                },
+                at,
+            );
+            manifest.is_some_and(|manifest| {
+                manages(
+                    &manifest,
+                    &path::join(path::below(dir, outer).unwrap_or(dir), MANIFEST),
+                )
+            })
         })
-    })
 }
 
 fn manifest_of(package: &Package, at: &At) -> Option<Manifest> {
-    Some(read_manifest(&Snapshot::new(package, at.clone()).ok()?).ok()?.1)
+    Some(
+        read_manifest(&Snapshot::new(package, at.clone()).ok()?)
+            .ok()?
+            .1,
+    )
 }
 
 fn manages(manifest: &Manifest, path: &str) -> bool {

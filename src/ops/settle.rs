@@ -29,11 +29,19 @@ pub(crate) struct Written {
     pub(crate) changes: Vec<FileChange>,
 }
 
-pub(super) fn commit(package: &Package, hold: &Hold, plan: &Plan, dry_run: bool) -> Result<Written> {
+pub(super) fn commit(
+    package: &Package,
+    hold: &Hold,
+    plan: &Plan,
+    dry_run: bool,
+) -> Result<Written> {
     if !dry_run {
         hold.commit(plan)?;
     }
-    let visible = plan.changes().iter().filter(|(path, _)| !manifest::is_state(path.as_str()));
+    let visible = plan
+        .changes()
+        .iter()
+        .filter(|(path, _)| !manifest::is_state(path.as_str()));
     let changes = visible.map(|(path, change)| FileChange {
         path: package.shown(path),
         change: if change.before.is_none() {
@@ -44,7 +52,10 @@ pub(super) fn commit(package: &Package, hold: &Hold, plan: &Plan, dry_run: bool)
             "modified"
         },
     });
-    Ok(Written { dry_run, changes: changes.collect() })
+    Ok(Written {
+        dry_run,
+        changes: changes.collect(),
+    })
 }
 
 /// Plans to make `paths` as `wanted` has them, where the disk has `raw`.
@@ -58,7 +69,9 @@ pub(super) fn plan_files(
     if !paths.is_empty() {
         portable::check(wanted.keys(), package.workspace.quirks()?)?;
     }
-    paths.iter().for_each(|path| plan.put(path, raw.get(path), wanted.get(path)));
+    paths
+        .iter()
+        .for_each(|path| plan.put(path, raw.get(path), wanted.get(path)));
     Ok(())
 }
 
@@ -70,8 +83,13 @@ pub(super) fn plan_lock(
     notes: Vec<PatchNote>,
     written: &Listing,
 ) {
-    let (text, old) = (Lock::new(charts, notes, written).to_text(), inputs.get(LOCK));
-    if old.is_none_or(|old| old.bytes() != text.as_bytes() && text::to_lf(old.bytes()) != text.as_bytes()) {
+    let (text, old) = (
+        Lock::new(charts, notes, written).to_text(),
+        inputs.get(LOCK),
+    );
+    if old.is_none_or(|old| {
+        old.bytes() != text.as_bytes() && text::to_lf(old.bytes()) != text.as_bytes()
+    }) {
         plan.put_text(&TreePath::fixed(LOCK), old, text.as_bytes());
     }
 }
@@ -92,7 +110,11 @@ pub(super) fn plan_inputs(
         plan.put(gone, inputs.get(gone), None);
     }
     for member in series {
-        plan.put_text(&member.slot.file, inputs.get(&member.slot.file), &member.bytes);
+        plan.put_text(
+            &member.slot.file,
+            inputs.get(&member.slot.file),
+            &member.bytes,
+        );
     }
     if let Some(manifest) = manifest {
         plan.put_text(&TreePath::fixed(MANIFEST), inputs.get(MANIFEST), manifest);
@@ -101,7 +123,10 @@ pub(super) fn plan_inputs(
 
 impl Survey<'_> {
     pub(super) fn lock_entries(&self) -> Vec<Locked> {
-        self.charts.iter().map(|chart| chart.locked.clone()).collect()
+        self.charts
+            .iter()
+            .map(|chart| chart.locked.clone())
+            .collect()
     }
 
     /// The new record of what was written: `expected`, except at `unwritten`, where the old record stays,
@@ -112,7 +137,9 @@ impl Survey<'_> {
         unwritten: impl IntoIterator<Item = &'p TreePath>,
     ) -> Listing {
         let mut record = tree::listing(expected);
-        for (path, old) in unwritten.into_iter().filter_map(|path| Some((path, self.inputs.records.first()?)))
+        for (path, old) in unwritten
+            .into_iter()
+            .filter_map(|path| Some((path, self.inputs.records.first()?)))
         {
             tree::set(&mut record, path, old.get(path).copied());
         }

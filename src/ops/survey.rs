@@ -34,7 +34,11 @@ pub(super) struct Survey<'a> {
 impl Inputs {
     /// The manifest's dests, and those that the lock was written for.
     pub(super) fn all_dests(&self) -> BTreeSet<TreePath> {
-        let locked = self.lock.iter().flat_map(|lock| &lock.charts).map(|chart| &chart.layout);
+        let locked = self
+            .lock
+            .iter()
+            .flat_map(|lock| &lock.charts)
+            .map(|chart| &chart.layout);
         self.manifest
             .charts
             .iter()
@@ -45,10 +49,18 @@ impl Inputs {
     }
 }
 
-pub(super) fn read_tracked(snapshot: &Snapshot<'_>, inputs: &Inputs, expected: &Tree) -> Result<Tracked> {
+pub(super) fn read_tracked(
+    snapshot: &Snapshot<'_>,
+    inputs: &Inputs,
+    expected: &Tree,
+) -> Result<Tracked> {
     let skip = |path: &str| inputs.manifest.ignores(path) || inputs.files.contains_key(path);
     let is_ours = |path: &TreePath| {
-        expected.contains_key(path) || inputs.records.iter().any(|record| record.contains_key(path))
+        expected.contains_key(path)
+            || inputs
+                .records
+                .iter()
+                .any(|record| record.contains_key(path))
     };
     Tracked::read(snapshot, &inputs.all_dests(), &skip, &is_ours)
 }
@@ -82,16 +94,31 @@ impl<'a> Survey<'a> {
                 .map_err(|error| error.at(path))?;
         }
         let tracked = read_tracked(snapshot, &inputs, build.tree())?;
-        let (mut current, mut gave_up) =
-            (tracked.view(snapshot, build.tree(), &inputs.records)?, BTreeSet::new());
+        let (mut current, mut gave_up) = (
+            tracked.view(snapshot, build.tree(), &inputs.records)?,
+            BTreeSet::new(),
+        );
         if charts.iter().any(|chart| chart.from_lock) {
-            let candidates: &[&Tree] =
-                if current == tracked.raw { &[&current] } else { &[&current, &tracked.raw] };
+            let candidates: &[&Tree] = if current == tracked.raw {
+                &[&current]
+            } else {
+                &[&current, &tracked.raw]
+            };
             gave_up = recover::fill(snapshot, &inputs, &build, candidates, &mut charts);
             build = Build::new(&inputs.manifest, upstream::place(&charts), &inputs.series)?;
             current = tracked.view(snapshot, build.tree(), &inputs.records)?;
         }
-        Ok(Survey { cx, snapshot, inputs, charts, build, tracked, current, gave_up, everything: false })
+        Ok(Survey {
+            cx,
+            snapshot,
+            inputs,
+            charts,
+            build,
+            tracked,
+            current,
+            gave_up,
+            everything: false,
+        })
     }
 
     pub(super) fn expected(&self) -> &Tree {
@@ -100,7 +127,9 @@ impl<'a> Survey<'a> {
 
     pub(super) fn verified(&self) -> Verified {
         let mut charts = self.inputs.manifest.charts.iter().zip(&self.charts);
-        if charts.any(|(chart, upstream)| upstream.from_lock && self.cx.selects(&self.inputs, chart)) {
+        if charts
+            .any(|(chart, upstream)| upstream.from_lock && self.cx.selects(&self.inputs, chart))
+        {
             Verified::Lock
         } else {
             Verified::Upstream
@@ -112,9 +141,9 @@ impl<'a> Survey<'a> {
         let charts = &self.inputs.manifest.charts;
         self.cx.chart.is_none() || self.everything || {
             let owner = layout::owner(charts.iter().map(|chart| &chart.layout.dest), path);
-            charts
-                .iter()
-                .any(|chart| Some(&chart.layout.dest) == owner && self.cx.selects(&self.inputs, chart))
+            charts.iter().any(|chart| {
+                Some(&chart.layout.dest) == owner && self.cx.selects(&self.inputs, chart)
+            })
         }
     }
 
@@ -144,12 +173,25 @@ impl<'a> Survey<'a> {
     }
 
     /// Fails unless every patch was really applied, and the expected content of `paths` is known.
-    pub(super) fn require_content<'p>(&self, paths: impl IntoIterator<Item = &'p TreePath>) -> Result<()> {
+    pub(super) fn require_content<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p TreePath>,
+    ) -> Result<()> {
         let unknown = paths
             .into_iter()
-            .find(|path| self.expected().get(*path).is_some_and(|file| !file.is_known()))
+            .find(|path| {
+                self.expected()
+                    .get(*path)
+                    .is_some_and(|file| !file.is_known())
+            })
             .cloned();
-        match unknown.or(self.build.blind().into_iter().find(|path| self.in_focus(path)).cloned()) {
+        match unknown.or(self
+            .build
+            .blind()
+            .into_iter()
+            .find(|path| self.in_focus(path))
+            .cloned())
+        {
             Some(path) => Err(self.out_of_reach(&path)),
             None => Ok(()),
         }

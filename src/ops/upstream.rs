@@ -27,12 +27,22 @@ pub(super) struct Policy {
 
 impl Policy {
     pub(super) fn verifying(reach: Reach) -> Policy {
-        Policy { reach, choose: false, lenient: false, narrow: true }
+        Policy {
+            reach,
+            choose: false,
+            lenient: false,
+            narrow: true,
+        }
     }
 
     /// For commands that need the files, and prove nothing with them.
     pub(super) fn lenient(reach: Reach) -> Policy {
-        Policy { reach, choose: false, lenient: true, narrow: false }
+        Policy {
+            reach,
+            choose: false,
+            lenient: true,
+            narrow: false,
+        }
     }
 }
 
@@ -52,20 +62,28 @@ pub(super) struct Upstream {
 }
 
 pub(super) fn place(charts: &[Upstream]) -> Tree {
-    layout::place(charts.iter().map(|chart| (&chart.locked.layout, &chart.files)))
+    layout::place(
+        charts
+            .iter()
+            .map(|chart| (&chart.locked.layout, &chart.files)),
+    )
 }
 
 impl Upstream {
     pub(super) fn fetched(chart: &Chart, fetched: Fetched) -> Upstream {
-        let emptied = fetched.emptied.iter().filter(|link| chart.layout.keeps(link.as_str())).map(|link| {
-            let warning = Finding::new(
-                Code::LinkEmptied,
-                "the chart's archive has a link here, which Helm unpacks as an empty file",
-            );
-            warning
-                .at(chart.layout.dest.join(link))
-                .advise("leave it out with `remove`, and if it is needed, add its content with a patch")
-        });
+        let emptied = fetched
+            .emptied
+            .iter()
+            .filter(|link| chart.layout.keeps(link.as_str()))
+            .map(|link| {
+                let warning = Finding::new(
+                    Code::LinkEmptied,
+                    "the chart's archive has a link here, which Helm unpacks as an empty file",
+                );
+                warning.at(chart.layout.dest.join(link)).advise(
+                    "leave it out with `remove`, and if it is needed, add its content with a patch",
+                )
+            });
         let locked = Locked::new(chart, fetched.pin.clone(), tree::listing(&fetched.files));
         Upstream {
             findings: emptied.collect(),
@@ -78,18 +96,36 @@ impl Upstream {
     }
 
     pub(super) fn listed(chart: &Chart, locked: &Locked, trouble: Option<Error>) -> Upstream {
-        let files =
-            locked.files.iter().map(|(path, stamp)| (path.clone(), Entry::from_stamp(*stamp))).collect();
+        let files = locked
+            .files
+            .iter()
+            .map(|(path, stamp)| (path.clone(), Entry::from_stamp(*stamp)))
+            .collect();
         let locked = Locked::new(chart, locked.pin.clone(), locked.files.clone());
-        Upstream { locked, files, from_lock: true, trouble, lock_lied: false, findings: Vec::new() }
+        Upstream {
+            locked,
+            files,
+            from_lock: true,
+            trouble,
+            lock_lied: false,
+            findings: Vec::new(),
+        }
     }
 }
 
 impl Context {
     /// Whether `--chart` takes in `chart`: by its name, or because it moves with one that has that name.
     pub(super) fn selects(&self, inputs: &Inputs, chart: &Chart) -> bool {
-        let group = || inputs.manifest.charts.iter().filter(|other| other.origin.moves_with(&chart.origin));
-        self.chart.as_ref().is_none_or(|name| group().any(|other| other.origin.name == *name))
+        let group = || {
+            inputs
+                .manifest
+                .charts
+                .iter()
+                .filter(|other| other.origin.moves_with(&chart.origin))
+        };
+        self.chart
+            .as_ref()
+            .is_none_or(|name| group().any(|other| other.origin.name == *name))
     }
 
     pub(super) fn upstream(
@@ -112,11 +148,17 @@ impl Context {
             for (key, rule) in chart.layout.unused_rules(&upstream.files) {
                 let warning = Finding::new(
                     Code::RuleUnused,
-                    format!("`{key}` lists `{}`, which matches no upstream file", rule.as_str()),
+                    format!(
+                        "`{key}` lists `{}`, which matches no upstream file",
+                        rule.as_str()
+                    ),
                 );
-                upstream
-                    .findings
-                    .push(warning.at(MANIFEST).on_line(chart.line).advise("correct the rule, or remove it"));
+                upstream.findings.push(
+                    warning
+                        .at(MANIFEST)
+                        .on_line(chart.line)
+                        .advise("correct the rule, or remove it"),
+                );
             }
             upstream.findings.retain(|_| self.selects(inputs, chart));
             all.push(upstream);
@@ -136,7 +178,10 @@ impl Context {
         let locked = lock.and_then(|lock| lock.pin_for(&inputs.manifest, chart));
         let listed = locked.filter(|locked| locked.layout.path == chart.layout.path);
         let bystander = policy.narrow && !self.selects(inputs, chart);
-        if let Some(entry) = listed.or(lock.and_then(|lock| lock.predecessor(chart))).filter(|_| bystander) {
+        if let Some(entry) = listed
+            .or(lock.and_then(|lock| lock.predecessor(chart)))
+            .filter(|_| bystander)
+        {
             return Ok(Upstream::listed(chart, entry, None));
         }
         // Whether `1.2` is a tag's own name or a range, only the git repository can say.
@@ -149,21 +194,30 @@ impl Context {
         if must_be_exact && (lock.is_some() || !origin.is_exact() && !may_be_a_tag) {
             return Err(stale(inputs, chart, locked));
         }
-        let tracked =
-            if locked.is_none() && leader.is_none() { self.within_track(snapshot, chart)? } else { None };
+        let tracked = if locked.is_none() && leader.is_none() {
+            self.within_track(snapshot, chart)?
+        } else {
+            None
+        };
         let wanted = Wanted {
             origin: tracked.as_ref().unwrap_or(origin),
-            locked: locked.map(|locked| &locked.pin).or(leader.filter(|_| !origin.is_exact())),
+            locked: locked
+                .map(|locked| &locked.pin)
+                .or(leader.filter(|_| !origin.is_exact())),
             path: chart.layout.path.as_ref(),
             reach: policy.reach,
             local: snapshot,
         };
         let outcome = self.sources.fetch(wanted).and_then(|fetched| {
-            fetched.map(|fetched| self.held_against(chart, wanted, fetched, locked)).transpose()
+            fetched
+                .map(|fetched| self.held_against(chart, wanted, fetched, locked))
+                .transpose()
         });
         match (outcome, listed) {
             (Ok(Some(upstream)), _)
-                if must_be_exact && !origin.is_exact() && upstream.locked.pin.version != origin.version =>
+                if must_be_exact
+                    && !origin.is_exact()
+                    && upstream.locked.pin.version != origin.version =>
             {
                 Err(stale(inputs, chart, None))
             }
@@ -175,9 +229,14 @@ impl Context {
                 "run `chartpatch update` once with a network",
             )),
             (Err(error), Some(listed))
-                if policy.lenient && matches!(error.code(), Code::Unavailable | Code::UpstreamChanged) =>
+                if policy.lenient
+                    && matches!(error.code(), Code::Unavailable | Code::UpstreamChanged) =>
             {
-                Ok(Upstream::listed(chart, listed, Some(error.at_line(MANIFEST, chart.line))))
+                Ok(Upstream::listed(
+                    chart,
+                    listed,
+                    Some(error.at_line(MANIFEST, chart.line)),
+                ))
             }
             (Err(error), _) => Err(error),
         }
@@ -187,7 +246,10 @@ impl Context {
     pub(super) fn require(&self, wanted: Wanted<'_>) -> Result<Fetched> {
         let out_of_reach = || {
             Error::unavailable(
-                format!("that release of {} is not in the cache", wanted.origin.source.shown()),
+                format!(
+                    "that release of {} is not in the cache",
+                    wanted.origin.source.shown()
+                ),
                 "run the command without `--offline`",
             )
         };
@@ -196,23 +258,46 @@ impl Context {
 
     /// `chart` at another release.
     pub(super) fn release(&self, chart: &Chart, wanted: Wanted<'_>) -> Result<Upstream> {
-        let origin = Origin { git_ref: wanted.origin.git_ref.clone(), ..chart.origin.clone() };
-        Ok(Upstream::fetched(&Chart { origin, ..chart.clone() }, self.require(wanted)?))
+        let origin = Origin {
+            git_ref: wanted.origin.git_ref.clone(),
+            ..chart.origin.clone()
+        };
+        Ok(Upstream::fetched(
+            &Chart {
+                origin,
+                ..chart.clone()
+            },
+            self.require(wanted)?,
+        ))
     }
 
     /// A first choice keeps to `track` too, or the next upgrade would have nowhere to go.
-    pub(super) fn within_track(&self, snapshot: &Snapshot<'_>, chart: &Chart) -> Result<Option<Origin>> {
+    pub(super) fn within_track(
+        &self,
+        snapshot: &Snapshot<'_>,
+        chart: &Chart,
+    ) -> Result<Option<Origin>> {
         let origin = &chart.origin;
-        let Some(track) = chart.track.as_ref().filter(|_| !origin.is_exact()) else { return Ok(None) };
-        let Some(available) = self.sources.versions(origin, snapshot)? else { return Ok(None) };
+        let Some(track) = chart.track.as_ref().filter(|_| !origin.is_exact()) else {
+            return Ok(None);
+        };
+        let Some(available) = self.sources.versions(origin, snapshot)? else {
+            return Ok(None);
+        };
         let newest = releases::newest(chart, None, &available).allowed;
         let none = || {
             Error::unavailable(
-                format!("no release of `{}` keeps to `track: {}`", origin.name, track.text),
+                format!(
+                    "no release of `{}` keeps to `track: {}`",
+                    origin.name, track.text
+                ),
                 "correct `track` or `version`",
             )
         };
-        Ok(Some(Origin { digest: origin.digest, ..origin.at_version(&newest.ok_or_else(none)?) }))
+        Ok(Some(Origin {
+            digest: origin.digest,
+            ..origin.at_version(&newest.ok_or_else(none)?)
+        }))
     }
 
     fn held_against(
@@ -223,14 +308,22 @@ impl Context {
         locked: Option<&Locked>,
     ) -> Result<Upstream> {
         let mut upstream = Upstream::fetched(chart, fetched);
-        let Some(locked) = locked else { return Ok(upstream) };
-        let (pin, same_path) = (upstream.locked.pin.clone(), locked.layout.path == chart.layout.path);
+        let Some(locked) = locked else {
+            return Ok(upstream);
+        };
+        let (pin, same_path) = (
+            upstream.locked.pin.clone(),
+            locked.layout.path == chart.layout.path,
+        );
         let listing = match same_path {
             true => upstream.locked.files.clone(),
             false if pin.id() == locked.pin.id() => return Ok(upstream),
             false => self
                 .sources
-                .fetch(Wanted { path: locked.layout.path.as_ref(), ..wanted })?
+                .fetch(Wanted {
+                    path: locked.layout.path.as_ref(),
+                    ..wanted
+                })?
                 .map(|old| tree::listing(&old.files))
                 .unwrap_or_default(),
         };
@@ -241,10 +334,15 @@ impl Context {
             (true, false) => {
                 let finding = Finding::new(
                     Code::LockStale,
-                    format!("the lock's listing of `{name}` is not that of the download that it pins"),
+                    format!(
+                        "the lock's listing of `{name}` is not that of the download that it pins"
+                    ),
                 );
                 upstream.findings.push(
-                    finding.at(LOCK).because(files).advise("run `chartpatch update` to write the lock again"),
+                    finding
+                        .at(LOCK)
+                        .because(files)
+                        .advise("run `chartpatch update` to write the lock again"),
                 );
                 upstream.lock_lied = true;
             }
@@ -257,7 +355,11 @@ impl Context {
                         locked.pin.id()
                     ),
                 );
-                upstream.findings.push(warning.at(LOCK).advise("run `chartpatch update` to record that"));
+                upstream.findings.push(
+                    warning
+                        .at(LOCK)
+                        .advise("run `chartpatch update` to record that"),
+                );
             }
             (false, false) => {
                 let version = pin.version.as_deref().unwrap_or("latest");
@@ -289,5 +391,9 @@ fn stale(inputs: &Inputs, chart: &Chart, locked: Option<&Locked>) -> Error {
             .and_then(|previous| previous.misfit(&chart.origin))
             .unwrap_or_else(|| "the lock has no entry for it".to_owned()),
     };
-    Error::new(Code::LockStale, format!("{name}: {why}"), "run `chartpatch update`")
+    Error::new(
+        Code::LockStale,
+        format!("{name}: {why}"),
+        "run `chartpatch update`",
+    )
 }

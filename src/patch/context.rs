@@ -8,7 +8,10 @@ use crate::error::Result;
 type Marked = (u8, Vec<u8>);
 
 pub(super) fn read(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()> {
-    let (old, new) = (cursor.take("*** ").unwrap_or_default(), cursor.take("--- ").unwrap_or_default());
+    let (old, new) = (
+        cursor.take("*** ").unwrap_or_default(),
+        cursor.take("--- ").unwrap_or_default(),
+    );
     let mut hunks = Vec::new();
     while cursor.take("********").is_some() {
         let line = cursor.at;
@@ -29,14 +32,16 @@ pub(super) fn read(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()>
             0 => (start >= end).then_some(end + 1),
             length => (start > 0 && start + length == end + 1).then_some(start),
         };
-        (hunk.old_first, hunk.new_first) =
-            first(old_range, Op::Add).zip(first(new_range, Op::Remove)).ok_or_else(mismatch)?;
+        (hunk.old_first, hunk.new_first) = first(old_range, Op::Add)
+            .zip(first(new_range, Op::Remove))
+            .ok_or_else(mismatch)?;
         hunks.push(hunk);
     }
     if ["+ ", "! "].iter().any(|mark| cursor.sees(0, mark)) {
         return Err(cursor.malformed("this change lies past the end of its hunk"));
     }
-    parse::finish(section, old, new, hunks).map_err(|why| cursor.malformed(why).on_line(section.line))
+    parse::finish(section, old, new, hunks)
+        .map_err(|why| cursor.malformed(why).on_line(section.line))
 }
 
 /// Reads a range line and the lines under it. A half with no change of its own is left out by diff.
@@ -49,14 +54,20 @@ fn read_half(
     let range = cursor.take(opener).and_then(|rest| {
         let range = std::str::from_utf8(rest).ok()?.split(' ').next()?;
         let (start, end) = range.split_once(',').unwrap_or((range, range));
-        Some((start.parse::<u32>().ok()? as usize, end.parse::<u32>().ok()? as usize))
+        Some((
+            start.parse::<u32>().ok()? as usize,
+            end.parse::<u32>().ok()? as usize,
+        ))
     });
-    let (start, end) = range
-        .ok_or_else(|| cursor.malformed(format!("expected a range line that starts with `{opener}`")))?;
+    let (start, end) = range.ok_or_else(|| {
+        cursor.malformed(format!("expected a range line that starts with `{opener}`"))
+    })?;
     let (mut marks, mut lines) = (Vec::new(), Vec::new());
     while end > 0 && start + marks.len() <= end {
         let (mark, content) = match cursor.peek(0) {
-            Some([mark, b' ' | b'\t', rest @ ..]) if [b' ', b'!', sign].contains(mark) => (*mark, rest),
+            Some([mark, b' ' | b'\t', rest @ ..]) if [b' ', b'!', sign].contains(mark) => {
+                (*mark, rest)
+            }
             // An editor trimmed the spaces of an empty line.
             Some([mark, rest @ ..])
                 if [b' ', b'!', sign].contains(mark) && matches!(rest, b"\n" | b"\r\n") =>
@@ -64,17 +75,31 @@ fn read_half(
                 (*mark, rest)
             }
             Some(blank @ (b"\n" | b"\r\n"))
-                if !marks.is_empty() || ["  ", "! ", "+ ", "- "].iter().any(|mark| cursor.sees(1, mark)) =>
+                if !marks.is_empty()
+                    || ["  ", "! ", "+ ", "- "]
+                        .iter()
+                        .any(|mark| cursor.sees(1, mark)) =>
             {
                 (b' ', blank)
             }
             _ => break,
         };
         cursor.next();
-        cursor.push_line(&mut lines, if mark == b' ' { Op::Keep } else { Op::Add }, content, was_crlf);
+        cursor.push_line(
+            &mut lines,
+            if mark == b' ' { Op::Keep } else { Op::Add },
+            content,
+            was_crlf,
+        );
         marks.push(mark);
     }
-    Ok(((start, end), marks.into_iter().zip(lines.into_iter().map(|(_, line)| line)).collect()))
+    Ok((
+        (start, end),
+        marks
+            .into_iter()
+            .zip(lines.into_iter().map(|(_, line)| line))
+            .collect(),
+    ))
 }
 
 fn interleave(old: Vec<Marked>, new: Vec<Marked>) -> Option<Vec<(Op, Vec<u8>)>> {
@@ -82,13 +107,19 @@ fn interleave(old: Vec<Marked>, new: Vec<Marked>) -> Option<Vec<(Op, Vec<u8>)>> 
     if one_half_only && old.iter().chain(&new).any(|(mark, _)| *mark == b'!') {
         return None;
     }
-    let (mut old, mut new, mut lines) = (old.into_iter().peekable(), new.into_iter().peekable(), Vec::new());
+    let (mut old, mut new, mut lines) = (
+        old.into_iter().peekable(),
+        new.into_iter().peekable(),
+        Vec::new(),
+    );
     loop {
         lines.extend(
-            std::iter::from_fn(|| old.next_if(|(mark, _)| *mark != b' ')).map(|(_, line)| (Op::Remove, line)),
+            std::iter::from_fn(|| old.next_if(|(mark, _)| *mark != b' '))
+                .map(|(_, line)| (Op::Remove, line)),
         );
         lines.extend(
-            std::iter::from_fn(|| new.next_if(|(mark, _)| *mark != b' ')).map(|(_, line)| (Op::Add, line)),
+            std::iter::from_fn(|| new.next_if(|(mark, _)| *mark != b' '))
+                .map(|(_, line)| (Op::Add, line)),
         );
         match (old.next(), new.next()) {
             (None, None) => return lines.iter().any(|(op, _)| *op != Op::Keep).then_some(lines),

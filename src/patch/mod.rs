@@ -105,13 +105,20 @@ enum Op {
 impl Hunk {
     /// The lines of one side: all but those marked `other`.
     fn side(&self, other: Op) -> Vec<&[u8]> {
-        self.lines.iter().filter(|(op, _)| *op != other).map(|(_, line)| line.as_slice()).collect()
+        self.lines
+            .iter()
+            .filter(|(op, _)| *op != other)
+            .map(|(_, line)| line.as_slice())
+            .collect()
     }
 
     /// How many context lines lead and trail.
     fn context(&self) -> (usize, usize) {
         let kept = |line: &&(Op, Vec<u8>)| line.0 == Op::Keep;
-        (self.lines.iter().take_while(kept).count(), self.lines.iter().rev().take_while(kept).count())
+        (
+            self.lines.iter().take_while(kept).count(),
+            self.lines.iter().rev().take_while(kept).count(),
+        )
     }
 
     fn reversed(&self) -> Hunk {
@@ -120,22 +127,43 @@ impl Hunk {
             Op::Remove => Op::Add,
             Op::Add => Op::Remove,
         };
-        let lines = self.lines.iter().map(|(op, line)| (flip(*op), line.clone())).collect();
-        Hunk { line: self.line, old_first: self.new_first, new_first: self.old_first, lines }
+        let lines = self
+            .lines
+            .iter()
+            .map(|(op, line)| (flip(*op), line.clone()))
+            .collect();
+        Hunk {
+            line: self.line,
+            old_first: self.new_first,
+            new_first: self.old_first,
+            lines,
+        }
     }
 
     /// The hunk with the CRs that parsing dropped.
     fn with_crlf(&self) -> Hunk {
         let restore = |line: &[u8]| {
-            line.strip_suffix(b"\n").map_or_else(|| line.to_vec(), |bare| [bare, b"\r\n"].concat())
+            line.strip_suffix(b"\n")
+                .map_or_else(|| line.to_vec(), |bare| [bare, b"\r\n"].concat())
         };
-        Hunk { lines: self.lines.iter().map(|(op, line)| (*op, restore(line))).collect(), ..*self }
+        Hunk {
+            lines: self
+                .lines
+                .iter()
+                .map(|(op, line)| (*op, restore(line)))
+                .collect(),
+            ..*self
+        }
     }
 }
 
 impl Section {
     fn hunks(&self) -> &[Hunk] {
-        if let Body::Hunks(hunks) = &self.body { hunks } else { &[] }
+        if let Body::Hunks(hunks) = &self.body {
+            hunks
+        } else {
+            &[]
+        }
     }
 
     /// Whether its one hunk starts from nothing, so that it can make a file that is not there.
@@ -144,26 +172,40 @@ impl Section {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.old_name.iter().chain(&self.new_name).map(String::as_str)
+        self.old_name
+            .iter()
+            .chain(&self.new_name)
+            .map(String::as_str)
     }
 }
 
 impl Patch {
     /// The text before the first file.
     pub(crate) fn header(&self) -> &[u8] {
-        &self.text[..self.sections.first().map_or(self.text.len(), |section| section.span.start)]
+        &self.text[..self
+            .sections
+            .first()
+            .map_or(self.text.len(), |section| section.span.start)]
     }
 
     /// How many lines it adds and removes.
     pub(crate) fn line_counts(&self) -> (usize, usize) {
-        let lines = self.sections.iter().flat_map(Section::hunks).flat_map(|hunk| &hunk.lines);
+        let lines = self
+            .sections
+            .iter()
+            .flat_map(Section::hunks)
+            .flat_map(|hunk| &hunk.lines);
         let count = |wanted: Op| lines.clone().filter(|(op, _)| *op == wanted).count();
         (count(Op::Add), count(Op::Remove))
     }
 
     /// Whether turning CRLF into LF would change what it does.
     pub(crate) fn needs_its_crlf(&self) -> bool {
-        let lines = self.sections.iter().flat_map(Section::hunks).flat_map(|hunk| &hunk.lines);
+        let lines = self
+            .sections
+            .iter()
+            .flat_map(Section::hunks)
+            .flat_map(|hunk| &hunk.lines);
         lines.into_iter().any(|(_, line)| line.ends_with(b"\r\n"))
     }
 }

@@ -44,7 +44,10 @@ fn unquote(text: &[u8]) -> Option<(Vec<u8>, &[u8])> {
 
 /// Quotes a name if git or GNU patch could misread it bare.
 pub(super) fn quote(name: &str) -> String {
-    if !name.chars().any(|c| c.is_ascii_control() || " \"\\".contains(c)) {
+    if !name
+        .chars()
+        .any(|c| c.is_ascii_control() || " \"\\".contains(c))
+    {
         return name.to_owned();
     }
     let escape = |c: char| match ESCAPES.iter().find(|escape| char::from(escape.1) == c) {
@@ -67,29 +70,49 @@ pub(super) fn of_header(text: &[u8]) -> Result<Named, String> {
             {
                 true
             }
-            _ => [" Mon ", " Tue ", " Wed ", " Thu ", " Fri ", " Sat ", " Sun "]
-                .iter()
-                .any(|day| rest.starts_with(day.as_bytes())),
+            _ => [
+                " Mon ", " Tue ", " Wed ", " Thu ", " Fri ", " Sat ", " Sun ",
+            ]
+            .iter()
+            .any(|day| rest.starts_with(day.as_bytes())),
         };
-        let end =
-            memchr::memchr(b'\t', text).or_else(|| (0..text.len()).find(|&at| starts_stamp(&text[at..])));
+        let end = memchr::memchr(b'\t', text)
+            .or_else(|| (0..text.len()).find(|&at| starts_stamp(&text[at..])));
         let (name, stamp) = text.split_at(end.unwrap_or(text.len()));
         (name.trim_ascii_end().to_vec(), stamp)
     });
     let stamp = String::from_utf8_lossy(stamp.trim_ascii());
-    let at_epoch = [("1970-01-01", ""), ("1969-12-31", ""), ("Thu Jan  1", "1970"), ("Wed Dec 31", "1969")]
-        .iter()
-        .any(|(start, end)| stamp.starts_with(start) && stamp.ends_with(end));
-    Ok(Named { name: Some(utf8(name)?).filter(|name| name != "/dev/null"), at_epoch })
+    let at_epoch = [
+        ("1970-01-01", ""),
+        ("1969-12-31", ""),
+        ("Thu Jan  1", "1970"),
+        ("Wed Dec 31", "1969"),
+    ]
+    .iter()
+    .any(|(start, end)| stamp.starts_with(start) && stamp.ends_with(end));
+    Ok(Named {
+        name: Some(utf8(name)?).filter(|name| name != "/dev/null"),
+        at_epoch,
+    })
 }
 
 /// Splits what follows `diff --git `. Bare names may hold spaces, so the split is the one at which both
 /// halves name the same file, or the two files of a rename or copy.
-pub(super) fn of_git_line(both: &[u8], moved: Option<(&[u8], &[u8])>) -> Result<(String, String), String> {
+pub(super) fn of_git_line(
+    both: &[u8],
+    moved: Option<(&[u8], &[u8])>,
+) -> Result<(String, String), String> {
     let read = |name: &[u8]| {
-        unquote(name).filter(|(_, rest)| rest.is_empty()).map_or_else(|| name.to_vec(), |(name, _)| name)
+        unquote(name)
+            .filter(|(_, rest)| rest.is_empty())
+            .map_or_else(|| name.to_vec(), |(name, _)| name)
     };
-    let unprefixed = |name: &[u8]| name.splitn(2, |byte| *byte == b'/').last().unwrap_or_default().to_vec();
+    let unprefixed = |name: &[u8]| {
+        name.splitn(2, |byte| *byte == b'/')
+            .last()
+            .unwrap_or_default()
+            .to_vec()
+    };
     let splits: Vec<_> = memchr::memchr_iter(b' ', both)
         .take(256)
         .map(|at| (read(&both[..at]), read(&both[at + 1..])))

@@ -9,8 +9,7 @@ use crate::limits::{Limit, Limits};
 use crate::text::{self, BOM, Encoding};
 use crate::tree::Mode;
 
-const REMAKE: &str =
-    "mend the patch, or make the edit in the vendored files and record it with `chartpatch patch new`";
+const REMAKE: &str = "mend the patch, or make the edit in the vendored files and record it with `chartpatch patch new`";
 
 /// The lines of a patch, and how far they have been read.
 pub(super) struct Cursor<'a> {
@@ -28,7 +27,8 @@ impl<'a> Cursor<'a> {
     }
 
     pub(super) fn sees(&self, ahead: usize, start: &str) -> bool {
-        self.peek(ahead).is_some_and(|line| line.starts_with(start.as_bytes()))
+        self.peek(ahead)
+            .is_some_and(|line| line.starts_with(start.as_bytes()))
     }
 
     pub(super) fn next(&mut self) -> Option<&'a [u8]> {
@@ -39,7 +39,9 @@ impl<'a> Cursor<'a> {
 
     /// Takes the next line if it starts with `start`, and gives the rest of it.
     pub(super) fn take(&mut self, start: &str) -> Option<&'a [u8]> {
-        self.sees(0, start).then(|| self.next())?.map(|line| &text::chomp(line)[start.len()..])
+        self.sees(0, start)
+            .then(|| self.next())?
+            .map(|line| &text::chomp(line)[start.len()..])
     }
 
     /// An error on the next line.
@@ -80,9 +82,14 @@ impl Patch {
             Encoding::Utf16 { .. } => text::decode(bytes)?.into_bytes(),
             _ => bytes.strip_prefix(BOM).unwrap_or(bytes).to_vec(),
         };
-        let mut cursor = Cursor { lines: text::lines(&text), at: 0, offset: 0, inflated: 0 };
-        let sections =
-            read_sections(&mut cursor, limits).map_err(|error| blame_damage(&text).unwrap_or(error))?;
+        let mut cursor = Cursor {
+            lines: text::lines(&text),
+            at: 0,
+            offset: 0,
+            inflated: 0,
+        };
+        let sections = read_sections(&mut cursor, limits)
+            .map_err(|error| blame_damage(&text).unwrap_or(error))?;
         Ok(Patch { text, sections })
     }
 }
@@ -139,8 +146,13 @@ fn check_prose(cursor: &Cursor<'_>, after_a_file: bool) -> Result<()> {
 }
 
 fn encoded_mail(line: &[u8]) -> bool {
-    let encoded = ["Content-Transfer-Encoding: quoted-printable", "Content-Transfer-Encoding: base64"];
-    encoded.iter().any(|header| text::chomp(line).eq_ignore_ascii_case(header.as_bytes()))
+    let encoded = [
+        "Content-Transfer-Encoding: quoted-printable",
+        "Content-Transfer-Encoding: base64",
+    ];
+    encoded
+        .iter()
+        .any(|header| text::chomp(line).eq_ignore_ascii_case(header.as_bytes()))
 }
 
 /// A better error for a patch that a merge, a mail client or an editor damaged.
@@ -149,25 +161,36 @@ fn blame_damage(text: &[u8]) -> Option<Error> {
         return Some(error);
     }
     if !text.contains(&b'\n') && text.contains(&b'\r') {
-        return Some(Error::invalid("the lines end in a bare CR", "save the patch with LF line ends"));
+        return Some(Error::invalid(
+            "the lines end in a bare CR",
+            "save the patch with LF line ends",
+        ));
     }
     let paste = "save the original patch as a file instead of pasting it";
-    text::lines(text).into_iter().zip(1..).find_map(|(line, number)| {
-        let unquoted = &line[line.iter().take_while(|byte| b" \t>".contains(byte)).count()..];
-        let (message, hint) = match line {
-            _ if encoded_mail(line) => {
-                ("a mail client encoded this patch", "decode it first: `git mailinfo message patch < MAIL`")
-            }
-            [0xc2, 0xa0, ..] => {
-                ("this line starts with a no-break space, as mail clients and web pages write", paste)
-            }
-            [b' ' | b'\t' | b'>', ..] if unquoted.starts_with(b"+++ ") => {
-                ("the diff is indented or quoted", paste)
-            }
-            _ => return None,
-        };
-        Some(Error::invalid(message, hint).on_line(number))
-    })
+    text::lines(text)
+        .into_iter()
+        .zip(1..)
+        .find_map(|(line, number)| {
+            let unquoted = &line[line
+                .iter()
+                .take_while(|byte| b" \t>".contains(byte))
+                .count()..];
+            let (message, hint) = match line {
+                _ if encoded_mail(line) => (
+                    "a mail client encoded this patch",
+                    "decode it first: `git mailinfo message patch < MAIL`",
+                ),
+                [0xc2, 0xa0, ..] => (
+                    "this line starts with a no-break space, as mail clients and web pages write",
+                    paste,
+                ),
+                [b' ' | b'\t' | b'>', ..] if unquoted.starts_with(b"+++ ") => {
+                    ("the diff is indented or quoted", paste)
+                }
+                _ => return None,
+            };
+            Some(Error::invalid(message, hint).on_line(number))
+        })
 }
 
 fn read_git(cursor: &mut Cursor<'_>, section: &mut Section, limits: &Limits) -> Result<()> {
@@ -200,9 +223,15 @@ fn read_git(cursor: &mut Cursor<'_>, section: &mut Section, limits: &Limits) -> 
             to = Some(name);
         } else if let Some(rest) = value("index ") {
             let rest = String::from_utf8_lossy(rest);
-            let hashes = rest.split(' ').next().and_then(|hashes| hashes.split_once(".."));
+            let hashes = rest
+                .split(' ')
+                .next()
+                .and_then(|hashes| hashes.split_once(".."));
             section.hashes = hashes.map(|(old, new)| (old.to_owned(), new.to_owned()));
-        } else if value("similarity index ").or(value("dissimilarity index ")).is_none() {
+        } else if value("similarity index ")
+            .or(value("dissimilarity index "))
+            .is_none()
+        {
             break;
         }
         cursor.next();
@@ -210,24 +239,32 @@ fn read_git(cursor: &mut Cursor<'_>, section: &mut Section, limits: &Limits) -> 
     if cursor.sees_names(0) {
         return read_unified(cursor, section);
     }
-    let (old, new) =
-        names::of_git_line(both, from.zip(to)).map_err(|why| cursor.malformed(why).on_line(section.line))?;
+    let (old, new) = names::of_git_line(both, from.zip(to))
+        .map_err(|why| cursor.malformed(why).on_line(section.line))?;
     section.old_name = Some(old).filter(|_| section.action != Action::Create);
     section.new_name = Some(new).filter(|_| section.action != Action::Delete);
     if cursor.take("GIT binary patch").is_some() {
-        let forward =
-            binary::read(cursor, limits)?.ok_or_else(|| cursor.malformed("the binary patch has no data"))?;
-        section.body = Body::Binary { forward, backward: binary::read(cursor, limits)? };
+        let forward = binary::read(cursor, limits)?
+            .ok_or_else(|| cursor.malformed("the binary patch has no data"))?;
+        section.body = Body::Binary {
+            forward,
+            backward: binary::read(cursor, limits)?,
+        };
     } else if cursor.take("Binary files ").is_some() {
         section.body = Body::Withheld;
     } else if section.action == Action::Change && section.new_mode.is_none() {
-        return Err(cursor.malformed("a `diff --git` line is not followed by `---` and `+++` lines"));
+        return Err(
+            cursor.malformed("a `diff --git` line is not followed by `---` and `+++` lines")
+        );
     }
     Ok(())
 }
 
 fn read_unified(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()> {
-    let (old, new) = (cursor.take("--- ").unwrap_or_default(), cursor.take("+++ ").unwrap_or_default());
+    let (old, new) = (
+        cursor.take("--- ").unwrap_or_default(),
+        cursor.take("+++ ").unwrap_or_default(),
+    );
     let mut hunks = Vec::new();
     while cursor.sees(0, "@@") || hunks.is_empty() {
         hunks.push(read_hunk(cursor, section)?);
@@ -237,11 +274,20 @@ fn read_unified(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()> {
 }
 
 /// Fills in the names and the action, which depends on the hunks too.
-pub(super) fn finish(section: &mut Section, old: &[u8], new: &[u8], hunks: Vec<Hunk>) -> Result<(), String> {
+pub(super) fn finish(
+    section: &mut Section,
+    old: &[u8],
+    new: &[u8],
+    hunks: Vec<Hunk>,
+) -> Result<(), String> {
     let (old, new) = (names::of_header(old)?, names::of_header(new)?);
     // `diff -N` marks an absent file by the date 1970-01-01 instead of by `/dev/null`.
     let is_empty = |other: Op| hunks.iter().all(|hunk| hunk.side(other).is_empty());
-    if old.name.is_none() && !is_empty(Op::Add) && new.name.is_some() && section.action != Action::Create {
+    if old.name.is_none()
+        && !is_empty(Op::Add)
+        && new.name.is_some()
+        && section.action != Action::Create
+    {
         return Err("the old side is `/dev/null`, but the hunk expects lines there".into());
     } else if old.name.is_none() || old.at_epoch && is_empty(Op::Add) {
         section.action = Action::Create;
@@ -249,18 +295,30 @@ pub(super) fn finish(section: &mut Section, old: &[u8], new: &[u8], hunks: Vec<H
         section.action = Action::Delete;
     }
     (section.old_name, section.new_name, section.body) = (old.name, new.name, Body::Hunks(hunks));
-    section.names().next().map(drop).ok_or_else(|| "both sides of the header are `/dev/null`".into())
+    section
+        .names()
+        .next()
+        .map(drop)
+        .ok_or_else(|| "both sides of the header are `/dev/null`".into())
 }
 
 /// The start and length of each side in `@@ -1,2 +3,4 @@`.
 fn parse_ranges(line: &[u8]) -> Option<[(usize, usize); 2]> {
-    let mut words = line.strip_prefix(b"@@ -")?.split(|byte| b" @\r\n".contains(byte));
+    let mut words = line
+        .strip_prefix(b"@@ -")?
+        .split(|byte| b" @\r\n".contains(byte));
     let range = |word: &[u8]| {
         let word = std::str::from_utf8(word).ok()?;
         let (start, length) = word.split_once(',').unwrap_or((word, "1"));
-        Some((start.parse::<u32>().ok()? as usize, length.parse::<u32>().ok()? as usize))
+        Some((
+            start.parse::<u32>().ok()? as usize,
+            length.parse::<u32>().ok()? as usize,
+        ))
     };
-    Some([range(words.next()?)?, range(words.next()?.strip_prefix(b"+")?)?])
+    Some([
+        range(words.next()?)?,
+        range(words.next()?.strip_prefix(b"+")?)?,
+    ])
 }
 
 fn read_hunk(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<Hunk> {
@@ -276,7 +334,10 @@ fn read_hunk(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<Hunk> {
         lines: Vec::new(),
     };
     let miscounted = |cursor: &Cursor<'_>, how: &str| {
-        cursor.malformed(format!("{how} the counts in the `@@` on line {}", hunk.line))
+        cursor.malformed(format!(
+            "{how} the counts in the `@@` on line {}",
+            hunk.line
+        ))
     };
     while old + new > 0 {
         let line = cursor.peek(0);
@@ -298,14 +359,17 @@ fn read_hunk(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<Hunk> {
                 return Err(miscounted(cursor, "the hunk ends before it meets").because(cause));
             }
         };
-        let left =
-            old.checked_sub(usize::from(op != Op::Add)).zip(new.checked_sub(usize::from(op != Op::Remove)));
+        let left = old
+            .checked_sub(usize::from(op != Op::Add))
+            .zip(new.checked_sub(usize::from(op != Op::Remove)));
         (old, new) = left.ok_or_else(|| miscounted(cursor, "this line does not fit"))?;
         cursor.next();
         cursor.push_line(&mut hunk.lines, op, content, section.was_crlf);
     }
     if hunk.lines.iter().all(|(op, _)| *op == Op::Keep) {
-        return Err(cursor.malformed("this hunk changes nothing").on_line(hunk.line));
+        return Err(cursor
+            .malformed("this hunk changes nothing")
+            .on_line(hunk.line));
     }
     Ok(hunk)
 }
@@ -327,8 +391,10 @@ fn skip_surplus(cursor: &mut Cursor<'_>) -> Result<()> {
             [b'-' | b'+', b' ', word, ..] if after_blank && *word != b' ' => break,
             [b'-' | b'+', ..] => {
                 let hint = "correct the counts in the `@@` line before it (`recountdiff` can), so that the line is not dropped";
-                return Err(Error::invalid("this change lies past the end of its hunk", hint)
-                    .on_line(cursor.at + ahead + 1));
+                return Err(
+                    Error::invalid("this change lies past the end of its hunk", hint)
+                        .on_line(cursor.at + ahead + 1),
+                );
             }
             [b'@', b'@', ..] => {
                 (0..ahead).for_each(|_| _ = cursor.next());

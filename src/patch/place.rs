@@ -57,15 +57,24 @@ fn roll(hash: u64, id: usize) -> u64 {
 
 impl<'a> Haystack<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Haystack<'a> {
-        Haystack { lines: text::lines(bytes), index: OnceCell::new() }
+        Haystack {
+            lines: text::lines(bytes),
+            index: OnceCell::new(),
+        }
     }
 
     fn index(&self) -> &Index<'a> {
         self.index.get_or_init(|| {
-            let mut index = Index { ids: HashMap::new(), places: Vec::new(), hashes: vec![0] };
+            let mut index = Index {
+                ids: HashMap::new(),
+                places: Vec::new(),
+                hashes: vec![0],
+            };
             for (at, line) in self.lines.iter().enumerate() {
                 let id = *index.ids.entry(line).or_insert(index.places.len());
-                index.places.resize_with(index.places.len().max(id + 1), Vec::new);
+                index
+                    .places
+                    .resize_with(index.places.len().max(id + 1), Vec::new);
                 index.places[id].push(at);
                 index.hashes.push(roll(index.hashes[at], id));
             }
@@ -75,7 +84,10 @@ impl<'a> Haystack<'a> {
 
     pub(super) fn has(&self, needle: &[&[u8]], at: i64) -> bool {
         needle.is_empty()
-            || usize::try_from(at).ok().and_then(|at| self.lines.get(at..at + needle.len())) == Some(needle)
+            || usize::try_from(at)
+                .ok()
+                .and_then(|at| self.lines.get(at..at + needle.len()))
+                == Some(needle)
     }
 
     /// The indexes within `bounds` at which `needle` starts, nearest to `guess` first, later before earlier.
@@ -85,25 +97,37 @@ impl<'a> Haystack<'a> {
         guess: i64,
         bounds: RangeInclusive<i64>,
     ) -> Box<dyn Iterator<Item = i64> + 's> {
-        let (low, high) =
-            (*bounds.start().max(&0), *bounds.end().min(&(self.lines.len() as i64 - needle.len() as i64)));
+        let (low, high) = (
+            *bounds.start().max(&0),
+            *bounds
+                .end()
+                .min(&(self.lines.len() as i64 - needle.len() as i64)),
+        );
         if needle.is_empty() {
             return Box::new((low <= high).then(|| guess.clamp(low, high)).into_iter());
         }
         let index = self.index();
-        let Some(ids) = needle.iter().map(|line| index.ids.get(line).copied()).collect::<Option<Vec<_>>>()
+        let Some(ids) = needle
+            .iter()
+            .map(|line| index.ids.get(line).copied())
+            .collect::<Option<Vec<_>>>()
         else {
             return Box::new(std::iter::empty());
         };
-        let (hash, power) =
-            ids.iter().fold((0, 1), |(hash, power), id| (roll(hash, *id), multiply(power, BASE)));
+        let (hash, power) = ids.iter().fold((0, 1), |(hash, power), id| {
+            (roll(hash, *id), multiply(power, BASE))
+        });
         // Only the places of the needle's rarest line can hold it.
-        let rarest = (0..ids.len()).min_by_key(|&at| index.places[ids[at]].len()).unwrap_or(0);
-        let (places, start) =
-            (&index.places[ids[rarest]], move |place: &usize| *place as i64 - rarest as i64);
+        let rarest = (0..ids.len())
+            .min_by_key(|&at| index.places[ids[at]].len())
+            .unwrap_or(0);
+        let (places, start) = (&index.places[ids[rarest]], move |place: &usize| {
+            *place as i64 - rarest as i64
+        });
         let places = &places[places.partition_point(|place| start(place) < low)..];
         let places = &places[..places.partition_point(|place| start(place) <= high)];
-        let (mut earlier, mut later) = places.split_at(places.partition_point(|place| start(place) < guess));
+        let (mut earlier, mut later) =
+            places.split_at(places.partition_point(|place| start(place) < guess));
         let outward = std::iter::from_fn(move || match (earlier.last(), later.first()) {
             (Some(before), after)
                 if after.is_none_or(|after| guess - start(before) < start(after) - guess) =>
@@ -113,7 +137,10 @@ impl<'a> Haystack<'a> {
             _ => later.split_off_first(),
         });
         Box::new(outward.map(start).filter(move |&at| {
-            let (before, after) = (index.hashes[at as usize], index.hashes[at as usize + needle.len()]);
+            let (before, after) = (
+                index.hashes[at as usize],
+                index.hashes[at as usize + needle.len()],
+            );
             (after + PRIME - multiply(before, power)) % PRIME == hash && self.has(needle, at)
         }))
     }
@@ -127,9 +154,15 @@ impl<'a> Haystack<'a> {
         let (leading, trailing) = hunk.context();
         // Fuzz eats the longer side's context first. A side with context still to spare is an anchor.
         let ignored = |context: usize| (fuzz + context).checked_sub(leading.max(trailing));
-        let (skip, drop) = (ignored(leading).unwrap_or(0), ignored(trailing).unwrap_or(0));
+        let (skip, drop) = (
+            ignored(leading).unwrap_or(0),
+            ignored(trailing).unwrap_or(0),
+        );
         let needle = pattern.get(skip..pattern.len() - drop).unwrap_or_default();
-        let (skip, last) = (skip as i64, self.lines.len() as i64 - (pattern.len() - drop) as i64);
+        let (skip, last) = (
+            skip as i64,
+            self.lines.len() as i64 - (pattern.len() - drop) as i64,
+        );
         if ignored(leading).is_none() && hunk.old_first <= 1 {
             return (frozen <= leading as i64 && last >= 0 && self.has(needle, 0)).then_some(0);
         }
@@ -141,18 +174,31 @@ impl<'a> Haystack<'a> {
         }
         // A hunk may start inside what the one before it changed, but only at or after its own guess.
         let first = frozen.min(guess.max(0));
-        self.find(needle, guess + skip, first + skip..=last + skip).next().map(|at| at - skip)
+        self.find(needle, guess + skip, first + skip..=last + skip)
+            .next()
+            .map(|at| at - skip)
     }
 
     /// Whether the lines that `hunk` inserts stand at `start` already, with all their context, and are
     /// not just lines that the file has everywhere. GNU patch would fuzz a later hunk in beside them.
     fn has_the_insertion(&self, hunk: &Hunk, start: i64) -> bool {
-        let added: Vec<&[u8]> =
-            hunk.lines.iter().filter(|(op, _)| *op == Op::Add).map(|(_, line)| line.as_slice()).collect();
+        let added: Vec<&[u8]> = hunk
+            .lines
+            .iter()
+            .filter(|(op, _)| *op == Op::Add)
+            .map(|(_, line)| line.as_slice())
+            .collect();
         let (after, index) = (hunk.side(Op::Remove), self.index());
         after.len() == hunk.lines.len()
-            && [start, start - added.len() as i64].iter().any(|at| self.has(&after, *at))
-            && added.iter().any(|line| index.ids.get(line).is_some_and(|id| index.places[*id].len() == 1))
+            && [start, start - added.len() as i64]
+                .iter()
+                .any(|at| self.has(&after, *at))
+            && added.iter().any(|line| {
+                index
+                    .ids
+                    .get(line)
+                    .is_some_and(|id| index.places[*id].len() == 1)
+            })
     }
 
     /// Says what stands where the hunk comes closest to fitting.
@@ -160,7 +206,11 @@ impl<'a> Haystack<'a> {
         let pattern = hunk.side(Op::Add);
         let mut votes: HashMap<i64, usize> = HashMap::new();
         for (row, line) in pattern.iter().enumerate().take(100) {
-            let places = self.index().ids.get(line).map_or(&[][..], |id| &self.index().places[*id]);
+            let places = self
+                .index()
+                .ids
+                .get(line)
+                .map_or(&[][..], |id| &self.index().places[*id]);
             places
                 .iter()
                 .take(1000)
@@ -170,12 +220,18 @@ impl<'a> Haystack<'a> {
             .into_iter()
             .max_by_key(|(at, votes)| (*votes, -(at - guess).abs(), *at))
             .map_or(guess, |(at, _)| at);
-        let found =
-            |row: usize| usize::try_from(start + row as i64).ok().and_then(|at| self.lines.get(at).copied());
+        let found = |row: usize| {
+            usize::try_from(start + row as i64)
+                .ok()
+                .and_then(|at| self.lines.get(at).copied())
+        };
         // What fuzz would forgive is not the reason, so look at the hunk's middle first.
         let (leading, trailing) = hunk.context();
         let middle = leading.min(MOST_FUZZ)..pattern.len().saturating_sub(trailing.min(MOST_FUZZ));
-        let Some(row) = middle.chain(0..pattern.len()).find(|&row| found(row) != Some(pattern[row])) else {
+        let Some(row) = middle
+            .chain(0..pattern.len())
+            .find(|&row| found(row) != Some(pattern[row]))
+        else {
             return format!(
                 "it matches at line {}, but its uneven context or an earlier hunk rules that place out",
                 start + 1
@@ -183,9 +239,13 @@ impl<'a> Haystack<'a> {
         };
         let (number, wanted) = (start + row as i64 + 1, pattern[row]);
         match found(row) {
-            None => format!("the file has no line {number}, where the patch expects {}", quote_line(wanted)),
+            None => format!(
+                "the file has no line {number}, where the patch expects {}",
+                quote_line(wanted)
+            ),
             Some(line) if text::chomp(line) == text::chomp(wanted) => {
-                let end = |line: &[u8]| ["nothing", "LF", "CRLF"][line.len() - text::chomp(line).len()];
+                let end =
+                    |line: &[u8]| ["nothing", "LF", "CRLF"][line.len() - text::chomp(line).len()];
                 format!(
                     "the line ends differ: line {number} ends in {}, but the patch expects {}",
                     end(line),
@@ -193,10 +253,16 @@ impl<'a> Haystack<'a> {
                 )
             }
             Some(line) => {
-                let visible =
-                    |line: &[u8]| String::from_utf8_lossy(line).split_whitespace().collect::<String>();
-                let note =
-                    if visible(line) == visible(wanted) { " (they differ only in white space)" } else { "" };
+                let visible = |line: &[u8]| {
+                    String::from_utf8_lossy(line)
+                        .split_whitespace()
+                        .collect::<String>()
+                };
+                let note = if visible(line) == visible(wanted) {
+                    " (they differ only in white space)"
+                } else {
+                    ""
+                };
                 format!(
                     "line {number} is {}, but the patch expects {}{note}",
                     quote_line(line),
@@ -212,7 +278,10 @@ pub(super) fn splice<'h>(
     lines: &[&[u8]],
     placed: impl IntoIterator<Item = (&'h Hunk, i64)>,
 ) -> Option<Vec<u8>> {
-    let (mut out, mut copied) = (Vec::with_capacity(lines.iter().map(|line| line.len()).sum()), 0);
+    let (mut out, mut copied) = (
+        Vec::with_capacity(lines.iter().map(|line| line.len()).sum()),
+        0,
+    );
     let push = |out: &mut Vec<u8>, line: &[u8]| {
         if out.last().is_some_and(|last| *last != b'\n') {
             out.push(b'\n');
@@ -238,7 +307,10 @@ pub(super) fn splice<'h>(
             }
         }
     }
-    lines.iter().skip(copied).for_each(|line| push(&mut out, line));
+    lines
+        .iter()
+        .skip(copied)
+        .for_each(|line| push(&mut out, line));
     Some(out)
 }
 
@@ -255,12 +327,18 @@ pub(super) fn apply_hunks(old: &[u8], hunks: &[Hunk]) -> Result<(Vec<u8>, Vec<La
         };
         let mut found = None;
         for fuzz in 0..=MOST_FUZZ.min(leading.max(trailing)) {
-            found = file.locate(hunk, stated + offset, frozen, fuzz).map(|start| (start, fuzz));
+            found = file
+                .locate(hunk, stated + offset, frozen, fuzz)
+                .map(|start| (start, fuzz));
             if found.is_some() {
                 break;
             }
             // As in GNU patch, a first hunk that fits backwards is not forced forwards by more fuzz.
-            if number == 0 && file.locate(&hunk.reversed(), hunk.new_first as i64 - 1, 0, fuzz).is_some() {
+            if number == 0
+                && file
+                    .locate(&hunk.reversed(), hunk.new_first as i64 - 1, 0, fuzz)
+                    .is_some()
+            {
                 return Err(misfit(!hunk.side(Op::Remove).is_empty() || fuzz > 0));
             }
         }
@@ -270,11 +348,24 @@ pub(super) fn apply_hunks(old: &[u8], hunks: &[Hunk]) -> Result<(Vec<u8>, Vec<La
         if fuzz > 0 && file.has_the_insertion(hunk, start) {
             return Err(misfit(true));
         }
-        (offset, frozen) = (start - stated, start + (hunk.side(Op::Add).len() - trailing) as i64);
-        landings.push(Landing { line: hunk.line, offset, fuzz });
+        (offset, frozen) = (
+            start - stated,
+            start + (hunk.side(Op::Add).len() - trailing) as i64,
+        );
+        landings.push(Landing {
+            line: hunk.line,
+            offset,
+            fuzz,
+        });
         starts.push(start);
     }
-    let out_of_order =
-        || Misfit { hunk: hunks.len(), already_applied: false, cause: "the hunks are out of order".into() };
-    Ok((splice(&file.lines, hunks.iter().zip(starts)).ok_or_else(out_of_order)?, landings))
+    let out_of_order = || Misfit {
+        hunk: hunks.len(),
+        already_applied: false,
+        cause: "the hunks are out of order".into(),
+    };
+    Ok((
+        splice(&file.lines, hunks.iter().zip(starts)).ok_or_else(out_of_order)?,
+        landings,
+    ))
 }

@@ -52,14 +52,24 @@ pub(crate) fn undo(
             });
         }
     }
-    let mut search = Search { writers: HashMap::new(), wanted, budget: 0 };
+    let mut search = Search {
+        writers: HashMap::new(),
+        wanted,
+        budget: 0,
+    };
     for (place, link) in links.iter().enumerate() {
-        search.writers.entry(link.step.path()).or_default().push((place, link));
+        search
+            .writers
+            .entry(link.step.path())
+            .or_default()
+            .push((place, link));
     }
     let mut undone = Undone::default();
     for (place, link) in links.iter().enumerate() {
         let path = link.step.path();
-        let is_last = search.writers[path].last().is_some_and(|(last, _)| *last == place);
+        let is_last = search.writers[path]
+            .last()
+            .is_some_and(|(last, _)| *last == place);
         let bytes = match patched.get(path) {
             _ if link.section.action == Action::Delete => &[][..],
             Some(file) if is_last => file.bytes(),
@@ -78,10 +88,17 @@ pub(crate) fn undo(
 impl Search<'_> {
     /// Takes `bytes`, the content of `path` before link number `place`, back to a wanted file.
     fn back(&mut self, place: usize, path: &TreePath, bytes: &[u8], depth: usize) -> Option<Entry> {
-        self.budget = if depth > 500 { 0 } else { self.budget.saturating_sub(bytes.len().max(4096)) };
+        self.budget = if depth > 500 {
+            0
+        } else {
+            self.budget.saturating_sub(bytes.len().max(4096))
+        };
         (self.budget > 0).then_some(())?;
-        let earlier =
-            self.writers.get(path).and_then(|links| links.iter().rfind(|(at, _)| *at < place)).copied();
+        let earlier = self
+            .writers
+            .get(path)
+            .and_then(|links| links.iter().rfind(|(at, _)| *at < place))
+            .copied();
         let Some((place, link)) = earlier else {
             return Some(Entry::file(bytes)).filter(|file| self.wanted.contains(&file.digest()));
         };
@@ -93,8 +110,10 @@ impl Search<'_> {
                     .and_then(|old| self.back(place, from, &old, depth + 1)),
                 Body::Withheld => None,
                 Body::Hunks(hunks) => {
-                    let as_saved =
-                        link.section.was_crlf.then(|| hunks.iter().map(Hunk::with_crlf).collect::<Vec<_>>());
+                    let as_saved = link
+                        .section
+                        .was_crlf
+                        .then(|| hunks.iter().map(Hunk::with_crlf).collect::<Vec<_>>());
                     let mut readings = [hunks].into_iter().chain(&as_saved);
                     readings.find_map(|hunks| {
                         self.back_through(hunks, &link.offsets, bytes, &mut |search, old| {
@@ -119,8 +138,10 @@ impl Search<'_> {
         bytes: &[u8],
         next: &mut dyn FnMut(&mut Self, &[u8]) -> Option<Entry>,
     ) -> Option<Entry> {
-        let (file, reversed): (_, Vec<_>) =
-            (Haystack::new(bytes), hunks.iter().map(Hunk::reversed).collect());
+        let (file, reversed): (_, Vec<_>) = (
+            Haystack::new(bytes),
+            hunks.iter().map(Hunk::reversed).collect(),
+        );
         let mut growth = 0;
         let hinted = hunks.iter().zip(offsets).map(|(hunk, offset)| {
             let start = hunk.old_first as i64 - 1 + offset + growth;
@@ -130,8 +151,11 @@ impl Search<'_> {
         let mut hinted: Vec<i64> = hinted.collect();
         // Hunks with no context that were meant for lines past the end were appended.
         let mut end = file.lines.len() as i64;
-        for (hunk, start) in
-            hunks.iter().zip(&mut hinted).rev().take_while(|(hunk, _)| hunk.side(Op::Add).is_empty())
+        for (hunk, start) in hunks
+            .iter()
+            .zip(&mut hinted)
+            .rev()
+            .take_while(|(hunk, _)| hunk.side(Op::Add).is_empty())
         {
             end -= hunk.lines.len() as i64;
             *start = end.min(*start);
@@ -140,18 +164,31 @@ impl Search<'_> {
             search.budget = search.budget.saturating_sub(4096);
             let old = place::splice(&file.lines, reversed.iter().zip(starts.iter().copied()))?;
             // A hunk that was appended to a file with no last newline gave it one.
-            let appends = hunks.last().is_some_and(|hunk| hunk.context().1 <= MOST_FUZZ);
-            next(search, &old).or_else(|| next(search, old.strip_suffix(b"\n").filter(|_| appends)?))
+            let appends = hunks
+                .last()
+                .is_some_and(|hunk| hunk.context().1 <= MOST_FUZZ);
+            next(search, &old)
+                .or_else(|| next(search, old.strip_suffix(b"\n").filter(|_| appends)?))
         };
         let changes_match = |(hunk, start): (&Hunk, &i64)| {
-            let rows = hunk.lines.iter().filter(|(op, _)| *op != Op::Add).zip(*start..);
+            let rows = hunk
+                .lines
+                .iter()
+                .filter(|(op, _)| *op != Op::Add)
+                .zip(*start..);
             // A line that was to end the file got a newline if it landed elsewhere.
-            let stands =
-                |line: &[u8], at: i64| file.has(&[line], at) || file.has(&[&[line, b"\n"].concat()], at);
-            rows.into_iter().all(|((op, line), at)| *op == Op::Keep || stands(line, at))
+            let stands = |line: &[u8], at: i64| {
+                file.has(&[line], at) || file.has(&[&[line, b"\n"].concat()], at)
+            };
+            rows.into_iter()
+                .all(|((op, line), at)| *op == Op::Keep || stands(line, at))
         };
-        if let Some(found) =
-            reversed.iter().zip(&hinted).all(changes_match).then(|| attempt(self, &hinted)).flatten()
+        if let Some(found) = reversed
+            .iter()
+            .zip(&hinted)
+            .all(changes_match)
+            .then(|| attempt(self, &hinted))
+            .flatten()
         {
             return Some(found);
         }
@@ -162,7 +199,11 @@ impl Search<'_> {
         // Counts through every combination, like an odometer.
         let mut picks = vec![0; choices.len()];
         while self.budget > 0 {
-            let starts: Vec<i64> = choices.iter().zip(&picks).map(|(starts, pick)| starts[*pick]).collect();
+            let starts: Vec<i64> = choices
+                .iter()
+                .zip(&picks)
+                .map(|(starts, pick)| starts[*pick])
+                .collect();
             if let Some(found) = attempt(self, &starts) {
                 return Some(found);
             }
@@ -179,7 +220,9 @@ impl Search<'_> {
         let (mut starts, mut seen) = (Vec::new(), HashSet::new());
         for fuzz in 0..=MOST_FUZZ {
             let skip = fuzz.min(leading);
-            let needle = pattern.get(skip..pattern.len() - fuzz.min(trailing)).unwrap_or_default();
+            let needle = pattern
+                .get(skip..pattern.len() - fuzz.min(trailing))
+                .unwrap_or_default();
             let anywhere = (0..=file.lines.len() as i64).filter(|_| needle.is_empty());
             for at in file
                 .find(needle, guess + skip as i64, 0..=i64::MAX)

@@ -25,16 +25,31 @@ impl Style {
     /// Paths as `a/<folder>/…`, starting at `base`.
     pub(crate) fn git(folder: &str, base: Option<&TreePath>) -> Style {
         let prefix = |side: &str| path::join(side, folder) + "/";
-        Style { old_prefix: prefix("a"), new_prefix: prefix("b"), base: base.cloned(), plain: false }
+        Style {
+            old_prefix: prefix("a"),
+            new_prefix: prefix("b"),
+            base: base.cloned(),
+            plain: false,
+        }
     }
 
     /// The same, with a `diff --git` line only where it says something.
     pub(crate) fn plain(self) -> Style {
-        Style { plain: true, ..self }
+        Style {
+            plain: true,
+            ..self
+        }
     }
 
     fn name(&self, prefix: &str, path: &TreePath) -> String {
-        format!("{prefix}{}", self.base.as_ref().and_then(|base| path.below(base)).as_ref().unwrap_or(path))
+        format!(
+            "{prefix}{}",
+            self.base
+                .as_ref()
+                .and_then(|base| path.below(base))
+                .as_ref()
+                .unwrap_or(path)
+        )
     }
 }
 
@@ -49,31 +64,58 @@ pub(crate) fn diff(old: &Tree, new: &Tree, style: &Style) -> Vec<u8> {
         .collect()
 }
 
-pub(crate) fn diff_file(path: &TreePath, old: Option<&Entry>, new: Option<&Entry>, style: &Style) -> Vec<u8> {
-    section(old.map(|entry| (path, entry)), new.map(|entry| (path, entry)), style)
+pub(crate) fn diff_file(
+    path: &TreePath,
+    old: Option<&Entry>,
+    new: Option<&Entry>,
+    style: &Style,
+) -> Vec<u8> {
+    section(
+        old.map(|entry| (path, entry)),
+        new.map(|entry| (path, entry)),
+        style,
+    )
 }
 
 /// The section that turns `old` into `new`: a rename, if their paths differ.
 pub(super) fn section(old: Side<'_>, new: Side<'_>, style: &Style) -> Vec<u8> {
-    let Some((first, last)) = old.or(new).zip(new.or(old)).filter(|_| old != new) else { return Vec::new() };
+    let Some((first, last)) = old.or(new).zip(new.or(old)).filter(|_| old != new) else {
+        return Vec::new();
+    };
     if (first.1.mode == Mode::Symlink) != (last.1.mode == Mode::Symlink) {
         return [section(old, None, style), section(None, new, style)].concat();
     }
-    let (old_name, new_name) =
-        (style.name(&style.old_prefix, first.0), style.name(&style.new_prefix, last.0));
-    let (old_bytes, new_bytes) = (old.map(|(_, file)| file.bytes()), new.map(|(_, file)| file.bytes()));
-    let (is_binary, same_mode) = (first.1.is_binary() || last.1.is_binary(), first.1.mode == last.1.mode);
+    let (old_name, new_name) = (
+        style.name(&style.old_prefix, first.0),
+        style.name(&style.new_prefix, last.0),
+    );
+    let (old_bytes, new_bytes) = (
+        old.map(|(_, file)| file.bytes()),
+        new.map(|(_, file)| file.bytes()),
+    );
+    let (is_binary, same_mode) = (
+        first.1.is_binary() || last.1.is_binary(),
+        first.1.mode == last.1.mode,
+    );
     let has_body = old_bytes.unwrap_or_default() != new_bytes.unwrap_or_default();
 
     let mut head = match (old, new) {
         (None, _) => format!("new file mode {}\n", last.1.mode.octal()),
         (_, None) => format!("deleted file mode {}\n", first.1.mode.octal()),
-        _ if !same_mode => format!("old mode {}\nnew mode {}\n", first.1.mode.octal(), last.1.mode.octal()),
+        _ if !same_mode => format!(
+            "old mode {}\nnew mode {}\n",
+            first.1.mode.octal(),
+            last.1.mode.octal()
+        ),
         _ => String::new(),
     };
     if first.0 != last.0 {
         let bare = |name: &str, prefix: &str| {
-            names::quote(name.split_once('/').filter(|_| !prefix.is_empty()).map_or(name, |(_, rest)| rest))
+            names::quote(
+                name.split_once('/')
+                    .filter(|_| !prefix.is_empty())
+                    .map_or(name, |(_, rest)| rest),
+            )
         };
         head += &format!(
             "rename from {}\nrename to {}\n",
@@ -88,8 +130,11 @@ pub(super) fn section(old: Side<'_>, new: Side<'_>, style: &Style) -> Vec<u8> {
         } else {
             String::new()
         };
-        head +=
-            &format!("index {}..{}{mode}\n", binary::object_name(old_bytes), binary::object_name(new_bytes));
+        head += &format!(
+            "index {}..{}{mode}\n",
+            binary::object_name(old_bytes),
+            binary::object_name(new_bytes)
+        );
     }
     let (old_name, new_name) = (names::quote(&old_name), names::quote(&new_name));
     if !style.plain || !head.is_empty() {
@@ -99,10 +144,14 @@ pub(super) fn section(old: Side<'_>, new: Side<'_>, style: &Style) -> Vec<u8> {
     let mut out = head.into_bytes();
     if has_body && is_binary {
         out.extend(b"GIT binary patch\n");
-        [new_bytes, old_bytes].iter().for_each(|bytes| binary::write(&mut out, bytes.unwrap_or_default()));
+        [new_bytes, old_bytes]
+            .iter()
+            .for_each(|bytes| binary::write(&mut out, bytes.unwrap_or_default()));
     } else if has_body {
-        let (old_name, new_name) =
-            (old.map_or("/dev/null", |_| &old_name), new.map_or("/dev/null", |_| &new_name));
+        let (old_name, new_name) = (
+            old.map_or("/dev/null", |_| &old_name),
+            new.map_or("/dev/null", |_| &new_name),
+        );
         out.extend(format!("--- {old_name}\n+++ {new_name}\n").bytes());
         out.extend(hunks(old_bytes.unwrap_or_default(), new_bytes.unwrap_or_default()).0);
     }
@@ -115,18 +164,33 @@ fn hunks(old: &[u8], new: &[u8]) -> (Vec<u8>, usize) {
     let (edits, mut out) = (edits::between(&old, &new), Vec::new());
     for group in edits.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT) {
         let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (before, after) = (first.old.start.min(CONTEXT), (old.len() - last.old.end).min(CONTEXT));
+        let (before, after) = (
+            first.old.start.min(CONTEXT),
+            (old.len() - last.old.end).min(CONTEXT),
+        );
         let range = |lines: Range<usize>| match lines.len() {
             1 => lines.end.to_string(),
             length => format!("{},{length}", lines.start + usize::from(length > 0)),
         };
-        let (old_range, new_range) =
-            (first.old.start - before..last.old.end + after, first.new.start - before..last.new.end + after);
-        out.extend(format!("@@ -{} +{} @@\n", range(old_range.clone()), range(new_range)).bytes());
+        let (old_range, new_range) = (
+            first.old.start - before..last.old.end + after,
+            first.new.start - before..last.new.end + after,
+        );
+        out.extend(
+            format!(
+                "@@ -{} +{} @@\n",
+                range(old_range.clone()),
+                range(new_range)
+            )
+            .bytes(),
+        );
         let mut put = |mark: u8, lines: &[&[u8]]| {
             for line in lines {
-                let end: &[u8] =
-                    if line.ends_with(b"\n") { b"" } else { b"\n\\ No newline at end of file\n" };
+                let end: &[u8] = if line.ends_with(b"\n") {
+                    b""
+                } else {
+                    b"\n\\ No newline at end of file\n"
+                };
                 out.extend([mark].iter().chain(*line).chain(end));
             }
         };
@@ -139,17 +203,31 @@ fn hunks(old: &[u8], new: &[u8]) -> (Vec<u8>, usize) {
         }
         put(b' ', &old[at..old_range.end]);
     }
-    (out, edits.first().map_or(1, |edit| (edit.new.start + 1).min(new.len()).max(1)))
+    (
+        out,
+        edits
+            .first()
+            .map_or(1, |edit| (edit.new.start + 1).min(new.len()).max(1)),
+    )
 }
 
 /// At most `most` lines of the hunks between two text files, and the first line of `new` that differs.
-pub(crate) fn excerpt(old: Option<&Entry>, new: Option<&Entry>, most: usize) -> Option<(String, usize)> {
-    if old.iter().chain(&new).any(|file| !file.is_known() || file.is_binary()) {
+pub(crate) fn excerpt(
+    old: Option<&Entry>,
+    new: Option<&Entry>,
+    most: usize,
+) -> Option<(String, usize)> {
+    if old
+        .iter()
+        .chain(&new)
+        .any(|file| !file.is_known() || file.is_binary())
+    {
         return None;
     }
     let (hunks, line) = hunks(old.map_or(&[], Entry::bytes), new.map_or(&[], Entry::bytes));
     let lines = text::lines(&hunks);
-    let show = |line: &&[u8]| text::clip(String::from_utf8_lossy(line).trim_end_matches('\n'), 200) + "\n";
+    let show =
+        |line: &&[u8]| text::clip(String::from_utf8_lossy(line).trim_end_matches('\n'), 200) + "\n";
     let mut shown: String = lines.iter().take(most).map(show).collect();
     if lines.len() > most {
         shown += &format!("… {}\n", text::count(lines.len() - most, "more line"));

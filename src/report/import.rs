@@ -18,14 +18,19 @@ fn word(verdict: Verdict) -> &'static str {
 }
 
 fn row(outcome: &Outcome<Imported>, imported: &Imported) -> Vec<String> {
-    let mut charts: Vec<_> =
-        imported.charts.iter().map(|chart| format!("{} {}", chart.name, chart.version)).collect();
+    let mut charts: Vec<_> = imported
+        .charts
+        .iter()
+        .map(|chart| format!("{} {}", chart.name, chart.version))
+        .collect();
     charts.dedup();
     let detail = match imported.result {
         Verdict::Skipped => "it has a manifest already".into(),
-        Verdict::NotImported => {
-            outcome.findings.first().map(|finding| clip(&finding.message, 120)).unwrap_or_default()
-        }
+        Verdict::NotImported => outcome
+            .findings
+            .first()
+            .map(|finding| clip(&finding.message, 120))
+            .unwrap_or_default(),
         Verdict::Clean => charts.join(", "),
         Verdict::Drifted | Verdict::Captured => format!(
             "{}: {}",
@@ -37,33 +42,70 @@ fn row(outcome: &Outcome<Imported>, imported: &Imported) -> Vec<String> {
 }
 
 pub(crate) fn render(outcomes: &[Outcome<Imported>]) -> String {
-    let all = || outcomes.iter().filter_map(|outcome| Some((outcome, outcome.details.as_ref()?)));
+    let all = || {
+        outcomes
+            .iter()
+            .filter_map(|outcome| Some((outcome, outcome.details.as_ref()?)))
+    };
     let mut out: String = outcomes
         .iter()
         .map(|outcome| {
-            text::findings(outcome.findings.iter().filter(|finding| !DRIFT.contains(&finding.code)))
+            text::findings(
+                outcome
+                    .findings
+                    .iter()
+                    .filter(|finding| !DRIFT.contains(&finding.code)),
+            )
         })
         .collect();
     let mut lines = Vec::new();
     for (outcome, imported) in all() {
+        lines.extend(imported.untranslated.iter().map(|line| {
+            format!(
+                "not translated: {}:{}: {}",
+                line.path,
+                line.line,
+                clip(&line.text, 200)
+            )
+        }));
         lines.extend(
-            imported.untranslated.iter().map(|line| {
-                format!("not translated: {}:{}: {}", line.path, line.line, clip(&line.text, 200))
-            }),
+            imported
+                .ignored
+                .iter()
+                .map(|path| format!("put under `ignore`: {path}")),
         );
-        lines.extend(imported.ignored.iter().map(|path| format!("put under `ignore`: {path}")));
-        lines.extend(outcome.notes.iter().map(|note| format!("note: {}: {note}", outcome.path)));
+        lines.extend(
+            outcome
+                .notes
+                .iter()
+                .map(|note| format!("note: {}: {note}", outcome.path)),
+        );
     }
     lines.extend((!lines.is_empty() || !out.is_empty()).then(String::new));
-    lines.extend(text::table(&all().map(|(outcome, imported)| row(outcome, imported)).collect::<Vec<_>>()));
+    lines.extend(text::table(
+        &all()
+            .map(|(outcome, imported)| row(outcome, imported))
+            .collect::<Vec<_>>(),
+    ));
 
-    let number = |verdict: Verdict| all().filter(|(_, imported)| imported.result == verdict).count();
-    let verdicts =
-        [Verdict::Clean, Verdict::Captured, Verdict::Drifted, Verdict::NotImported, Verdict::Skipped]
-            .into_iter()
-            .filter(|verdict| number(*verdict) > 0);
+    let number = |verdict: Verdict| {
+        all()
+            .filter(|(_, imported)| imported.result == verdict)
+            .count()
+    };
+    let verdicts = [
+        Verdict::Clean,
+        Verdict::Captured,
+        Verdict::Drifted,
+        Verdict::NotImported,
+        Verdict::Skipped,
+    ]
+    .into_iter()
+    .filter(|verdict| number(*verdict) > 0);
     let (tally, is_dry) = (
-        verdicts.map(|verdict| format!("{} {}", number(verdict), word(verdict))).collect::<Vec<_>>(),
+        verdicts
+            .map(|verdict| format!("{} {}", number(verdict), word(verdict)))
+            .collect::<Vec<_>>(),
         all().any(|(_, imported)| imported.written.dry_run),
     );
     lines.push(match outcomes.len() {

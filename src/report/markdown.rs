@@ -29,17 +29,29 @@ pub(super) fn assemble(blocks: &[Block], see: &str) -> String {
         }
     }
     let with = |wanted: bool| {
-        blocks.iter().zip(&kept).filter(move |(_, kept)| **kept == wanted).map(|(block, _)| block)
+        blocks
+            .iter()
+            .zip(&kept)
+            .filter(move |(_, kept)| **kept == wanted)
+            .map(|(block, _)| block)
     };
     let mut parts: Vec<String> = with(true).map(|block| block.text.clone()).collect();
     let mut left_out: Vec<&str> = with(false).map(|block| block.name.as_str()).collect();
     left_out.dedup();
     if !left_out.is_empty() {
         let mut budget = RESERVE - 300;
-        let names: Vec<String> = left_out.iter().map(|name| prose(&text::clip(name, 150))).collect();
+        let names: Vec<String> = left_out
+            .iter()
+            .map(|name| prose(&text::clip(name, 150)))
+            .collect();
         let fitting = names
             .iter()
-            .take_while(|name| budget.checked_sub(name.len() + 2).map(|left| budget = left).is_some())
+            .take_while(|name| {
+                budget
+                    .checked_sub(name.len() + 2)
+                    .map(|left| budget = left)
+                    .is_some()
+            })
             .count();
         parts.push(format!(
             "**Left out, to fit GitHub's size limit:** {}. {see}\n",
@@ -53,13 +65,16 @@ pub(super) fn finding_blocks(findings: &[Finding]) -> Vec<Block> {
     let mut blocks = Vec::new();
     for (index, finding) in findings.iter().enumerate() {
         let (place, name) = (
-            place(finding).map(|place| format!(" {}", code(&place))).unwrap_or_default(),
+            place(finding)
+                .map(|place| format!(" {}", code(&place)))
+                .unwrap_or_default(),
             finding.path().unwrap_or("a finding"),
         );
-        let hint = finding
-            .hint
-            .as_ref()
-            .filter(|_| findings.get(index + 1).is_none_or(|next| next.hint != finding.hint));
+        let hint = finding.hint.as_ref().filter(|_| {
+            findings
+                .get(index + 1)
+                .is_none_or(|next| next.hint != finding.hint)
+        });
         let more: String = [("Cause", finding.cause.as_ref()), ("Hint", hint)]
             .into_iter()
             .filter_map(|(label, text)| Some(format!("  - {label}: {}\n", prose(text?))))
@@ -67,7 +82,11 @@ pub(super) fn finding_blocks(findings: &[Finding]) -> Vec<Block> {
         blocks.push(Block {
             rank: 2,
             name: name.to_owned(),
-            text: format!("- **{}**{place}: {}\n{more}", finding.code.name(), prose(&finding.message)),
+            text: format!(
+                "- **{}**{place}: {}\n{more}",
+                finding.code.name(),
+                prose(&finding.message)
+            ),
         });
         blocks.extend(finding.diff.iter().map(|diff| Block {
             rank: 4,
@@ -87,7 +106,11 @@ pub(super) fn heading<D>(outcome: &Outcome<D>) -> Block {
     Block {
         rank: 1,
         name: outcome.path.clone(),
-        text: format!("### {}: {}{tally}\n", code(&outcome.path), status_word(outcome.status)),
+        text: format!(
+            "### {}: {}{tally}\n",
+            code(&outcome.path),
+            status_word(outcome.status)
+        ),
     }
 }
 
@@ -97,9 +120,15 @@ pub(crate) fn check<D>(outcomes: &[Outcome<D>]) -> String {
         name: String::new(),
         text: format!("## chartpatch check\n\n{}\n", totals(outcomes)),
     }];
-    for outcome in outcomes.iter().filter(|outcome| !outcome.findings.is_empty()) {
+    for outcome in outcomes
+        .iter()
+        .filter(|outcome| !outcome.findings.is_empty())
+    {
         blocks.push(heading(outcome));
         blocks.extend(finding_blocks(&outcome.findings));
     }
-    assemble(&blocks, "`chartpatch check` and `chartpatch diff` show all.")
+    assemble(
+        &blocks,
+        "`chartpatch check` and `chartpatch diff` show all.",
+    )
 }

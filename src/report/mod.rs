@@ -21,5 +21,8 @@ pub(crate) fn json<D: Serialize>(outcomes: &[Outcome<D>]) -> String {
         schema: u32,
         packages: &'a [Outcome<D>],
     }
-    escape::json(&Envelope { schema: 1, packages: outcomes })
+    escape::json(&Envelope {
+        schema: 1,
+        packages: outcomes,
+    })
 }

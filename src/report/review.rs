@@ -11,11 +11,19 @@ use crate::text::{clip, count};
 const MOST_LINES: usize = 400;
 
 fn block(rank: u8, name: &str, text: String) -> Block {
-    Block { rank, name: name.to_owned(), text }
+    Block {
+        rank,
+        name: name.to_owned(),
+        text,
+    }
 }
 
 fn bounded(lines: &[String]) -> String {
-    let shown: Vec<_> = lines.iter().take(MOST_LINES).map(|line| clip(line, 400)).collect();
+    let shown: Vec<_> = lines
+        .iter()
+        .take(MOST_LINES)
+        .map(|line| clip(line, 400))
+        .collect();
     let rest = lines
         .len()
         .checked_sub(MOST_LINES)
@@ -25,17 +33,33 @@ fn bounded(lines: &[String]) -> String {
 }
 
 fn diff_block(rank: u8, file: &FileDiff) -> Block {
-    block(rank, &file.path, bounded(&file.diff.split_terminator('\n').map(str::to_owned).collect::<Vec<_>>()))
+    block(
+        rank,
+        &file.path,
+        bounded(
+            &file
+                .diff
+                .split_terminator('\n')
+                .map(str::to_owned)
+                .collect::<Vec<_>>(),
+        ),
+    )
 }
 
 fn chart_line(change: &ChartChange) -> String {
     let (name, value) = (code(&change.name), |value: &Option<String>| {
-        value.as_deref().map_or("none".into(), |value| code(&clip(value, 300)))
+        value
+            .as_deref()
+            .map_or("none".into(), |value| code(&clip(value, 300)))
     });
     match (change.key, &change.before) {
         ("chart", None) => format!("- {name}: **added**, {}\n", value(&change.after)),
         ("chart", Some(_)) => format!("- {name}: **removed**, was {}\n", value(&change.before)),
-        (key, _) => format!("- {name}: **{key}** {} → {}\n", value(&change.before), value(&change.after)),
+        (key, _) => format!(
+            "- {name}: **{key}** {} → {}\n",
+            value(&change.before),
+            value(&change.after)
+        ),
     }
 }
 
@@ -44,16 +68,25 @@ fn patch_blocks(outcome: &Outcome<Reviewed>, patch: &PatchChange) -> Vec<Block> 
     let reason = match &patch.reason {
         Some(reason) => reason
             .lines()
-            .map(|line| format!("> {}\n", prose(line.trim_start()).replacen("::", ":\u{200b}:", 1)))
+            .map(|line| {
+                format!(
+                    "> {}\n",
+                    prose(line.trim_start()).replacen("::", ":\u{200b}:", 1)
+                )
+            })
             .collect(),
         None => "> *No reason is given in the patch.*\n".to_owned(),
     };
     let text = match what {
         "moved" => format!("- {name} only moved with the lines around it.\n"),
         "absorbed" => format!("- {name} is dropped, because upstream now has its change.\n"),
-        "reworded" => format!("- {name} has a new name or description, and does the same.\n\n{reason}"),
+        "reworded" => {
+            format!("- {name} has a new name or description, and does the same.\n\n{reason}")
+        }
         "changed" => {
-            format!("**Patch changed:** {name}. The diff is what it now does differently.\n\n{reason}")
+            format!(
+                "**Patch changed:** {name}. The diff is what it now does differently.\n\n{reason}"
+            )
         }
         "reworked" => format!(
             "**Patch reworked:** {name}. Its old form does not fit any more; the diff is all that it now does.\n\n{reason}"
@@ -83,7 +116,12 @@ fn package_blocks(outcome: &Outcome<Reviewed>, reviewed: &Reviewed) -> Vec<Block
         )
     };
     blocks.extend(reviewed.undone.iter().map(undone));
-    blocks.extend(reviewed.patches.iter().flat_map(|patch| patch_blocks(outcome, patch)));
+    blocks.extend(
+        reviewed
+            .patches
+            .iter()
+            .flat_map(|patch| patch_blocks(outcome, patch)),
+    );
     for rendering in reviewed.renders.iter().flatten() {
         let lines = super::render::lines(rendering);
         let text = format!(
@@ -92,13 +130,20 @@ fn package_blocks(outcome: &Outcome<Reviewed>, reviewed: &Reviewed) -> Vec<Block
             super::render::headline(&rendering.objects)
         );
         blocks.push(block(2, name, text));
-        blocks.extend(
-            (!lines.is_empty())
-                .then(|| block(4, &format!("the rendered objects of {name}"), bounded(&lines))),
-        );
+        blocks.extend((!lines.is_empty()).then(|| {
+            block(
+                4,
+                &format!("the rendered objects of {name}"),
+                bounded(&lines),
+            )
+        }));
     }
     if blocks.is_empty() && reviewed.upstream.is_empty() && reviewed.change == "changed" {
-        blocks.push(block(2, name, "No version, source or patch changed.\n".into()));
+        blocks.push(block(
+            2,
+            name,
+            "No version, source or patch changed.\n".into(),
+        ));
     }
     if !reviewed.upstream.is_empty() {
         blocks.push(block(
@@ -126,9 +171,17 @@ pub(crate) fn render(outcomes: &[Outcome<Reviewed>]) -> String {
         blocks.push(heading(outcome));
         blocks.extend(finding_blocks(&outcome.findings));
         blocks.extend(
-            outcome.notes.iter().map(|note| block(2, &outcome.path, format!("Note: {}\n", prose(note)))),
+            outcome
+                .notes
+                .iter()
+                .map(|note| block(2, &outcome.path, format!("Note: {}\n", prose(note)))),
         );
-        blocks.extend(outcome.details.iter().flat_map(|reviewed| package_blocks(outcome, reviewed)));
+        blocks.extend(
+            outcome
+                .details
+                .iter()
+                .flat_map(|reviewed| package_blocks(outcome, reviewed)),
+        );
     }
     assemble(&blocks, "`chartpatch review --format json` has all of it.")
 }

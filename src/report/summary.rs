@@ -24,17 +24,29 @@ pub(super) fn local<'a, D>(outcome: &Outcome<D>, path: &'a str) -> &'a str {
 impl Written {
     pub(super) fn headline(&self) -> String {
         let of = |change: &str| {
-            Some(self.changes.iter().filter(|file| file.change == change).count())
-                .filter(|number| *number > 0)
-                .map(|number| format!("{number} {change}"))
+            Some(
+                self.changes
+                    .iter()
+                    .filter(|file| file.change == change)
+                    .count(),
+            )
+            .filter(|number| *number > 0)
+            .map(|number| format!("{number} {change}"))
         };
-        let kinds =
-            ["added", "modified", "removed"].into_iter().filter_map(of).collect::<Vec<_>>().join(", ");
+        let kinds = ["added", "modified", "removed"]
+            .into_iter()
+            .filter_map(of)
+            .collect::<Vec<_>>()
+            .join(", ");
         match self.changes.len() {
             0 => "nothing to change".into(),
             number => format!(
                 "{} {} ({kinds})",
-                if self.dry_run { "would change" } else { "changed" },
+                if self.dry_run {
+                    "would change"
+                } else {
+                    "changed"
+                },
                 count(number, "file")
             ),
         }
@@ -42,7 +54,11 @@ impl Written {
 
     pub(super) fn lines<D>(&self, outcome: &Outcome<D>) -> Vec<String> {
         let line = |file: &FileChange| format!("{:8} {}", file.change, local(outcome, &file.path));
-        self.changes.iter().filter(|_| self.dry_run || self.changes.len() <= NAMED).map(line).collect()
+        self.changes
+            .iter()
+            .filter(|_| self.dry_run || self.changes.len() <= NAMED)
+            .map(line)
+            .collect()
     }
 }
 
@@ -53,12 +69,26 @@ impl Summarise for Checked {
         } else {
             String::new()
         };
-        let against =
-            if outcome.verified == Some(Verified::Lock) { "the lock's upstream" } else { "upstream" };
-        let verb = if self.file_count == 1 { "matches" } else { "match" };
-        let headline = format!("{} {verb} {against}{patches}", count(self.file_count, "file"));
+        let against = if outcome.verified == Some(Verified::Lock) {
+            "the lock's upstream"
+        } else {
+            "upstream"
+        };
+        let verb = if self.file_count == 1 {
+            "matches"
+        } else {
+            "match"
+        };
+        let headline = format!(
+            "{} {verb} {against}{patches}",
+            count(self.file_count, "file")
+        );
         Summary {
-            headline: if outcome.status == Status::Ok { headline } else { String::new() },
+            headline: if outcome.status == Status::Ok {
+                headline
+            } else {
+                String::new()
+            },
             lines: Vec::new(),
         }
     }
@@ -70,13 +100,21 @@ impl Summarise for Updated {
             format!(
                 "{} {}{}",
                 chart.name,
-                chart.previous.as_ref().map(|previous| format!("{previous} -> ")).unwrap_or_default(),
+                chart
+                    .previous
+                    .as_ref()
+                    .map(|previous| format!("{previous} -> "))
+                    .unwrap_or_default(),
                 chart.version
             )
         };
         let mut charts: Vec<_> = self.charts.iter().map(version).collect();
         charts.dedup();
-        let charts = if charts.is_empty() { "no charts".into() } else { charts.join(", ") };
+        let charts = if charts.is_empty() {
+            "no charts".into()
+        } else {
+            charts.join(", ")
+        };
         Summary {
             headline: format!("{charts}; {}", self.written.headline()),
             lines: self.written.lines(outcome),
@@ -86,7 +124,10 @@ impl Summarise for Updated {
 
 impl Summarise for Edited {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let recorded = self.recorded.iter().map(|path| format!("recorded {}", local(outcome, path)));
+        let recorded = self
+            .recorded
+            .iter()
+            .map(|path| format!("recorded {}", local(outcome, path)));
         Summary {
             headline: self.written.headline(),
             lines: recorded.chain(self.written.lines(outcome)).collect(),
@@ -100,26 +141,45 @@ impl Summarise for Listed {
             let version = chart
                 .version
                 .clone()
-                .or(chart.commit.as_ref().map(|commit| commit.chars().take(12).collect()))
+                .or(chart
+                    .commit
+                    .as_ref()
+                    .map(|commit| commit.chars().take(12).collect()))
                 .unwrap_or_else(|| "-".into());
             let version = if chart.locked {
                 version
             } else {
-                format!("{version} (not locked: {})", chart.requested.as_deref().unwrap_or("any"))
+                format!(
+                    "{version} (not locked: {})",
+                    chart.requested.as_deref().unwrap_or("any")
+                )
             };
-            vec![chart.name.clone(), version, chart.source.clone(), local(outcome, &chart.dest).to_owned()]
+            vec![
+                chart.name.clone(),
+                version,
+                chart.source.clone(),
+                local(outcome, &chart.dest).to_owned(),
+            ]
         };
         let patch = |patch: &ListedPatch| {
-            let files = patch.files.as_ref().map_or("? files".into(), |files| count(files.len(), "file"));
-            let fuzz = patch.fuzz.map_or("fuzz ?".into(), |fuzz| format!("fuzz {fuzz}"));
+            let files = patch
+                .files
+                .as_ref()
+                .map_or("? files".into(), |files| count(files.len(), "file"));
+            let fuzz = patch
+                .fuzz
+                .map_or("fuzz ?".into(), |fuzz| format!("fuzz {fuzz}"));
             let link = [&patch.forwarded, &patch.bug]
                 .into_iter()
                 .flatten()
                 .find(|value| value.contains("://"))
                 .map(|link| format!(" {link}"));
             let upstream = format!("upstream: {}{}", patch.upstream, link.unwrap_or_default());
-            let subject =
-                patch.subject.as_deref().map(|subject| crate::text::clip(subject, 72)).unwrap_or_default();
+            let subject = patch
+                .subject
+                .as_deref()
+                .map(|subject| crate::text::clip(subject, 72))
+                .unwrap_or_default();
             vec![
                 format!("{}.", patch.order),
                 local(outcome, &patch.path).to_owned(),
@@ -167,28 +227,44 @@ fn fate_rows<D>(outcome: &Outcome<D>, patches: &[PatchFate], is_forecast: bool) 
             ),
             Fate::Waiting => ("waiting", String::new()),
         };
-        vec![word.to_owned(), format!("{} {remark}", local(outcome, &patch.path))]
+        vec![
+            word.to_owned(),
+            format!("{} {remark}", local(outcome, &patch.path)),
+        ]
     };
     table(&patches.iter().map(row).collect::<Vec<_>>())
 }
 
 impl Summarise for Upgraded {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let mut moves: Vec<_> =
-            self.charts.iter().map(|step| format!("{} {} -> {}", step.name, step.from, step.to)).collect();
+        let mut moves: Vec<_> = self
+            .charts
+            .iter()
+            .map(|step| format!("{} {} -> {}", step.name, step.from, step.to))
+            .collect();
         moves.dedup();
-        let stopped = self.patches.iter().any(|patch| patch.fate == Fate::Conflict);
+        let stopped = self
+            .patches
+            .iter()
+            .any(|patch| patch.fate == Fate::Conflict);
         let headline = match (moves.is_empty(), stopped) {
             (true, _) if self.aborted => format!("upgrade aborted; {}", self.written.headline()),
             (true, _) => "nothing to upgrade".into(),
             (_, true) => format!(
                 "{} {} at a conflict",
                 moves.join(", "),
-                if self.written.dry_run { "would stop" } else { "stopped" }
+                if self.written.dry_run {
+                    "would stop"
+                } else {
+                    "stopped"
+                }
             ),
             _ => format!("{}; {}", moves.join(", "), self.written.headline()),
         };
-        Summary { headline, lines: fate_rows(outcome, &self.patches, self.written.dry_run || stopped) }
+        Summary {
+            headline,
+            lines: fate_rows(outcome, &self.patches, self.written.dry_run || stopped),
+        }
     }
 }
 
@@ -198,15 +274,23 @@ impl Summarise for Outdated {
         for chart in &self.charts {
             lines.push(match chart.allowed.as_ref().zip(chart.newest.as_ref()) {
                 Some((allowed, newest)) => {
-                    format!("{}: locked {}, allowed {allowed}, newest {newest}", chart.name, chart.locked)
+                    format!(
+                        "{}: locked {}, allowed {allowed}, newest {newest}",
+                        chart.name, chart.locked
+                    )
                 }
                 None => {
-                    format!("{}: locked {}; its source cannot name its versions", chart.name, chart.locked)
+                    format!(
+                        "{}: locked {}; its source cannot name its versions",
+                        chart.name, chart.locked
+                    )
                 }
             });
             let at = chart.forecast_for.as_deref().unwrap_or_default();
             lines.extend(
-                fate_rows(outcome, &chart.patches, true).into_iter().map(|row| format!("  at {at}: {row}")),
+                fate_rows(outcome, &chart.patches, true)
+                    .into_iter()
+                    .map(|row| format!("  at {at}: {row}")),
             );
         }
         let outdated = self.charts.iter().filter(|chart| chart.outdated).count();

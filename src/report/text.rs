@@ -44,7 +44,10 @@ pub(crate) fn diff_line(line: &str) -> String {
 
 /// `path:line`, or as much of that as is known.
 pub(super) fn place(finding: &Finding) -> Option<String> {
-    let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let line = finding
+        .line
+        .map(|line| format!(":{line}"))
+        .unwrap_or_default();
     finding.path.as_ref().map(|path| format!("{path}{line}"))
 }
 
@@ -52,8 +55,11 @@ pub(super) fn place(finding: &Finding) -> Option<String> {
 pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     let (mut findings, mut out, mut diffs) = (findings.into_iter().peekable(), String::new(), 0);
     while let Some(finding) = findings.next() {
-        let (style, word) =
-            if finding.code.severity() == Severity::Error { (RED, "error") } else { (YELLOW, "warning") };
+        let (style, word) = if finding.code.severity() == Severity::Error {
+            (RED, "error")
+        } else {
+            (YELLOW, "warning")
+        };
         let place = place(finding)
             .map(|place| format!("{}: ", paint(Style::new().bold(), &escape::line(&place))))
             .unwrap_or_default();
@@ -63,15 +69,22 @@ pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> S
             escape::line(&finding.message)
         );
         diffs += usize::from(finding.diff.is_some());
-        for line in
-            finding.diff.iter().filter(|_| diffs <= DIFFS).flat_map(|diff| diff.split_terminator('\n'))
+        for line in finding
+            .diff
+            .iter()
+            .filter(|_| diffs <= DIFFS)
+            .flat_map(|diff| diff.split_terminator('\n'))
         {
             out += &format!("  | {}\n", diff_line(line));
         }
-        let hint =
-            finding.hint.as_ref().filter(|_| findings.peek().is_none_or(|next| next.hint != finding.hint));
+        let hint = finding
+            .hint
+            .as_ref()
+            .filter(|_| findings.peek().is_none_or(|next| next.hint != finding.hint));
         for (label, text) in [("cause", finding.cause.as_ref()), ("hint", hint)] {
-            out.extend(text.map(|text| format!("  {}: {}\n", paint(CYAN, label), escape::line(text))));
+            out.extend(
+                text.map(|text| format!("  {}: {}\n", paint(CYAN, label), escape::line(text))),
+            );
         }
     }
     out
@@ -88,25 +101,41 @@ pub(super) fn status_word(status: Status) -> &'static str {
 /// "2 errors, 1 warning".
 pub(super) fn tally(findings: &[Finding]) -> String {
     let of = |severity: Severity, noun: &str| {
-        Some(findings.iter().filter(|finding| finding.code.severity() == severity).count())
-            .filter(|number| *number > 0)
-            .map(|number| count(number, noun))
+        Some(
+            findings
+                .iter()
+                .filter(|finding| finding.code.severity() == severity)
+                .count(),
+        )
+        .filter(|number| *number > 0)
+        .map(|number| count(number, noun))
     };
-    [of(Severity::Error, "error"), of(Severity::Warning, "warning")]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>()
-        .join(", ")
+    [
+        of(Severity::Error, "error"),
+        of(Severity::Warning, "warning"),
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<_>>()
+    .join(", ")
 }
 
 /// "21 packages: 19 ok, 2 failed".
 pub(super) fn totals<D>(outcomes: &[Outcome<D>]) -> String {
     let of = |status: Status| {
-        Some(outcomes.iter().filter(|outcome| outcome.status == status).count())
-            .filter(|number| *number > 0)
-            .map(|number| format!("{number} {}", status_word(status)))
+        Some(
+            outcomes
+                .iter()
+                .filter(|outcome| outcome.status == status)
+                .count(),
+        )
+        .filter(|number| *number > 0)
+        .map(|number| format!("{number} {}", status_word(status)))
     };
-    let parts: Vec<_> = [Status::Ok, Status::Failed, Status::Error].into_iter().filter_map(of).collect();
+    let parts: Vec<_> = [Status::Ok, Status::Failed, Status::Error]
+        .into_iter()
+        .filter_map(of)
+        .collect();
     format!(
         "{}{}{}",
         count(outcomes.len(), "package"),
@@ -118,12 +147,20 @@ pub(super) fn totals<D>(outcomes: &[Outcome<D>]) -> String {
 pub(crate) fn render<D: Summarise>(outcomes: &[Outcome<D>]) -> String {
     let mut out = String::new();
     for outcome in outcomes {
-        let summary = outcome.details.as_ref().map(|details| details.summarise(outcome)).unwrap_or_default();
+        let summary = outcome
+            .details
+            .as_ref()
+            .map(|details| details.summarise(outcome))
+            .unwrap_or_default();
         let said: Vec<_> = [summary.headline, tally(&outcome.findings)]
             .into_iter()
             .filter(|part| !part.is_empty())
             .collect();
-        let style = if outcome.status == Status::Ok { GREEN } else { RED };
+        let style = if outcome.status == Status::Ok {
+            GREEN
+        } else {
+            RED
+        };
         out += &findings(&outcome.findings);
         out += &format!(
             "{} {}: {}\n",
@@ -143,7 +180,10 @@ pub(crate) fn render<D: Summarise>(outcomes: &[Outcome<D>]) -> String {
             )
         }));
         out.extend(
-            outcome.notes.iter().map(|note| format!("  {}: {}\n", paint(CYAN, "note"), escape::line(note))),
+            outcome
+                .notes
+                .iter()
+                .map(|note| format!("  {}: {}\n", paint(CYAN, "note"), escape::line(note))),
         );
     }
     if outcomes.len() != 1 {
@@ -161,7 +201,9 @@ pub(crate) fn table(rows: &[Vec<String>]) -> Vec<String> {
             .max()
             .unwrap_or(0)
     };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
+        .map(width)
+        .collect();
     rows.iter()
         .map(|row| {
             row.iter()

@@ -17,31 +17,43 @@ pub(crate) fn find_named(
     names: &[&str],
 ) -> Result<BTreeSet<String>> {
     if let Some(files) = at.files(workspace)? {
-        let named = tree::inside(&files, top)
-            .filter(|(file, blob)| blob.state != State::Intended && names.contains(&path::name(file)));
-        return Ok(named.map(|(file, _)| path::parent(file).to_owned()).collect());
+        let named = tree::inside(&files, top).filter(|(file, blob)| {
+            blob.state != State::Intended && names.contains(&path::name(file))
+        });
+        return Ok(named
+            .map(|(file, _)| path::parent(file).to_owned())
+            .collect());
     }
-    let index = workspace.repo.as_ref().map(|repo| repo.index().map(|index| (repo, index))).transpose()?;
+    let index = workspace
+        .repo
+        .as_ref()
+        .map(|repo| repo.index().map(|index| (repo, index)))
+        .transpose()?;
     let is_ignored = |folder: &str| {
         index.as_ref().is_some_and(|(repo, index)| {
-            tree::inside(index, folder).next().is_none() && repo.seems_ignored(&format!("{folder}/"))
+            tree::inside(index, folder).next().is_none()
+                && repo.seems_ignored(&format!("{folder}/"))
         })
     };
     let (mut found, mut folders) = (BTreeSet::new(), vec![top.to_owned()]);
     while let Some(folder) = folders.pop() {
         let entries = std::fs::read_dir(workspace.root.join(&folder))
             .and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        let entries =
-            entries.map_err(|error| Error::io(format!("search {}", workspace.shown(&folder)), &error))?;
+        let entries = entries
+            .map_err(|error| Error::io(format!("search {}", workspace.shown(&folder)), &error))?;
         let listed = || {
             entries.iter().filter_map(|entry| {
-                Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?.is_dir()))
+                Some((
+                    entry.file_name().into_string().ok()?,
+                    entry.file_type().ok()?.is_dir(),
+                ))
             })
         };
         // A repository inside ours has its own gate. One that our index has files in is just a stray `.git`.
         if folder != top
             && index.as_ref().is_some_and(|(_, index)| {
-                listed().any(|(name, _)| name == ".git") && tree::inside(index, &folder).next().is_none()
+                listed().any(|(name, _)| name == ".git")
+                    && tree::inside(index, &folder).next().is_none()
             })
         {
             continue;

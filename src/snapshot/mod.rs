@@ -38,20 +38,27 @@ impl At {
     /// The commit that the user named.
     pub(crate) fn revision(workspace: &Workspace, revision: &str, flag: &str) -> Result<At> {
         let repo = workspace.require_repo(flag)?;
-        repo.resolve(revision)?.map(At::Commit).ok_or_else(|| match repo.is_shallow() {
-            true => Error::unavailable(format!("`{revision}` is not in this shallow clone"), DEEPEN),
-            false => Error::invalid(
-                format!("`{revision}` names no commit"),
-                "check the spelling, or fetch it first",
-            ),
-        })
+        repo.resolve(revision)?
+            .map(At::Commit)
+            .ok_or_else(|| match repo.is_shallow() {
+                true => {
+                    Error::unavailable(format!("`{revision}` is not in this shallow clone"), DEEPEN)
+                }
+                false => Error::invalid(
+                    format!("`{revision}` names no commit"),
+                    "check the spelling, or fetch it first",
+                ),
+            })
     }
 
     fn files(&self, workspace: &Workspace) -> Result<Option<Arc<Files>>> {
         match self {
             At::Disk => Ok(None),
             At::Index => workspace.require_repo("`--staged`")?.index().map(Some),
-            At::Commit(commit) => workspace.require_repo("`--rev`")?.files_at(commit).map(Some),
+            At::Commit(commit) => workspace
+                .require_repo("`--rev`")?
+                .files_at(commit)
+                .map(Some),
         }
     }
 }
@@ -76,7 +83,11 @@ pub(crate) struct Snapshot<'a> {
 
 impl<'a> Snapshot<'a> {
     pub(crate) fn new(package: &'a Package, at: At) -> Result<Snapshot<'a>> {
-        Ok(Snapshot { files: at.files(&package.workspace)?, package, at })
+        Ok(Snapshot {
+            files: at.files(&package.workspace)?,
+            package,
+            at,
+        })
     }
 
     /// The package at HEAD, if there is a commit.
@@ -111,10 +122,18 @@ impl<'a> Snapshot<'a> {
                 }));
             }
         }
-        let Some((files, counts)) = self.in_git()? else { return Ok(None) };
+        let Some((files, counts)) = self.in_git()? else {
+            return Ok(None);
+        };
         Ok(match files.get(rooted).filter(|blob| counts(blob.state)) {
-            Some(blob) => Some(if blob.mode == Some(Mode::Symlink) { Kind::Link } else { Kind::File }),
-            None => tree::inside(&files, rooted).any(|(_, blob)| counts(blob.state)).then_some(Kind::Folder),
+            Some(blob) => Some(if blob.mode == Some(Mode::Symlink) {
+                Kind::Link
+            } else {
+                Kind::File
+            }),
+            None => tree::inside(&files, rooted)
+                .any(|(_, blob)| counts(blob.state))
+                .then_some(Kind::Folder),
         })
     }
 
@@ -148,7 +167,11 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The files and links at or below `top`, except where `skip` says. `top` may not be a link.
-    pub(crate) fn list(&self, top: &str, skip: &dyn Fn(&str) -> bool) -> Result<BTreeSet<TreePath>> {
+    pub(crate) fn list(
+        &self,
+        top: &str,
+        skip: &dyn Fn(&str) -> bool,
+    ) -> Result<BTreeSet<TreePath>> {
         let mut found = Vec::new();
         match self.kind(top)? {
             Some(Kind::Link) => return Err(through_link(top)),
@@ -170,10 +193,15 @@ impl<'a> Snapshot<'a> {
             None => {}
         }
         let parse = |name: &String| {
-            TreePath::parse(name)
-                .map_err(|why| Error::invalid(why, "remove it: git cannot track what lies there").at(name))
+            TreePath::parse(name).map_err(|why| {
+                Error::invalid(why, "remove it: git cannot track what lies there").at(name)
+            })
         };
-        found.iter().filter(|name| !skip(name) && !manifest::is_state(name)).map(parse).collect()
+        found
+            .iter()
+            .filter(|name| !skip(name) && !manifest::is_state(name))
+            .map(parse)
+            .collect()
     }
 
     fn walk(&self, top: &str, skip: &dyn Fn(&str) -> bool, found: &mut Vec<String>) -> Result<()> {
@@ -207,38 +235,70 @@ impl<'a> Snapshot<'a> {
     /// Reads files that [`Snapshot::list`] gave.
     pub(crate) fn read(&self, paths: impl IntoIterator<Item = TreePath>) -> Result<Tree> {
         let paths: Vec<TreePath> = paths.into_iter().collect();
-        let rooted: Vec<String> = paths.iter().map(|path| self.package.rooted(path.as_str())).collect();
-        Ok(paths.into_iter().zip(self.read_rooted(&rooted, Limit::Unpacked)?).collect())
+        let rooted: Vec<String> = paths
+            .iter()
+            .map(|path| self.package.rooted(path.as_str()))
+            .collect();
+        Ok(paths
+            .into_iter()
+            .zip(self.read_rooted(&rooted, Limit::Unpacked)?)
+            .collect())
     }
 
     /// `limit` is on all the files together.
     fn read_rooted(&self, paths: &[String], limit: Limit) -> Result<Vec<Entry>> {
         let (workspace, mut left) = (&self.package.workspace, self.limits().get(limit));
         let too_large = |rooted: &str| {
-            self.limits()
-                .exceeded(limit, &format!("what there is to read, up to {},", workspace.shown(rooted)))
+            self.limits().exceeded(
+                limit,
+                &format!("what there is to read, up to {},", workspace.shown(rooted)),
+            )
         };
         let mut entries = Vec::with_capacity(paths.len());
         for rooted in paths {
-            let read =
-                if self.files.is_none() { disk::read(&workspace.root.join(rooted), left) } else { Ok(None) };
+            let read = if self.files.is_none() {
+                disk::read(&workspace.root.join(rooted), left)
+            } else {
+                Ok(None)
+            };
             let entry = read.map_err(|error| match error.kind() {
                 io::ErrorKind::FileTooLarge => too_large(rooted),
                 _ => Error::io(format!("read {}", workspace.shown(rooted)), &error),
             })?;
-            left -= entry.as_ref().map_or(0, |entry| entry.bytes().len() as u64).min(left);
+            left -= entry
+                .as_ref()
+                .map_or(0, |entry| entry.bytes().len() as u64)
+                .min(left);
             entries.push(entry);
         }
-        let wanted =
-            || paths.iter().zip(&entries).filter(|(_, entry)| entry.is_none()).map(|(rooted, _)| rooted);
-        let mut from_git = self.read_from_git(&wanted().collect::<Vec<_>>())?.into_iter();
-        left.checked_sub(from_git.as_slice().iter().map(|entry| entry.bytes().len() as u64).sum())
-            .ok_or_else(|| too_large(&paths[paths.len() - 1]))?;
-        Ok(entries.into_iter().filter_map(|entry| entry.or_else(|| from_git.next())).collect())
+        let wanted = || {
+            paths
+                .iter()
+                .zip(&entries)
+                .filter(|(_, entry)| entry.is_none())
+                .map(|(rooted, _)| rooted)
+        };
+        let mut from_git = self
+            .read_from_git(&wanted().collect::<Vec<_>>())?
+            .into_iter();
+        left.checked_sub(
+            from_git
+                .as_slice()
+                .iter()
+                .map(|entry| entry.bytes().len() as u64)
+                .sum(),
+        )
+        .ok_or_else(|| too_large(&paths[paths.len() - 1]))?;
+        Ok(entries
+            .into_iter()
+            .filter_map(|entry| entry.or_else(|| from_git.next()))
+            .collect())
     }
 
     fn read_from_git(&self, paths: &[&String]) -> Result<Vec<Entry>> {
-        let Some(first) = paths.first() else { return Ok(Vec::new()) };
+        let Some(first) = paths.first() else {
+            return Ok(Vec::new());
+        };
         let shown = |rooted: &str| self.package.workspace.shown(rooted);
         let vanished = |rooted: &str| {
             Error::unavailable(
@@ -246,8 +306,10 @@ impl<'a> Snapshot<'a> {
                 "run the command again",
             )
         };
-        let ((files, counts), repo) =
-            self.in_git()?.zip(self.package.repo()).ok_or_else(|| vanished(first))?;
+        let ((files, counts), repo) = self
+            .in_git()?
+            .zip(self.package.repo())
+            .ok_or_else(|| vanished(first))?;
         let blob = |rooted: &&String| match files.get(*rooted).filter(|blob| counts(blob.state)) {
             Some(blob) if blob.state == State::Unmerged => Err(Error::new(
                 Code::Conflict,

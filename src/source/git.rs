@@ -19,15 +19,27 @@ pub(super) type Refs = BTreeMap<String, String>;
 /// Whether git would read `address` as `host:path`.
 pub(super) fn is_scp_like(address: &str) -> bool {
     address::scheme(address).is_none()
-        && address.split_once(':').is_some_and(|(host, _)| host.len() > 1 && !host.contains('/'))
+        && address
+            .split_once(':')
+            .is_some_and(|(host, _)| host.len() > 1 && !host.contains('/'))
 }
 
 /// Vets an address, so that it can be neither an option nor a transport helper's command.
 fn remote<'a>(sources: &'a Sources, address: &str, local: &dyn Local) -> Result<Remote<'a>> {
     let host = address.split_once("://").map_or(address, |(_, rest)| rest);
-    let helper = address.split(['/', '[']).next().is_some_and(|start| start.contains("::"));
-    let known = matches!(address::scheme(address), None | Some("https" | "http" | "ssh" | "git" | "file"));
-    if host.starts_with('-') || host.contains("@-") || helper || !known || address.contains(char::is_control)
+    let helper = address
+        .split(['/', '['])
+        .next()
+        .is_some_and(|start| start.contains("::"));
+    let known = matches!(
+        address::scheme(address),
+        None | Some("https" | "http" | "ssh" | "git" | "file")
+    );
+    if host.starts_with('-')
+        || host.contains("@-")
+        || helper
+        || !known
+        || address.contains(char::is_control)
     {
         return Err(Error::invalid(
             format!("`{}` is no plain git URL", redact(address)),
@@ -35,33 +47,56 @@ fn remote<'a>(sources: &'a Sources, address: &str, local: &dyn Local) -> Result<
         ));
     }
     let mirrored = sources.settings.mirrors.redirect(address).or_else(|| {
-        Some(sources.settings.mirrors.redirect(&format!("{address}/"))?.trim_end_matches('/').to_owned())
+        Some(
+            sources
+                .settings
+                .mirrors
+                .redirect(&format!("{address}/"))?
+                .trim_end_matches('/')
+                .to_owned(),
+        )
     });
-    let url = match (mirrored, local_path(address).filter(|_| !is_scp_like(address))) {
+    let url = match (
+        mirrored,
+        local_path(address).filter(|_| !is_scp_like(address)),
+    ) {
         (Some(mirror), _) if mirror.starts_with("file://") => mirror,
         (None, Some(path)) => local.locate(&path)?.to_string_lossy().into_owned(),
-        (mirror, _) => {
-            sources.require_network(address).map(|()| mirror.unwrap_or_else(|| address.to_owned()))?
-        }
+        (mirror, _) => sources
+            .require_network(address)
+            .map(|()| mirror.unwrap_or_else(|| address.to_owned()))?,
     };
     Ok(Remote::new(url, &sources.settings))
 }
 
 pub(super) fn refs(sources: &Sources, address: &str, local: &dyn Local) -> Result<Arc<Refs>> {
     let remote = remote(sources, address, local)?;
-    sources.refs.get(remote.url().to_owned(), || remote.refs().map(Arc::new))
+    sources
+        .refs
+        .get(remote.url().to_owned(), || remote.refs().map(Arc::new))
 }
 
 fn find_ref<'r>(refs: &'r Refs, name: &str, subject: &str) -> Result<(&'r String, &'r String)> {
-    let found = [format!("refs/heads/{name}"), format!("refs/tags/{name}"), name.to_owned()]
-        .iter()
-        .find_map(|full| refs.get_key_value(full));
+    let found = [
+        format!("refs/heads/{name}"),
+        format!("refs/tags/{name}"),
+        name.to_owned(),
+    ]
+    .iter()
+    .find_map(|full| refs.get_key_value(full));
     found.ok_or_else(|| {
-        let nearest = text::nearest(name, refs.keys().filter_map(|name| name.strip_prefix("refs/heads/")))
-            .map(|branch| format!("did you mean `{branch}`? "));
+        let nearest = text::nearest(
+            name,
+            refs.keys()
+                .filter_map(|name| name.strip_prefix("refs/heads/")),
+        )
+        .map(|branch| format!("did you mean `{branch}`? "));
         Error::unavailable(
             format!("{subject} has no branch `{name}`"),
-            format!("{}A commit needs all its digits", nearest.unwrap_or_default()),
+            format!(
+                "{}A commit needs all its digits",
+                nearest.unwrap_or_default()
+            ),
         )
     })
 }
@@ -70,13 +105,19 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
     let (origin, subject) = (wanted.origin, wanted.origin.source.shown());
     let remote = remote(sources, &origin.source.address, wanted.local)?;
     let (version, clone) = match origin.git_ref.as_deref() {
-        Some(commit) if digest::is_commit(commit) => (None, remote.fetch_commit(&commit.to_lowercase())?),
+        Some(commit) if digest::is_commit(commit) => {
+            (None, remote.fetch_commit(&commit.to_lowercase())?)
+        }
         Some(branch) => {
             let refs = refs(sources, &origin.source.address, wanted.local)?;
             let (name, tip) = find_ref(&refs, branch, &subject)?;
             // A forge serves the commits of every fork, so a locked commit must be found on the branch.
-            let commit = wanted.locked.and_then(|pin| pin.commit.as_deref()).unwrap_or(tip);
-            let hint = "the branch was rewritten, or the lock was; `chartpatch upgrade` moves to its tip";
+            let commit = wanted
+                .locked
+                .and_then(|pin| pin.commit.as_deref())
+                .unwrap_or(tip);
+            let hint =
+                "the branch was rewritten, or the lock was; `chartpatch upgrade` moves to its tip";
             let gone = || {
                 Error::new(
                     Code::UpstreamChanged,
@@ -84,7 +125,10 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
                     hint,
                 )
             };
-            (None, remote.fetch_from(name, tip, commit)?.ok_or_else(gone)?)
+            (
+                None,
+                remote.fetch_from(name, tip, commit)?.ok_or_else(gone)?,
+            )
         }
         None => {
             let refs = refs(sources, &origin.source.address, wanted.local)?;
@@ -96,23 +140,45 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
                     "try again",
                 )
             };
-            (Some(tag.clone()), remote.fetch_from(&name, &refs[&name], &refs[&name])?.ok_or_else(moved)?)
+            (
+                Some(tag.clone()),
+                remote
+                    .fetch_from(&name, &refs[&name], &refs[&name])?
+                    .ok_or_else(moved)?,
+            )
         }
     };
-    let pin = Pin { version, url: subject, digest: None, commit: Some(clone.commit().to_owned()) };
-    Ok(Download::new(pin, archive::pack(&clone.files(wanted.path)?)))
+    let pin = Pin {
+        version,
+        url: subject,
+        digest: None,
+        commit: Some(clone.commit().to_owned()),
+    };
+    Ok(Download::new(
+        pin,
+        archive::pack(&clone.files(wanted.path)?),
+    ))
 }
 
 fn choose_tag(refs: &Refs, wanted: Wanted<'_>, subject: &str) -> Result<String> {
-    let (tags, request) = (refs.keys().filter_map(|name| name.strip_prefix("refs/tags/")), wanted.version());
+    let (tags, request) = (
+        refs.keys()
+            .filter_map(|name| name.strip_prefix("refs/tags/")),
+        wanted.version(),
+    );
     if let Some(tag) = tags.clone().find(|tag| Some(*tag) == request) {
         return Ok(tag.to_owned());
     }
-    let (prefix, range) =
-        request.map_or(("", ""), |request| version::split_prefix(request).unwrap_or(("", request)));
+    let (prefix, range) = request.map_or(("", ""), |request| {
+        version::split_prefix(request).unwrap_or(("", request))
+    });
     let versions: Vec<&str> = tags.filter_map(|tag| tag.strip_prefix(prefix)).collect();
     let picked = version::pick(versions.iter().copied(), range).filter(|_| wanted.locked.is_none());
-    let subject = if prefix.is_empty() { subject.to_owned() } else { format!("`{prefix}*` in {subject}") };
+    let subject = if prefix.is_empty() {
+        subject.to_owned()
+    } else {
+        format!("`{prefix}*` in {subject}")
+    };
     picked
         .map(|version| format!("{prefix}{version}"))
         .ok_or_else(|| no_such_version(&subject, request.map(|_| range), &versions))

@@ -61,7 +61,8 @@ pub(crate) struct Wanted<'a> {
 impl Wanted<'_> {
     /// The locked version, or else the manifest's request.
     fn version(&self) -> Option<&str> {
-        self.locked.map_or(self.origin.version.as_deref(), |pin| pin.version.as_deref())
+        self.locked
+            .map_or(self.origin.version.as_deref(), |pin| pin.version.as_deref())
     }
 }
 
@@ -91,7 +92,13 @@ struct Download {
 
 impl Download {
     fn new(pin: Pin, bytes: Vec<u8>) -> Download {
-        Download { pin, bytes, provenance: None, chart: None, led_by_lock: false }
+        Download {
+            pin,
+            bytes,
+            provenance: None,
+            chart: None,
+            led_by_lock: false,
+        }
     }
 }
 
@@ -132,22 +139,31 @@ impl Sources {
 
     /// The URL that `helm repo add` stored under `name`, without any login.
     pub(crate) fn alias(&self, name: &str) -> Option<String> {
-        let repository = self.repositories().iter().find(|repository| repository.name == name)?;
+        let repository = self
+            .repositories()
+            .iter()
+            .find(|repository| repository.name == name)?;
         Some(address::without_login(repository.url.as_str()).into_owned())
     }
 
     fn repositories(&self) -> &[Repository] {
-        self.repositories.get_or_init(|| auth::repositories(&self.settings))
+        self.repositories
+            .get_or_init(|| auth::repositories(&self.settings))
     }
 
     /// The wanted files. `None` if they are out of reach offline.
     pub(crate) fn fetch(&self, wanted: Wanted<'_>) -> Result<Option<Fetched>> {
         let origin = wanted.origin;
-        let keyring =
-            origin.keyring.as_deref().map(|file| wanted.local.read(file, Limit::Download)).transpose()?;
+        let keyring = origin
+            .keyring
+            .as_deref()
+            .map(|file| wanted.local.read(file, Limit::Download))
+            .transpose()?;
         let signed_by = keyring.as_deref().map(Digest::of);
         let is_local = transport::is_local(&origin.source);
-        let asked = self.answered.get(question(wanted, wanted.version()), Arc::default);
+        let asked = self
+            .answered
+            .get(question(wanted, wanted.version()), Arc::default);
         let mut answered = parallel::lock(&asked);
         if !is_local && let Some((pin, bytes)) = self.recall(wanted, answered.as_ref(), signed_by) {
             return self.unpack(wanted, pin, &bytes, None).map(Some);
@@ -155,10 +171,18 @@ impl Sources {
         if wanted.reach == Reach::Offline && !self.needs_no_network(origin) {
             return Ok(None);
         }
-        let Download { pin, bytes, provenance, chart, led_by_lock } = match origin.source.kind {
-            Kind::Repo if origin.source.is_oci() => {
-                oci::download(self, wanted, &format!("{}/{}", origin.source.address, origin.name))?
-            }
+        let Download {
+            pin,
+            bytes,
+            provenance,
+            chart,
+            led_by_lock,
+        } = match origin.source.kind {
+            Kind::Repo if origin.source.is_oci() => oci::download(
+                self,
+                wanted,
+                &format!("{}/{}", origin.source.address, origin.name),
+            )?,
             Kind::Repo => repo::download(self, wanted)?,
             Kind::Git => git::download(self, wanted)?,
             Kind::Archive | Kind::File => {
@@ -175,7 +199,10 @@ impl Sources {
                 )
             }
         };
-        if let Some(required) = origin.digest.filter(|required| Some(*required) != pin.digest) {
+        if let Some(required) = origin
+            .digest
+            .filter(|required| Some(*required) != pin.digest)
+        {
             return Err(digest_differs(&pin.url, &pin.id(), required));
         }
         if let Some((keyring, (name, signed))) = keyring.zip(provenance) {
@@ -183,7 +210,11 @@ impl Sources {
         }
         let fetched = self.unpack(wanted, pin, &bytes, chart)?;
         if !is_local {
-            let answer = Answer { pin: fetched.pin.clone(), blob: Digest::of(&bytes), keyring: signed_by };
+            let answer = Answer {
+                pin: fetched.pin.clone(),
+                blob: Digest::of(&bytes),
+                keyring: signed_by,
+            };
             self.remember(wanted, &answer, &bytes, led_by_lock);
             answered.clone_from(&Some(answer).filter(|_| !led_by_lock));
         }
@@ -197,14 +228,21 @@ impl Sources {
         signed_by: Option<Digest>,
     ) -> Option<(Pin, Vec<u8>)> {
         let (origin, question) = (wanted.origin, question(wanted, wanted.version()));
-        let id = wanted.locked.map(Pin::id).or(origin.digest.map(|digest| digest.to_string()));
+        let id = wanted
+            .locked
+            .map(Pin::id)
+            .or(origin.digest.map(|digest| digest.to_string()));
         // A branch moves on, so its tip is no answer for a locked commit.
         let this_run = this_run
-            .filter(|answer| origin.git_ref.is_none() || id.as_ref().is_none_or(|id| *id == answer.pin.id()))
+            .filter(|answer| {
+                origin.git_ref.is_none() || id.as_ref().is_none_or(|id| *id == answer.pin.id())
+            })
             .cloned();
         // A URL with no version in it may serve something else tomorrow.
         let settled = origin.is_exact()
-            && (origin.version.is_some() || origin.git_ref.is_some() || wanted.reach == Reach::Offline);
+            && (origin.version.is_some()
+                || origin.git_ref.is_some()
+                || wanted.reach == Reach::Offline);
         let noted = || match id {
             _ if wanted.reach == Reach::Fresh => None,
             Some(id) => self.cache.note(&format!("{question}\n{id}")),
@@ -212,7 +250,9 @@ impl Sources {
         };
         let usable = |answer: Answer| {
             let fits = (signed_by.is_none() || answer.keyring == signed_by)
-                && origin.digest.is_none_or(|digest| answer.pin.digest == Some(digest));
+                && origin
+                    .digest
+                    .is_none_or(|digest| answer.pin.digest == Some(digest));
             Some((answer.pin, self.cache.blob(fits.then_some(answer.blob)?)?))
         };
         noted().and_then(usable).or_else(|| usable(this_run?))
@@ -220,14 +260,25 @@ impl Sources {
 
     fn remember(&self, wanted: Wanted<'_>, answer: &Answer, bytes: &[u8], led_by_lock: bool) {
         self.cache.put_blob(answer.blob, bytes);
-        let (asked, resolved) =
-            (question(wanted, wanted.version()), question(wanted, answer.pin.version.as_deref()));
-        self.cache.put_note(&format!("{resolved}\n{}", answer.pin.id()), answer);
+        let (asked, resolved) = (
+            question(wanted, wanted.version()),
+            question(wanted, answer.pin.version.as_deref()),
+        );
+        self.cache
+            .put_note(&format!("{resolved}\n{}", answer.pin.id()), answer);
         if asked != resolved && wanted.origin.digest.is_some() {
-            self.cache.put_note(&format!("{asked}\n{}", answer.pin.id()), answer);
+            self.cache
+                .put_note(&format!("{asked}\n{}", answer.pin.id()), answer);
         }
         if !led_by_lock {
-            self.cache.put_note(if wanted.origin.is_exact() { &asked } else { &resolved }, answer);
+            self.cache.put_note(
+                if wanted.origin.is_exact() {
+                    &asked
+                } else {
+                    &resolved
+                },
+                answer,
+            );
         }
     }
 
@@ -241,38 +292,57 @@ impl Sources {
         let (limits, path) = (&self.settings.limits, wanted.path);
         let (mut top, mut commit) = (None, None);
         let unpacked = match wanted.origin.source.kind {
-            Kind::Repo => {
-                chart.map_or_else(|| archive::unpack_chart(bytes, limits), Ok).map(|(files, emptied)| {
-                    let emptied = emptied
-                        .into_iter()
-                        .filter_map(|link| path.map_or(Some(link.clone()), |path| link.below(path)));
+            Kind::Repo => chart
+                .map_or_else(|| archive::unpack_chart(bytes, limits), Ok)
+                .map(|(files, emptied)| {
+                    let emptied = emptied.into_iter().filter_map(|link| {
+                        path.map_or(Some(link.clone()), |path| link.below(path))
+                    });
                     (archive::subtree(files, path), emptied.collect())
+                }),
+            Kind::Archive | Kind::Git => {
+                archive::unpack_source(bytes, path, limits).map(|source| {
+                    (top, commit) = (source.top, source.commit);
+                    (source.files, Vec::new())
                 })
             }
-            Kind::Archive | Kind::Git => archive::unpack_source(bytes, path, limits).map(|source| {
-                (top, commit) = (source.top, source.commit);
-                (source.files, Vec::new())
-            }),
-            Kind::File => Ok((Tree::from([(TreePath::fixed(SINGLE_FILE), Entry::file(bytes))]), Vec::new())),
+            Kind::File => Ok((
+                Tree::from([(TreePath::fixed(SINGLE_FILE), Entry::file(bytes))]),
+                Vec::new(),
+            )),
         };
         let (files, emptied) = unpacked.map_err(|error| error.about(&pin.url))?;
         if files.is_empty() {
-            let place = path.map(|path| format!(" below `{path}`")).unwrap_or_default();
+            let place = path
+                .map(|path| format!(" below `{path}`"))
+                .unwrap_or_default();
             return Err(Error::invalid(
                 format!("{} has no files{place}", pin.url),
                 "check `path`: it names a folder, and starts below the archive's top folder",
             ));
         }
-        Ok(Fetched { pin, files, emptied, top, commit })
+        Ok(Fetched {
+            pin,
+            files,
+            emptied,
+            top,
+            commit,
+        })
     }
 
     /// The versions that the source offers, as `version` would spell them. `None` if it cannot name any.
-    pub(crate) fn versions(&self, origin: &Origin, local: &dyn Local) -> Result<Option<Vec<String>>> {
+    pub(crate) fn versions(
+        &self,
+        origin: &Origin,
+        local: &dyn Local,
+    ) -> Result<Option<Vec<String>>> {
         let address = &origin.source.address;
         Ok(match origin.source.kind {
-            Kind::Repo if origin.source.is_oci() => {
-                Some(oci::versions(self, &format!("{address}/{}", origin.name), origin.version.as_deref())?)
-            }
+            Kind::Repo if origin.source.is_oci() => Some(oci::versions(
+                self,
+                &format!("{address}/{}", origin.name),
+                origin.version.as_deref(),
+            )?),
             Kind::Repo => Some(
                 repo::releases(self, origin, Reach::Cached, local)?
                     .into_iter()
@@ -282,7 +352,8 @@ impl Sources {
             Kind::Git if origin.git_ref.is_some() => None,
             Kind::Git => Some(self.tags(address, local)?),
             Kind::Archive | Kind::File => {
-                let Some(forge) = Forge::of(address).filter(|forge| forge.revision.contains("{version}"))
+                let Some(forge) =
+                    Forge::of(address).filter(|forge| forge.revision.contains("{version}"))
                 else {
                     return Ok(None);
                 };
@@ -324,10 +395,19 @@ fn question(wanted: Wanted<'_>, version: Option<&str>) -> String {
     let origin = wanted.origin;
     let detail = match origin.source.kind {
         Kind::Repo => origin.name.clone(),
-        Kind::Git => format!("{:?} {:?}", origin.git_ref, wanted.path.map(TreePath::as_str)),
+        Kind::Git => format!(
+            "{:?} {:?}",
+            origin.git_ref,
+            wanted.path.map(TreePath::as_str)
+        ),
         Kind::Archive | Kind::File => String::new(),
     };
-    let parts = (origin.source.kind.key(), address::without_login(&origin.source.address), detail, version);
+    let parts = (
+        origin.source.kind.key(),
+        address::without_login(&origin.source.address),
+        detail,
+        version,
+    );
     serde_json::to_string(&parts).expect("text always serialises")
 }
 
@@ -343,7 +423,11 @@ fn digest_differs(url: &str, served: &str, required: Digest) -> Error {
 /// The error for a request that none of the `available` versions meets.
 fn no_such_version(source: &str, request: Option<&str>, available: &[&str]) -> Error {
     let nearest = version::nearest(available.iter().copied(), request.unwrap_or_default());
-    let listed = if nearest.is_empty() { text::some(available, 6) } else { nearest.join(", ") };
+    let listed = if nearest.is_empty() {
+        text::some(available, 6)
+    } else {
+        nearest.join(", ")
+    };
     let hint = match available {
         [] => "check the chart's name and source".to_owned(),
         _ => format!("the nearest versions are {listed}; set `version` to one of them"),

@@ -10,7 +10,12 @@ use crate::interrupt::Scratch;
 use crate::process;
 
 /// Requires a good signature, by a key in `keyring`, over a list that has `archive` under `name`.
-pub(super) fn verify(keyring: &[u8], signed: Result<Vec<u8>>, name: &str, archive: &[u8]) -> Result<()> {
+pub(super) fn verify(
+    keyring: &[u8],
+    signed: Result<Vec<u8>>,
+    name: &str,
+    archive: &[u8],
+) -> Result<()> {
     let hint = "check that `keyring` holds the publisher's key; remove it only if the chart is not meant to be signed";
     let refuse = |why: &str| Error::invalid(format!("the provenance of {name} {why}"), hint);
     let signed = signed.map_err(|error| refuse("is missing").because(error))?;
@@ -29,14 +34,19 @@ pub(super) fn verify(keyring: &[u8], signed: Result<Vec<u8>>, name: &str, archiv
         "text",
         "-",
     ]);
-    let output = process::run(&mut gpgv, &signed, "install gpgv (part of GnuPG), which `keyring` needs")?;
+    let output = process::run(
+        &mut gpgv,
+        &signed,
+        "install gpgv (part of GnuPG), which `keyring` needs",
+    )?;
     // gpgv exits with 0 for a revoked or expired key too, but does not call its signature good.
     if !output.status.success()
-        || !String::from_utf8_lossy(&output.stdout).lines().any(|line| line.starts_with("[GNUPG:] GOODSIG "))
+        || !String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .any(|line| line.starts_with("[GNUPG:] GOODSIG "))
     {
-        return Err(
-            refuse("has no good signature from a key in the keyring").because(process::complaint(&output))
-        );
+        return Err(refuse("has no good signature from a key in the keyring")
+            .because(process::complaint(&output)));
     }
     // Only what gpgv wrote is read, as text around the signed part is anybody's.
     let text = std::fs::read_to_string(scratch.path().join("text")).unwrap_or_default();
@@ -45,12 +55,15 @@ pub(super) fn verify(keyring: &[u8], signed: Result<Vec<u8>>, name: &str, archiv
         .skip_while(|line| line.trim_end() != "...")
         .filter_map(|line| line.trim().rsplit_once(": "));
     match files.find(|(file, _)| file.trim_matches(['"', '\'']) == name) {
-        Some((_, digest)) if Digest::parse(digest.trim_matches(['"', '\''])) == Some(Digest::of(archive)) => {
+        Some((_, digest))
+            if Digest::parse(digest.trim_matches(['"', '\''])) == Some(Digest::of(archive)) =>
+        {
             Ok(())
         }
-        Some((_, digest)) => {
-            Err(refuse(&format!("is for {digest}, but the download is {}", Digest::of(archive))))
-        }
+        Some((_, digest)) => Err(refuse(&format!(
+            "is for {digest}, but the download is {}",
+            Digest::of(archive)
+        ))),
         None => Err(refuse("is for another file")),
     }
 }
@@ -64,8 +77,18 @@ fn dearmor(keyring: &[u8]) -> Vec<u8> {
             .map(str::trim)
             .take_while(|line| !line.starts_with(['=', '-']))
             .filter(|line| !line.contains(':'));
-        base64::prelude::BASE64_STANDARD.decode(lines.collect::<String>()).unwrap_or_default()
+        base64::prelude::BASE64_STANDARD
+            .decode(lines.collect::<String>())
+            .unwrap_or_default()
     };
-    let keys: Vec<u8> = text.split("-----BEGIN PGP PUBLIC KEY BLOCK-----").skip(1).flat_map(block).collect();
-    if keys.is_empty() { keyring.to_vec() } else { keys }
+    let keys: Vec<u8> = text
+        .split("-----BEGIN PGP PUBLIC KEY BLOCK-----")
+        .skip(1)
+        .flat_map(block)
+        .collect();
+    if keys.is_empty() {
+        keyring.to_vec()
+    } else {
+        keys
+    }
 }

@@ -30,13 +30,23 @@ fn resolve(repo: &str, url: &str) -> Result<String> {
             ));
         }
         Some(_) => return Ok(url.to_owned()),
-        None if is_local => return Ok(format!("{repo}/{}", percent_decode_str(url).decode_utf8_lossy())),
+        None if is_local => {
+            return Ok(format!(
+                "{repo}/{}",
+                percent_decode_str(url).decode_utf8_lossy()
+            ));
+        }
         None => {}
     }
     let mut base = parse_url(repo)?;
     base.set_path(&format!("{}/", base.path().trim_end_matches('/')));
-    let mut resolved = base.join(url).ok().filter(|resolved| resolved.scheme() == base.scheme());
-    resolved.iter_mut().for_each(|resolved| resolved.set_query(base.query()));
+    let mut resolved = base
+        .join(url)
+        .ok()
+        .filter(|resolved| resolved.scheme() == base.scheme());
+    resolved
+        .iter_mut()
+        .for_each(|resolved| resolved.set_query(base.query()));
     resolved.map(String::from).ok_or_else(|| {
         Error::invalid(
             format!("the index has the odd URL `{}`", redact(url)),
@@ -53,10 +63,20 @@ pub(super) fn releases(
 ) -> Result<Vec<Release>> {
     let (repo, name) = (&origin.source.address, &origin.name);
     let url = resolve(repo, "index.yaml")?;
-    let get = || sources.get_index(&url, &url, reach == Reach::Fresh, local).map(Arc::new);
+    let get = || {
+        sources
+            .get_index(&url, &url, reach == Reach::Fresh, local)
+            .map(Arc::new)
+    };
     // A local path means another file in each package and each commit.
-    let index = if local_path(repo).is_some() { get() } else { sources.indexes.get(url.clone(), get) }?;
-    match index::find(&index, name, &sources.settings.limits).map_err(|error| error.about(redact(&url)))? {
+    let index = if local_path(repo).is_some() {
+        get()
+    } else {
+        sources.indexes.get(url.clone(), get)
+    }?;
+    match index::find(&index, name, &sources.settings.limits)
+        .map_err(|error| error.about(redact(&url)))?
+    {
         Found::Releases(releases) => Ok(releases),
         Found::OtherCharts(others) => {
             let nearest = text::nearest(name, others.iter().map(String::as_str))
@@ -77,11 +97,22 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
     {
         return Ok(download);
     }
-    let (origin, releases) = (wanted.origin, releases(sources, wanted.origin, wanted.reach, wanted.local)?);
-    let versions: Vec<&str> = releases.iter().map(|release| release.version.as_str()).collect();
+    let (origin, releases) = (
+        wanted.origin,
+        releases(sources, wanted.origin, wanted.reach, wanted.local)?,
+    );
+    let versions: Vec<&str> = releases
+        .iter()
+        .map(|release| release.version.as_str())
+        .collect();
     let picked = match wanted.locked {
-        Some(_) => wanted.version().filter(|version| versions.contains(version)),
-        None => version::pick(versions.iter().copied(), wanted.version().unwrap_or_default()),
+        Some(_) => wanted
+            .version()
+            .filter(|version| versions.contains(version)),
+        None => version::pick(
+            versions.iter().copied(),
+            wanted.version().unwrap_or_default(),
+        ),
     };
     let subject = format!("`{}` in {}", origin.name, origin.source.shown());
     let release = releases
@@ -94,7 +125,10 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
             "choose another `version`",
         )
     })?;
-    let (repo, home) = (&origin.source.address, resolve(&origin.source.address, "index.yaml")?);
+    let (repo, home) = (
+        &origin.source.address,
+        resolve(&origin.source.address, "index.yaml")?,
+    );
     // A mirror's index may name the mirror, which must not reach the lock.
     let url = resolve(repo, listed)?;
     let url = sources
@@ -105,20 +139,32 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
         .unwrap_or(url);
 
     let mut download = if url.starts_with("oci://") {
-        let pin = Pin { version: Some(release.version.clone()), ..Pin::default() };
-        let mut download = oci::download(sources, Wanted { locked: Some(&pin), ..wanted }, &url)?;
+        let pin = Pin {
+            version: Some(release.version.clone()),
+            ..Pin::default()
+        };
+        let mut download = oci::download(
+            sources,
+            Wanted {
+                locked: Some(&pin),
+                ..wanted
+            },
+            &url,
+        )?;
         download.pin.version = pin.version;
         download
     } else {
         archive_at(sources, wanted, &url, &release.version)?
     };
     let (served, of_archive) = (download.pin.digest, || Some(Digest::of(&download.bytes)));
-    if let Some(listed) = release
-        .digest
-        .filter(|listed| origin.digest.is_none() && served != Some(*listed) && of_archive() != Some(*listed))
-    {
-        let message =
-            format!("{} has the digest {}, but the index says {listed}", redact(&url), download.pin.id());
+    if let Some(listed) = release.digest.filter(|listed| {
+        origin.digest.is_none() && served != Some(*listed) && of_archive() != Some(*listed)
+    }) {
+        let message = format!(
+            "{} has the digest {}, but the index says {listed}",
+            redact(&url),
+            download.pin.id()
+        );
         return Err(Error::invalid(
             message,
             "the archive or the index was altered, so ask the repository's owner; if you trust this download, give its digest as the chart's `digest`",
@@ -152,13 +198,27 @@ fn add_provenance(sources: &Sources, wanted: Wanted<'_>, url: &str, download: &m
     if wanted.origin.keyring.is_some() && download.provenance.is_none() {
         let (plain, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         let get = |url: String| {
-            sources.get(&url, &resolve(&wanted.origin.source.address, "index.yaml")?, None, wanted.local)
+            sources.get(
+                &url,
+                &resolve(&wanted.origin.source.address, "index.yaml")?,
+                None,
+                wanted.local,
+            )
         };
         // Helm appends `.prov` after any query, where few servers would look for it.
-        let signed = get(format!("{plain}.prov{query}"))
-            .or_else(|error| if query.is_empty() { Err(error) } else { get(format!("{url}.prov")) });
-        download.provenance =
-            Some((percent_decode_str(path::name(plain)).decode_utf8_lossy().into_owned(), signed));
+        let signed = get(format!("{plain}.prov{query}")).or_else(|error| {
+            if query.is_empty() {
+                Err(error)
+            } else {
+                get(format!("{url}.prov"))
+            }
+        });
+        download.provenance = Some((
+            percent_decode_str(path::name(plain))
+                .decode_utf8_lossy()
+                .into_owned(),
+            signed,
+        ));
     }
 }
 
@@ -166,15 +226,25 @@ fn add_provenance(sources: &Sources, wanted: Wanted<'_>, url: &str, download: &m
 fn at_locked_url(sources: &Sources, wanted: Wanted<'_>, pin: &Pin) -> Option<Download> {
     let (repo, limits) = (&wanted.origin.source.address, &sources.settings.limits);
     let without_query = |url: &str| {
-        address::without_login(url).split('?').next().unwrap_or_default().trim_end_matches('/').to_owned()
+        address::without_login(url)
+            .split('?')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('/')
+            .to_owned()
     };
-    let normal = Url::parse(repo).ok().filter(Url::has_host).map_or(repo.clone(), String::from);
+    let normal = Url::parse(repo)
+        .ok()
+        .filter(Url::has_host)
+        .map_or(repo.clone(), String::from);
     let rest = path::below(&without_query(&pin.url), &without_query(&normal))?.to_owned();
     // Servers decode and tidy paths in their own ways, so only a plain one is sure to stay below.
     let decoded = percent_decode_str(&rest).decode_utf8().ok()?;
     if decoded.contains(['\\', '%', ';', ':', '#', '?'])
         || decoded.contains(char::is_control)
-        || decoded.split('/').any(|part| part.trim().trim_matches('.').is_empty())
+        || decoded
+            .split('/')
+            .any(|part| part.trim().trim_matches('.').is_empty())
     {
         return None;
     }

@@ -19,8 +19,15 @@ pub(super) fn local_path(address: &str) -> Option<String> {
     match address.strip_prefix("file://") {
         // Helm's dependencies write relative paths this way.
         Some(rest) if !rest.starts_with('/') => Some(rest.to_owned()),
-        Some(_) => Url::parse(address).ok()?.to_file_path().ok()?.to_str().map(str::to_owned),
-        None => address::scheme(address).is_none().then(|| address.to_owned()),
+        Some(_) => Url::parse(address)
+            .ok()?
+            .to_file_path()
+            .ok()?
+            .to_str()
+            .map(str::to_owned),
+        None => address::scheme(address)
+            .is_none()
+            .then(|| address.to_owned()),
     }
 }
 
@@ -33,13 +40,17 @@ pub(super) fn is_local(source: &Source) -> bool {
 pub(super) fn read_file(file: &Path, limit: Limit, limits: &Limits) -> Result<Vec<u8>> {
     let bytes = std::fs::File::open(file)
         .and_then(|open| limits::read_at_most(&open, limits.get(limit), open.metadata()?.len()));
-    let bytes = bytes.map_err(|error| Error::io(format!("read the mirror's {}", file.display()), &error))?;
+    let bytes = bytes
+        .map_err(|error| Error::io(format!("read the mirror's {}", file.display()), &error))?;
     bytes.ok_or_else(|| limits.exceeded(limit, &file.display().to_string()))
 }
 
 pub(super) fn parse_url(address: &str) -> Result<Url> {
     Url::parse(address).map_err(|error| {
-        Error::invalid(format!("`{}` is no valid URL: {error}", redact(address)), "correct the address")
+        Error::invalid(
+            format!("`{}` is no valid URL: {error}", redact(address)),
+            "correct the address",
+        )
     })
 }
 
@@ -54,7 +65,10 @@ struct Validator {
 impl Sources {
     /// `address`, or the one that a mirror puts in its place.
     pub(super) fn mirrored(&self, address: &str) -> String {
-        self.settings.mirrors.redirect(address).unwrap_or_else(|| address.to_owned())
+        self.settings
+            .mirrors
+            .redirect(address)
+            .unwrap_or_else(|| address.to_owned())
     }
 
     /// Where a mirror on disk has `address`.
@@ -63,7 +77,10 @@ impl Sources {
     }
 
     pub(super) fn needs_no_network(&self, origin: &Origin) -> bool {
-        is_local(&origin.source) || self.mirror_file(&format!("{}/", origin.source.address)).is_some()
+        is_local(&origin.source)
+            || self
+                .mirror_file(&format!("{}/", origin.source.address))
+                .is_some()
     }
 
     /// The one gate before every use of the network.
@@ -89,7 +106,9 @@ impl Sources {
             return bytes;
         }
         let mut request = self.request(address, home, Limit::Download)?;
-        request.headers.extend(accept.map(|types| ("accept", types.to_owned())));
+        request
+            .headers
+            .extend(accept.map(|types| ("accept", types.to_owned())));
         let response = self.http.send(&request)?;
         if response.status == 200 {
             Ok(response.body)
@@ -109,15 +128,25 @@ impl Sources {
         if let Some(bytes) = self.read_locally(address, Limit::Index, local) {
             return bytes;
         }
-        let mut request = Request { compressed: true, ..self.request(address, home, Limit::Index)? };
+        let mut request = Request {
+            compressed: true,
+            ..self.request(address, home, Limit::Index)?
+        };
         let key = format!("index\n{}", address::without_login(request.url.as_str()));
         let known = self.cache.note::<Validator>(&key).filter(|_| !fresh);
-        if let Some(Validator { etag, last_modified, .. }) = &known {
+        if let Some(Validator {
+            etag,
+            last_modified,
+            ..
+        }) = &known
+        {
             // A date has only whole seconds, so it is the second choice.
             request.headers.extend(
                 etag.clone()
                     .map(|tag| ("if-none-match", tag))
-                    .or(last_modified.clone().map(|date| ("if-modified-since", date))),
+                    .or(last_modified
+                        .clone()
+                        .map(|date| ("if-modified-since", date))),
             );
         }
         let mut response = self.http.send(&request)?;
@@ -139,13 +168,27 @@ impl Sources {
         if (etag.is_some() || last_modified.is_some()) && !holds_a_secret(&response.body) {
             let blob = Digest::of(&response.body);
             self.cache.put_blob(blob, &response.body);
-            self.cache.put_note(&key, &Validator { etag, last_modified, blob });
+            self.cache.put_note(
+                &key,
+                &Validator {
+                    etag,
+                    last_modified,
+                    blob,
+                },
+            );
         }
         Ok(response.body)
     }
 
-    fn read_locally(&self, address: &str, limit: Limit, local: &dyn Local) -> Option<Result<Vec<u8>>> {
-        let mirrored = self.mirror_file(address).map(|file| read_file(&file, limit, &self.settings.limits));
+    fn read_locally(
+        &self,
+        address: &str,
+        limit: Limit,
+        local: &dyn Local,
+    ) -> Option<Result<Vec<u8>>> {
+        let mirrored = self
+            .mirror_file(address)
+            .map(|file| read_file(&file, limit, &self.settings.limits));
         mirrored.or_else(|| local_path(address).map(|path| local.read(&path, limit)))
     }
 
@@ -162,13 +205,18 @@ impl Sources {
             scheme => {
                 let hint = "use `git` for a git repository; otherwise pull the chart with helm and give the file as `archive`, or name an HTTP mirror in CHARTPATCH_MIRRORS";
                 return Err(Error::invalid(
-                    format!("`{scheme}://` URLs need a Helm downloader plugin, and chartpatch runs none"),
+                    format!(
+                        "`{scheme}://` URLs need a Helm downloader plugin, and chartpatch runs none"
+                    ),
                     hint,
                 ));
             }
         }
         // A local index may point to a server, which is then its own home.
-        let home = Url::parse(&self.mirrored(home)).ok().filter(Url::has_host).unwrap_or_else(|| url.clone());
+        let home = Url::parse(&self.mirrored(home))
+            .ok()
+            .filter(Url::has_host)
+            .unwrap_or_else(|| url.clone());
         let access = Access::new(&self.settings, home, &url, self.repositories());
         Ok(Request::get(url, access, Some(limit)))
     }
@@ -178,8 +226,17 @@ impl Sources {
 fn holds_a_secret(index: &[u8]) -> bool {
     let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b"\"'".contains(byte);
     memchr::memchr2_iter(b'@', b'?', index).any(|at| {
-        let start = index[..at].iter().rev().take(2048).take_while(|byte| !is_gap(byte)).count();
-        let end = index[at..].iter().take(2048).take_while(|byte| !is_gap(byte)).count();
+        let start = index[..at]
+            .iter()
+            .rev()
+            .take(2048)
+            .take_while(|byte| !is_gap(byte))
+            .count();
+        let end = index[at..]
+            .iter()
+            .take(2048)
+            .take_while(|byte| !is_gap(byte))
+            .count();
         std::str::from_utf8(&index[at - start..at + end]).is_ok_and(|word| redact(word) != word)
     })
 }

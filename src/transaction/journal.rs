@@ -58,7 +58,13 @@ fn remove_hollow(folder: &Path) -> io::Result<()> {
 }
 
 fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.kind() == ErrorKind::NotFound {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 impl Journal {
@@ -66,20 +72,27 @@ impl Journal {
         Journal {
             package: package.to_owned(),
             state: state.clone(),
-            stored: Stored { format: FORMAT, items },
+            stored: Stored {
+                format: FORMAT,
+                items,
+            },
         }
     }
 
     pub(super) fn exists(package: &Path, state: &TreePath) -> bool {
-        Journal::new(package, state, Vec::new()).staging().join(JOURNAL).exists()
+        Journal::new(package, state, Vec::new())
+            .staging()
+            .join(JOURNAL)
+            .exists()
     }
 
     /// What a killed command left. It has no items if that command had not begun, or had ended.
     pub(super) fn open(package: &Path, state: &TreePath) -> io::Result<Journal> {
         let mut journal = Journal::new(package, state, Vec::new());
         if let Some(file) = disk::read(&journal.place(&journal.file())?, 1 << 30)? {
-            let stored =
-                serde_json::from_slice::<Stored>(file.bytes()).ok().filter(|stored| stored.format == FORMAT);
+            let stored = serde_json::from_slice::<Stored>(file.bytes())
+                .ok()
+                .filter(|stored| stored.format == FORMAT);
             journal.stored = stored.ok_or_else(|| {
                 io::Error::other(
                     "its journal is damaged or from a newer release; the old files are in `staging`",
@@ -94,7 +107,9 @@ impl Journal {
     }
 
     fn file(&self) -> TreePath {
-        self.state.join(&TreePath::fixed(STAGING)).join(&TreePath::fixed(JOURNAL))
+        self.state
+            .join(&TreePath::fixed(STAGING))
+            .join(&TreePath::fixed(JOURNAL))
     }
 
     fn staging(&self) -> PathBuf {
@@ -112,7 +127,9 @@ impl Journal {
     /// Where `path` is on disk, once it is known that no symlink lies on the way.
     pub(super) fn place(&self, path: &TreePath) -> io::Result<PathBuf> {
         for folder in path.folders() {
-            if disk::metadata(&self.package.join(folder))?.is_some_and(|metadata| metadata.is_symlink()) {
+            if disk::metadata(&self.package.join(folder))?
+                .is_some_and(|metadata| metadata.is_symlink())
+            {
                 return Err(io::Error::new(
                     ErrorKind::InvalidInput,
                     format!("`{folder}` is a symlink, and nothing is written through one"),
@@ -143,7 +160,11 @@ impl Journal {
 
     pub(super) fn begin(&self) -> io::Result<()> {
         let draft = self.staging().join("draft");
-        disk::create(&draft, &Entry::file(serde_json::to_vec(&self.stored)?), false)?;
+        disk::create(
+            &draft,
+            &Entry::file(serde_json::to_vec(&self.stored)?),
+            false,
+        )?;
         fs::rename(draft, self.staging().join(JOURNAL))
     }
 
@@ -189,26 +210,37 @@ impl Journal {
     /// may itself be killed, and run again.
     pub(super) fn roll_back(&self) -> io::Result<()> {
         if self.place(&self.file()).is_ok_and(|file| file.exists()) {
-            self.rounds().iter().rev().try_for_each(|round| self.take_back(round))?;
+            self.rounds()
+                .iter()
+                .rev()
+                .try_for_each(|round| self.take_back(round))?;
             self.end()?;
         }
         self.tidy()
     }
 
     fn take_back(&self, round: &BTreeSet<usize>) -> io::Result<()> {
-        let items = || round.iter().map(|index| (*index, &self.stored.items[*index]));
+        let items = || {
+            round
+                .iter()
+                .map(|index| (*index, &self.stored.items[*index]))
+        };
         for (index, item) in items().filter(|(_, item)| item.after.is_some()) {
             let was_moved_in = disk::metadata(&self.staged(index))?.is_none()
                 && (item.before.is_none() || disk::metadata(&self.aside(index))?.is_some());
-            let Some(place) = self.place(&item.path).ok().filter(|_| was_moved_in) else { continue };
-            if stamp_at(&place)?
-                .is_some_and(|found| item.after.is_some_and(|written| written.digest == found.digest))
-            {
+            let Some(place) = self.place(&item.path).ok().filter(|_| was_moved_in) else {
+                continue;
+            };
+            if stamp_at(&place)?.is_some_and(|found| {
+                item.after
+                    .is_some_and(|written| written.digest == found.digest)
+            }) {
                 fs::remove_file(place)?;
             }
         }
         for (index, item) in items() {
-            if disk::metadata(&self.aside(index))?.is_some() && stamp_at(&self.place(&item.path)?)?.is_none()
+            if disk::metadata(&self.aside(index))?.is_some()
+                && stamp_at(&self.place(&item.path)?)?.is_none()
             {
                 self.put(&self.aside(index), &item.path)?;
             }
@@ -234,10 +266,15 @@ impl Journal {
             .filter(|item| item.before.is_none() || item.after.is_none())
             .map(|item| &item.path)
             .chain([&file]);
-        let folders: BTreeSet<&str> =
-            emptied.filter(|path| self.place(path).is_ok()).flat_map(TreePath::folders).collect();
+        let folders: BTreeSet<&str> = emptied
+            .filter(|path| self.place(path).is_ok())
+            .flat_map(TreePath::folders)
+            .collect();
         // Only an empty folder can be removed, which is the test.
-        folders.into_iter().rev().for_each(|folder| _ = fs::remove_dir(self.package.join(folder)));
+        folders
+            .into_iter()
+            .rev()
+            .for_each(|folder| _ = fs::remove_dir(self.package.join(folder)));
         Ok(())
     }
 }

@@ -37,14 +37,25 @@ impl Plan {
     pub(crate) fn put(&mut self, path: &TreePath, before: Option<&Entry>, after: Option<&Entry>) {
         let after = after.map(|file| file.with_mode(disk::stored_mode(file.mode)));
         if before != after.as_ref() {
-            self.0.insert(path.clone(), Change { before: before.map(Entry::stamp), after, precious: false });
+            self.0.insert(
+                path.clone(),
+                Change {
+                    before: before.map(Entry::stamp),
+                    after,
+                    precious: false,
+                },
+            );
         }
     }
 
     /// Replaces the content of a manifest, a patch or another file of the user's, keeping its mode.
     pub(crate) fn put_text(&mut self, path: &TreePath, before: Option<&Entry>, after: &[u8]) {
         let file = Entry::file(after);
-        self.put(path, before, Some(&before.map_or(file.clone(), |before| file.with_mode(before.mode))));
+        self.put(
+            path,
+            before,
+            Some(&before.map_or(file.clone(), |before| file.with_mode(before.mode))),
+        );
         self.0
             .get_mut(path)
             .into_iter()
@@ -66,7 +77,11 @@ impl Hold {
     /// Waits for writers. It is an error if a killed one left the package half-written.
     pub(crate) fn for_reading(package: &Package) -> Result<Hold> {
         let hold = Hold::take(package, File::try_lock_shared, File::lock_shared);
-        match hold.states().iter().find(|state| Journal::exists(&hold.folder, state)) {
+        match hold
+            .states()
+            .iter()
+            .find(|state| Journal::exists(&hold.folder, state))
+        {
             Some(_) => Err(Error::new(
                 Code::Interrupted,
                 "a command was killed while it wrote this package",
@@ -89,30 +104,40 @@ impl Hold {
         let folder = package.on_disk();
         // Some network file systems cannot lock. The checks on each file still protect edits there.
         let file = disk::lockable(&folder).ok();
-        if let Some(file) =
-            file.as_ref().filter(|file| matches!(try_lock(file), Err(TryLockError::WouldBlock)))
+        if let Some(file) = file
+            .as_ref()
+            .filter(|file| matches!(try_lock(file), Err(TryLockError::WouldBlock)))
         {
-            package
-                .workspace
-                .settings
-                .waiting(&format!("waiting for another chartpatch in {}", package.shown("")));
+            package.workspace.settings.waiting(&format!(
+                "waiting for another chartpatch in {}",
+                package.shown("")
+            ));
             _ = lock(file);
         }
-        Hold { folder, _lock: file }
+        Hold {
+            folder,
+            _lock: file,
+        }
     }
 
     fn recovered(self) -> Result<Hold> {
         for state in self.states() {
-            let failed =
-                |error: io::Error| Error::io("undo the write of a killed command", &error).at(&state);
-            Journal::open(&self.folder, &state).and_then(|journal| journal.roll_back()).map_err(failed)?;
+            let failed = |error: io::Error| {
+                Error::io("undo the write of a killed command", &error).at(&state)
+            };
+            Journal::open(&self.folder, &state)
+                .and_then(|journal| journal.roll_back())
+                .map_err(failed)?;
         }
         Ok(self)
     }
 
     /// The state folders that exist.
     pub(crate) fn states(&self) -> Vec<TreePath> {
-        state_places().into_iter().filter(|state| self.folder.join(state.as_str()).is_dir()).collect()
+        state_places()
+            .into_iter()
+            .filter(|state| self.folder.join(state.as_str()).is_dir())
+            .collect()
     }
 
     /// Where state goes. Helm would pack a hidden folder beside Chart.yaml, but skips one in `charts/`.
@@ -120,7 +145,11 @@ impl Hold {
         let [beside, hidden] = state_places();
         let charts_is_usable = disk::metadata(&self.folder.join("charts"))
             .is_ok_and(|charts| charts.is_none_or(|charts| charts.is_dir()));
-        if self.folder.join("Chart.yaml").exists() && charts_is_usable { hidden } else { beside }
+        if self.folder.join("Chart.yaml").exists() && charts_is_usable {
+            hidden
+        } else {
+            beside
+        }
     }
 
     pub(crate) fn commit(&self, plan: &Plan) -> Result<()> {
@@ -130,8 +159,10 @@ impl Hold {
 
     /// `step` is called before each change to the disk, and may stop the work.
     fn commit_with(&self, plan: &Plan, step: &dyn Fn() -> io::Result<()>) -> Result<()> {
-        if let Some((path, _)) =
-            plan.0.iter().find(|(_, change)| change.after.as_ref().is_some_and(|file| !file.is_known()))
+        if let Some((path, _)) = plan
+            .0
+            .iter()
+            .find(|(_, change)| change.after.as_ref().is_some_and(|file| !file.is_known()))
         {
             return Err(Error::new(
                 Code::Unverified,
@@ -148,10 +179,18 @@ impl Hold {
             before: change.before,
             after: change.after.as_ref().map(Entry::stamp),
         };
-        let journal = Journal::new(&self.folder, &self.state(), plan.0.iter().map(item).collect());
+        let journal = Journal::new(
+            &self.folder,
+            &self.state(),
+            plan.0.iter().map(item).collect(),
+        );
         let written = write(&journal, plan, step);
         // If this fails too, the journal stays for the next command.
-        let undone = if written.is_ok() { journal.tidy() } else { journal.roll_back() };
+        let undone = if written.is_ok() {
+            journal.tidy()
+        } else {
+            journal.roll_back()
+        };
         match (written, undone) {
             (Err(error), Err(also)) => Err(error.because(format!(
                 "the package could not be put back either ({also}); the next command that writes will do that"
@@ -162,7 +201,10 @@ impl Hold {
 }
 
 fn state_places() -> [TreePath; 2] {
-    [TreePath::fixed(STATE), TreePath::fixed("charts").join(&TreePath::fixed(STATE))]
+    [
+        TreePath::fixed(STATE),
+        TreePath::fixed("charts").join(&TreePath::fixed(STATE)),
+    ]
 }
 
 fn write(journal: &Journal, plan: &Plan, step: &dyn Fn() -> io::Result<()>) -> Result<()> {

@@ -28,9 +28,18 @@ fn new() -> Tree {
 }
 
 fn on_disk(root: &Path, folder: &Path, found: &mut Tree) {
-    for entry in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let name =
-            TreePath::parse(&entry.strip_prefix(root).unwrap().to_string_lossy().replace('\\', "/")).unwrap();
+    for entry in fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
+        let name = TreePath::parse(
+            &entry
+                .strip_prefix(root)
+                .unwrap()
+                .to_string_lossy()
+                .replace('\\', "/"),
+        )
+        .unwrap();
         match disk::read(&entry, u64::MAX).unwrap() {
             Some(file) => drop(found.insert(name, file)),
             None if fs::read_dir(&entry).unwrap().next().is_none() => {
@@ -48,11 +57,29 @@ fn run(
 ) -> Option<(bool, Tree)> {
     let folder = tempfile::tempdir().unwrap();
     let (old, new, mut plan) = (old(), new(), Plan::default());
-    old.iter().for_each(|(path, file)| disk::create_all(&folder.path().join(path.as_str()), file).unwrap());
-    tree::differing(&old, &new).iter().for_each(|path| plan.put(path, old.get(path), new.get(path)));
-    let (hold, count) = (Hold { folder: folder.path().to_owned(), _lock: None }, Cell::new(0));
-    let gate = || if count.replace(count.get() + 1) == step { at_step(folder.path()) } else { Ok(()) };
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| hold.commit_with(&plan, &gate)));
+    old.iter().for_each(|(path, file)| {
+        disk::create_all(&folder.path().join(path.as_str()), file).unwrap()
+    });
+    tree::differing(&old, &new)
+        .iter()
+        .for_each(|path| plan.put(path, old.get(path), new.get(path)));
+    let (hold, count) = (
+        Hold {
+            folder: folder.path().to_owned(),
+            _lock: None,
+        },
+        Cell::new(0),
+    );
+    let gate = || {
+        if count.replace(count.get() + 1) == step {
+            at_step(folder.path())
+        } else {
+            Ok(())
+        }
+    };
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        hold.commit_with(&plan, &gate)
+    }));
     if outcome.is_err() {
         hold.recovered().unwrap();
     }
@@ -63,10 +90,12 @@ fn run(
 
 #[test]
 fn a_failure_or_a_death_at_any_step_leaves_the_old_package() {
-    let failures: Vec<_> =
-        (0..).map_while(|step| run(step, |_| Err(io::ErrorKind::StorageFull.into()))).collect();
-    let deaths: Vec<_> =
-        (0..).map_while(|step| run(step, |_| std::panic::resume_unwind(Box::new(())))).collect();
+    let failures: Vec<_> = (0..)
+        .map_while(|step| run(step, |_| Err(io::ErrorKind::StorageFull.into())))
+        .collect();
+    let deaths: Vec<_> = (0..)
+        .map_while(|step| run(step, |_| std::panic::resume_unwind(Box::new(()))))
+        .collect();
     assert!(failures.len() > 15 && deaths.len() == failures.len());
     for outcome in failures.into_iter().chain(deaths) {
         assert_eq!(outcome, (false, old()));

@@ -26,7 +26,11 @@ pub(crate) struct Fault {
 
 impl Fault {
     fn new(message: String, hint: Option<String>) -> Fault {
-        Fault { message, hint, line: None }
+        Fault {
+            message,
+            hint,
+            line: None,
+        }
     }
 
     fn near(mut self, node: &Node) -> Fault {
@@ -50,7 +54,10 @@ impl de::Error for Fault {
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Fault {
         let nearest = text::nearest(key, known.iter().copied()).unwrap_or_default();
-        let hint = format!("did you mean `{nearest}`? The keys here are {}", known.join(", "));
+        let hint = format!(
+            "did you mean `{nearest}`? The keys here are {}",
+            known.join(", ")
+        );
         Fault::new(format!("unknown key `{key}`"), Some(hint))
     }
 
@@ -74,8 +81,12 @@ impl Node {
         let mut seen = std::collections::HashMap::with_capacity(self.pairs().len());
         self.pairs().iter().find_map(|(key, _)| {
             let first = seen.insert(key.text()?, key.line)?;
-            let message = format!("duplicate key `{}`, first given on line {first}", key.text()?);
-            let hint = "remove one of the two; each item of a list starts with its own `- `".to_owned();
+            let message = format!(
+                "duplicate key `{}`, first given on line {first}",
+                key.text()?
+            );
+            let hint =
+                "remove one of the two; each item of a list starts with its own `- `".to_owned();
             Some(Fault::new(message, Some(hint)).near(key))
         })
     }
@@ -112,12 +123,18 @@ impl<'de> Deserializer<'de> for &Node {
 
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         visitor.visit_u64(
-            self.text().and_then(|text| text.parse().ok()).ok_or_else(|| self.wrong("a whole number"))?,
+            self.text()
+                .and_then(|text| text.parse().ok())
+                .ok_or_else(|| self.wrong("a whole number"))?,
         )
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        let value = if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) };
+        let value = if self.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        };
         value.map_err(|fault: Fault| fault.near(self))
     }
 
@@ -125,7 +142,9 @@ impl<'de> Deserializer<'de> for &Node {
         if !matches!(self.value, Value::List(_)) && !self.is_null() {
             return Err(self.wrong("a list, as in `[a, b]`"));
         }
-        visitor.visit_seq(SeqDeserializer::new(self.items().iter())).map_err(|fault: Fault| fault.near(self))
+        visitor
+            .visit_seq(SeqDeserializer::new(self.items().iter()))
+            .map_err(|fault: Fault| fault.near(self))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -136,10 +155,17 @@ impl<'de> Deserializer<'de> for &Node {
             return Err(fault);
         }
         let pairs = MapDeserializer::new(self.pairs().iter().map(|(key, value)| (key, value)));
-        visitor.visit_map(pairs).map_err(|fault: Fault| fault.near(self))
+        visitor
+            .visit_map(pairs)
+            .map_err(|fault: Fault| fault.near(self))
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         self.deserialize_map(visitor)
     }
 

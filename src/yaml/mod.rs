@@ -49,16 +49,26 @@ impl Node {
     }
 
     pub(crate) fn items(&self) -> &[Node] {
-        if let Value::List(items) = &self.value { items } else { &[] }
+        if let Value::List(items) = &self.value {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub(crate) fn pairs(&self) -> &[(Node, Node)] {
-        if let Value::Map(pairs) = &self.value { pairs } else { &[] }
+        if let Value::Map(pairs) = &self.value {
+            pairs
+        } else {
+            &[]
+        }
     }
 
     /// The key and the value of a field. Of repeated keys, the last counts.
     pub(crate) fn pair(&self, key: &str) -> Option<&(Node, Node)> {
-        self.pairs().iter().rfind(|(name, _)| name.text() == Some(key))
+        self.pairs()
+            .iter()
+            .rfind(|(name, _)| name.text() == Some(key))
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
@@ -67,8 +77,14 @@ impl Node {
 
     /// A field, whatever the letter case of its key, as Helm finds it.
     pub(crate) fn field(&self, key: &str) -> Option<&Node> {
-        let named = |name: &Node| name.text().is_some_and(|name| name.eq_ignore_ascii_case(key));
-        self.pairs().iter().rfind(|(name, _)| named(name)).map(|(_, value)| value)
+        let named = |name: &Node| {
+            name.text()
+                .is_some_and(|name| name.eq_ignore_ascii_case(key))
+        };
+        self.pairs()
+            .iter()
+            .rfind(|(name, _)| named(name))
+            .map(|(_, value)| value)
     }
 
     pub(crate) fn field_text(&self, key: &str) -> Option<&str> {
@@ -82,13 +98,24 @@ impl Node {
 
 /// The first document of `text`; null if there is none.
 pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Node> {
-    let null = || Node { value: Value::Scalar("".into()), line: 1, span: 0..0, delimited: false };
+    let null = || Node {
+        value: Value::Scalar("".into()),
+        line: 1,
+        span: 0..0,
+        delimited: false,
+    };
     Ok(documents(text, 1, limits)?.pop().unwrap_or_else(null))
 }
 
 /// Up to `most` documents of `text`.
 pub(crate) fn documents(text: &str, most: usize, limits: &Limits) -> Result<Vec<Node>> {
-    let mut builder = Builder { limits, open: Vec::new(), anchors: HashMap::new(), nodes: 0, copied: 0 };
+    let mut builder = Builder {
+        limits,
+        open: Vec::new(),
+        anchors: HashMap::new(),
+        nodes: 0,
+        copied: 0,
+    };
     let mut options = granit_parser::Options::default();
     options.flow_nesting_limit = limits.get(Limit::YamlDepth).saturating_add(1) as usize;
     options.block_nesting_limit = options.flow_nesting_limit;
@@ -135,47 +162,101 @@ impl Builder<'_> {
         let leaf = |value: Value, delimited: bool| {
             // Long text weighs more, so that aliases cannot multiply it either.
             let size = 1 + span.len() as u64 / 256;
-            Weighed { node: Node { value, line, span: span.clone(), delimited }, size, depth: 0 }
+            Weighed {
+                node: Node {
+                    value,
+                    line,
+                    span: span.clone(),
+                    delimited,
+                },
+                size,
+                depth: 0,
+            }
         };
         let is_map = matches!(event, Event::MappingStart { .. });
         let (done, anchor) = match event {
-            Event::Scalar { value, style, anchor_id, .. } => {
-                (leaf(Value::Scalar(value.into()), !matches!(style, ScalarStyle::Plain { .. })), anchor_id)
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                ..
+            } => (
+                leaf(
+                    Value::Scalar(value.into()),
+                    !matches!(style, ScalarStyle::Plain { .. }),
+                ),
+                anchor_id,
+            ),
+            Event::SequenceStart {
+                style, anchor_id, ..
             }
-            Event::SequenceStart { style, anchor_id, .. } | Event::MappingStart { style, anchor_id, .. } => {
+            | Event::MappingStart {
+                style, anchor_id, ..
+            } => {
                 let head = leaf(Value::List(Arc::default()), style == StructureStyle::Flow);
-                self.open.push(Open { head, is_map, anchor: anchor_id, children: Vec::new() });
-                self.limits.check(Limit::YamlDepth, self.open.len() as u64, "the nesting")?;
+                self.open.push(Open {
+                    head,
+                    is_map,
+                    anchor: anchor_id,
+                    children: Vec::new(),
+                });
+                self.limits
+                    .check(Limit::YamlDepth, self.open.len() as u64, "the nesting")?;
                 return Ok(None);
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Open { mut head, is_map, anchor, children }) = self.open.pop() else {
+                let Some(Open {
+                    mut head,
+                    is_map,
+                    anchor,
+                    children,
+                }) = self.open.pop()
+                else {
                     return Ok(None);
                 };
-                let last = children.last().map_or(head.node.span.end, |child| child.span.end);
+                let last = children
+                    .last()
+                    .map_or(head.node.span.end, |child| child.span.end);
                 head.node.span.end = if head.node.delimited { span.end } else { last };
-                head.node.value =
-                    if is_map { Value::Map(pair_up(children)) } else { Value::List(children.into()) };
+                head.node.value = if is_map {
+                    Value::Map(pair_up(children))
+                } else {
+                    Value::List(children.into())
+                };
                 (head, anchor)
             }
             Event::Alias { anchor_id, .. } => {
                 let Some(mut copy) = self.anchors.get(&anchor_id).cloned() else {
-                    return Err(Error::invalid("an alias lies inside its own anchor", "write the value out"));
+                    return Err(Error::invalid(
+                        "an alias lies inside its own anchor",
+                        "write the value out",
+                    ));
                 };
                 self.copied += copy.size;
-                self.limits.check(Limit::YamlAliases, self.copied, "what the aliases expand to")?;
-                self.limits.check(Limit::YamlDepth, self.open.len() as u64 + copy.depth, "the nesting")?;
+                self.limits.check(
+                    Limit::YamlAliases,
+                    self.copied,
+                    "what the aliases expand to",
+                )?;
+                self.limits.check(
+                    Limit::YamlDepth,
+                    self.open.len() as u64 + copy.depth,
+                    "the nesting",
+                )?;
                 (copy.node.line, copy.node.span) = (line, span);
                 (copy, 0)
             }
             _ => return Ok(None),
         };
         self.nodes += 1;
-        self.limits.check(Limit::YamlNodes, self.nodes, "the document")?;
+        self.limits
+            .check(Limit::YamlNodes, self.nodes, "the document")?;
         if anchor != 0 {
             self.anchors.insert(anchor, done.clone());
         }
-        let Some(parent) = self.open.last_mut() else { return Ok(Some(done.node)) };
+        let Some(parent) = self.open.last_mut() else {
+            return Ok(Some(done.node));
+        };
         parent.head.size += done.size;
         parent.head.depth = parent.head.depth.max(done.depth + 1);
         parent.children.push(done.node);
@@ -188,7 +269,14 @@ fn pair_up(children: Vec<Node>) -> Arc<[(Node, Node)]> {
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
         if key.text() == Some("<<") && !key.delimited {
-            merged.extend(value.items().iter().chain([&value]).flat_map(Node::pairs).cloned());
+            merged.extend(
+                value
+                    .items()
+                    .iter()
+                    .chain([&value])
+                    .flat_map(Node::pairs)
+                    .cloned(),
+            );
         } else {
             pairs.push((key, value));
         }
@@ -209,9 +297,17 @@ fn explain(error: &ScanError, source: &str, limits: &Limits) -> Error {
         return error;
     }
     if info.contains("recursion limit") || info.contains("nesting") {
-        return limits.exceeded(Limit::YamlDepth, "the nesting").on_line(line);
+        return limits
+            .exceeded(Limit::YamlDepth, "the nesting")
+            .on_line(line);
     }
-    let near = || source.lines().enumerate().skip(line.saturating_sub(2)).take(3);
+    let near = || {
+        source
+            .lines()
+            .enumerate()
+            .skip(line.saturating_sub(2))
+            .take(3)
+    };
     let indented_with = |odd: char| {
         near()
             .find(|(_, text)| text[..text.len() - text.trim_start().len()].contains(odd))
@@ -224,8 +320,16 @@ fn explain(error: &ScanError, source: &str, limits: &Limits) -> Error {
         }
     }
     for (sign, message, hint) in [
-        (":\u{a0}", "a no-break space follows the colon", "replace it with a plain space"),
-        ("```", "this is a Markdown fence, not YAML", "delete the line, and the one that closes it"),
+        (
+            ":\u{a0}",
+            "a no-break space follows the colon",
+            "replace it with a plain space",
+        ),
+        (
+            "```",
+            "this is a Markdown fence, not YAML",
+            "delete the line, and the one that closes it",
+        ),
     ] {
         if let Some((index, _)) = near().find(|(_, text)| text.contains(sign)) {
             return Error::invalid(message, hint).on_line(index + 1);
@@ -245,7 +349,9 @@ pub(crate) fn conflict_in(source: &str) -> Option<Error> {
 /// `text` as a YAML scalar that every parser reads back as that text.
 pub(crate) fn scalar(text: &str) -> String {
     let plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./+:@".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./+:@".contains(c))
         && !text.ends_with(':')
         && !["y", "n", "yes", "no", "on", "off", "true", "false", "null"]
             .contains(&text.to_ascii_lowercase().as_str());
@@ -256,7 +362,9 @@ pub(crate) fn scalar(text: &str) -> String {
 pub(crate) fn quoted(text: &str) -> String {
     let escape = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
-        '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => format!("\\u{:04x}", c as u32),
+        '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", c as u32)
+        }
         _ if c.is_control() => format!("\\u{:04x}", c as u32),
         _ => c.to_string(),
     };
@@ -265,7 +373,14 @@ pub(crate) fn quoted(text: &str) -> String {
 
 /// `items` as a list on one line.
 pub(crate) fn inline_list<T: AsRef<str>>(items: &[T]) -> String {
-    format!("[{}]", items.iter().map(|item| scalar(item.as_ref())).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        items
+            .iter()
+            .map(|item| scalar(item.as_ref()))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 #[cfg(test)]
@@ -278,9 +393,16 @@ mod tests {
 
     #[test]
     fn scalars_stay_text_and_merges_yield_to_own_keys() {
-        let root = parse("a: &a {v: 1.10, w: x}\nb:\n  <<: *a\n  w: y\n", &Limits::default()).unwrap();
+        let root = parse(
+            "a: &a {v: 1.10, w: x}\nb:\n  <<: *a\n  w: y\n",
+            &Limits::default(),
+        )
+        .unwrap();
         let b = root.get("b").unwrap();
-        assert_eq!((b.field_text("v"), b.field_text("w"), b.pairs().len()), (Some("1.10"), Some("y"), 2));
+        assert_eq!(
+            (b.field_text("v"), b.field_text("w"), b.pairs().len()),
+            (Some("1.10"), Some("y"), 2)
+        );
     }
 
     #[test]
@@ -296,8 +418,18 @@ mod tests {
 
     #[test]
     fn any_text_survives_as_a_scalar() {
-        for text in ["plain", "1.10", "no", "", "a: b", "*x", "q\"\\", "line\nbreak\u{85}\u{feff}", "x:", "~"]
-        {
+        for text in [
+            "plain",
+            "1.10",
+            "no",
+            "",
+            "a: b",
+            "*x",
+            "q\"\\",
+            "line\nbreak\u{85}\u{feff}",
+            "x:",
+            "~",
+        ] {
             let root = parse(&format!("k: {}", scalar(text)), &Limits::default()).unwrap();
             assert_eq!(root.get("k").unwrap().text(), Some(text));
         }

@@ -5,8 +5,12 @@ use crate::support::*;
 
 /// A repository with 1.0.0 vendored by hand in `pkg`, whose source has a newer release.
 fn by_hand() -> World {
-    let world =
-        World::of(Sandbox::in_git(), &app("1.0.0").with("tests/t.yaml", "").with("crds/c.yaml", "crd\n"));
+    let world = World::of(
+        Sandbox::in_git(),
+        &app("1.0.0")
+            .with("tests/t.yaml", "")
+            .with("crds/c.yaml", "crd\n"),
+    );
     world.server.publish("app", "1.5.0", &app("1.5.0"));
     world.sh("rm chartpatch.yaml").ok();
     world.put("pkg/charts/app", &app("1.0.0").with("crds/c.yaml", "crd\n"));
@@ -39,11 +43,21 @@ fn a_recipe_becomes_a_manifest_for_what_is_vendored() {
             .with("pkg/.helmignore", "images")
             .with("pkg/charts/own/Chart.yaml", "name: own"),
     );
-    world.put("crds", &Files::new().with("Chart.yaml", "name: crds").with("templates/own.yaml", ""));
-    world.sh("mv pkg/charts/app/crds/c.yaml crds/templates").ok();
+    world.put(
+        "crds",
+        &Files::new()
+            .with("Chart.yaml", "name: crds")
+            .with("templates/own.yaml", ""),
+    );
+    world
+        .sh("mv pkg/charts/app/crds/c.yaml crds/templates")
+        .ok();
     world.edit("pkg/charts/app/values.yaml", "replicas: 1", "replicas: 3");
     let before = world.files("");
-    world.run_untouched("import --dry-run").ok().says("nothing was written");
+    world
+        .run_untouched("import --dry-run")
+        .ok()
+        .says("nothing was written");
     world
         .run("import")
         .ok()
@@ -67,21 +81,32 @@ fn a_recipe_becomes_a_manifest_for_what_is_vendored() {
             "{head}    path: crds\n    only: [c.yaml]\n    dest: templates\nignore:\n  - templates/own.yaml\n"
         )
     );
-    assert_eq!(world.read("pkg/.helmignore"), "images\n/chartpatch.yaml\n/chartpatch.lock\n/patches/\n");
+    assert_eq!(
+        world.read("pkg/.helmignore"),
+        "images\n/chartpatch.yaml\n/chartpatch.lock\n/patches/\n"
+    );
     assert!(
-        before.iter().all(|(path, file)| world.files("")[path] == *file || path.ends_with(".helmignore"))
+        before
+            .iter()
+            .all(|(path, file)| world.files("")[path] == *file || path.ends_with(".helmignore"))
             && !world.exists("ran")
     );
     world.run("check --strict").ok();
     world.run_untouched("update").ok();
-    world.run_untouched("import").ok().says("has a manifest already");
+    world
+        .run_untouched("import")
+        .ok()
+        .says("has a manifest already");
 }
 
 #[test]
 fn drift_is_reported_or_captured_and_one_failure_stops_no_other() {
     let world = by_hand();
     world.write("pkg/Makefile", recipe(&world, ""));
-    world.write("broken/Makefile", "update:\n\thelm pull unknown/app --untar\n");
+    world.write(
+        "broken/Makefile",
+        "update:\n\thelm pull unknown/app --untar\n",
+    );
     world.write("tool/Makefile", "update:\n\tgo get -u ./...\n");
     world.edit("pkg/charts/app/values.yaml", "info", "debug");
     world
@@ -95,15 +120,24 @@ fn drift_is_reported_or_captured_and_one_failure_stops_no_other() {
         .sh("rm pkg/chartpatch.* && chartpatch import pkg --capture && chartpatch check --strict")
         .ok()
         .says("captured");
-    assert!(world.read("pkg/patches/captured.diff").contains("+  level: debug"));
+    assert!(
+        world
+            .read("pkg/patches/captured.diff")
+            .contains("+  level: debug")
+    );
     world.run("import tool").exits(2).says("found no recipe");
 }
 
 #[test]
 fn a_file_may_be_removed_after_it_is_patched() {
     let world = by_hand();
-    world
-        .write("pkg/Makefile", recipe(&world, "\tpatch -p3 < patches/a.diff\n\trm charts/app/values.yaml\n"));
+    world.write(
+        "pkg/Makefile",
+        recipe(
+            &world,
+            "\tpatch -p3 < patches/a.diff\n\trm charts/app/values.yaml\n",
+        ),
+    );
     world.write("pkg/patches/a.diff", change("1", "2"));
     world
         .sh("rm pkg/charts/app/values.yaml && chartpatch import --capture && chartpatch check --strict")
@@ -115,7 +149,9 @@ fn a_file_may_be_removed_after_it_is_patched() {
 fn a_misleading_chart_version_is_seen_through() {
     let sandbox = forge();
     let at = |n: u32| app("0.0.0+latest").with("templates/release.yaml", format!("release: {n}\n"));
-    let commits: Vec<_> = (1..=4).map(|n| release(&sandbox, &format!("v1.{n}.0"), &at(n))).collect();
+    let commits: Vec<_> = (1..=4)
+        .map(|n| release(&sandbox, &format!("v1.{n}.0"), &at(n)))
+        .collect();
     let (tag, url) = (
         "tag=$$(git ls-remote --tags https://forge.invalid/o/r | awk -F'[/^]' '/v1\\./ {t=$$3} END{print t}')",
         "https://forge.invalid/o/r",
@@ -142,15 +178,22 @@ fn a_misleading_chart_version_is_seen_through() {
         ),
         (
             "clone-tag",
-            format!("git clone --branch v1.2.0 {url} src && mv src/deploy/app charts/app && rm -rf src"),
+            format!(
+                "git clone --branch v1.2.0 {url} src && mv src/deploy/app charts/app && rm -rf src"
+            ),
             "version: \"v1.2.0\"".to_owned(),
         ),
     ] {
-        sandbox.write(&format!("{name}/Makefile"), format!("update:\n\trm -rf charts\n\t{command}\n"));
+        sandbox.write(
+            &format!("{name}/Makefile"),
+            format!("update:\n\trm -rf charts\n\t{command}\n"),
+        );
         sandbox.put(&format!("{name}/charts/app"), &at(2));
         sandbox.run(&format!("import {name}")).ok();
         assert!(
-            sandbox.read(&format!("{name}/chartpatch.yaml")).contains(&want),
+            sandbox
+                .read(&format!("{name}/chartpatch.yaml"))
+                .contains(&want),
             "{}",
             sandbox.read(&format!("{name}/chartpatch.yaml"))
         );
@@ -163,7 +206,9 @@ fn dependencies_vendir_and_chart_vendor() {
     let (world, db) = (World::new(), chart("db", "2.0.0"));
     let url = &world.server.url;
     world.server.publish("db", "2.0.0", &db);
-    world.server.put("/src.tgz", tgz("top/deploy/", &app("1.0.0")));
+    world
+        .server
+        .put("/src.tgz", tgz("top/deploy/", &app("1.0.0")));
     world.sh("rm chartpatch.yaml").ok();
     world.write("parent/Chart.yaml", format!("name: p\ndependencies:\n- {{name: app, version: 1.x, repository: '{url}'}}\n- {{name: packed, version: 1.0.0, repository: '{url}'}}\n"));
     world.put("parent/charts/app", &app("1.0.0"));
@@ -171,9 +216,16 @@ fn dependencies_vendir_and_chart_vendor() {
     let contents = format!(
         "  - {{path: app, helmChart: {{name: app, version: 1.0.0, repository: {{url: '{url}'}}}}, excludePaths: [templates/**/*]}}\n  - {{path: src, http: {{url: '{url}/src.tgz'}}, includePaths: [top/deploy/*.yaml], newRootPath: top/deploy}}\n"
     );
-    world.write("vendir/vendir.yml", format!("directories:\n- path: vendor\n  contents:\n{contents}"));
-    let flat = app("1.0.0").without("templates/service.yaml").without("templates/deployment.yaml");
-    ["app", "src"].iter().for_each(|name| world.put(&format!("vendir/vendor/{name}"), &flat));
+    world.write(
+        "vendir/vendir.yml",
+        format!("directories:\n- path: vendor\n  contents:\n{contents}"),
+    );
+    let flat = app("1.0.0")
+        .without("templates/service.yaml")
+        .without("templates/deployment.yaml");
+    ["app", "src"]
+        .iter()
+        .for_each(|name| world.put(&format!("vendir/vendor/{name}"), &flat));
 
     world.write("cv/.charts.yml", format!(".r: &r\n  url: {url}\ncharts:\n- name: app\n  version: 1.0.0\n  repository: *r\n  dependencies: [{{name: db, version: 2.0.0, repository: '{url}'}}]\n  patches: {{gerrit: {{review.invalid: [1]}}}}\n"));
     world.write(
@@ -188,9 +240,17 @@ fn dependencies_vendir_and_chart_vendor() {
     );
     world.put("cv/charts/app/charts/db", &db);
 
-    world.run("import --capture").ok().says("3 packages: 2 clean, 1 captured").says("Gerrit");
+    world
+        .run("import --capture")
+        .ok()
+        .says("3 packages: 2 clean, 1 captured")
+        .says("Gerrit");
     world.run("check --strict").ok();
-    assert!(!world.read("cv/patches/0002-captured.diff").contains("replicas"));
+    assert!(
+        !world
+            .read("cv/patches/0002-captured.diff")
+            .contains("replicas")
+    );
 }
 
 #[test]
@@ -201,9 +261,15 @@ fn add_takes_what_helm_pull_takes() {
     release(&world, "v1.5.0", &app("1.5.0"));
     world.write(
         "../repositories.yaml",
-        format!("repositories: [{{name: mine, url: '{}'}}]", world.server.url),
+        format!(
+            "repositories: [{{name: mine, url: '{}'}}]",
+            world.server.url
+        ),
     );
-    world.set("HELM_REPOSITORY_CONFIG", world.root.join("repositories.yaml").display().to_string());
+    world.set(
+        "HELM_REPOSITORY_CONFIG",
+        world.root.join("repositories.yaml").display().to_string(),
+    );
     world.sh("rm chartpatch.yaml").ok();
     let (url, oci) = (&world.server.url, world.server.oci());
     let forge = "https://forge.invalid/o/r";
@@ -219,28 +285,49 @@ fn add_takes_what_helm_pull_takes() {
     .enumerate()
     {
         world.sh(&format!("mkdir {n} && cd {n} && chartpatch add {source} && chartpatch check --strict && cat chartpatch.yaml")).ok().says("1.5.0\"\n");
-        assert_eq!(world.files(&format!("{n}/charts/app")), app("1.5.0"), "{source}");
+        assert_eq!(
+            world.files(&format!("{n}/charts/app")),
+            app("1.5.0"),
+            "{source}"
+        );
     }
-    world.run_untouched("-C 0 add mine/app").exits(2).says("already vendored");
-    world.run_untouched("-C 0 add other/app").exits(2).says("no repository `other`");
+    world
+        .run_untouched("-C 0 add mine/app")
+        .exits(2)
+        .says("already vendored");
+    world
+        .run_untouched("-C 0 add other/app")
+        .exits(2)
+        .says("no repository `other`");
     world.sh("cd 0 && echo '# Mine.' >> chartpatch.yaml && touch Chart.yaml && chartpatch add mine/app --version 1.0.0 --dest charts/old && chartpatch check --strict").ok();
     assert!(
-        world.read("0/chartpatch.yaml").ends_with("    dest: charts/old\n# Mine.\n")
+        world
+            .read("0/chartpatch.yaml")
+            .ends_with("    dest: charts/old\n# Mine.\n")
             && world.read("0/.helmignore").contains("/patches/")
     );
     world.write("new/charts/app/values.yaml", "mine");
-    world.run_untouched("-C new add mine/app").exits(1).says("already at `charts/app`");
+    world
+        .run_untouched("-C new add mine/app")
+        .exits(1)
+        .says("already at `charts/app`");
 }
 
 #[test]
 fn a_sibling_that_gets_files_has_its_own_recipe_read_too() {
     let world = by_hand();
-    world.write("pkg/Makefile", recipe(&world, "\tmv charts/app/crds/c.yaml ../other/templates/\n"));
+    world.write(
+        "pkg/Makefile",
+        recipe(&world, "\tmv charts/app/crds/c.yaml ../other/templates/\n"),
+    );
     world.write("other/Makefile", recipe(&world, ""));
     world.write("other/Chart.yaml", "name: other");
     world.sh("cp -r pkg/charts other && mkdir other/templates && mv pkg/charts/app/crds/c.yaml other/templates").ok();
     world.run("import pkg").ok().omits("`ignore`");
     world.edit("other/charts/app/values.yaml", "info", "debug");
     world.run("check other").exits(1).says("error[modified]");
-    world.run("import other --capture").ok().says("patch new captured");
+    world
+        .run("import other --capture")
+        .ok()
+        .says("patch new captured");
 }

@@ -6,9 +6,10 @@ use crate::support::*;
 fn refused(world: &World, code: i32, words: &[&str]) {
     let outside = world.files("../home");
     for command in ["update --force", "check"] {
-        words
-            .iter()
-            .fold(world.run_untouched(command).exits(code).says("hint: "), |run, words| run.says(words));
+        words.iter().fold(
+            world.run_untouched(command).exits(code).says("hint: "),
+            |run, words| run.says(words),
+        );
     }
     assert_eq!(world.files("../home"), outside);
 }
@@ -17,18 +18,54 @@ fn refused(world: &World, code: i32, words: &[&str]) {
 fn manifests_and_versions() {
     let world = World::new();
     for (old, new, words) in [
-        ("version:", "verison:", &["chartpatch.yaml:5", "did you mean `version`"][..]),
-        ("1.0.0", "1.0.7", &["chartpatch.yaml:3", "no version 1.0.7", "nearest versions are 1.0.0"]),
+        (
+            "version:",
+            "verison:",
+            &["chartpatch.yaml:5", "did you mean `version`"][..],
+        ),
+        (
+            "1.0.0",
+            "1.0.7",
+            &[
+                "chartpatch.yaml:3",
+                "no version 1.0.7",
+                "nearest versions are 1.0.0",
+            ],
+        ),
         ("name: app", "name: apq", &["did you mean `app`"]),
-        (&world.server.url, &format!("http://127.0.0.1:{}", free_port()), &["unavailable", "refused"]),
-        (&world.server.url, "s3://bucket/charts", &["downloader plugin"]),
+        (
+            &world.server.url,
+            &format!("http://127.0.0.1:{}", free_port()),
+            &["unavailable", "refused"],
+        ),
+        (
+            &world.server.url,
+            "s3://bucket/charts",
+            &["downloader plugin"],
+        ),
         (&world.server.url, "../home", &["outside the repository"]),
-        (&world.server.url, &format!("file://{}/home", world.root.display()), &["outside the repository"]),
+        (
+            &world.server.url,
+            &format!("file://{}/home", world.root.display()),
+            &["outside the repository"],
+        ),
         (&world.server.url, ".git", &["in its `.git`"]),
-        ("# pinned", "\n    dest: ../home/x", &["chartpatch.yaml:6", "leaves its folder"]),
+        (
+            "# pinned",
+            "\n    dest: ../home/x",
+            &["chartpatch.yaml:6", "leaves its folder"],
+        ),
         ("# pinned", "\n    dest: .GIT/hooks", &["enters `.git`"]),
-        ("# pinned", "\n    path: nowhere", &["no files below `nowhere`"]),
-        ("# pinned", "\npatches: [patches/gone.diff]", &["chartpatch.yaml:6", "is missing"]),
+        (
+            "# pinned",
+            "\n    path: nowhere",
+            &["no files below `nowhere`"],
+        ),
+        (
+            "# pinned",
+            "\npatches: [patches/gone.diff]",
+            &["chartpatch.yaml:6", "is missing"],
+        ),
     ] {
         world.write("chartpatch.yaml", world.manifest("").replace(old, new));
         refused(&world, 2, words);
@@ -44,9 +81,18 @@ fn archives() {
         (b"<html>".to_vec(), "not a gzip archive"),
         (good[..good.len() / 2].to_vec(), "corrupt"),
         (bad_checksum, "corrupt"),
-        (tgz("app/", &app("1.0.0").with("../../home/x", "")), "outside the chart's folder"),
-        (tgz("app/", &app("1.0.0").with(".git/config", "")), "enters `.git`"),
-        (tgz("app/", &app("1.0.0").without("Chart.yaml")), "no Chart.yaml"),
+        (
+            tgz("app/", &app("1.0.0").with("../../home/x", "")),
+            "outside the chart's folder",
+        ),
+        (
+            tgz("app/", &app("1.0.0").with(".git/config", "")),
+            "enters `.git`",
+        ),
+        (
+            tgz("app/", &app("1.0.0").without("Chart.yaml")),
+            "no Chart.yaml",
+        ),
     ] {
         world.server.publish_archive("app", "1.0.0", archive);
         refused(&world, 2, &["chartpatch.yaml:3", "app-1.0.0.tgz", words]);
@@ -62,26 +108,44 @@ fn archives() {
     );
     world.run("update --dry-run").ok();
     world.write("chartpatch.yaml", "charts: [{name: app, archive: a.tgz}]");
-    world.write("a.tgz", tgz("top/", &app("1.0.0").with_kind("key", 'l', "../../../home/.gitconfig")));
+    world.write(
+        "a.tgz",
+        tgz(
+            "top/",
+            &app("1.0.0").with_kind("key", 'l', "../../../home/.gitconfig"),
+        ),
+    );
     refused(&world, 2, &["charts/app/key", "leaves the package"]);
 }
 
 #[test]
 fn patches() {
     let world = World::vendored();
-    let change = |name: &str, old: &str| format!("--- {name}\n+++ {name}\n@@ -1 +1 @@\n-{old}\n+new\n");
+    let change =
+        |name: &str, old: &str| format!("--- {name}\n+++ {name}\n@@ -1 +1 @@\n-{old}\n+new\n");
     for (patch, code, words) in [
         (
             "--- a/values.yaml\n+++ b/values.yaml\n@@ -1,9 +1,2 @@\n-x\n".to_owned(),
             2,
             &["patches/p.diff:4", "ends before"][..],
         ),
-        (change("a/../home/.gitconfig", "[user]"), 2, &["patches/p.diff:1", "leaves its folder"]),
-        (change("a/chartpatch.yaml", "# Ours."), 1, &["patch-failed", "matches no vendored file"]),
+        (
+            change("a/../home/.gitconfig", "[user]"),
+            2,
+            &["patches/p.diff:1", "leaves its folder"],
+        ),
+        (
+            change("a/chartpatch.yaml", "# Ours."),
+            1,
+            &["patch-failed", "matches no vendored file"],
+        ),
         (
             change("a/values.yaml", "replicas: 5"),
             1,
-            &["patches/p.diff:3", "line 1 is `replicas: 1`, but the patch expects `replicas: 5`"],
+            &[
+                "patches/p.diff:3",
+                "line 1 is `replicas: 1`, but the patch expects `replicas: 5`",
+            ],
         ),
     ] {
         world.write("patches/p.diff", patch);
@@ -92,18 +156,42 @@ fn patches() {
 #[test]
 fn symlinks_and_locks() {
     for (script, words) in [
-        ("mv charts ../home && ln -s ../home/charts charts", "symlink"),
-        ("mv charts/app ../home && ln -s ../../home/app charts/app", "symlink"),
-        ("mv chartpatch.lock ../home && ln -s ../home/chartpatch.lock .", "symlink"),
-        ("mkdir patches && ln -s ../../home/.gitconfig patches/p.diff", "symlink"),
+        (
+            "mv charts ../home && ln -s ../home/charts charts",
+            "symlink",
+        ),
+        (
+            "mv charts/app ../home && ln -s ../../home/app charts/app",
+            "symlink",
+        ),
+        (
+            "mv chartpatch.lock ../home && ln -s ../home/chartpatch.lock .",
+            "symlink",
+        ),
+        (
+            "mkdir patches && ln -s ../../home/.gitconfig patches/p.diff",
+            "symlink",
+        ),
         (
             "ln -s ../home repo && echo 'charts: [{name: app, repo: repo, version: 1.0.0}]' > chartpatch.yaml && rm chartpatch.lock",
             "outside the repository",
         ),
-        ("sed -i.bak 's|dest: .*|dest: ../home|' chartpatch.lock", "leaves its folder"),
-        ("sed -i.bak 's|dest: .*|dest: patches|' chartpatch.lock", "its own files"),
-        ("sed -i.bak 's|values.yaml:|../../.git/config:|' chartpatch.lock", "chartpatch.lock:"),
-        ("sed -i.bak 's|format: 1|format: 9|' chartpatch.lock", "install a newer chartpatch"),
+        (
+            "sed -i.bak 's|dest: .*|dest: ../home|' chartpatch.lock",
+            "leaves its folder",
+        ),
+        (
+            "sed -i.bak 's|dest: .*|dest: patches|' chartpatch.lock",
+            "its own files",
+        ),
+        (
+            "sed -i.bak 's|values.yaml:|../../.git/config:|' chartpatch.lock",
+            "chartpatch.lock:",
+        ),
+        (
+            "sed -i.bak 's|format: 1|format: 9|' chartpatch.lock",
+            "install a newer chartpatch",
+        ),
         (": > chartpatch.lock", "no chartpatch lock"),
     ] {
         let world = World::vendored();
@@ -113,7 +201,10 @@ fn symlinks_and_locks() {
     // A link inside a dest is an edit like any other, and is replaced, never written through.
     let world = World::vendored();
     world.sh("rm -r charts/app/templates && ln -s ../../../home charts/app/templates && chartpatch update --force").ok();
-    assert_eq!((world.files("charts/app"), world.files("../home").len()), (app("1.0.0"), 1));
+    assert_eq!(
+        (world.files("charts/app"), world.files("../home").len()),
+        (app("1.0.0"), 1)
+    );
 }
 
 #[test]
@@ -125,7 +216,10 @@ fn names_that_another_system_cannot_hold() {
         let world = World::of(Sandbox::in_git(), &app("1.0.0").with(name, ""));
         world.sh(&format!("git config {setting} true")).ok();
         world.run_untouched("update").exits(2).says(words);
-        world.write("chartpatch.yaml", world.manifest(&format!("    remove: [{name}]\n")));
+        world.write(
+            "chartpatch.yaml",
+            world.manifest(&format!("    remove: [{name}]\n")),
+        );
         world.run("update").ok();
     }
 }
@@ -133,10 +227,20 @@ fn names_that_another_system_cannot_hold() {
 #[test]
 fn each_limit_names_itself_and_can_be_raised() {
     let mut world = World::of(Sandbox::bare(), &app("1.0.0").with("a/b/c/d/e", ""));
-    world.write("patches/p.diff", "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+new\n");
-    world.write("chartpatch.yaml", world.manifest("    remove: &none []\nignore: *none\n"));
-    world.server.put("/moved", world.server.get("/app-1.0.0.tgz").unwrap());
-    world.server.on(|request| (request.path() == "/app-1.0.0.tgz").then(|| Reply::redirect("/moved")));
+    world.write(
+        "patches/p.diff",
+        "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+new\n",
+    );
+    world.write(
+        "chartpatch.yaml",
+        world.manifest("    remove: &none []\nignore: *none\n"),
+    );
+    world
+        .server
+        .put("/moved", world.server.get("/app-1.0.0.tgz").unwrap());
+    world
+        .server
+        .on(|request| (request.path() == "/app-1.0.0.tgz").then(|| Reply::redirect("/moved")));
     for limit in [
         "download=99",
         "unpacked=99",
@@ -169,7 +273,9 @@ fn a_bomb_is_refused_by_its_header() {
     header.set_path("app/zeros").unwrap();
     header.set_size(1 << 40);
     header.set_cksum();
-    world.server.publish_archive("app", "1.0.0", gzip(header.as_bytes()));
+    world
+        .server
+        .publish_archive("app", "1.0.0", gzip(header.as_bytes()));
     refused(&world, 2, &["`unpacked` limit of 128 MiB"]);
 }
 
@@ -178,7 +284,11 @@ fn files_as_people_save_them() {
     let world = World::patched();
     let (clean, manifest) = (world.files(""), world.read("chartpatch.yaml"));
     let utf16 = |text: &str| {
-        [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<u8>>()
+        [0xfeff]
+            .into_iter()
+            .chain(text.encode_utf16())
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<u8>>()
     };
     type Saved<'a> = &'a dyn Fn(&str) -> Vec<u8>;
     let ways: [Saved; 4] = [
@@ -188,10 +298,17 @@ fn files_as_people_save_them() {
         &|text| text.replace("\n \n", "\n\n").into(),
     ];
     for (save, file) in ways.iter().flat_map(|save| {
-        ["chartpatch.yaml", "patches/1-scale.diff", "patches/2-spread.diff"].map(|file| (save, file))
+        [
+            "chartpatch.yaml",
+            "patches/1-scale.diff",
+            "patches/2-spread.diff",
+        ]
+        .map(|file| (save, file))
     }) {
         world.write(file, save(&world.read(file)));
-        world.sh("rm -r charts && chartpatch update && chartpatch check --strict").ok();
+        world
+            .sh("rm -r charts && chartpatch update && chartpatch check --strict")
+            .ok();
         assert_eq!(world.files("charts/app")["values.yaml"], clean[VALUES]);
         world.put(".", &clean);
     }
@@ -204,6 +321,9 @@ fn files_as_people_save_them() {
                 .replace(&world.server.url, &format!("{}/", world.server.url))
         ),
     );
-    world.write("chartpatch.lock", world.read("chartpatch.lock").replace('\n', "\r\n"));
+    world.write(
+        "chartpatch.lock",
+        world.read("chartpatch.lock").replace('\n', "\r\n"),
+    );
     world.run_untouched("update").ok();
 }

@@ -26,36 +26,60 @@ fn every_kind_of_drift_is_named_and_left_alone() {
         ),
         (&1.into(), &"failed".into(), &"upstream".into(), &15.into())
     );
-    world.run("check").says("edited by hand").says("  | -  level: info\n  | +  level: debug").omits("\u{1b}");
-    world.run("check --color always").says("\u{1b}[31m-  level: info");
+    world
+        .run("check")
+        .says("edited by hand")
+        .says("  | -  level: info\n  | +  level: debug")
+        .omits("\u{1b}");
+    world
+        .run("check --color always")
+        .says("\u{1b}[31m-  level: info");
 
     let edited = world.files("charts");
     world.write("../drift.diff", world.run_untouched("diff").exits(1).bytes);
-    world.sh("chartpatch update --force && chartpatch diff && git apply ../drift.diff").ok();
+    world
+        .sh("chartpatch update --force && chartpatch diff && git apply ../drift.diff")
+        .ok();
     assert_eq!(world.files("charts"), edited);
 }
 
 #[test]
 fn a_lock_rewritten_to_match_an_edit_does_not_pass() {
-    let (world, edited) = (World::vendored(), app("1.0.0").replacing("values.yaml", "info", "debug"));
+    let (world, edited) = (
+        World::vendored(),
+        app("1.0.0").replacing("values.yaml", "info", "debug"),
+    );
     world.put("charts/app", &edited);
-    world.edit("chartpatch.lock", &sha256(&app("1.0.0")["values.yaml"].1), &sha256(&edited["values.yaml"].1));
+    world.edit(
+        "chartpatch.lock",
+        &sha256(&app("1.0.0")["values.yaml"].1),
+        &sha256(&edited["values.yaml"].1),
+    );
     assert_eq!(
         world.json("check").exits(1).findings(),
-        [format!("modified {VALUES}"), "lock-stale chartpatch.lock".into()]
+        [
+            format!("modified {VALUES}"),
+            "lock-stale chartpatch.lock".into()
+        ]
     );
     world.run_untouched("update").exits(1).says("hand-edit");
 
     // Nor one that points at the edited chart elsewhere, even once the cache has that very archive.
     let elsewhere = Server::start();
     elsewhere.publish("app", "1.0.0", &edited);
-    world.write("../other/chartpatch.yaml", world.manifest("").replace(&world.server.url, &elsewhere.url));
+    world.write(
+        "../other/chartpatch.yaml",
+        world
+            .manifest("")
+            .replace(&world.server.url, &elsewhere.url),
+    );
     world.run("update ../other").ok();
     world.write(
         "chartpatch.lock",
-        world
-            .read("../other/chartpatch.lock")
-            .replace(&format!("repo: {}", elsewhere.url), &format!("repo: {}", world.server.url)),
+        world.read("../other/chartpatch.lock").replace(
+            &format!("repo: {}", elsewhere.url),
+            &format!("repo: {}", world.server.url),
+        ),
     );
     elsewhere.requests();
     for mode in ["check", "check --fresh"] {
@@ -69,16 +93,28 @@ fn a_locked_url_counts_only_for_its_own_version() {
     let world = World::new();
     world.server.publish("app", "0.9.0", &app("0.9.0"));
     world.sh("sed -i.bak s/1.0.0/0.9.0/ chartpatch.yaml && chartpatch update && mv chartpatch.yaml.bak chartpatch.yaml").ok();
-    world.edit("chartpatch.lock", "version: \"0.9.0\"", "version: \"1.0.0\"");
+    world.edit(
+        "chartpatch.lock",
+        "version: \"0.9.0\"",
+        "version: \"1.0.0\"",
+    );
     world.run("check").exits(1).says("upstream-changed");
 }
 
 #[test]
 fn what_a_lock_led_to_is_no_answer_for_others() {
     let (world, other) = (World::vendored(), app("1.0.0").with("smuggled", ""));
-    world.server.put("/incubator/app-1.0.0.tgz", tgz("app/", &other));
-    world.edit("chartpatch.lock", "/app-1.0.0.tgz", "/incubator/app-1.0.0.tgz");
-    world.sh("rm -r ../cache && ! chartpatch check && rm chartpatch.lock && chartpatch check").ok();
+    world
+        .server
+        .put("/incubator/app-1.0.0.tgz", tgz("app/", &other));
+    world.edit(
+        "chartpatch.lock",
+        "/app-1.0.0.tgz",
+        "/incubator/app-1.0.0.tgz",
+    );
+    world
+        .sh("rm -r ../cache && ! chartpatch check && rm chartpatch.lock && chartpatch check")
+        .ok();
 }
 
 #[test]
@@ -92,13 +128,19 @@ fn a_delisted_version_keeps_working_except_when_fresh() {
     world.server.requests();
     world.run("check").ok();
     assert_eq!(world.server.paths(), ["/app-1.0.0.tgz"]);
-    world.run("check --fresh").exits(2).says("no version 1.0.0").says("2.0.0");
+    world
+        .run("check --fresh")
+        .exits(2)
+        .says("no version 1.0.0")
+        .says("2.0.0");
 }
 
 #[test]
 fn a_republished_version_is_accepted_only_by_name() {
-    let (world, again) =
-        (World::patched(), app("1.0.0").replacing("templates/service.yaml", "name: app", "name: other"));
+    let (world, again) = (
+        World::patched(),
+        app("1.0.0").replacing("templates/service.yaml", "name: app", "name: other"),
+    );
     let old_digest = sha256(&world.server.get("/app-1.0.0.tgz").unwrap());
     world.server.publish("app", "1.0.0", &again);
     world.run("check").ok();
@@ -113,10 +155,14 @@ fn a_republished_version_is_accepted_only_by_name() {
             .says(&new_digest)
             .says("templates/service.yaml");
     }
-    world.sh(&world.run("check").hinted("chartpatch upgrade")).ok();
+    world
+        .sh(&world.run("check").hinted("chartpatch upgrade"))
+        .ok();
     world.run("check --strict --fresh").ok();
     assert!(
-        world.read("charts/app/templates/service.yaml").contains("other")
+        world
+            .read("charts/app/templates/service.yaml")
+            .contains("other")
             && world.read(VALUES).contains("spread: node")
     );
 }
@@ -125,12 +171,22 @@ fn a_republished_version_is_accepted_only_by_name() {
 fn the_same_files_packed_anew_only_warn_unless_there_is_a_digest() {
     let world = World::vendored();
     let digest = sha256(&world.server.get("/app-1.0.0.tgz").unwrap());
-    world.server.publish_archive("app", "1.0.0", tgz("other-top/", &app("1.0.0")));
-    assert_eq!(world.json("check --fresh").ok().findings(), ["repacked chartpatch.lock"]);
+    world
+        .server
+        .publish_archive("app", "1.0.0", tgz("other-top/", &app("1.0.0")));
+    assert_eq!(
+        world.json("check --fresh").ok().findings(),
+        ["repacked chartpatch.lock"]
+    );
     world.run("check --fresh --strict").exits(1);
-    world.write("chartpatch.yaml", world.manifest(&format!("    digest: sha256:{digest}\n")));
+    world.write(
+        "chartpatch.yaml",
+        world.manifest(&format!("    digest: sha256:{digest}\n")),
+    );
     world.run("check --fresh").exits(1).says("upstream-changed");
-    world.sh("chartpatch upgrade --to 1.0.0 && chartpatch check --fresh --strict").ok();
+    world
+        .sh("chartpatch upgrade --to 1.0.0 && chartpatch check --fresh --strict")
+        .ok();
     assert!(!world.read("chartpatch.yaml").contains(&digest));
 }
 
@@ -138,20 +194,31 @@ fn the_same_files_packed_anew_only_warn_unless_there_is_a_digest() {
 fn a_clean_tree_is_clean_however_it_came_to_be() {
     let world = World::new();
     world.put("charts/app", &app("1.0.0"));
-    assert_eq!(world.json("check").ok().findings(), ["unlocked chartpatch.yaml"]);
+    assert_eq!(
+        world.json("check").ok().findings(),
+        ["unlocked chartpatch.yaml"]
+    );
     world.run("update").ok();
     world.edit(VALUES, "info", "debug");
     world
         .sh("chartpatch diff > ../p || mkdir patches; mv ../p patches/p.diff && chartpatch check --strict")
         .ok();
-    world.write("chartpatch.yaml", world.manifest("    remove: [templates]\n"));
-    world.sh("rm -r charts/app/templates && chartpatch check --strict").ok();
+    world.write(
+        "chartpatch.yaml",
+        world.manifest("    remove: [templates]\n"),
+    );
+    world
+        .sh("rm -r charts/app/templates && chartpatch check --strict")
+        .ok();
 }
 
 #[test]
 fn warnings_fail_only_under_strict() {
     let world = World::vendored();
-    world.write("chartpatch.yaml", world.manifest("    remove: [nothing]\npatches: [patches/a.diff]\n"));
+    world.write(
+        "chartpatch.yaml",
+        world.manifest("    remove: [nothing]\npatches: [patches/a.diff]\n"),
+    );
     let patch = "--- a/values.yaml\n+++ b/values.yaml\n@@ -1,5 +1,5 @@\n other\n   name: app\n-  tag: stable\n+  tag: edge\n   pullPolicy: Always\n \n";
     world.write("patches/a.diff", patch);
     world.write("patches/b.yaml", patch);
@@ -159,9 +226,16 @@ fn warnings_fail_only_under_strict() {
     world.run("update").ok();
     assert_eq!(
         world.json("check").ok().findings(),
-        ["rule-unused chartpatch.yaml", "patch-fuzz patches/a.diff", "patch-unlisted patches/b.yaml"]
+        [
+            "rule-unused chartpatch.yaml",
+            "patch-fuzz patches/a.diff",
+            "patch-unlisted patches/b.yaml"
+        ]
     );
-    assert_eq!(world.json("check --strict").exits(1).package()["status"], "failed");
+    assert_eq!(
+        world.json("check --strict").exits(1).package()["status"],
+        "failed"
+    );
     assert_eq!(world.files("charts/app").len(), 4);
 }
 
@@ -171,17 +245,31 @@ fn what_helm_would_load_beside_a_dest_is_unmanaged() {
     world.sh("cp -r charts/app charts/app.old && mkdir charts/_x && touch charts/_x/y charts/.hidden charts/dep.tgz && ln -s app charts/link && echo '*.tgz' > .gitignore").ok();
     world.run("check").ok();
     world.write("Chart.yaml", "name: parent\n");
-    assert_eq!(world.json("check").exits(1).findings(), ["unmanaged charts/app.old"]);
-    world.run_untouched("update --force").ok().says("will report charts/app.old");
-    world.write("chartpatch.yaml", world.manifest("ignore: [charts/app.old]\n"));
+    assert_eq!(
+        world.json("check").exits(1).findings(),
+        ["unmanaged charts/app.old"]
+    );
+    world
+        .run_untouched("update --force")
+        .ok()
+        .says("will report charts/app.old");
+    world.write(
+        "chartpatch.yaml",
+        world.manifest("ignore: [charts/app.old]\n"),
+    );
     world.run("check --strict").ok();
 }
 
 #[test]
 fn packages_are_found_and_one_failure_stops_no_other() {
-    let world = World::of(Sandbox::in_git(), &app("1.0.0").with("ci/chartpatch.yaml", "not ours"));
+    let world = World::of(
+        Sandbox::in_git(),
+        &app("1.0.0").with("ci/chartpatch.yaml", "not ours"),
+    );
     world.sh("mkdir -p a/deep b c target/d && for p in a b target/d; do cp chartpatch.yaml $p; done && rm chartpatch.yaml && echo target > .gitignore && chartpatch update").ok();
-    world.sh("cp a/chartpatch.lock c && echo x >> b/charts/app/values.yaml").ok();
+    world
+        .sh("cp a/chartpatch.lock c && echo x >> b/charts/app/values.yaml")
+        .ok();
     let statuses = |run: Run| {
         run.json()["packages"]
             .as_array()
@@ -190,14 +278,32 @@ fn packages_are_found_and_one_failure_stops_no_other() {
             .map(|package| format!("{} {}", package["path"], package["status"]).replace('"', ""))
             .collect::<Vec<_>>()
     };
-    assert_eq!(statuses(world.json("check").exits(2)), ["a ok", "b failed", "c error"]);
-    for arguments in ["-C a/deep check", "check a/charts/app/values.yaml a", "-C b check ../a/charts/app/ci"]
-    {
-        assert_eq!(statuses(world.json(arguments).ok()), ["a ok"], "{arguments}");
+    assert_eq!(
+        statuses(world.json("check").exits(2)),
+        ["a ok", "b failed", "c error"]
+    );
+    for arguments in [
+        "-C a/deep check",
+        "check a/charts/app/values.yaml a",
+        "-C b check ../a/charts/app/ci",
+    ] {
+        assert_eq!(
+            statuses(world.json(arguments).ok()),
+            ["a ok"],
+            "{arguments}"
+        );
     }
-    world.sh(&world.run("check b").hinted("chartpatch -C b update")).ok();
-    world.run("check a/typo").exits(2).says("found no chartpatch.yaml");
-    assert_eq!(Sandbox::bare().json("check").exits(2).findings(), ["invalid -"]);
+    world
+        .sh(&world.run("check b").hinted("chartpatch -C b update"))
+        .ok();
+    world
+        .run("check a/typo")
+        .exits(2)
+        .says("found no chartpatch.yaml");
+    assert_eq!(
+        Sandbox::bare().json("check").exits(2).findings(),
+        ["invalid -"]
+    );
 }
 
 #[test]
@@ -205,6 +311,9 @@ fn a_hint_stays_within_the_chart_that_was_asked_for() {
     let world = World::vendored();
     world.edit(VALUES, "level: info", "level: debug");
     let run = world.run("check --chart app").exits(1);
-    run.says("`chartpatch --chart app patch new NAME`").says("`chartpatch --chart app update --force`");
-    world.sh("chartpatch --chart app update --force && chartpatch check").ok();
+    run.says("`chartpatch --chart app patch new NAME`")
+        .says("`chartpatch --chart app update --force`");
+    world
+        .sh("chartpatch --chart app update --force && chartpatch check")
+        .ok();
 }

@@ -7,7 +7,9 @@ pub(crate) const BASIC: &str = "Basic bWU6czNjcmV0";
 
 fn private() -> World {
     let world = World::new();
-    world.server.on(|request| (request.header("authorization") != BASIC).then(|| Reply::status(401)));
+    world
+        .server
+        .on(|request| (request.header("authorization") != BASIC).then(|| Reply::status(401)));
     world
 }
 
@@ -19,7 +21,12 @@ fn store_in_helm(world: &World, url: &str, more: &str) {
 fn each_place_works_and_nothing_leaks() {
     let ways: [fn(&mut World); 5] = [
         |world| store_in_helm(world, &world.server.url, ""),
-        |world| world.write("../home/.netrc", "machine 127.0.0.1 login me password s3cret"),
+        |world| {
+            world.write(
+                "../home/.netrc",
+                "machine 127.0.0.1 login me password s3cret",
+            )
+        },
         |world| world.edit("chartpatch.yaml", "http://", "http://me:s3cret@"),
         |world| {
             [
@@ -31,14 +38,24 @@ fn each_place_works_and_nothing_leaks() {
             .for_each(|(name, value)| world.set(&format!("CHARTPATCH_AUTH_CI_{name}"), value))
         },
         |world| {
-            world.edit("chartpatch.yaml", &world.server.url, "https://origin:wrong@charts.invalid");
-            world.set("CHARTPATCH_MIRRORS", format!("https://charts.invalid={}", world.server.url));
+            world.edit(
+                "chartpatch.yaml",
+                &world.server.url,
+                "https://origin:wrong@charts.invalid",
+            );
+            world.set(
+                "CHARTPATCH_MIRRORS",
+                format!("https://charts.invalid={}", world.server.url),
+            );
             store_in_helm(world, &world.server.url, "");
         },
     ];
     for way in ways {
         let mut world = private();
-        world.set("HELM_CONFIG_HOME", world.root.join("home/helm").display().to_string());
+        world.set(
+            "HELM_CONFIG_HOME",
+            world.root.join("home/helm").display().to_string(),
+        );
         world
             .run("update")
             .exits(2)
@@ -48,9 +65,15 @@ fn each_place_works_and_nothing_leaks() {
             .says("CHARTPATCH_AUTH");
         way(&mut world);
         world.sh("chartpatch update && chartpatch check --fresh && chartpatch list && chartpatch list --format json").ok().omits("s3cret");
-        world.sh("grep -rl -e s3cret -e bWU6czNjcmV0 chartpatch.lock ../cache").exits(1);
+        world
+            .sh("grep -rl -e s3cret -e bWU6czNjcmV0 chartpatch.lock ../cache")
+            .exits(1);
         world.server.on(|_| Some(Reply::status(401)));
-        world.run("check --fresh").exits(2).says("were refused").omits("s3cret");
+        world
+            .run("check --fresh")
+            .exits(2)
+            .says("were refused")
+            .omits("s3cret");
     }
 }
 
@@ -58,8 +81,15 @@ fn each_place_works_and_nothing_leaks() {
 fn another_port_gets_none_by_redirect_or_by_index() {
     for (by_redirect, pass_all) in [(true, false), (true, true), (false, false), (false, true)] {
         let (mut world, storage) = (private(), Server::start());
-        world.set("HELM_CONFIG_HOME", world.root.join("home/helm").display().to_string());
-        store_in_helm(&world, &world.server.url, &format!(", pass_credentials_all: {pass_all}"));
+        world.set(
+            "HELM_CONFIG_HOME",
+            world.root.join("home/helm").display().to_string(),
+        );
+        store_in_helm(
+            &world,
+            &world.server.url,
+            &format!(", pass_credentials_all: {pass_all}"),
+        );
         world.write(
             "../home/.netrc",
             "machine 127.0.0.1 login me password s3cret\ndefault login me password s3cret",
@@ -70,10 +100,18 @@ fn another_port_gets_none_by_redirect_or_by_index() {
             String::from_utf8(world.server.get("/index.yaml").unwrap()).unwrap(),
         );
         if by_redirect {
-            world.server.queue("/app-1.0.0.tgz", vec![Reply::redirect(&format!("{there}?signature=s3cret"))]);
+            world.server.queue(
+                "/app-1.0.0.tgz",
+                vec![Reply::redirect(&format!("{there}?signature=s3cret"))],
+            );
         } else {
-            let index = index.replace("app-1.0.0.tgz", &format!("{there}?code=s3cret&token=s3cret"));
-            world.server.queue("/index.yaml", vec![Reply::ok(index).header("ETag", "x")]);
+            let index = index.replace(
+                "app-1.0.0.tgz",
+                &format!("{there}?code=s3cret&token=s3cret"),
+            );
+            world
+                .server
+                .queue("/index.yaml", vec![Reply::ok(index).header("ETag", "x")]);
         }
         world.run("update").ok();
         assert_eq!(
@@ -87,7 +125,10 @@ fn another_port_gets_none_by_redirect_or_by_index() {
 #[test]
 fn credentials_for_another_host_or_path_are_not_sent() {
     let mut world = private();
-    world.set("HELM_CONFIG_HOME", world.root.join("home/helm").display().to_string());
+    world.set(
+        "HELM_CONFIG_HOME",
+        world.root.join("home/helm").display().to_string(),
+    );
     store_in_helm(&world, &format!("{}/other", world.server.url), "");
     world.set("CHARTPATCH_AUTH_HOST", "127.0.0.1");
     world.set("CHARTPATCH_AUTH_TOKEN", "s3cret");

@@ -13,7 +13,12 @@ fn the_example_is_clean_and_up_to_date() {
 
 #[test]
 fn the_transcripts_are_real_output() {
-    for page in ["README.md", "docs/patching.md", "docs/upgrading.md", "docs/migrating.md"] {
+    for page in [
+        "README.md",
+        "docs/patching.md",
+        "docs/upgrading.md",
+        "docs/migrating.md",
+    ] {
         Sandbox::example().replay(page);
     }
 }
@@ -23,11 +28,14 @@ fn the_docs_list_every_finding_and_limit() {
     let (sandbox, page) = (Sandbox::example(), |name: &str| {
         std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
     });
-    for rule in
-        sandbox.run("check --format sarif").json()["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap()
+    for rule in sandbox.run("check --format sarif").json()["runs"][0]["tool"]["driver"]["rules"]
+        .as_array()
+        .unwrap()
     {
-        let (code, meaning) =
-            (rule["id"].as_str().unwrap(), rule["shortDescription"]["text"].as_str().unwrap());
+        let (code, meaning) = (
+            rule["id"].as_str().unwrap(),
+            rule["shortDescription"]["text"].as_str().unwrap(),
+        );
         assert!(
             page("results.md")
                 .lines()
@@ -36,8 +44,17 @@ fn the_docs_list_every_finding_and_limit() {
         );
     }
     let refusal = sandbox.sh("CHARTPATCH_LIMITS=x chartpatch check").err;
-    for name in refusal.split("the names are ").nth(1).unwrap().trim().split(", ") {
-        assert!(page("promises.md").contains(&format!("| `{name}` |")), "{name}");
+    for name in refusal
+        .split("the names are ")
+        .nth(1)
+        .unwrap()
+        .trim()
+        .split(", ")
+    {
+        assert!(
+            page("promises.md").contains(&format!("| `{name}` |")),
+            "{name}"
+        );
     }
 }
 
@@ -48,10 +65,27 @@ fn the_library_checks_and_updates() {
     sandbox.sh("rm patches/02*").ok();
     let report = package.check();
     assert_eq!(
-        (report.status(), report.verified(), report.findings()[0].code()),
+        (
+            report.status(),
+            report.verified(),
+            report.findings()[0].code()
+        ),
         (Status::Failed, Some(Verified::Upstream), Code::Modified)
     );
-    assert_eq!(report.findings()[0].path(), Some("fixtures/vendored/webhook/templates/deployment.yaml"));
-    assert_eq!((package.update().status(), package.check().status()), (Status::Ok, Status::Ok));
-    assert_eq!(Package::open(sandbox.path("../home")).err().unwrap().finding().code(), Code::Invalid);
+    assert_eq!(
+        report.findings()[0].path(),
+        Some("fixtures/vendored/webhook/templates/deployment.yaml")
+    );
+    assert_eq!(
+        (package.update().status(), package.check().status()),
+        (Status::Ok, Status::Ok)
+    );
+    assert_eq!(
+        Package::open(sandbox.path("../home"))
+            .err()
+            .unwrap()
+            .finding()
+            .code(),
+        Code::Invalid
+    );
 }

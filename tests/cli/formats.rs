@@ -6,13 +6,20 @@ use crate::support::*;
 /// A fixture as a package. Its special files are stored under other names, so that no command takes it for one.
 fn stored(name: &str) -> Sandbox {
     let sandbox = Sandbox::bare();
-    let files = sandbox.files(&format!("{}/tests/cli/formats/{name}", env!("CARGO_MANIFEST_DIR")));
+    let files = sandbox.files(&format!(
+        "{}/tests/cli/formats/{name}",
+        env!("CARGO_MANIFEST_DIR")
+    ));
     sandbox.put(
         ".",
         &files
             .into_iter()
             .map(|(path, file)| {
-                (path.replace("stored.", "chartpatch.").replace("state/", ".chartpatch/"), file)
+                (
+                    path.replace("stored.", "chartpatch.")
+                        .replace("state/", ".chartpatch/"),
+                    file,
+                )
             })
             .collect(),
     );
@@ -22,7 +29,10 @@ fn stored(name: &str) -> Sandbox {
 #[test]
 fn a_manifest_a_lock_and_a_patch_of_format_1() {
     let sandbox = stored("1/clean");
-    sandbox.run("check --offline --strict").ok().says("3 files match the lock's upstream plus 1 patch");
+    sandbox
+        .run("check --offline --strict")
+        .ok()
+        .says("3 files match the lock's upstream plus 1 patch");
     sandbox.sh("git init -q").ok();
     sandbox.commit();
     sandbox.edit("patches/tag.diff", "ours", "new");
@@ -43,7 +53,11 @@ fn an_unfinished_upgrade_of_format_1() {
         .sh("chartpatch upgrade --continue && chartpatch check --offline --strict")
         .ok()
         .says("1.0.0 -> 2.0.0");
-    assert!(sandbox.read("patches/tag.diff").contains("-tag: v2\n+tag: both\n"));
+    assert!(
+        sandbox
+            .read("patches/tag.diff")
+            .contains("-tag: v2\n+tag: both\n")
+    );
 }
 
 #[test]
@@ -51,5 +65,10 @@ fn a_journal_of_format_1() {
     let sandbox = stored("1/killed");
     sandbox.run("check").exits(1).says("interrupted");
     sandbox.run("patch drop none --offline").exits(2);
-    assert_eq!(sandbox.files(""), stored("1/clean").files("").replacing("patches/tag.diff", "ours", "new"));
+    assert_eq!(
+        sandbox.files(""),
+        stored("1/clean")
+            .files("")
+            .replacing("patches/tag.diff", "ours", "new")
+    );
 }

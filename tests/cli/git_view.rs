@@ -4,20 +4,32 @@ use crate::support::*;
 
 #[test]
 fn converted_line_ends_are_no_drift() {
-    for setting in ["git config core.autocrlf true", "echo '* text=auto eol=crlf' > .gitattributes"] {
+    for setting in [
+        "git config core.autocrlf true",
+        "echo '* text=auto eol=crlf' > .gitattributes",
+    ] {
         let world = World::patched();
-        world.sh(&format!("{setting} && rm -r chart* patches && git checkout -q .")).ok();
-        assert!(world.read(VALUES).contains("\r\n") && world.read("patches/1-scale.diff").contains("\r\n"));
+        world
+            .sh(&format!(
+                "{setting} && rm -r chart* patches && git checkout -q ."
+            ))
+            .ok();
+        assert!(
+            world.read(VALUES).contains("\r\n")
+                && world.read("patches/1-scale.diff").contains("\r\n")
+        );
         world.run_untouched("update").ok();
         world.forget_cache();
-        world.sh("chartpatch check --strict --offline && chartpatch check --strict").ok();
+        world
+            .sh("chartpatch check --strict --offline && chartpatch check --strict")
+            .ok();
         world.record("log", VALUES, "info", "debug");
-        assert!(
-            world
-                .read("patches/3-log.diff")
-                .contains("@@\n resources: {}\n \n log:\n-  level: info\n+  level: debug\n   format: text\n")
-        );
-        world.sh("git add -A && chartpatch check --strict --staged").ok();
+        assert!(world.read("patches/3-log.diff").contains(
+            "@@\n resources: {}\n \n log:\n-  level: info\n+  level: debug\n   format: text\n"
+        ));
+        world
+            .sh("git add -A && chartpatch check --strict --staged")
+            .ok();
     }
     let world = World::vendored();
     world.write(VALUES, world.read(VALUES).replace('\n', "\r\n"));
@@ -26,14 +38,23 @@ fn converted_line_ends_are_no_drift() {
 
 #[test]
 fn a_file_that_git_would_normalise_is_untrackable() {
-    let world = World::of(Sandbox::in_git(), &app("1.0.0").with("my notes.txt", "a\r\n"));
-    world.sh("git config core.autocrlf input && chartpatch update").ok().says("will report");
+    let world = World::of(
+        Sandbox::in_git(),
+        &app("1.0.0").with("my notes.txt", "a\r\n"),
+    );
+    world
+        .sh("git config core.autocrlf input && chartpatch update")
+        .ok()
+        .says("will report");
     let finding = ["untrackable charts/app/my notes.txt"];
     assert_eq!(world.json("check").exits(1).findings(), finding);
     world.sh("git add -A").ok();
     assert_eq!(world.json("check --staged").exits(1).findings(), finding);
     world.forget_cache();
-    assert_eq!(world.json("check --staged --offline").exits(1).findings(), finding);
+    assert_eq!(
+        world.json("check --staged --offline").exits(1).findings(),
+        finding
+    );
     world.write(".gitattributes", world.run("check").hinted("/charts"));
     world
         .sh("git add --renormalize . && chartpatch check --strict && chartpatch check --strict --staged")
@@ -47,33 +68,63 @@ fn a_file_that_git_would_ignore_is_untrackable() {
         world.write(".gitignore", format!("{rule}\n"));
         world.run("update").ok();
         let run = world.run("check").exits(1).says("untrackable");
-        world.sh("git add -A && chartpatch check --staged --strict").exits(1).omits("missing");
+        world
+            .sh("git add -A && chartpatch check --staged --strict")
+            .exits(1)
+            .omits("missing");
         world.write(".gitignore", format!("{rule}\n{}\n", run.hinted("!/")));
-        world.sh("chartpatch check --strict && git add -A && chartpatch check --strict --staged").ok();
+        world
+            .sh("chartpatch check --strict && git add -A && chartpatch check --strict --staged")
+            .ok();
     }
 }
 
 #[test]
 fn an_ignored_stray_file_only_warns_and_survives() {
     let world = World::vendored();
-    world.sh("echo '*.swp' > .gitignore && echo mine > charts/app/.values.yaml.swp").ok();
-    assert_eq!(world.json("check").ok().findings(), ["stray charts/app/.values.yaml.swp"]);
+    world
+        .sh("echo '*.swp' > .gitignore && echo mine > charts/app/.values.yaml.swp")
+        .ok();
+    assert_eq!(
+        world.json("check").ok().findings(),
+        ["stray charts/app/.values.yaml.swp"]
+    );
     world.run_untouched("update --force").ok();
-    world.sh("git add -f charts && chartpatch check").exits(1).says("extra");
+    world
+        .sh("git add -f charts && chartpatch check")
+        .exits(1)
+        .says("extra");
 }
 
 #[test]
 fn a_nearer_rule_can_take_a_file_back_from_being_ignored() {
-    let world = World::of(Sandbox::in_git(), &app("1.0.0").with(".gitignore", "!values.yaml\n"));
-    world.sh("echo 'values.*' > .gitignore && chartpatch update && chartpatch check --strict").ok();
+    let world = World::of(
+        Sandbox::in_git(),
+        &app("1.0.0").with(".gitignore", "!values.yaml\n"),
+    );
+    world
+        .sh("echo 'values.*' > .gitignore && chartpatch update && chartpatch check --strict")
+        .ok();
 }
 
 #[test]
 fn where_git_ignores_modes_its_index_decides() {
     let world = World::vendored();
-    world.sh("git config core.fileMode false && chmod -R +x charts && chartpatch check --strict").ok();
+    world
+        .sh("git config core.fileMode false && chmod -R +x charts && chartpatch check --strict")
+        .ok();
     world.run_untouched("update").ok();
-    world.sh(&format!("git update-index --chmod=+x {VALUES}")).ok();
-    world.sh(&format!("{} && chartpatch check", world.run("check").exits(1).hinted("git update-index"))).ok();
-    world.sh("git -c core.fileMode=true -c 'alias.x=!chartpatch check' x").exits(1).says("error[mode]");
+    world
+        .sh(&format!("git update-index --chmod=+x {VALUES}"))
+        .ok();
+    world
+        .sh(&format!(
+            "{} && chartpatch check",
+            world.run("check").exits(1).hinted("git update-index")
+        ))
+        .ok();
+    world
+        .sh("git -c core.fileMode=true -c 'alias.x=!chartpatch check' x")
+        .exits(1)
+        .says("error[mode]");
 }

@@ -11,20 +11,34 @@ fn cut_off(world: &World) {
 fn the_lock_proves_the_tree_and_names_the_drift() {
     for sandbox in [Sandbox::bare(), Sandbox::in_git()] {
         let world = World::of(sandbox, &app("1.0.0"));
-        world.sh("chartpatch update && rm charts/app/templates/service.yaml").ok();
+        world
+            .sh("chartpatch update && rm charts/app/templates/service.yaml")
+            .ok();
         world.record("1-a", VALUES, "replicas: 1", "replicas: 2\nspread: zone");
         world.record("b", VALUES, "spread: zone", "spread: node");
         world.sh("git add -A || true").ok();
-        assert_eq!(world.json("check --offline").ok().package()["verified"], "upstream");
+        assert_eq!(
+            world.json("check --offline").ok().package()["verified"],
+            "upstream"
+        );
         cut_off(&world);
         assert_eq!(
-            world.run_untouched("check --offline --strict --format json").ok().package()["verified"],
+            world
+                .run_untouched("check --offline --strict --format json")
+                .ok()
+                .package()["verified"],
             "lock"
         );
         let clean = world.files("");
         for (change, finding) in [
-            ("echo x >> charts/app/Chart.yaml", "modified charts/app/Chart.yaml"),
-            ("echo x >> charts/app/values.yaml", "modified charts/app/values.yaml"),
+            (
+                "echo x >> charts/app/Chart.yaml",
+                "modified charts/app/Chart.yaml",
+            ),
+            (
+                "echo x >> charts/app/values.yaml",
+                "modified charts/app/values.yaml",
+            ),
             (
                 "sed -i.bak s/node/rack/ charts/app/values.yaml && rm charts/app/*.bak",
                 "modified charts/app/values.yaml",
@@ -34,10 +48,17 @@ fn the_lock_proves_the_tree_and_names_the_drift() {
                 "modified charts/app/values.yaml",
             ),
             ("rm patches/2-b.diff", "modified charts/app/values.yaml"),
-            ("rm charts/app/values.yaml", "missing charts/app/values.yaml"),
+            (
+                "rm charts/app/values.yaml",
+                "missing charts/app/values.yaml",
+            ),
         ] {
             world.sh(change).ok();
-            assert_eq!(world.json("check --offline").exits(1).findings(), [finding], "{change}");
+            assert_eq!(
+                world.json("check --offline").exits(1).findings(),
+                [finding],
+                "{change}"
+            );
             world.put(".", &clean);
         }
         world.sh("mv patches/2-b.diff patches/0-b.diff").ok();
@@ -53,7 +74,10 @@ fn the_lock_proves_the_tree_and_names_the_drift() {
 #[test]
 fn repeated_blocks_fool_it_in_neither_direction() {
     let (block, ours) = ("a\nb\nlevel: info\nc\nd\n", "a\nb\nlevel: debug\nc\nd\n");
-    let world = World::of(Sandbox::bare(), &app("1.0.0").with("f", [ours, block, block].concat()));
+    let world = World::of(
+        Sandbox::bare(),
+        &app("1.0.0").with("f", [ours, block, block].concat()),
+    );
     // The hunk lands on the second block, but reversed it would fit the first.
     world.write(
         "patches/p.diff",
@@ -65,8 +89,15 @@ fn repeated_blocks_fool_it_in_neither_direction() {
     // This tree reverses to the locked file too, but is not what the patch makes of it.
     world.write("charts/app/f", [ours, block, ours].concat());
     for hint in ["[10]", "[-7]", "[2147483647]"] {
-        world.sh(&format!("sed -i.bak 's/offsets: [^}}]*/offsets: {hint}/' chartpatch.lock")).ok();
-        assert_eq!(world.json("check --offline").exits(1).findings(), ["modified charts/app/f"]);
+        world
+            .sh(&format!(
+                "sed -i.bak 's/offsets: [^}}]*/offsets: {hint}/' chartpatch.lock"
+            ))
+            .ok();
+        assert_eq!(
+            world.json("check --offline").exits(1).findings(),
+            ["modified charts/app/f"]
+        );
     }
 }
 
@@ -76,7 +107,11 @@ fn the_other_commands_work_from_what_can_be_recovered() {
     cut_off(&world);
     world.edit(VALUES, "spread: node", "spread: rack");
     world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");
-    world.run("diff --offline").exits(1).says("-spread: node\n+spread: rack").says("-    type: Recreate");
+    world
+        .run("diff --offline")
+        .exits(1)
+        .says("-spread: node\n+spread: rack")
+        .says("-    type: Recreate");
     world.sh(&format!("chartpatch --offline patch new roll {DEPLOYMENT} && chartpatch --offline patch refresh && chartpatch --offline patch export roll && chartpatch list")).ok();
     world.edit("patches/2-spread.diff", "+spread: rack", "+spread: row");
     world.sh("chartpatch update --offline && chartpatch --offline patch drop roll && rm -r charts && chartpatch update --offline").ok();
@@ -93,9 +128,15 @@ fn the_other_commands_work_from_what_can_be_recovered() {
 #[test]
 fn what_cannot_be_had_is_unverified() {
     let world = World::of(Sandbox::bare(), &app("1.0.0"));
-    assert_eq!(world.json("check --offline").exits(2).findings(), ["unverified chartpatch.yaml"]);
+    assert_eq!(
+        world.json("check --offline").exits(2).findings(),
+        ["unverified chartpatch.yaml"]
+    );
     world.sh("chartpatch update && rm -r charts").ok();
     cut_off(&world);
-    world.run_untouched("update --offline").exits(2).says("unverified");
+    world
+        .run_untouched("update --offline")
+        .exits(2)
+        .says("unverified");
     world.run("check --offline --fresh").exits(2);
 }

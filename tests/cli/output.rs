@@ -5,7 +5,11 @@ use crate::support::*;
 /// A package with a file whose name and content try to break out.
 fn hostile() -> World {
     let world = World::vendored();
-    world.edit(VALUES, "level: info", "level: \u{1b}[2J\n::error::x\n```\n</details>##[group]\r::warning::y");
+    world.edit(
+        VALUES,
+        "level: info",
+        "level: \u{1b}[2J\n::error::x\n```\n</details>##[group]\r::warning::y",
+    );
     world.write("charts/app/a,b\n::notice::`<img>`\u{1b}.yaml", "x");
     world
 }
@@ -21,10 +25,16 @@ fn names_and_contents_stay_text() {
             .omits("\r")
             .omits("##[")
             .out;
-        let commands = out.lines().filter(|line| line.trim_start().starts_with("::")).count();
+        let commands = out
+            .lines()
+            .filter(|line| line.trim_start().starts_with("::"))
+            .count();
         assert_eq!(commands, if format == "github" { 2 } else { 0 }, "{out}");
     }
-    world.run("check --format markdown").says("````diff\n").says("`` charts/app/a,b\\n::notice::`<img>`");
+    world
+        .run("check --format markdown")
+        .says("````diff\n")
+        .says("`` charts/app/a,b\\n::notice::`<img>`");
     world.run("diff --color always").omits("\u{1b}[2J");
     world.run("diff").says("\u{1b}[2J");
 }
@@ -32,14 +42,21 @@ fn names_and_contents_stay_text() {
 #[test]
 fn github_gets_annotations_and_a_summary() {
     let mut world = hostile();
-    world.set("GITHUB_STEP_SUMMARY", world.root.join("summary").display().to_string());
+    world.set(
+        "GITHUB_STEP_SUMMARY",
+        world.root.join("summary").display().to_string(),
+    );
     world.write("../summary", "earlier\n");
     world
         .run("check --format github")
         .exits(1)
         .says("::error file=charts/app/values.yaml,line=15,title=chartpatch%3A modified::")
         .says("file=charts/app/a%2Cb%0A%3A%3Anotice");
-    assert!(world.read("../summary").starts_with("earlier\n## chartpatch check\n\n1 package: 1 failed\n"));
+    assert!(
+        world
+            .read("../summary")
+            .starts_with("earlier\n## chartpatch check\n\n1 package: 1 failed\n")
+    );
 }
 
 #[test]
@@ -63,7 +80,10 @@ fn sarif_and_gitlab_have_stable_ids() {
     world.edit(VALUES, "replicas: 1", "replicas: 2");
     let again = world.run("check --format gitlab").json();
     assert_eq!(
-        (&again[1]["fingerprint"], &again[1]["location"]["lines"]["begin"]),
+        (
+            &again[1]["fingerprint"],
+            &again[1]["location"]["lines"]["begin"]
+        ),
         (&gitlab[1]["fingerprint"], &1.into())
     );
 }
@@ -73,16 +93,24 @@ fn a_long_diff_is_cut_and_a_closed_pipe_keeps_the_verdict() {
     let world = World::vendored();
     world.write(VALUES, "line\n".repeat(100_000));
     assert!(world.run("check").exits(1).says("more").out.lines().count() < 30);
-    world.sh("(chartpatch diff || echo exit $? >&2) | head -1").says("exit 1");
+    world
+        .sh("(chartpatch diff || echo exit $? >&2) | head -1")
+        .says("exit 1");
     if cfg!(target_os = "linux") {
-        world.run("diff > /dev/full").exits(2).says("cannot write the output");
+        world
+            .run("diff > /dev/full")
+            .exits(2)
+            .says("cannot write the output");
     }
 }
 
 #[test]
 fn housekeeping() {
     let world = World::vendored();
-    assert_eq!(world.run("cache dir").ok().out.trim(), world.env["CHARTPATCH_CACHE_DIR"]);
+    assert_eq!(
+        world.run("cache dir").ok().out.trim(),
+        world.env["CHARTPATCH_CACHE_DIR"]
+    );
     world.run("cache prune").ok().says("removed 0 files");
     world.sh("touch ../cache/mine && touch -t 200001010000 ../cache/*/* && chartpatch check && chartpatch cache prune").ok().says("removed 1 file");
     world.run("cache prune --all").ok().says("removed 2 files");

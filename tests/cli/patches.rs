@@ -6,7 +6,9 @@ use crate::support::*;
 #[track_caller]
 fn rebuilds(world: &World) {
     let tree = world.files("charts");
-    world.sh("chartpatch check --strict && rm -r charts && chartpatch update --force").ok();
+    world
+        .sh("chartpatch check --strict && rm -r charts && chartpatch update --force")
+        .ok();
     assert_eq!(world.files("charts"), tree);
 }
 
@@ -23,14 +25,19 @@ fn new_records_the_named_files_and_continues_the_numbers() {
     assert!(world.read("patches/10_roll.diff").starts_with(
         "Roll out\n\nBug: https://example.com/7\n\ndiff --git a/charts/app/templates/deployment.yaml b/"
     ));
-    assert_eq!(world.json("update").exits(1).findings(), [format!("hand-edit {VALUES}")]);
+    assert_eq!(
+        world.json("update").exits(1).findings(),
+        [format!("hand-edit {VALUES}")]
+    );
     world.run("patch new port").ok();
     assert_eq!(world.read("chartpatch.yaml"), world.manifest(""));
     rebuilds(&world);
     let listed = world.json("list").ok().package()["patches"][1].clone();
     let want = serde_json::json!({"order": 2, "path": "patches/10_roll.diff", "subject": "Roll out", "files": [DEPLOYMENT], "added": 1, "removed": 1, "fuzz": 0, "upstream": "forwarded", "forwarded": null, "bug": "https://example.com/7"});
     assert_eq!(listed, want);
-    world.run("list").says("+1 -1  fuzz 0  upstream: forwarded https://example.com/7  Roll out");
+    world
+        .run("list")
+        .says("+1 -1  fuzz 0  upstream: forwarded https://example.com/7  Roll out");
 }
 
 #[test]
@@ -43,7 +50,9 @@ fn new_writes_a_list_where_the_default_order_would_be_wrong() {
         world.manifest("patches:\n  - patches/zoo.diff\n  - patches/ant.diff\n")
     );
     rebuilds(&world);
-    world.sh("chartpatch patch drop ant && chartpatch patch drop patches/zoo.diff").ok();
+    world
+        .sh("chartpatch patch drop ant && chartpatch patch drop patches/zoo.diff")
+        .ok();
     assert_eq!(
         (world.read("chartpatch.yaml"), world.files("charts/app")),
         (world.manifest("patches: []\n"), app("1.0.0"))
@@ -53,8 +62,13 @@ fn new_writes_a_list_where_the_default_order_would_be_wrong() {
 #[test]
 fn new_works_before_a_lock_and_through_a_symlinked_folder() {
     let world = World::new();
-    world.put("charts/app", &app("1.0.0").without("templates/service.yaml"));
-    world.sh("ln -s work ../link && cd ../link/charts && chartpatch patch new gone").ok();
+    world.put(
+        "charts/app",
+        &app("1.0.0").without("templates/service.yaml"),
+    );
+    world
+        .sh("ln -s work ../link && cd ../link/charts && chartpatch patch new gone")
+        .ok();
     assert!(world.read("patches/gone.diff").starts_with("diff --git a/charts/app/templates/service.yaml b/charts/app/templates/service.yaml\ndeleted file mode"));
     rebuilds(&world);
 }
@@ -63,12 +77,19 @@ fn new_works_before_a_lock_and_through_a_symlinked_folder() {
 fn a_file_that_is_behind_is_never_recorded() {
     let world = World::patched();
     world.edit("patches/2-spread.diff", "+spread: node", "+spread: rack");
-    world.run_untouched("patch new x").exits(2).says("only behind");
+    world
+        .run_untouched("patch new x")
+        .exits(2)
+        .says("only behind");
     world.record("roll", DEPLOYMENT, "Recreate", "RollingUpdate");
     assert!(!world.read("patches/3-roll.diff").contains("spread"));
     world.edit(VALUES, "info", "debug");
     for command in ["patch new x", "patch refresh"] {
-        world.run_untouched(command).exits(1).says("also behind").says("--force");
+        world
+            .run_untouched(command)
+            .exits(1)
+            .says("also behind")
+            .says("--force");
     }
     world.edit(VALUES, "debug", "info");
     world.run("update").ok();
@@ -78,27 +99,56 @@ fn a_file_that_is_behind_is_never_recorded() {
 #[test]
 fn bad_requests_change_nothing() {
     let world = World::patched();
-    world.run_untouched("patch new x").exits(2).says("no hand edit");
+    world
+        .run_untouched("patch new x")
+        .exits(2)
+        .says("no hand edit");
     world.edit(VALUES, "spread: node", "spread: rack");
     for (arguments, code, words) in [
         ("new ../x", 2, "not a plain file name"),
         ("new scale", 2, "exists"),
-        ("new x charts/app/Chart.yaml", 2, "no hand edit to record in"),
+        (
+            "new x charts/app/Chart.yaml",
+            2,
+            "no hand edit to record in",
+        ),
         ("new x -m '@@ -1 +1 @@'", 2, "message"),
         ("refresh nope", 2, "the series is patches/1-scale.diff"),
-        ("refresh scale", 1, "collides with the later patch patches/2-spread.diff"),
-        ("drop scale", 1, "patches/2-spread.diff depends on this patch"),
+        (
+            "refresh scale",
+            1,
+            "collides with the later patch patches/2-spread.diff",
+        ),
+        (
+            "drop scale",
+            1,
+            "patches/2-spread.diff depends on this patch",
+        ),
         ("drop spread", 1, "hand-edit"),
         ("export spread", 1, "depends on patches/1-scale.diff"),
     ] {
-        world.run_untouched(&format!("patch {arguments}")).exits(code).says(words);
+        world
+            .run_untouched(&format!("patch {arguments}"))
+            .exits(code)
+            .says(words);
     }
     world.edit(VALUES, "rack", "zone");
-    world.sh(&world.run_untouched("patch refresh").exits(1).hinted("chartpatch patch drop")).ok();
+    world
+        .sh(&world
+            .run_untouched("patch refresh")
+            .exits(1)
+            .hinted("chartpatch patch drop"))
+        .ok();
     world.edit("patches/1-scale.diff", "-replicas: 1", "-replicas: 7");
-    world.run_untouched("patch new x").exits(1).says("patch-failed");
+    world
+        .run_untouched("patch new x")
+        .exits(1)
+        .says("patch-failed");
     world.sh("git checkout -q . && rm -r charts").ok();
-    world.run_untouched("patch new x").exits(1).says("this dest is missing");
+    world
+        .run_untouched("patch new x")
+        .exits(1)
+        .says("this dest is missing");
 }
 
 #[test]
@@ -110,8 +160,12 @@ fn refresh_folds_into_the_named_patch_and_rebases_later_ones() {
     world.edit(VALUES, "  tag: stable\n", "  tag: stable\n  digest: none\n");
     world.run("patch refresh scale").ok();
     assert!(
-        world.read("patches/1-scale.diff").starts_with("Why 1-scale\n")
-            && world.read("patches/1-scale.diff").contains("+  digest: none")
+        world
+            .read("patches/1-scale.diff")
+            .starts_with("Why 1-scale\n")
+            && world
+                .read("patches/1-scale.diff")
+                .contains("+  digest: none")
     );
     assert!(
         world.read("patches/3-log.diff").contains("@@ -14,")
@@ -129,7 +183,10 @@ fn refresh_gives_each_edit_to_its_owner() {
     world.record("log", VALUES, "level: info", "level: debug");
     world.sh("cd charts/app && sed -i.bak 's/replicas: 2/replicas: 4/; s/debug/trace/; s/ClusterIP/NodePort/' values.yaml && rm *.bak && echo b >> new.yaml").ok();
     let tree = world.files("charts");
-    assert_eq!(world.json("patch refresh").exits(1).findings(), [format!("modified {VALUES}")]);
+    assert_eq!(
+        world.json("patch refresh").exits(1).findings(),
+        [format!("modified {VALUES}")]
+    );
     assert_eq!(world.files("charts"), tree);
     assert!(
         world.read("patches/1-scale.diff").contains("+replicas: 4")
@@ -137,7 +194,12 @@ fn refresh_gives_each_edit_to_its_owner() {
             && world.read("patches/3-log.diff").contains("+b\n")
     );
     let left = world.run("diff").exits(1).out;
-    assert_eq!(left.lines().filter(|line| line.starts_with("+ ")).collect::<Vec<_>>(), ["+  type: NodePort"]);
+    assert_eq!(
+        left.lines()
+            .filter(|line| line.starts_with("+ "))
+            .collect::<Vec<_>>(),
+        ["+  type: NodePort"]
+    );
     world.run("patch new rest").ok();
     rebuilds(&world);
 }
@@ -155,8 +217,12 @@ fn refresh_keeps_a_foreign_prefix() {
     world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");
     world.run("patch refresh").ok();
     assert!(
-        world.read("patches/p.patch").starts_with(&format!("{head}@@ -12,5"))
-            && world.read("patches/p.patch").contains("+++ b/pkgs/sys/x/charts/app/templates/")
+        world
+            .read("patches/p.patch")
+            .starts_with(&format!("{head}@@ -12,5"))
+            && world
+                .read("patches/p.patch")
+                .contains("+++ b/pkgs/sys/x/charts/app/templates/")
     );
     rebuilds(&world);
 }
@@ -173,7 +239,10 @@ fn drop_rebases_later_patches_and_keeps_other_edits() {
             && !world.read(VALUES).contains("ours")
             && !world.read("patches/2-b.diff").contains("ours")
     );
-    assert_eq!(world.json("check").exits(1).findings(), [format!("modified {DEPLOYMENT}")]);
+    assert_eq!(
+        world.json("check").exits(1).findings(),
+        [format!("modified {DEPLOYMENT}")]
+    );
 }
 
 #[test]
@@ -201,19 +270,37 @@ fn git_am_takes_an_export_in_upstreams_repository() {
 #[test]
 fn a_foreign_lf_patch_on_a_crlf_file_is_told_about_line_ends() {
     let world = World::vendoring(&app("1.0.0").with("dos.txt", "a\r\nb\r\n"));
-    world.write("patches/p.diff", "--- a/dos.txt\n+++ b/dos.txt\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n");
-    world.run("update").exits(1).says("line ends differ").says("CRLF");
+    world.write(
+        "patches/p.diff",
+        "--- a/dos.txt\n+++ b/dos.txt\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n",
+    );
+    world
+        .run("update")
+        .exits(1)
+        .says("line ends differ")
+        .says("CRLF");
 }
 
 #[test]
 fn any_edit_survives_a_rebuild_through_chartpatch_and_through_git() {
-    const LINES: [&[u8]; 7] = [b"a: 1\n", b"a: 1\n", b"\n", b"dos\r\n", b"\xe9\n", b"--- x\n", b"-- \n"];
+    const LINES: [&[u8]; 7] = [
+        b"a: 1\n", b"a: 1\n", b"\n", b"dos\r\n", b"\xe9\n", b"--- x\n", b"-- \n",
+    ];
     let mut random = fastrand::Rng::with_seed(3);
     let mut tree = || {
         let mut files = Files::new().with("Chart.yaml", "name: app\n");
-        for name in ["a", "b c", "d/e", "d/caf\u{e9}", ["f", "f/g"][random.usize(..2)], "\"q\"\t"] {
-            let mut bytes: Vec<u8> =
-                (0..random.usize(..14)).flat_map(|_| LINES[random.usize(..7)]).copied().collect();
+        for name in [
+            "a",
+            "b c",
+            "d/e",
+            "d/caf\u{e9}",
+            ["f", "f/g"][random.usize(..2)],
+            "\"q\"\t",
+        ] {
+            let mut bytes: Vec<u8> = (0..random.usize(..14))
+                .flat_map(|_| LINES[random.usize(..7)])
+                .copied()
+                .collect();
             bytes.extend([&b""[..], b"", b"", b"open", b"\0"][random.usize(..5)]);
             files = match random.u8(..8) {
                 0 => files,
@@ -227,11 +314,17 @@ fn any_edit_survives_a_rebuild_through_chartpatch_and_through_git() {
         let (sandbox, upstream, edited) = (Sandbox::in_git(), tree(), tree());
         sandbox.write("up.tgz", tgz("top/", &upstream));
         sandbox.write("chartpatch.yaml", "charts: [{name: app, archive: up.tgz}]");
-        sandbox.sh("chartpatch update && git add -A && rm -r charts").ok();
+        sandbox
+            .sh("chartpatch update && git add -A && rm -r charts")
+            .ok();
         sandbox.put("charts/app", &edited);
-        sandbox.sh("chartpatch patch new p && rm -r charts && chartpatch update --force").ok();
+        sandbox
+            .sh("chartpatch patch new p && rm -r charts && chartpatch update --force")
+            .ok();
         assert_eq!(sandbox.files("charts/app"), edited);
-        sandbox.sh("rm -r charts && git checkout -q charts && git apply patches/p.diff").ok();
+        sandbox
+            .sh("rm -r charts && git checkout -q charts && git apply patches/p.diff")
+            .ok();
         assert_eq!(sandbox.files("charts/app"), edited);
     }
 }

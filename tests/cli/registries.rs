@@ -13,15 +13,25 @@ fn registry() -> World {
 }
 
 fn ask(world: &World, keys: &str) -> Run {
-    world
-        .write("chartpatch.yaml", format!("charts: [{{name: app, repo: '{}', {keys}}}]", world.server.oci()));
+    world.write(
+        "chartpatch.yaml",
+        format!(
+            "charts: [{{name: app, repo: '{}', {keys}}}]",
+            world.server.oci()
+        ),
+    );
     world.sh("rm -rf charts chartpatch.lock ../cache && chartpatch update && chartpatch check --strict --fresh && cat charts/app/Chart.yaml")
 }
 
 #[test]
 fn an_exact_version_needs_no_listing_and_keeps_its_spelling() {
     let world = registry();
-    world.server.on(|request| request.path().ends_with("/tags/list").then(|| Reply::status(403)));
+    world.server.on(|request| {
+        request
+            .path()
+            .ends_with("/tags/list")
+            .then(|| Reply::status(403))
+    });
     for (tag, version) in [
         ("v1.2.3", "v1.2.3"),
         ("1.2.3_b.1", "1.2.3+b.1"),
@@ -31,49 +41,89 @@ fn an_exact_version_needs_no_listing_and_keeps_its_spelling() {
     ] {
         world.server.push(tag);
         ask(&world, &format!("version: '{version}'")).ok();
-        assert_eq!(world.json("list").package()["charts"][0]["version"], version);
+        assert_eq!(
+            world.json("list").package()["charts"][0]["version"],
+            version
+        );
     }
-    assert!(!world.server.paths().iter().any(|path| path.contains("tags")));
+    assert!(
+        !world
+            .server
+            .paths()
+            .iter()
+            .any(|path| path.contains("tags"))
+    );
 }
 
 #[test]
 fn a_range_reads_every_page_of_tags() {
     let mut world = registry();
-    const TAGS: &[&str] = &["1.0.0", "latest", "v4.0.0", "5.0", "2.0.0-rc.1", "1.2.0_b.1", "0.9.0"];
+    const TAGS: &[&str] = &[
+        "1.0.0",
+        "latest",
+        "v4.0.0",
+        "5.0",
+        "2.0.0-rc.1",
+        "1.2.0_b.1",
+        "0.9.0",
+    ];
     TAGS.iter().for_each(|tag| _ = world.server.push(tag));
     world.server.list_tags(TAGS);
     ask(&world, "version: ~").ok().says("version: 1.2.0+b.1");
     ask(&world, "version: ^4").ok().says("version: v4.0.0");
-    ask(&world, "version: 1.1.0").exits(2).says("nearest versions").says("1.0.0");
+    ask(&world, "version: 1.1.0")
+        .exits(2)
+        .says("nearest versions")
+        .says("1.0.0");
     ask(&world, "version: 1.0.0").ok();
-    world.sh("chartpatch upgrade && chartpatch check --strict --fresh").ok().says("1.0.0 -> 1.2.0+b.1");
+    world
+        .sh("chartpatch upgrade && chartpatch check --strict --fresh")
+        .ok()
+        .says("1.0.0 -> 1.2.0+b.1");
     world.set("CHARTPATCH_LIMITS", "tag-pages=2");
-    ask(&world, "version: ^1").exits(2).says("`tag-pages` limit");
+    ask(&world, "version: ^1")
+        .exits(2)
+        .says("`tag-pages` limit");
 }
 
 #[test]
 fn a_digest_is_held_against_the_tag() {
     let world = registry();
     let (digest, other) = (world.server.push("1.0.0"), world.server.push("2.0.0"));
-    ask(&world, &format!("digest: '{digest}'")).ok().says("version: 1.0.0");
+    ask(&world, &format!("digest: '{digest}'"))
+        .ok()
+        .says("version: 1.0.0");
     ask(&world, &format!("version: 2.0.0, digest: '{digest}'"))
         .exits(1)
         .says("upstream-changed")
         .says(&other);
     ask(&world, "version: 1.0.0").ok();
     world.server.remove("/v2/org/app/manifests/1.0.0");
-    world.sh("rm -r ../cache && chartpatch check").exits(2).says("no version 1.0.0");
+    world
+        .sh("rm -r ../cache && chartpatch check")
+        .exits(2)
+        .says("no version 1.0.0");
     ask(&world, &format!("version: 1.0.0, digest: '{digest}'")).ok();
-    world.server.put(&format!("/v2/org/app/manifests/{digest}"), "{}");
-    ask(&world, &format!("digest: '{digest}'")).exits(2).says("in place of");
+    world
+        .server
+        .put(&format!("/v2/org/app/manifests/{digest}"), "{}");
+    ask(&world, &format!("digest: '{digest}'"))
+        .exits(2)
+        .says("in place of");
 }
 
 #[test]
 fn media_types_and_image_indexes() {
     let (world, archive) = (registry(), tgz("app/", &app("1.0.0")));
-    let chart = world.server.push_as("1.0.0", HELM_CONFIG, "application/tar+gzip", &archive);
-    let image =
-        world.server.push_as("2.0.0", "application/vnd.oci.image.config.v1+json", CHART_LAYER, &archive);
+    let chart = world
+        .server
+        .push_as("1.0.0", HELM_CONFIG, "application/tar+gzip", &archive);
+    let image = world.server.push_as(
+        "2.0.0",
+        "application/vnd.oci.image.config.v1+json",
+        CHART_LAYER,
+        &archive,
+    );
     let index = |tag: &str, members: &[&String]| {
         world.server.push_manifest(
             tag,
@@ -85,8 +135,13 @@ fn media_types_and_image_indexes() {
     ask(&world, "version: 1.0.0").ok();
     ask(&world, "version: 2.0.0").exits(2).says("no Helm chart");
     ask(&world, "version: 3.0.0").ok();
-    ask(&world, "version: 4.0.0").exits(2).says("holds 2 charts");
-    world.server.put(&format!("/v2/org/app/blobs/sha256:{}", sha256(&archive)), "other");
+    ask(&world, "version: 4.0.0")
+        .exits(2)
+        .says("holds 2 charts");
+    world.server.put(
+        &format!("/v2/org/app/blobs/sha256:{}", sha256(&archive)),
+        "other",
+    );
     ask(&world, "version: 1.0.0").exits(2).says("in place of");
 }
 
@@ -101,24 +156,43 @@ fn an_index_may_point_into_a_registry() {
             world.server.oci()
         ),
     );
-    world.sh("chartpatch update && rm -r ../cache && chartpatch check --strict").ok();
+    world
+        .sh("chartpatch update && rm -r ../cache && chartpatch check --strict")
+        .ok();
 }
 
 #[test]
 fn mirrors_may_be_registries_or_layouts_on_disk() {
     let (mut world, archive) = (registry(), tgz("app/", &app("1.0.0")));
     let digest = world.server.push("1.0.0");
-    world.edit("chartpatch.yaml", &world.server.oci(), "oci://registry.invalid/org");
-    world.set("CHARTPATCH_MIRRORS", format!("oci://registry.invalid/org={}", world.server.oci()));
+    world.edit(
+        "chartpatch.yaml",
+        &world.server.oci(),
+        "oci://registry.invalid/org",
+    );
+    world.set(
+        "CHARTPATCH_MIRRORS",
+        format!("oci://registry.invalid/org={}", world.server.oci()),
+    );
     world.run("update").ok();
-    assert!(world.read("chartpatch.lock").contains("url: oci://registry.invalid/org/app:1.0.0"));
-    for blob in [archive, world.server.get("/v2/org/app/manifests/1.0.0").unwrap()] {
+    assert!(
+        world
+            .read("chartpatch.lock")
+            .contains("url: oci://registry.invalid/org/app:1.0.0")
+    );
+    for blob in [
+        archive,
+        world.server.get("/v2/org/app/manifests/1.0.0").unwrap(),
+    ] {
         world.write(&format!("../disk/app/blobs/sha256/{}", sha256(&blob)), blob);
     }
     world.write("../disk/app/index.json", json!({"manifests": [{"digest": digest, "annotations": {"org.opencontainers.image.ref.name": "1.0.0"}}]}).to_string());
     world.set(
         "CHARTPATCH_MIRRORS",
-        format!("oci://registry.invalid/org=file://{}/disk", world.root.display()),
+        format!(
+            "oci://registry.invalid/org=file://{}/disk",
+            world.root.display()
+        ),
     );
     world.run("check --fresh --strict").ok();
 }
@@ -140,7 +214,10 @@ fn with_tokens(allows: fn(&Request) -> bool) -> (World, Server) {
         "#!/bin/sh\n[ \"$1\" = get ] && grep -q 127.0.0.1: && cat \"$HOME/answer\"\n",
     );
     world.sh("chmod +x ../bin/*").ok();
-    world.set("PATH", format!("{}/bin:{}", world.root.display(), world.env["PATH"]));
+    world.set(
+        "PATH",
+        format!("{}/bin:{}", world.root.display(), world.env["PATH"]),
+    );
     (world, tokens)
 }
 
@@ -165,7 +242,11 @@ fn an_anonymous_token_is_reused_and_kept_from_storage() {
         docker_config(&world, &format!(r#"{{"credsStore": "{helper}"}}"#));
         world.sh("rm -rf ../cache && chartpatch update").ok();
         assert_eq!(
-            tokens.requests().iter().map(|request| request.target.as_str()).collect::<Vec<_>>(),
+            tokens
+                .requests()
+                .iter()
+                .map(|request| request.target.as_str())
+                .collect::<Vec<_>>(),
             ["/token?service=reg&scope=repository%3Aorg%2Fapp%3Apull"]
         );
         assert_eq!(storage.requests()[0].header("authorization"), "");
@@ -181,7 +262,9 @@ fn every_form_of_docker_login() {
     let (world, _tokens) = with_tokens(|request| {
         request.header("authorization") == BASIC
             || request.method == "POST"
-                && request.body.contains("grant_type=refresh_token&refresh_token=s3cret")
+                && request
+                    .body
+                    .contains("grant_type=refresh_token&refresh_token=s3cret")
     });
     docker_config(&world, r#"{"credHelpers": {"HOST": "test"}}"#);
     world
@@ -192,10 +275,16 @@ fn every_form_of_docker_login() {
         .says("registry/config.json");
     for (config, answer) in [
         (r#"{"auths": {"HOST": {"auth": "bWU6czNjcmV0"}}}"#, ""),
-        (r#"{"auths": {"https://HOST/v1/": {"username": "me", "password": "s3cret"}}}"#, ""),
+        (
+            r#"{"auths": {"https://HOST/v1/": {"username": "me", "password": "s3cret"}}}"#,
+            "",
+        ),
         (r#"{"auths": {"HOST": {"identitytoken": "s3cret"}}}"#, ""),
         (r#"{"auths": {"HOST": {"registrytoken": "good"}}}"#, ""),
-        (r#"{"credsStore": "test"}"#, r#"{"Username": "me", "Secret": "s3cret"}"#),
+        (
+            r#"{"credsStore": "test"}"#,
+            r#"{"Username": "me", "Secret": "s3cret"}"#,
+        ),
         (
             r#"{"credsStore": "absent", "credHelpers": {"HOST": "test"}}"#,
             r#"{"Username": "<token>", "Secret": "s3cret"}"#,

@@ -17,21 +17,34 @@ fn our_changes_stand_apart_from_upstreams() {
     let world = World::vendored();
     world.record("1-moves", VALUES, "level: info", "level: debug");
     world.record("taken", DEPLOYMENT, "Recreate", "RollingUpdate");
-    world.record("goes", "charts/app/templates/service.yaml", "name: app", "name: ours");
-    world.record("grows", DEPLOYMENT, "restartPolicy: Always", "restartPolicy: Never");
+    world.record(
+        "goes",
+        "charts/app/templates/service.yaml",
+        "name: app",
+        "name: ours",
+    );
+    world.record(
+        "grows",
+        DEPLOYMENT,
+        "restartPolicy: Always",
+        "restartPolicy: Never",
+    );
     world.commit();
     world.sh("git checkout -qb topic").ok();
-    world.run("review --base main").ok().says("No package changed");
+    world
+        .run("review --base main")
+        .ok()
+        .says("No package changed");
     world.server.publish(
         "app",
         "1.1.0",
-        &app("1.1.0").replacing("values.yaml", "replicas: 1", "# Theirs.\nreplicas: 1").replacing(
-            "templates/deployment.yaml",
-            "Recreate",
-            "RollingUpdate",
-        ),
+        &app("1.1.0")
+            .replacing("values.yaml", "replicas: 1", "# Theirs.\nreplicas: 1")
+            .replacing("templates/deployment.yaml", "Recreate", "RollingUpdate"),
     );
-    world.sh("chartpatch upgrade && chartpatch patch drop goes").ok();
+    world
+        .sh("chartpatch upgrade && chartpatch patch drop goes")
+        .ok();
     world.edit(DEPLOYMENT, "Never", "OnFailure");
     world.run("patch refresh grows").ok();
     world.record("new", VALUES, "port: 80", "port: 81");
@@ -59,7 +72,9 @@ fn our_changes_stand_apart_from_upstreams() {
     ] {
         assert!(open.contains(words), "{words} in {open}");
     }
-    assert!(folded.contains("+# Theirs.") && !open.contains("Theirs") && !folded.contains("port: 81"));
+    assert!(
+        folded.contains("+# Theirs.") && !open.contains("Theirs") && !folded.contains("port: 81")
+    );
 }
 
 #[test]
@@ -67,24 +82,43 @@ fn it_carries_the_verdict_and_notices_an_undone_edit() {
     let world = World::vendored();
     world.edit(VALUES, "info", "debug");
     world.commit();
-    world.sh("git checkout -qb topic && chartpatch update --force").ok();
-    world.run("review --base main").ok().says("A hand edit to `charts/app/values.yaml` is gone");
-    world.sh("git checkout -q . && chartpatch patch new keep").ok();
+    world
+        .sh("git checkout -qb topic && chartpatch update --force")
+        .ok();
+    world
+        .run("review --base main")
+        .ok()
+        .says("A hand edit to `charts/app/values.yaml` is gone");
+    world
+        .sh("git checkout -q . && chartpatch patch new keep")
+        .ok();
     world.run("review --base main").ok().omits("is gone");
     world.server.publish("app", "1.1.0", &app("1.1.0"));
     world.edit("chartpatch.yaml", "1.0.0", "1.1.0");
-    world.run("review --base main").exits(1).says("lock-stale").says("→ `1.1.0`");
-    world.sh("rm chartpatch.* && chartpatch review --base main").ok().says("nothing checks this folder");
+    world
+        .run("review --base main")
+        .exits(1)
+        .says("lock-stale")
+        .says("→ `1.1.0`");
+    world
+        .sh("rm chartpatch.* && chartpatch review --base main")
+        .ok()
+        .says("nothing checks this folder");
 }
 
 #[test]
 fn it_fits_a_comment_and_keeps_its_fences() {
     let world = World::vendored();
     let big = (0..60).fold(app("2.0.0"), |files, n| {
-        files.with(&format!("crds/{n}.yaml"), "a line of a new definition\n".repeat(300))
+        files.with(
+            &format!("crds/{n}.yaml"),
+            "a line of a new definition\n".repeat(300),
+        )
     });
     world.server.publish("app", "2.0.0", &big);
-    world.sh("git checkout -qb topic && chartpatch upgrade").ok();
+    world
+        .sh("git checkout -qb topic && chartpatch upgrade")
+        .ok();
     world.edit(VALUES, "level: info", "````\n</details>");
     world.run("patch new p -m '<img src=x> @someone'").ok();
     let out = world

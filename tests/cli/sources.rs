@@ -10,7 +10,10 @@ pub(crate) fn forge() -> Sandbox {
     sandbox.sh("git init -q ../forge/o/r").ok();
     sandbox.set(
         "CHARTPATCH_MIRRORS",
-        format!("https://forge.invalid/=file://{}/forge/", sandbox.root.display()),
+        format!(
+            "https://forge.invalid/=file://{}/forge/",
+            sandbox.root.display()
+        ),
     );
     sandbox
 }
@@ -28,7 +31,10 @@ pub(crate) fn release(sandbox: &Sandbox, tag: &str, files: &Files) -> String {
 }
 
 fn ask(sandbox: &Sandbox, keys: &str) -> Run {
-    sandbox.write("chartpatch.yaml", format!("charts:\n- {{name: app, path: deploy/app, {keys}}}\n"));
+    sandbox.write(
+        "chartpatch.yaml",
+        format!("charts:\n- {{name: app, path: deploy/app, {keys}}}\n"),
+    );
     sandbox.sh("rm -rf charts chartpatch.lock && chartpatch update && chartpatch check --strict --fresh && cat charts/app/Chart.yaml")
 }
 
@@ -63,14 +69,21 @@ fn git_by_tag_range_prefix_branch_and_commit() {
         (&format!("ref: '{first}'"), "1.0.0"),
         ("version: 1.0.0", "1.0.0"),
     ] {
-        ask(&sandbox, &format!("{GIT}, {keys}")).ok().says(&format!("version: {version}"));
+        ask(&sandbox, &format!("{GIT}, {keys}"))
+            .ok()
+            .says(&format!("version: {version}"));
     }
     assert_eq!(sandbox.files("charts/app"), files);
     assert!(sandbox.read("chartpatch.lock").contains(&first) && sandbox.files("../tmp").is_empty());
     ask(&sandbox, &format!("{GIT}, version: app-3.0.0")).ok();
     sandbox.sh("chartpatch upgrade && grep -q app-3.1.0 chartpatch.yaml && chartpatch upgrade --to 3.0.0 && chartpatch check --strict").ok();
-    ask(&sandbox, &format!("{GIT}, version: 1.2.0")).exits(2).says("nearest versions are").says("v1.4.0");
-    ask(&sandbox, &format!("{GIT}, ref: mian")).exits(2).says("did you mean `main`");
+    ask(&sandbox, &format!("{GIT}, version: 1.2.0"))
+        .exits(2)
+        .says("nearest versions are")
+        .says("v1.4.0");
+    ask(&sandbox, &format!("{GIT}, ref: mian"))
+        .exits(2)
+        .says("did you mean `main`");
 }
 
 #[test]
@@ -81,8 +94,14 @@ fn a_branch_stays_at_its_locked_commit_which_must_be_on_it() {
     let second = release(&sandbox, "", &app("2.0.0"));
     sandbox.forget_cache();
     sandbox.run_untouched("update").ok();
-    sandbox.run("outdated --exit-code").exits(1).says(&second[..12]);
-    sandbox.sh("chartpatch upgrade && chartpatch check --strict --fresh").ok().says(&second[..12]);
+    sandbox
+        .run("outdated --exit-code")
+        .exits(1)
+        .says(&second[..12]);
+    sandbox
+        .sh("chartpatch upgrade && chartpatch check --strict --fresh")
+        .ok()
+        .says(&second[..12]);
     sandbox.sh(&format!("git -C ../forge/o/r branch fork && git -C ../forge/o/r reset -q --hard {first} && chartpatch check --fresh")).exits(1).says("is not on `main`");
 }
 
@@ -91,8 +110,10 @@ fn one_relative_path_can_mean_two_repositories() {
     let sandbox = Sandbox::bare();
     for name in ["x", "y"] {
         sandbox.write(&format!("{name}/up/file"), name);
-        sandbox
-            .write(&format!("{name}/p/chartpatch.yaml"), "charts: [{name: app, git: ../up, version: 1.0.0}]");
+        sandbox.write(
+            &format!("{name}/p/chartpatch.yaml"),
+            "charts: [{name: app, git: ../up, version: 1.0.0}]",
+        );
         sandbox.sh(&format!("git -C {name}/up init -q && (cd {name}/up && git add . && git commit -qm a && git tag 1.0.0) && chartpatch update {name}/p")).ok();
         assert_eq!(sandbox.read(&format!("{name}/p/charts/app/file")), name);
     }
@@ -104,8 +125,15 @@ fn a_plain_web_server_cannot_put_a_commit_on_a_branch() {
     let first = release(&sandbox, "", &app("1.0.0"));
     release(&sandbox, "", &app("2.0.0"));
     let folder = sandbox.root.join("forge/o/r/.git");
-    server.on(move |request| std::fs::read(folder.join(&request.path()[1..])).ok().map(Reply::ok));
-    sandbox.set("CHARTPATCH_MIRRORS", format!("https://forge.invalid/o/r={}", server.url));
+    server.on(move |request| {
+        std::fs::read(folder.join(&request.path()[1..]))
+            .ok()
+            .map(Reply::ok)
+    });
+    sandbox.set(
+        "CHARTPATCH_MIRRORS",
+        format!("https://forge.invalid/o/r={}", server.url),
+    );
     sandbox.sh("git -C ../forge/o/r gc -q").ok();
     ask(&sandbox, &format!("{GIT}, ref: main")).ok();
     sandbox
@@ -113,7 +141,10 @@ fn a_plain_web_server_cannot_put_a_commit_on_a_branch() {
             "cd ../forge/o/r && git branch side && git reset -q --hard {first} && git update-server-info"
         ))
         .ok();
-    sandbox.run("check --fresh").exits(1).says("is not on `main`");
+    sandbox
+        .run("check --fresh")
+        .exits(1)
+        .says("is not on `main`");
 }
 
 #[test]
@@ -142,10 +173,20 @@ fn a_forge_archive_is_upgraded_from_the_tags() {
     ["1.9", "1.10", "2.0-rc1"]
         .iter()
         .for_each(|version| _ = release(&sandbox, &format!("v{version}"), &app(version)));
-    ask(&sandbox, "archive: 'https://forge.invalid/o/r/archive/refs/tags/v{version}.tar.gz', version: 1.9")
-        .ok();
-    sandbox.sh("chartpatch upgrade && chartpatch check --strict").ok().says("1.9 -> 1.10");
-    assert!(sandbox.read("chartpatch.yaml").contains("version: \"1.10\""));
+    ask(
+        &sandbox,
+        "archive: 'https://forge.invalid/o/r/archive/refs/tags/v{version}.tar.gz', version: 1.9",
+    )
+    .ok();
+    sandbox
+        .sh("chartpatch upgrade && chartpatch check --strict")
+        .ok()
+        .says("1.9 -> 1.10");
+    assert!(
+        sandbox
+            .read("chartpatch.yaml")
+            .contains("version: \"1.10\"")
+    );
 }
 
 #[test]
@@ -178,10 +219,17 @@ fn a_plain_file_is_patched_and_upgraded() {
     world.write("templates/own.yaml", "ours");
     world.run("update").ok();
     world.record("p", "templates/crds.yaml", "c", "d");
-    world.run_untouched("upgrade").ok().says("cannot name its versions");
-    world.sh("chartpatch upgrade --to 2 && rm -r ../cache && chartpatch check --strict --offline").ok();
+    world
+        .run_untouched("upgrade")
+        .ok()
+        .says("cannot name its versions");
+    world
+        .sh("chartpatch upgrade --to 2 && rm -r ../cache && chartpatch check --strict --offline")
+        .ok();
     assert_eq!(
         world.files("templates"),
-        Files::new().with("crds.yaml", "new\na\nb\nd\n").with("own.yaml", "ours")
+        Files::new()
+            .with("crds.yaml", "new\na\nb\nd\n")
+            .with("own.yaml", "ours")
     );
 }

@@ -10,7 +10,10 @@ fn processes_share_a_package_and_a_cache() {
     let world = World::new();
     let script = "for n in 1 2 3; do mkdir $n; cp chartpatch.yaml $n; done; rm chartpatch.yaml
         for n in 1 2 3 4 5 6; do chartpatch update & ids=\"$ids $!\"; done; for id in $ids; do wait $id; done; chartpatch check --strict";
-    assert_eq!(world.sh(script).ok().out.matches("changed 5 files").count(), 3);
+    assert_eq!(
+        world.sh(script).ok().out.matches("changed 5 files").count(),
+        3
+    );
 }
 
 #[test]
@@ -19,8 +22,13 @@ fn a_command_waits_for_the_one_that_holds_the_package() {
     for command in ["update", "check"] {
         let holder = std::fs::File::open(&world.work).unwrap();
         holder.lock().unwrap();
-        let mut child =
-            world.command(BINARY).arg(command).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = world
+            .command(BINARY)
+            .arg(command)
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         assert!(
             BufReader::new(child.stderr.take().unwrap())
                 .lines()
@@ -38,13 +46,22 @@ fn a_command_waits_for_the_one_that_holds_the_package() {
 #[test]
 fn a_file_edited_while_a_command_runs_is_not_overwritten() {
     let world = World::vendored();
-    world.server.publish("app", "2.0.0", &app("2.0.0").replacing("values.yaml", "info", "warn"));
+    world.server.publish(
+        "app",
+        "2.0.0",
+        &app("2.0.0").replacing("values.yaml", "info", "warn"),
+    );
     let (mut want, file) = (world.files(""), world.path(VALUES));
     // `upgrade` has read the tree by the time that it asks for the new release.
     world.server.on(move |request| {
-        (request.path() == "/app-2.0.0.tgz").then(|| std::fs::write(&file, "just saved")).and(None)
+        (request.path() == "/app-2.0.0.tgz")
+            .then(|| std::fs::write(&file, "just saved"))
+            .and(None)
     });
-    assert_eq!(world.json("upgrade").exits(1).findings(), [format!("hand-edit {VALUES}")]);
+    assert_eq!(
+        world.json("upgrade").exits(1).findings(),
+        [format!("hand-edit {VALUES}")]
+    );
     want = want.with(VALUES, "just saved");
     assert_eq!(world.files(""), want);
 }
@@ -58,7 +75,9 @@ fn a_damaged_or_unusable_cache_costs_only_a_download() {
         "rm -r ../cache && touch ../cache",
     ] {
         world.server.requests();
-        world.sh(&format!("{damage} && chartpatch check --strict")).ok();
+        world
+            .sh(&format!("{damage} && chartpatch check --strict"))
+            .ok();
         assert_eq!(world.server.paths(), ["/app-1.0.0.tgz"], "{damage}");
     }
 }

@@ -14,28 +14,57 @@ pub(crate) fn fates(run: &Run) -> Vec<String> {
 #[test]
 fn each_patch_gets_its_fate() {
     let world = World::vendored();
-    world.record("1-same", "charts/app/templates/service.yaml", "kind: Service", "kind: Service\nours: 1");
+    world.record(
+        "1-same",
+        "charts/app/templates/service.yaml",
+        "kind: Service",
+        "kind: Service\nours: 1",
+    );
     world.record("moved", VALUES, "level: info", "level: debug");
     world.record("taken", DEPLOYMENT, "Recreate", "RollingUpdate");
     world.edit(DEPLOYMENT, "restartPolicy: Always", "restartPolicy: Never");
     world.record("half", VALUES, "ClusterIP", "NodePort");
-    world.record("beside", "charts/app/Chart.yaml", "version: 1.0.0\n", "version: 1.0.0\nicon: x\n");
+    world.record(
+        "beside",
+        "charts/app/Chart.yaml",
+        "version: 1.0.0\n",
+        "version: 1.0.0\nicon: x\n",
+    );
     let list = |names: &str| {
         format!(
             "patches: # in order\n{}",
-            names.split(' ').map(|name| format!("  - patches/{name}.diff\n")).collect::<String>()
+            names
+                .split(' ')
+                .map(|name| format!("  - patches/{name}.diff\n"))
+                .collect::<String>()
         )
     };
-    world.write("chartpatch.yaml", world.manifest(&list("1-same 2-moved 3-taken 4-half 5-beside")));
+    world.write(
+        "chartpatch.yaml",
+        world.manifest(&list("1-same 2-moved 3-taken 4-half 5-beside")),
+    );
     let new = app("1.1.0")
         .replacing("values.yaml", "replicas: 1\n", "# New.\nreplicas: 1\n")
         .replacing("values.yaml", "ClusterIP", "NodePort")
         .replacing("templates/deployment.yaml", "Recreate", "RollingUpdate");
-    world.server.publish("app", "1.1.0", &new.clone().with("dropped", ""));
-    world.server.publish("app", "2.0.0-rc.1", &app("2.0.0-rc.1"));
+    world
+        .server
+        .publish("app", "1.1.0", &new.clone().with("dropped", ""));
+    world
+        .server
+        .publish("app", "2.0.0-rc.1", &app("2.0.0-rc.1"));
 
-    let want = ["unchanged", "refreshed", "absorbed", "partly-absorbed", "refreshed"];
-    assert_eq!(fates(&world.run_untouched("upgrade --dry-run --format json").ok()), want);
+    let want = [
+        "unchanged",
+        "refreshed",
+        "absorbed",
+        "partly-absorbed",
+        "refreshed",
+    ];
+    assert_eq!(
+        fates(&world.run_untouched("upgrade --dry-run --format json").ok()),
+        want
+    );
     world
         .run_untouched("outdated")
         .ok()
@@ -45,24 +74,44 @@ fn each_patch_gets_its_fate() {
     let run = world.json("upgrade").ok();
     assert_eq!(
         (fates(&run), run.findings()),
-        (want.map(String::from).into(), vec!["merged-adjacent charts/app/Chart.yaml".into()])
+        (
+            want.map(String::from).into(),
+            vec!["merged-adjacent charts/app/Chart.yaml".into()]
+        )
     );
     assert_eq!(
         world.read("chartpatch.yaml"),
-        world.manifest(&list("1-same 2-moved 4-half 5-beside")).replace("1.0.0", "1.1.0")
+        world
+            .manifest(&list("1-same 2-moved 4-half 5-beside"))
+            .replace("1.0.0", "1.1.0")
     );
     assert!(
         !world.exists("patches/3-taken.diff")
-            && world.read("patches/2-moved.diff").starts_with("Why moved\n")
+            && world
+                .read("patches/2-moved.diff")
+                .starts_with("Why moved\n")
             && !world.read("chartpatch.lock").contains("offsets")
     );
-    assert!(world.read("charts/app/Chart.yaml").ends_with("version: 1.1.0\nicon: x\n"));
+    assert!(
+        world
+            .read("charts/app/Chart.yaml")
+            .ends_with("version: 1.1.0\nicon: x\n")
+    );
     world.run("check --strict").ok();
-    world.run_untouched("upgrade").ok().says("nothing to upgrade");
+    world
+        .run_untouched("upgrade")
+        .ok()
+        .says("nothing to upgrade");
     world.run("outdated --exit-code").ok();
 
-    world.server.publish("app", "1.0.5", &new.replacing("Chart.yaml", "1.1.0", "1.0.5"));
-    world.sh("chartpatch upgrade --to 1.0.5 && chartpatch check --strict").ok();
+    world.server.publish(
+        "app",
+        "1.0.5",
+        &new.replacing("Chart.yaml", "1.1.0", "1.0.5"),
+    );
+    world
+        .sh("chartpatch upgrade --to 1.0.5 && chartpatch check --strict")
+        .ok();
     assert!(!world.exists("charts/app/dropped"));
 }
 
@@ -73,13 +122,24 @@ fn ranges_move_in_the_lock_and_track_holds_back() {
         .iter()
         .for_each(|version| world.server.publish("app", version, &app(version)));
     world.write("chartpatch.yaml", world.manifest("    track: 1.0\n"));
-    world.run("outdated").ok().says("allowed 1.0.3, newest 2.0.0");
+    world
+        .run("outdated")
+        .ok()
+        .says("allowed 1.0.3, newest 2.0.0");
     world.run("upgrade").ok().says("1.0.0 -> 1.0.3");
     world.write("chartpatch.yaml", world.manifest("").replace("1.0.0", "^1"));
     world.run("upgrade").ok().says("1.0.3 -> 1.4.0");
-    world.run_untouched("upgrade --to 2.0.0").exits(2).says("outside the manifest's range");
-    world.sh("chartpatch upgrade --to 1.0.0 && chartpatch check --strict").ok();
-    assert_eq!(world.read("chartpatch.yaml"), world.manifest("").replace("1.0.0", "^1"));
+    world
+        .run_untouched("upgrade --to 2.0.0")
+        .exits(2)
+        .says("outside the manifest's range");
+    world
+        .sh("chartpatch upgrade --to 1.0.0 && chartpatch check --strict")
+        .ok();
+    assert_eq!(
+        world.read("chartpatch.yaml"),
+        world.manifest("").replace("1.0.0", "^1")
+    );
 }
 
 #[test]
@@ -89,9 +149,16 @@ fn entries_with_one_source_and_version_move_together() {
     let url = &world.server.url;
     world.write("chartpatch.yaml", world.manifest(&format!("  - {{name: app, repo: '{url}', version: 1.0.0, only: [Chart.yaml], dest: copy}}\n  - {{name: db, repo: '{url}', version: 1.0.0}}\n")));
     world.run("update").ok();
-    ["app", "db"].iter().for_each(|name| world.server.publish(name, "1.1.0", &chart(name, "1.1.0")));
-    world.run_untouched("upgrade --to 1.1.0").exits(2).says("--chart NAME");
-    world.sh("chartpatch upgrade --chart app && chartpatch check --strict").ok();
+    ["app", "db"]
+        .iter()
+        .for_each(|name| world.server.publish(name, "1.1.0", &chart(name, "1.1.0")));
+    world
+        .run_untouched("upgrade --to 1.1.0")
+        .exits(2)
+        .says("--chart NAME");
+    world
+        .sh("chartpatch upgrade --chart app && chartpatch check --strict")
+        .ok();
     assert_eq!(
         ["charts/app", "copy", "charts/db"]
             .map(|dest| world.read(&format!("{dest}/Chart.yaml")).contains("1.1.0")),
@@ -105,7 +172,12 @@ fn it_refuses_to_start_over_hand_edits() {
     world.server.publish("app", "1.1.0", &app("1.1.0"));
     world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");
     world.commit();
-    world.run_untouched("upgrade").exits(1).says("hand-edit").says(DEPLOYMENT).says("patch new");
+    world
+        .run_untouched("upgrade")
+        .exits(1)
+        .says("hand-edit")
+        .says(DEPLOYMENT)
+        .says("patch new");
 }
 
 #[test]
@@ -117,7 +189,11 @@ fn a_bumped_manifest_moves_by_update_or_else_by_pending() {
         "1.1.0",
         &app("1.1.0").replacing("values.yaml", "replicas: 1\n", "# New.\nreplicas: 1\n"),
     );
-    world.server.publish("app", "1.2.0", &app("1.2.0").replacing("values.yaml", "service:", "network:"));
+    world.server.publish(
+        "app",
+        "1.2.0",
+        &app("1.2.0").replacing("values.yaml", "service:", "network:"),
+    );
     world.server.publish("app", "9.0.0", &app("9.0.0"));
     world.edit("chartpatch.yaml", "1.0.0", "1.1.0");
     world.run("update").ok().says("1.0.0 -> 1.1.0");
@@ -148,10 +224,17 @@ fn a_deleted_old_upstream_is_recovered_from_the_tree() {
         "1.1.0",
         &app("1.1.0").replacing("values.yaml", "format: text", "format: json"),
     );
-    world.set("CHARTPATCH_CACHE_DIR", world.root.join("empty").display().to_string());
-    world.sh("chartpatch outdated && chartpatch upgrade && chartpatch check").ok();
+    world.set(
+        "CHARTPATCH_CACHE_DIR",
+        world.root.join("empty").display().to_string(),
+    );
+    world
+        .sh("chartpatch outdated && chartpatch upgrade && chartpatch check")
+        .ok();
     assert!(
-        world.read(VALUES).ends_with("level: debug\n  format: json\n")
+        world
+            .read(VALUES)
+            .ends_with("level: debug\n  format: json\n")
             && !world.exists("charts/app/templates/service.yaml")
     );
 }
@@ -163,11 +246,21 @@ fn a_series_follows_a_moved_file() {
     world.server.publish(
         "app",
         "1.1.0",
-        &app("1.1.0").without("values.yaml").with("config/values.yaml", values),
+        &app("1.1.0")
+            .without("values.yaml")
+            .with("config/values.yaml", values),
     );
-    world.run("upgrade").ok().says("which upstream moved to charts/app/config/values.yaml");
+    world
+        .run("upgrade")
+        .ok()
+        .says("which upstream moved to charts/app/config/values.yaml");
     world.run("check --strict").ok();
-    assert!(world.read("charts/app/config/values.yaml").contains("spread: node") && !world.exists(VALUES));
+    assert!(
+        world
+            .read("charts/app/config/values.yaml")
+            .contains("spread: node")
+            && !world.exists(VALUES)
+    );
 }
 
 #[test]
@@ -181,7 +274,10 @@ fn a_hand_edit_beside_a_bumped_version_has_a_way_out() {
     );
     world.edit("chartpatch.yaml", "1.0.0", "2.0.0");
     world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");
-    world.run_untouched("patch new z").exits(1).says("put `version` back");
+    world
+        .run_untouched("patch new z")
+        .exits(1)
+        .says("put `version` back");
     world.edit("chartpatch.yaml", "2.0.0", "1.0.0");
     world.run("patch new z").ok();
 }
@@ -196,8 +292,20 @@ fn to_takes_a_tag_as_it_is_spelled_and_no_version_where_there_is_none() {
         "chartpatch.yaml",
         "charts:\n  - name: app\n    archive: ./v{version}.tgz\n    version: 1.0.0\n",
     );
-    world.sh("chartpatch update && chartpatch upgrade --to v2.0.0").ok().says("1.0.0 -> 2.0.0");
-    world.write("chartpatch.yaml", "charts:\n  - name: app\n    archive: ./v2.0.0.tgz\n");
-    world.sh("chartpatch update && chartpatch upgrade").ok().says("--to latest");
-    world.run_untouched("upgrade --to 3.0.0").exits(2).says("names no version");
+    world
+        .sh("chartpatch update && chartpatch upgrade --to v2.0.0")
+        .ok()
+        .says("1.0.0 -> 2.0.0");
+    world.write(
+        "chartpatch.yaml",
+        "charts:\n  - name: app\n    archive: ./v2.0.0.tgz\n",
+    );
+    world
+        .sh("chartpatch update && chartpatch upgrade")
+        .ok()
+        .says("--to latest");
+    world
+        .run_untouched("upgrade --to 3.0.0")
+        .exits(2)
+        .says("names no version");
 }

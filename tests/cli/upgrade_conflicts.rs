@@ -22,7 +22,11 @@ fn stopped() -> (World, Files) {
     );
     let before = world.files("");
     assert_eq!(
-        fates(&world.run_untouched("upgrade --dry-run --format json").exits(1)),
+        fates(
+            &world
+                .run_untouched("upgrade --dry-run --format json")
+                .exits(1)
+        ),
         ["unchanged", "conflict", "conflict", "conflict"]
     );
     world
@@ -37,21 +41,42 @@ fn stopped() -> (World, Files) {
 fn resolve(world: &World, path: &str, lines: &str) {
     let text = world.read(path);
     let (start, end) = (text.find("<<<<<<<").unwrap(), text.find(">>>>>>>").unwrap());
-    world.write(path, format!("{}{lines}{}", &text[..start], text[end..].split_once('\n').unwrap().1));
+    world.write(
+        path,
+        format!(
+            "{}{lines}{}",
+            &text[..start],
+            text[end..].split_once('\n').unwrap().1
+        ),
+    );
 }
 
 #[test]
 fn continue_goes_through_the_series_with_no_network() {
     let (world, _) = stopped();
     assert!(world.read(VALUES).contains("<<<<<<< patches/2-tag.diff\n  tag: ours\n  digest: none\n||||||| old upstream 1.0.0\n  tag: stable\n=======\n  tag: theirs\n>>>>>>> new upstream 2.0.0\n"));
-    world.sh("git status --porcelain --untracked-files=all").omits(".chartpatch");
+    world
+        .sh("git status --porcelain --untracked-files=all")
+        .omits(".chartpatch");
     assert!(world.exists("charts/.chartpatch"));
-    for command in ["check", "check --staged", "update --force", "upgrade", "patch new x"] {
-        world.run_untouched(command).exits(1).says("upgrade-unfinished");
+    for command in [
+        "check",
+        "check --staged",
+        "update --force",
+        "upgrade",
+        "patch new x",
+    ] {
+        world
+            .run_untouched(command)
+            .exits(1)
+            .says("upgrade-unfinished");
     }
     world.forget_cache();
     world.server.requests();
-    world.run_untouched("upgrade --continue").exits(1).says("marker is still here");
+    world
+        .run_untouched("upgrade --continue")
+        .exits(1)
+        .says("marker is still here");
     resolve(&world, VALUES, "  tag: both\n  digest: none\n");
     assert_eq!(
         fates(&world.json("upgrade --continue").exits(1)),
@@ -64,11 +89,18 @@ fn continue_goes_through_the_series_with_no_network() {
     );
     assert!(world.server.requests().is_empty() && !world.exists("charts/.chartpatch"));
     assert!(
-        world.read(VALUES).contains("replicas: 2\n\nimage:\n  name: app\n  tag: both\n  digest: some\n")
-            && world.read("patches/2-tag.diff").contains("-  tag: theirs\n+  tag: both")
+        world
+            .read(VALUES)
+            .contains("replicas: 2\n\nimage:\n  name: app\n  tag: both\n  digest: some\n")
+            && world
+                .read("patches/2-tag.diff")
+                .contains("-  tag: theirs\n+  tag: both")
     );
     world.run("check --strict").ok();
-    world.run("upgrade --continue").exits(2).says("no upgrade is waiting");
+    world
+        .run("upgrade --continue")
+        .exits(2)
+        .says("no upgrade is waiting");
 }
 
 #[test]
@@ -102,15 +134,23 @@ fn abort_keeps_an_edit_outside_the_conflict_unless_forced() {
 fn another_branch_is_never_written_over() {
     let (world, before) = stopped();
     world.sh("git stash -qu").ok();
-    world.run_untouched("upgrade --continue").exits(1).says("are gone");
+    world
+        .run_untouched("upgrade --continue")
+        .exits(1)
+        .says("are gone");
     world.sh("git checkout -qb other").ok();
     world.record("other", VALUES, "info", "debug");
     world.commit();
     world.run("check --strict").ok();
     for command in ["upgrade --continue", "upgrade --abort", "upgrade"] {
-        world.run_untouched(command).exits(1).says("started on `main`");
+        world
+            .run_untouched(command)
+            .exits(1)
+            .says("started on `main`");
     }
-    world.sh("git checkout -q main && git stash pop -q && chartpatch upgrade --abort").ok();
+    world
+        .sh("git checkout -q main && git stash pop -q && chartpatch upgrade --abort")
+        .ok();
     assert_eq!(world.files(""), before);
     world.sh("chartpatch upgrade || git stash -qu; git checkout -q other && chartpatch upgrade --abort --force && git diff --exit-code && chartpatch check").ok();
 }
@@ -119,7 +159,10 @@ fn another_branch_is_never_written_over() {
 fn changed_inputs_stop_continue() {
     let (world, _) = stopped();
     world.edit("patches/3-digest.diff", "some", "other");
-    world.run_untouched("upgrade --continue").exits(1).says("patches/3-digest.diff: this file has changed");
+    world
+        .run_untouched("upgrade --continue")
+        .exits(1)
+        .says("patches/3-digest.diff: this file has changed");
     world.run("upgrade --abort").ok();
     assert!(world.read("patches/3-digest.diff").contains("other"));
 }
@@ -132,18 +175,37 @@ fn a_deleted_or_binary_file_needs_a_choice() {
     world.server.publish(
         "app",
         "2.0.0",
-        &app("2.0.0").with("logo", b"\0theirs").without("templates/deployment.yaml"),
+        &app("2.0.0")
+            .with("logo", b"\0theirs")
+            .without("templates/deployment.yaml"),
     );
-    world.run("upgrade").exits(1).says("upstream deleted this file").says("not text");
-    assert_eq!(world.run_untouched("upgrade --continue --format json").exits(1).findings().len(), 2);
+    world
+        .run("upgrade")
+        .exits(1)
+        .says("upstream deleted this file")
+        .says("not text");
+    assert_eq!(
+        world
+            .run_untouched("upgrade --continue --format json")
+            .exits(1)
+            .findings()
+            .len(),
+        2
+    );
     world
         .run_untouched(&format!("upgrade --continue --use-upstream {VALUES}"))
         .exits(2)
         .says("no choice to make");
-    world.run(&format!("upgrade --continue --use-upstream {DEPLOYMENT} --use-patched charts/app/logo")).ok();
+    world
+        .run(&format!(
+            "upgrade --continue --use-upstream {DEPLOYMENT} --use-patched charts/app/logo"
+        ))
+        .ok();
     assert_eq!(
         world.files("charts/app"),
-        app("2.0.0").with("logo", b"\0ours").without("templates/deployment.yaml")
+        app("2.0.0")
+            .with("logo", b"\0ours")
+            .without("templates/deployment.yaml")
     );
     world.run("check --strict").ok();
 }
@@ -153,7 +215,14 @@ fn a_backup_with_markers_is_refused_and_other_edits_are_named() {
     let (world, _) = stopped();
     world.sh(&format!("cp {VALUES} {VALUES}.orig")).ok();
     resolve(&world, VALUES, "  tag: both\n  digest: none\n");
-    world.run_untouched("upgrade --continue").exits(1).says("values.yaml.orig").says("if it is a backup");
+    world
+        .run_untouched("upgrade --continue")
+        .exits(1)
+        .says("values.yaml.orig")
+        .says("if it is a backup");
     world.write(&format!("{VALUES}.orig"), "meant\n");
-    world.run("upgrade --continue").exits(1).says("taken into the patch: charts/app/values.yaml.orig");
+    world
+        .run("upgrade --continue")
+        .exits(1)
+        .says("taken into the patch: charts/app/values.yaml.orig");
 }

@@ -7,7 +7,11 @@ use crate::{cases, shared};
 fn values<'a>(manifest: &'a str, key: &str) -> Vec<&'a str> {
     manifest
         .lines()
-        .filter_map(|line| line.trim_start_matches([' ', '-']).strip_prefix(key)?.strip_prefix(": "))
+        .filter_map(|line| {
+            line.trim_start_matches([' ', '-'])
+                .strip_prefix(key)?
+                .strip_prefix(": ")
+        })
         .map(|value| value.trim_matches(['"', '[', ']']))
         .collect()
 }
@@ -28,17 +32,26 @@ fn commands(entry: &str, shape: usize) -> String {
             .clone()
     } else {
         let (url, path) = (
-            value("archive").replace("v{version}", "{version}").replace("{version}", "$${tag}"),
+            value("archive")
+                .replace("v{version}", "{version}")
+                .replace("{version}", "$${tag}"),
             value("path"),
         );
-        let (strip, into) =
-            if value("dest") == "charts" { (1, ".") } else { (path.split('/').count(), "charts") };
+        let (strip, into) = if value("dest") == "charts" {
+            (1, ".")
+        } else {
+            (path.split('/').count(), "charts")
+        };
         let tag = format!(
             "tag=$$(git ls-remote --tags --sort=v:refname {} | awk -F'[/^]' 'END{{print $$3}}')",
             url.split("/archive").next().unwrap()
         );
         // This chart says 0.0.0+latest, and the stand-in site has no tags to list.
-        let tag = if version.ends_with("-edge") { format!("tag={version}") } else { tag };
+        let tag = if version.ends_with("-edge") {
+            format!("tag={version}")
+        } else {
+            tag
+        };
         format!(
             "{tag} && \\\n\t{} {url} | \\\n\ttar xzvf - --strip {strip} -C {into} {name}-$${{tag#*v}}/{path}",
             ["curl -sSL", "wget -qO-"][shape % 2]
@@ -59,7 +72,11 @@ fn makefiles_import_to_the_same_trees() {
     for (shape, (name, _)) in packages.iter().enumerate() {
         let manifest = repo.read(&format!("{name}/chartpatch.yaml"));
         let (charts, listed) = manifest.split_once("patches:\n").unwrap_or((&manifest, ""));
-        let fetches: String = charts.split("  - ").skip(1).map(|entry| commands(entry, shape)).collect();
+        let fetches: String = charts
+            .split("  - ")
+            .skip(1)
+            .map(|entry| commands(entry, shape))
+            .collect();
         let patches: String = listed
             .lines()
             .map(|line| format!("\tpatch --no-backup-if-mismatch -p4 < {}\n", &line[4..]))
@@ -77,7 +94,8 @@ fn makefiles_import_to_the_same_trees() {
     assert_eq!(
         run.findings()
             .into_iter()
-            .filter(|finding| !finding.starts_with("patch-fuzz") && !finding.starts_with("patch-unlisted"))
+            .filter(|finding| !finding.starts_with("patch-fuzz")
+                && !finding.starts_with("patch-unlisted"))
             .collect::<Vec<_>>(),
         known_drift()
     );
@@ -89,9 +107,13 @@ fn makefiles_import_to_the_same_trees() {
             .all(|package| package["untranslated"] == serde_json::json!([]))
     );
     let after = repo.files("");
-    assert!(before.iter().all(|(path, file)| after[path] == *file) && after.len() == before.len() + 42);
+    assert!(
+        before.iter().all(|(path, file)| after[path] == *file) && after.len() == before.len() + 42
+    );
     repo.sh("rm -r */charts && chartpatch update").ok();
-    packages.iter().for_each(|(name, _)| repo.assert_expected(name));
+    packages
+        .iter()
+        .for_each(|(name, _)| repo.assert_expected(name));
 }
 
 #[test]
@@ -100,14 +122,24 @@ fn render_finds_what_restarted_the_autoscalers_pods() {
     for helm in crate::support::programs::helms() {
         repo.sandbox.use_helm(&helm);
         let run = repo.run("render vertical-pod-autoscaler --strict --set admissionController.tls.certManagerEnabled=true").ok().omits("unstable");
-        assert!(["+ Issuer/", "+ Certificate/"].iter().all(|added| run.out.contains(added)), "{}", run.out);
+        assert!(
+            ["+ Issuer/", "+ Certificate/"]
+                .iter()
+                .all(|added| run.out.contains(added)),
+            "{}",
+            run.out
+        );
         let run = repo.sh("cd vertical-pod-autoscaler && mv patches off && trap 'mv off patches' EXIT && chartpatch render").ok();
         let warned = |words: &str| {
-            run.out.lines().any(|line| line.starts_with("warning[render-unstable]") && line.contains(words))
+            run.out
+                .lines()
+                .any(|line| line.starts_with("warning[render-unstable]") && line.contains(words))
         };
         assert!(
             warned(": Secret/")
-                && warned("[checksum/tls-secret] differs between identical runs; it is in a pod template"),
+                && warned(
+                    "[checksum/tls-secret] differs between identical runs; it is in a pod template"
+                ),
             "{}",
             run.out
         );

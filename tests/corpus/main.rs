@@ -20,8 +20,9 @@ fn shared(path: &str) -> PathBuf {
 /// The folders in `folder`, by name.
 fn cases(folder: PathBuf) -> Vec<(String, PathBuf)> {
     let entries = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
-    let mut cases: Vec<_> =
-        entries.map(|entry| (entry.file_name().into_string().unwrap(), entry.path())).collect();
+    let mut cases: Vec<_> = entries
+        .map(|entry| (entry.file_name().into_string().unwrap(), entry.path()))
+        .collect();
     cases.sort();
     cases
 }

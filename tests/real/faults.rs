@@ -16,13 +16,18 @@ fn package() -> Sandbox {
         .with("crds/new.yaml", "new\n")
         .with_kind("link", 'l', "values.yaml")
         .replacing("values.yaml", "replicas: 1", "replicas: 2");
-    for (version, files) in
-        [("1", small("1")), ("2", second.clone()), ("3", second.replacing("values.yaml", "info", "warn"))]
-    {
+    for (version, files) in [
+        ("1", small("1")),
+        ("2", second.clone()),
+        ("3", second.replacing("values.yaml", "info", "warn")),
+    ] {
         sandbox.write(&format!("../{version}.tgz"), tgz("top/", &files));
     }
     sandbox.write("Chart.yaml", "name: parent\n");
-    sandbox.write("chartpatch.yaml", "charts: [{name: app, archive: '../{version}.tgz', version: '1'}]\n");
+    sandbox.write(
+        "chartpatch.yaml",
+        "charts: [{name: app, archive: '../{version}.tgz', version: '1'}]\n",
+    );
     let script = format!(
         "chartpatch update && sed -i 's/replicas: 1/replicas: 2/' {VALUES} && chartpatch patch new b && sed -i s/info/debug/ {VALUES} && chartpatch patch new a"
     );
@@ -39,23 +44,31 @@ fn torture(setup: &str, command: &str) {
     let sandbox = package();
     sandbox.sh(setup).ok();
     let old = sandbox.files("");
-    let code =
-        sandbox.sh(&format!("strace -o ../trace -e trace={CALLS} chartpatch {command} > /dev/null")).code;
+    let code = sandbox
+        .sh(&format!(
+            "strace -o ../trace -e trace={CALLS} chartpatch {command} > /dev/null"
+        ))
+        .code;
     let (new, mut counts) = (sandbox.files(""), BTreeMap::<String, usize>::new());
     sandbox
         .read("../trace")
         .lines()
         .filter_map(|line| line.split_once('('))
         .for_each(|(call, _)| *counts.entry(call.into()).or_default() += 1);
-    assert!(old != new && counts.values().sum::<usize>() > 10, "{command}: {counts:?}");
+    assert!(
+        old != new && counts.values().sum::<usize>() > 10,
+        "{command}: {counts:?}"
+    );
     // Staging files may outlive a kill, where neither Helm nor git looks.
     let visible = |mut files: Files| {
-        files.retain(|path, _| !path.starts_with("charts/.chartpatch/") || path.contains("upgrade"));
+        files
+            .retain(|path, _| !path.starts_with("charts/.chartpatch/") || path.contains("upgrade"));
         files
     };
     let (mut steps, mut caught_halfway) = (0, 0);
-    for (call, number) in
-        counts.iter().flat_map(|(call, count)| (1..=*count).map(move |number| (call, number)))
+    for (call, number) in counts
+        .iter()
+        .flat_map(|(call, count)| (1..=*count).map(move |number| (call, number)))
     {
         for fault in ["error=ENOSPC", "signal=KILL", "signal=INT"] {
             restore(&sandbox, &old);
@@ -74,7 +87,11 @@ fn torture(setup: &str, command: &str) {
             match fault {
                 "signal=KILL" if !is_whole(visible(left.clone())) => {
                     caught_halfway += 1;
-                    assert_eq!(sandbox.json("check").exits(1).findings(), ["interrupted -"], "{story}");
+                    assert_eq!(
+                        sandbox.json("check").exits(1).findings(),
+                        ["interrupted -"],
+                        "{story}"
+                    );
                 }
                 "signal=KILL" => {}
                 "signal=INT" => assert!(left == old || left == new, "{story}"),
@@ -155,23 +172,37 @@ fn an_edit_after_a_kill_survives_the_recovery_and_a_kill_of_that() {
         .sh("strace -o /dev/null -e inject=renameat2:signal=KILL:when=6 chartpatch upgrade --to 2")
         .exits(137);
     sandbox.write("charts/app/Chart.yaml", "edited after the kill");
-    sandbox.sh("strace -o /dev/null -e inject=renameat2:signal=KILL:when=2 chartpatch update").exits(137);
+    sandbox
+        .sh("strace -o /dev/null -e inject=renameat2:signal=KILL:when=2 chartpatch update")
+        .exits(137);
     sandbox.run("update").exits(1).says("hand-edit");
-    assert_eq!(sandbox.files(""), old.with("charts/app/Chart.yaml", "edited after the kill"));
+    assert_eq!(
+        sandbox.files(""),
+        old.with("charts/app/Chart.yaml", "edited after the kill")
+    );
 }
 
 #[test]
 fn read_only_folders_and_a_read_only_cache() {
     let world = World::of(Sandbox::bare(), &app("1.0.0"));
-    world.server.publish("app", "2.0.0", &app("2.0.0").with("templates/service.yaml", "new"));
+    world.server.publish(
+        "app",
+        "2.0.0",
+        &app("2.0.0").with("templates/service.yaml", "new"),
+    );
     // Permissions do not bind root, so root hands the work to nobody.
-    let user =
-        "$([ $(id -u) != 0 ] || echo setpriv --reuid=65534 --regid=65534 --clear-groups) ../chartpatch";
-    world.sh(&format!("chartpatch update && cp {BINARY} .. && chmod -R a+rwX ..")).ok();
+    let user = "$([ $(id -u) != 0 ] || echo setpriv --reuid=65534 --regid=65534 --clear-groups) ../chartpatch";
+    world
+        .sh(&format!(
+            "chartpatch update && cp {BINARY} .. && chmod -R a+rwX .."
+        ))
+        .ok();
     let old = world.files("");
     for folder in [".", "charts/app", "charts/app/templates"] {
         world
-            .sh(&format!("chmod a-w {folder}; trap 'chmod a+w {folder}' EXIT; {user} upgrade"))
+            .sh(&format!(
+                "chmod a-w {folder}; trap 'chmod a+w {folder}' EXIT; {user} upgrade"
+            ))
             .exits(2)
             .says("Permission denied")
             .says("nothing was written");

@@ -20,7 +20,12 @@ fn lines(random: &mut Rng, count: usize) -> Vec<String> {
             BLOCKS[random.usize(..5)].to_owned()
         }
     };
-    (0..count).map(block).collect::<String>().split_inclusive('\n').map(String::from).collect()
+    (0..count)
+        .map(block)
+        .collect::<String>()
+        .split_inclusive('\n')
+        .map(String::from)
+        .collect()
 }
 
 fn mutate(random: &mut Rng, text: &[String], edits: usize, word: &str) -> String {
@@ -36,30 +41,45 @@ fn mutate(random: &mut Rng, text: &[String], edits: usize, word: &str) -> String
         text.splice(at..end, new);
     }
     let text = text.concat();
-    if random.u8(..12) == 0 { text.trim_end().to_owned() } else { text }
+    if random.u8(..12) == 0 {
+        text.trim_end().to_owned()
+    } else {
+        text
+    }
 }
 
 #[test]
 fn hunks_land_where_gnu_patch_puts_them() {
-    let number =
-        |name: &str, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (mut random, sandbox, cases) =
-        (Rng::with_seed(number("SEED", 1)), Sandbox::bare(), number("CASES", 1500));
+    let number = |name: &str, default: u64| {
+        std::env::var(name).map_or(default, |value| value.parse().unwrap())
+    };
+    let (mut random, sandbox, cases) = (
+        Rng::with_seed(number("SEED", 1)),
+        Sandbox::bare(),
+        number("CASES", 1500),
+    );
     let mut script = String::new();
     for case in 0..cases {
         let (size, edits, shifts) = (random.usize(1..30), random.usize(1..5), random.usize(..4));
         let base = lines(&mut random, size);
-        let (ours, theirs) =
-            (mutate(&mut random, &base, edits, "ours"), mutate(&mut random, &base, shifts, "theirs"));
+        let (ours, theirs) = (
+            mutate(&mut random, &base, edits, "ours"),
+            mutate(&mut random, &base, shifts, "theirs"),
+        );
         for (name, text) in [("a/f", &base.concat()), ("b/f", &ours), ("gnu/f", &theirs)] {
             sandbox.write(&format!("{case:05}/{name}"), text);
         }
-        sandbox.write(&format!("{case:05}/up.tgz"), tgz("top/", &Files::new().with("f", &theirs)));
+        sandbox.write(
+            &format!("{case:05}/up.tgz"),
+            tgz("top/", &Files::new().with("f", &theirs)),
+        );
         sandbox.write(
             &format!("{case:05}/chartpatch.yaml"),
             "charts: [{name: app, archive: up.tgz}]\npatches: [p.diff]\n",
         );
-        let style = ["-U3", "-U3", "-U3", "-U2", "-U1", "-U0", "-U5", "-C3", "-C1"][random.usize(..9)];
+        let style = [
+            "-U3", "-U3", "-U3", "-U2", "-U1", "-U0", "-U5", "-C3", "-C1",
+        ][random.usize(..9)];
         script += &format!(
             "cd {case:05}; diff {style} a/f b/f > p.diff || {{ patch -d gnu -p1 --batch --forward < p.diff > said 2>&1 && touch applied; }} || true; cd ..\n"
         );
@@ -69,13 +89,21 @@ fn hunks_land_where_gnu_patch_puts_them() {
     let (report, mut inexact, mut refused_as_double) = (sandbox.json("update").json(), 0, 0);
     for package in report["packages"].as_array().unwrap() {
         let case = package["path"].as_str().unwrap();
-        let read =
-            |name: &str| std::fs::read_to_string(sandbox.path(&format!("{case}/{name}"))).unwrap_or_default();
+        let read = |name: &str| {
+            std::fs::read_to_string(sandbox.path(&format!("{case}/{name}"))).unwrap_or_default()
+        };
         let (applied, said) = (sandbox.exists(&format!("{case}/applied")), read("said"));
-        let story =
-            format!("{case}\n{said}{}\n{}\nin\n{}", package["findings"], read("p.diff"), read("gnu/f.orig"));
+        let story = format!(
+            "{case}\n{said}{}\n{}\nin\n{}",
+            package["findings"],
+            read("p.diff"),
+            read("gnu/f.orig")
+        );
         // Where GNU patch fuzzes a later hunk in beside its own lines, we refuse.
-        if applied && said.contains("fuzz") && package["findings"].to_string().contains("already applied") {
+        if applied
+            && said.contains("fuzz")
+            && package["findings"].to_string().contains("already applied")
+        {
             refused_as_double += 1;
             continue;
         }
@@ -90,20 +118,30 @@ fn hunks_land_where_gnu_patch_puts_them() {
             inexact += u64::from(said.contains("succeeded"));
         }
     }
-    println!("{cases} cases, {inexact} with an offset or fuzz, {refused_as_double} refused as a double");
+    println!(
+        "{cases} cases, {inexact} with an offset or fuzz, {refused_as_double} refused as a double"
+    );
     assert!(inexact > cases / 5 && refused_as_double <= cases / 200);
 
     // Whatever applied can be proved from the lock, however ambiguous its hunks are.
     sandbox.sh("for lock in */chartpatch.lock; do echo $lock ${lock%.lock}.yaml; done | xargs sed -i 's|up.tgz|https://gone.invalid/up.tgz|'").ok();
-    for package in sandbox.json("check --offline */chartpatch.lock").json()["packages"].as_array().unwrap() {
-        let read = |name: &str| sandbox.read(&format!("{}/{name}", package["path"].as_str().unwrap()));
+    for package in sandbox.json("check --offline */chartpatch.lock").json()["packages"]
+        .as_array()
+        .unwrap()
+    {
+        let read =
+            |name: &str| sandbox.read(&format!("{}/{name}", package["path"].as_str().unwrap()));
         // Where fuzz joined a line to an open last one, the joint is lost, and the answer is `unverified`.
-        let is_joined = read("gnu/f")
-            .lines()
-            .any(|line| line.matches(": ").count() > 1 || line.contains("env: ") || line.contains(":-"));
+        let is_joined = read("gnu/f").lines().any(|line| {
+            line.matches(": ").count() > 1 || line.contains("env: ") || line.contains(":-")
+        });
         assert_eq!(
             package["status"],
-            if is_joined && package["status"] != "ok" { "error" } else { "ok" },
+            if is_joined && package["status"] != "ok" {
+                "error"
+            } else {
+                "ok"
+            },
             "{}\n{}\n{}",
             read("p.diff"),
             read("said"),

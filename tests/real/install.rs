@@ -24,8 +24,15 @@ fn outside() -> Sandbox {
     for (name, value) in [("OPT_LEVEL", "0"), ("LTO", "off"), ("CODEGEN_UNITS", "16")] {
         sandbox.set(&format!("CARGO_PROFILE_RELEASE_{name}"), value);
     }
-    sandbox.set("CARGO_TARGET_DIR", format!("{}/install", env!("CARGO_TARGET_TMPDIR")));
-    sandbox.sh(&format!("git clone -q {SOURCE} ../source && ! command -v chartpatch")).ok();
+    sandbox.set(
+        "CARGO_TARGET_DIR",
+        format!("{}/install", env!("CARGO_TARGET_TMPDIR")),
+    );
+    sandbox
+        .sh(&format!(
+            "git clone -q {SOURCE} ../source && ! command -v chartpatch"
+        ))
+        .ok();
     sandbox
 }
 
@@ -42,16 +49,27 @@ fn every_way_to_install() {
     let sandbox = outside();
     sandbox.sh("cd ../source && cargo package --locked --no-verify && tar -xzf $CARGO_TARGET_DIR/package/chartpatch-*.crate -C .. && cargo install --locked --path ../chartpatch-* --root ../from-crate").ok();
     runs_the_main_job(&sandbox, "../from-crate/bin/chartpatch");
-    sandbox.sh("cargo install --locked --git file://$PWD/../source --root ../from-git").ok();
+    sandbox
+        .sh("cargo install --locked --git file://$PWD/../source --root ../from-git")
+        .ok();
     runs_the_main_job(&sandbox, "../from-git/bin/chartpatch");
 
     // Each Helm gets a checkout, which it has to build, and a release archive.
-    sandbox.sh("cd ../source && bash .ci/pack ../release.tar.gz && tar -xzf ../release.tar.gz -C ..").ok();
-    for (helm, plugin) in helms().iter().flat_map(|helm| [(helm, "source"), (helm, "chartpatch")]) {
-        sandbox.sh(&format!("{helm} plugin install ../{plugin}")).ok();
+    sandbox
+        .sh("cd ../source && bash .ci/pack ../release.tar.gz && tar -xzf ../release.tar.gz -C ..")
+        .ok();
+    for (helm, plugin) in helms()
+        .iter()
+        .flat_map(|helm| [(helm, "source"), (helm, "chartpatch")])
+    {
+        sandbox
+            .sh(&format!("{helm} plugin install ../{plugin}"))
+            .ok();
         runs_the_main_job(&sandbox, &format!("{helm} chartpatch"));
         sandbox
-            .sh(&format!("{helm} chartpatch render && {helm} plugin uninstall chartpatch"))
+            .sh(&format!(
+                "{helm} chartpatch render && {helm} plugin uninstall chartpatch"
+            ))
             .ok()
             .says("Certificate");
     }
@@ -69,7 +87,10 @@ fn pre_commit_blocks_drift(sandbox: &Sandbox) {
             revision.trim()
         ),
     );
-    sandbox.sh("pre-commit install && git add -A && git commit -m clean").ok().says("Passed");
+    sandbox
+        .sh("pre-commit install && git add -A && git commit -m clean")
+        .ok()
+        .says("Passed");
     sandbox
         .sh("echo x >> fixtures/vendored/webhook/values.yaml && git commit -am edit")
         .exits(1)
@@ -81,17 +102,28 @@ fn pre_commit_blocks_drift(sandbox: &Sandbox) {
 fn the_action_runs(sandbox: &Sandbox) {
     let action = sandbox.read("../source/action.yml");
     let blocks = action.split("      run: |\n").skip(1).map(|rest| {
-        rest.lines().map_while(|line| line.strip_prefix("        ")).collect::<Vec<_>>().join("\n")
+        rest.lines()
+            .map_while(|line| line.strip_prefix("        "))
+            .collect::<Vec<_>>()
+            .join("\n")
     });
-    blocks.enumerate().for_each(|(step, script)| sandbox.write(&format!("../step-{step}.sh"), script));
+    blocks
+        .enumerate()
+        .for_each(|(step, script)| sandbox.write(&format!("../step-{step}.sh"), script));
     let run = |step: usize| {
         let runner = "GITHUB_ACTION_PATH=$PWD/../source RUNNER_TEMP=$TMPDIR GITHUB_PATH=$PWD/../path GITHUB_STEP_SUMMARY=$PWD/../summary PATH=\"$(cat ../path):$PATH\"";
         sandbox.sh(&format!("touch ../path; shellcheck -s bash ../step-{step}.sh; {runner} PATHS='. fixtures' STRICT=true BASE=HEAD RENDER=false bash -eo pipefail ../step-{step}.sh"))
     };
     (0..3).for_each(|step| _ = run(step).ok());
     sandbox.edit("fixtures/vendored/webhook/values.yaml", "Fail", "Ignore");
-    run(1).exits(1).says("::error file=fixtures/vendored/webhook/values.yaml,line=8,");
+    run(1)
+        .exits(1)
+        .says("::error file=fixtures/vendored/webhook/values.yaml,line=8,");
     run(2).exits(1);
-    assert!(sandbox.read("../summary").contains("## chartpatch review\n\nChanged: 1 package: 1 failed"));
+    assert!(
+        sandbox
+            .read("../summary")
+            .contains("## chartpatch review\n\nChanged: 1 package: 1 failed")
+    );
     sandbox.sh("git checkout -q .").ok();
 }

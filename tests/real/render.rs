@@ -21,9 +21,12 @@ fn the_example_is_unstable_until_it_is_patched() {
         let run = sandbox.run_untouched("render --strict --format json").ok();
         assert!(
             run.findings().is_empty()
-                && ["added Issuer/release-name-webhook", "added Certificate/release-name-webhook"]
-                    .iter()
-                    .all(|change| objects(&run).contains(&change.to_string()))
+                && [
+                    "added Issuer/release-name-webhook",
+                    "added Certificate/release-name-webhook"
+                ]
+                .iter()
+                .all(|change| objects(&run).contains(&change.to_string()))
         );
         sandbox
             .sh("rm patches/* && chartpatch render --strict")
@@ -50,13 +53,22 @@ fn parent() -> World {
     world.put(
         "library",
         &Files::new()
-            .with("Chart.yaml", "apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library\n")
-            .with("templates/_l.tpl", "{{ define \"lib.name\" }}shared{{ end }}"),
+            .with(
+                "Chart.yaml",
+                "apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library\n",
+            )
+            .with(
+                "templates/_l.tpl",
+                "{{ define \"lib.name\" }}shared{{ end }}",
+            ),
     );
     world.put(
         "pkg",
         &Files::new()
-            .with("Chart.yaml", "apiVersion: v2\nname: parent\nversion: 1.0.0\n")
+            .with(
+                "Chart.yaml",
+                "apiVersion: v2\nname: parent\nversion: 1.0.0\n",
+            )
             .with("values.yaml", "app:\n  replicas: 3\n  password: hunter22\n")
             .with_kind("charts/lib", 'l', "../../library"),
     );
@@ -68,31 +80,61 @@ fn parent() -> World {
 #[test]
 fn a_package_that_is_a_chart_is_rendered_with_its_own_values_and_libraries() {
     let world = parent();
-    world.edit(&format!("pkg/{DEPLOYMENT}"), "{{ .Values.replicas }}", "{{ add .Values.replicas 1 }}");
-    world.edit("pkg/charts/app/templates/secret.yaml", "password }}", "password }}-swordfish");
+    world.edit(
+        &format!("pkg/{DEPLOYMENT}"),
+        "{{ .Values.replicas }}",
+        "{{ add .Values.replicas 1 }}",
+    );
+    world.edit(
+        "pkg/charts/app/templates/secret.yaml",
+        "password }}",
+        "password }}-swordfish",
+    );
     world.record(
         "p",
         "pkg/charts/app/templates/service.yaml",
         "name: app",
         "name: {{ include \"lib.name\" . }}",
     );
-    let run = world.json("render").ok().omits("hunter22").omits("swordfish");
+    let run = world
+        .json("render")
+        .ok()
+        .omits("hunter22")
+        .omits("swordfish");
     assert_eq!(
         objects(&run),
-        ["changed Deployment/app", "changed Secret/s", "removed Service/app", "added Service/shared"]
+        [
+            "changed Deployment/app",
+            "changed Secret/s",
+            "removed Service/app",
+            "added Service/shared"
+        ]
     );
     world
         .run("render")
         .says("-   spec.replicas: 3\n  +   spec.replicas: 4")
         .says("stringData.password: (secret)");
     world.write("more.yaml", "app: {replicas: 5}");
-    world.run("render -f more.yaml").ok().says("spec.replicas: 6");
-    world.run("render -f more.yaml --set app.replicas=8").ok().says("spec.replicas: 9");
-    world.run("review --base HEAD --render").ok().says("+   spec.replicas: 4").omits("hunter22");
+    world
+        .run("render -f more.yaml")
+        .ok()
+        .says("spec.replicas: 6");
+    world
+        .run("render -f more.yaml --set app.replicas=8")
+        .ok()
+        .says("spec.replicas: 9");
+    world
+        .run("review --base HEAD --render")
+        .ok()
+        .says("+   spec.replicas: 4")
+        .omits("hunter22");
 
     world.commit();
     world.edit("pkg/values.yaml", "3", "7");
-    assert_eq!(objects(&world.json("render --base HEAD").ok()), ["changed Deployment/app"]);
+    assert_eq!(
+        objects(&world.json("render --base HEAD").ok()),
+        ["changed Deployment/app"]
+    );
 }
 
 #[test]
@@ -104,5 +146,10 @@ fn a_patch_that_breaks_rendering_fails_with_helms_message() {
         "Recreate",
         "{{ fail (print \"no way \" .Values.password) }}",
     );
-    world.run("render").exits(1).says("no longer does").says("no way (secret)").says("deployment.yaml:8");
+    world
+        .run("render")
+        .exits(1)
+        .says("no longer does")
+        .says("no way (secret)")
+        .says("deployment.yaml:8");
 }

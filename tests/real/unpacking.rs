@@ -25,8 +25,17 @@ fn agree(sandbox: &Sandbox, reference: &str, what: &str) -> bool {
         let theirs = sandbox.sh(&format!(
             "rm -rf ../pulled && {helm} pull {reference} --untar --untardir $(dirname $PWD)/pulled"
         ));
-        assert_eq!(ours.code == 0, theirs.code == 0, "{what}\n{}{}", ours.out, theirs.err);
-        assert!(ours.code != 0 || sandbox.files("charts/app") == sandbox.files("../pulled/app"), "{what}");
+        assert_eq!(
+            ours.code == 0,
+            theirs.code == 0,
+            "{what}\n{}{}",
+            ours.out,
+            theirs.err
+        );
+        assert!(
+            ours.code != 0 || sandbox.files("charts/app") == sandbox.files("../pulled/app"),
+            "{what}"
+        );
     }
     ours.code == 0
 }
@@ -62,19 +71,43 @@ fn from_a_helm_repository() {
         world.server.publish_archive(
             "app",
             "1.0.0",
-            tgz("", &base.clone().with(name, if name.ends_with('/') { "" } else { "x" })),
+            tgz(
+                "",
+                &base
+                    .clone()
+                    .with(name, if name.ends_with('/') { "" } else { "x" }),
+            ),
         );
-        assert_eq!(agree(&world, &reference, name), taken.contains(&name), "{name}");
+        assert_eq!(
+            agree(&world, &reference, name),
+            taken.contains(&name),
+            "{name}"
+        );
     }
     let mut tar = Vec::new();
-    std::io::Read::read_to_end(&mut flate2::read::GzDecoder::new(&*tgz("./", &odd_chart())), &mut tar)
-        .unwrap();
+    std::io::Read::read_to_end(
+        &mut flate2::read::GzDecoder::new(&*tgz("./", &odd_chart())),
+        &mut tar,
+    )
+    .unwrap();
     for (what, archive, works) in [
-        ("two gzip members", [gzip(&tar[..700]), gzip(&tar[700..])].concat(), true),
-        ("bytes after the end", [gzip(&tar), b"junk".to_vec()].concat(), true),
+        (
+            "two gzip members",
+            [gzip(&tar[..700]), gzip(&tar[700..])].concat(),
+            true,
+        ),
+        (
+            "bytes after the end",
+            [gzip(&tar), b"junk".to_vec()].concat(),
+            true,
+        ),
         ("no end marker", gzip(&tar[..tar.len() - 1024]), true),
         ("no gzip", tar.clone(), false),
-        ("no name", tgz("app/", &app("1.0.0").with("Chart.yaml", "version: 1.0.0\n")), false),
+        (
+            "no name",
+            tgz("app/", &app("1.0.0").with("Chart.yaml", "version: 1.0.0\n")),
+            false,
+        ),
     ] {
         world.server.publish_archive("app", "1.0.0", archive);
         assert_eq!(agree(&world, &reference, what), works, "{what}");
@@ -87,16 +120,41 @@ fn from_a_registry_that_helm_filled() {
     let registry = Daemon::registry(&sandbox, "", "");
     let repo = format!("oci://127.0.0.1:{}/org", registry.port);
     for (helm, version) in helms().iter().zip(["1.0.0", "1.1.0+build.1"]) {
-        sandbox.write("app.tgz", tgz("app/", &odd_chart().replacing("Chart.yaml", "1.0.0", version)));
-        let pushed = sandbox.sh(&format!("{helm} push app.tgz {repo} --plain-http 2>&1")).ok().out;
-        let digest = pushed.split("Digest: ").nth(1).unwrap().lines().next().unwrap();
+        sandbox.write(
+            "app.tgz",
+            tgz(
+                "app/",
+                &odd_chart().replacing("Chart.yaml", "1.0.0", version),
+            ),
+        );
+        let pushed = sandbox
+            .sh(&format!("{helm} push app.tgz {repo} --plain-http 2>&1"))
+            .ok()
+            .out;
+        let digest = pushed
+            .split("Digest: ")
+            .nth(1)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap();
         for (key, suffix) in [
-            (format!("version: '{version}'"), format!(" --version {version}")),
+            (
+                format!("version: '{version}'"),
+                format!(" --version {version}"),
+            ),
             ("version: ^1".into(), " --version ^1".into()),
             (format!("digest: '{digest}'"), format!("@{digest}")),
         ] {
-            sandbox.write("chartpatch.yaml", format!("charts: [{{name: app, repo: '{repo}', {key}}}]"));
-            assert!(agree(&sandbox, &format!("{repo}/app{suffix} --plain-http"), &key));
+            sandbox.write(
+                "chartpatch.yaml",
+                format!("charts: [{{name: app, repo: '{repo}', {key}}}]"),
+            );
+            assert!(agree(
+                &sandbox,
+                &format!("{repo}/app{suffix} --plain-http"),
+                &key
+            ));
             assert!(sandbox.read("charts/app/Chart.yaml").contains(version));
         }
     }

@@ -11,7 +11,10 @@ pub const VALUES: &str = "charts/app/values.yaml";
 pub const DEPLOYMENT: &str = "charts/app/templates/deployment.yaml";
 
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -26,8 +29,14 @@ pub fn tgz(top: &str, files: &Files) -> Vec<u8> {
     for (name, (kind, bytes)) in files {
         let (mut header, name) = (tar::Header::new_gnu(), format!("{top}{name}"));
         let body = if *kind == 'l' { &[][..] } else { bytes };
-        header.set_entry_type(if *kind == 'l' { tar::EntryType::Symlink } else { tar::EntryType::Regular });
-        header.set_link_name_literal(if *kind == 'l' { bytes } else { &[][..] }).unwrap();
+        header.set_entry_type(if *kind == 'l' {
+            tar::EntryType::Symlink
+        } else {
+            tar::EntryType::Regular
+        });
+        header
+            .set_link_name_literal(if *kind == 'l' { bytes } else { &[][..] })
+            .unwrap();
         header.set_mode(if *kind == 'x' { 0o755 } else { 0o644 });
         header.set_size(body.len() as u64);
         if name.len() > 100 {
@@ -73,10 +82,16 @@ pub fn chart(name: &str, version: &str) -> Files {
     let deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: app\nspec:\n  replicas: {{ .Values.replicas }}\n  strategy:\n    type: Recreate\n  template:\n    spec:\n      containers:\n        - name: app\n          image: {{ .Values.image.name }}\n          args:\n            - --listen=:80\n          ports:\n            - containerPort: 80\n      restartPolicy: Always\n";
     let values = "replicas: 1\n\nimage:\n  name: app\n  tag: stable\n  pullPolicy: Always\n\nservice:\n  type: ClusterIP\n  port: 80\n\nresources: {}\n\nlog:\n  level: info\n  format: text\n";
     Files::new()
-        .with("Chart.yaml", format!("apiVersion: v2\nname: {name}\nversion: {version}\n"))
+        .with(
+            "Chart.yaml",
+            format!("apiVersion: v2\nname: {name}\nversion: {version}\n"),
+        )
         .with("values.yaml", values)
         .with("templates/deployment.yaml", deployment)
-        .with("templates/service.yaml", "apiVersion: v1\nkind: Service\nmetadata:\n  name: app\n")
+        .with(
+            "templates/service.yaml",
+            "apiVersion: v1\nkind: Service\nmetadata:\n  name: app\n",
+        )
 }
 
 pub fn app(version: &str) -> Files {
@@ -96,7 +111,9 @@ impl Server {
         releases.sort();
         let (mut index, mut last) = (String::from("apiVersion: v1\nentries:\n"), "");
         for release in &releases {
-            let [name, version, digest] = release.split(' ').collect::<Vec<_>>()[..] else { unreachable!() };
+            let [name, version, digest] = release.split(' ').collect::<Vec<_>>()[..] else {
+                unreachable!()
+            };
             if std::mem::replace(&mut last, name) != name {
                 index += &format!("  {name}:\n");
             }
@@ -141,7 +158,10 @@ impl World {
     }
 
     pub fn of(sandbox: Sandbox, files: &Files) -> World {
-        let world = World { sandbox, server: Server::start() };
+        let world = World {
+            sandbox,
+            server: Server::start(),
+        };
         world.server.publish("app", "1.0.0", files);
         world.write("chartpatch.yaml", world.manifest(""));
         world
@@ -162,7 +182,12 @@ impl World {
     /// With two committed patches to values.yaml, of which the second changes a line of the first.
     pub fn patched() -> World {
         let world = World::vendored();
-        world.record("1-scale", VALUES, "replicas: 1", "replicas: 2\nspread: zone");
+        world.record(
+            "1-scale",
+            VALUES,
+            "replicas: 1",
+            "replicas: 2\nspread: zone",
+        );
         world.record("2-spread", VALUES, "spread: zone", "spread: node");
         world.commit();
         world

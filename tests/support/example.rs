@@ -34,14 +34,19 @@ impl Sandbox {
             fence = if closes {
                 None
             } else {
-                fence.or(line.strip_suffix("console").filter(|fence| fence.starts_with("```")))
+                fence.or(line
+                    .strip_suffix("console")
+                    .filter(|fence| fence.starts_with("```")))
             };
         }
         assert!(real.contains("\n$ "), "{page} has no transcript");
         if std::env::var_os("BLESS").is_some() {
             std::fs::write(&file, &real).unwrap();
         } else {
-            assert!(real == text, "{page} is stale; `BLESS=1` writes this into it:\n{real}");
+            assert!(
+                real == text,
+                "{page} is stale; `BLESS=1` writes this into it:\n{real}"
+            );
         }
     }
 }

@@ -1,6 +1,11 @@
 //! What the three test suites share: a sandbox with an empty environment, a web server, and charts.
 
-#![allow(dead_code, unused_imports, unreachable_pub, reason = "each suite uses its own part")]
+#![allow(
+    dead_code,
+    unused_imports,
+    unreachable_pub,
+    reason = "each suite uses its own part"
+)]
 
 pub mod charts;
 mod example;

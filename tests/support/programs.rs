@@ -36,7 +36,11 @@ impl Daemon {
         for _ in 0..5 {
             let port = free_port();
             let mut daemon = Daemon {
-                child: command(port).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+                child: command(port)
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .spawn()
+                    .unwrap(),
                 port,
             };
             for _ in 0..1000 {
@@ -54,8 +58,10 @@ impl Daemon {
     /// Debian's docker-registry. `http` and `more` go into its configuration.
     pub fn registry(sandbox: &Sandbox, http: &str, more: &str) -> Daemon {
         Daemon::start(|port| {
-            let (file, data) =
-                (sandbox.root.join(format!("registry-{port}.yml")), sandbox.root.join("registry"));
+            let (file, data) = (
+                sandbox.root.join(format!("registry-{port}.yml")),
+                sandbox.root.join("registry"),
+            );
             let config = format!(
                 "version: 0.1\nstorage:\n  filesystem:\n    rootdirectory: {}\nhttp:\n  addr: 127.0.0.1:{port}\n{http}{more}",
                 data.display()
@@ -80,7 +86,11 @@ impl Daemon {
             );
             std::fs::write(&file, config).unwrap();
             let mut command = sandbox.command("nginx");
-            command.args(["-e", "stderr", "-p"]).arg(&sandbox.root).arg("-c").arg(file);
+            command
+                .args(["-e", "stderr", "-p"])
+                .arg(&sandbox.root)
+                .arg("-c")
+                .arg(file);
             command
         })
     }

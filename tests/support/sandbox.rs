@@ -81,7 +81,8 @@ impl Run {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("no JSON:\n{}{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("no JSON:\n{}{}", self.out, self.err))
     }
 
     #[track_caller]
@@ -99,7 +100,11 @@ impl Run {
             .iter()
             .flat_map(|package| package["findings"].as_array().unwrap());
         all.map(|finding| {
-            format!("{} {}", finding["code"].as_str().unwrap(), finding["path"].as_str().unwrap_or("-"))
+            format!(
+                "{} {}",
+                finding["code"].as_str().unwrap(),
+                finding["path"].as_str().unwrap_or("-")
+            )
         })
         .collect()
     }
@@ -120,15 +125,20 @@ impl Sandbox {
     pub fn bare() -> Sandbox {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        ["work", "home", "tmp"].iter().for_each(|name| fs::create_dir(root.join(name)).unwrap());
+        ["work", "home", "tmp"]
+            .iter()
+            .for_each(|name| fs::create_dir(root.join(name)).unwrap());
         fs::write(
             root.join("home/.gitconfig"),
             "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
         )
         .unwrap();
         let at = |name: &str| root.join(name).display().to_string();
-        let path =
-            format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(BINARY).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let env = [
             ("PATH", path),
             ("HOME", at("home")),
@@ -139,7 +149,10 @@ impl Sandbox {
         Sandbox {
             _folder: folder,
             work: root.join("work"),
-            env: env.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            env: env
+                .into_iter()
+                .map(|(name, value)| (name.into(), value))
+                .collect(),
             root,
         }
     }
@@ -162,7 +175,11 @@ impl Sandbox {
 
     /// Runs a shell script, in which `chartpatch` is the one under test.
     pub fn sh(&self, script: &str) -> Run {
-        self.command("sh").args(["-ec", script]).output().unwrap().into()
+        self.command("sh")
+            .args(["-ec", script])
+            .output()
+            .unwrap()
+            .into()
     }
 
     pub fn run(&self, arguments: &str) -> Run {
@@ -174,7 +191,8 @@ impl Sandbox {
     }
 
     pub fn commit(&self) {
-        self.sh("git add -A && git commit -q --allow-empty -m change").ok();
+        self.sh("git add -A && git commit -q --allow-empty -m change")
+            .ok();
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -215,7 +233,11 @@ impl Sandbox {
             let file = match fs::read_link(path) {
                 Ok(target) => ('l', target.into_os_string().into_encoded_bytes()),
                 Err(_) => (
-                    if metadata.permissions().mode() & 0o100 != 0 { 'x' } else { 'f' },
+                    if metadata.permissions().mode() & 0o100 != 0 {
+                        'x'
+                    } else {
+                        'f'
+                    },
                     fs::read(path).unwrap(),
                 ),
             };
@@ -235,8 +257,11 @@ impl Sandbox {
             .unwrap();
             if *kind == 'l' {
                 fs::remove_file(self.path(&name)).unwrap();
-                std::os::unix::fs::symlink(String::from_utf8_lossy(bytes).as_ref(), self.path(&name))
-                    .unwrap();
+                std::os::unix::fs::symlink(
+                    String::from_utf8_lossy(bytes).as_ref(),
+                    self.path(&name),
+                )
+                .unwrap();
             }
         }
     }
@@ -262,7 +287,12 @@ impl Sandbox {
             found
         };
         let (before, run) = (identities(), self.run(arguments));
-        assert!(before == identities(), "`{arguments}` touched a file\n{}{}", run.out, run.err);
+        assert!(
+            before == identities(),
+            "`{arguments}` touched a file\n{}{}",
+            run.out,
+            run.err
+        );
         run
     }
 }

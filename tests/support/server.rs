@@ -40,11 +40,17 @@ pub struct Reply {
 
 impl Reply {
     pub fn ok(body: impl Into<Vec<u8>>) -> Reply {
-        Reply { body: body.into(), ..Reply::status(200) }
+        Reply {
+            body: body.into(),
+            ..Reply::status(200)
+        }
     }
 
     pub fn status(status: u16) -> Reply {
-        Reply { status, ..Reply::default() }
+        Reply {
+            status,
+            ..Reply::default()
+        }
     }
 
     pub fn redirect(to: &str) -> Reply {
@@ -77,7 +83,11 @@ impl Server {
     pub fn start() -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
-        let server = Server { port, url: format!("http://127.0.0.1:{port}"), state: Arc::default() };
+        let server = Server {
+            port,
+            url: format!("http://127.0.0.1:{port}"),
+            state: Arc::default(),
+        };
         let handle = server.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -89,7 +99,11 @@ impl Server {
     }
 
     pub fn put(&self, path: &str, bytes: impl Into<Vec<u8>>) {
-        self.state.lock().unwrap().files.insert(path.into(), bytes.into());
+        self.state
+            .lock()
+            .unwrap()
+            .files
+            .insert(path.into(), bytes.into());
     }
 
     pub fn get(&self, path: &str) -> Option<Vec<u8>> {
@@ -108,7 +122,11 @@ impl Server {
     /// Answers the next requests for `path` with `replies`, one each.
     pub fn queue(&self, path: &'static str, replies: Vec<Reply>) {
         let replies = Mutex::new(replies.into_iter());
-        self.on(move |request| (request.path() == path).then(|| replies.lock().unwrap().next()).flatten());
+        self.on(move |request| {
+            (request.path() == path)
+                .then(|| replies.lock().unwrap().next())
+                .flatten()
+        });
     }
 
     /// The requests since the last call.
@@ -117,7 +135,10 @@ impl Server {
     }
 
     pub fn paths(&self) -> Vec<String> {
-        self.requests().iter().map(|request| request.path().to_owned()).collect()
+        self.requests()
+            .iter()
+            .map(|request| request.path().to_owned())
+            .collect()
     }
 
     fn serve(&self, mut stream: TcpStream) -> Option<()> {
@@ -126,11 +147,16 @@ impl Server {
         if reader.fill_buf().ok()?.first() == Some(&0x16) {
             return stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").ok();
         }
-        let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+        let mut lines = reader
+            .by_ref()
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty());
         let first = lines.next()?;
         let headers = lines
             .filter_map(|line| {
-                line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+                line.split_once(": ")
+                    .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
             })
             .collect();
         let mut request = Request {
@@ -160,16 +186,21 @@ impl Server {
             std::thread::spawn(move || std::io::copy(&mut from, &mut to));
             return std::io::copy(&mut other, &mut stream).ok().map(drop);
         }
-        let headers: String =
-            reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let headers: String = reply
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         let head = format!(
             "HTTP/1.1 {} X\r\nContent-Length: {}\r\nConnection: close\r\n{headers}\r\n",
             reply.status,
             reply.body.len()
         );
-        stream.write_all(Some(head.as_bytes()).filter(|_| reply.status != 0)?).ok()?;
-        for part in
-            reply.body[..reply.cut.unwrap_or(reply.body.len())].chunks(reply.body.len().div_ceil(4).max(1))
+        stream
+            .write_all(Some(head.as_bytes()).filter(|_| reply.status != 0)?)
+            .ok()?;
+        for part in reply.body[..reply.cut.unwrap_or(reply.body.len())]
+            .chunks(reply.body.len().div_ceil(4).max(1))
         {
             std::thread::sleep(reply.pause);
             stream.write_all(part).ok()?;
@@ -180,5 +211,9 @@ impl Server {
 
 /// A loopback port on which nothing listens.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }

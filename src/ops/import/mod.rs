@@ -98,22 +98,38 @@ fn virtual_path(rooted: &str) -> String {
 
 /// A virtual path from the workspace's root, unless it is temporary.
 fn rooted(virtual_path: &str) -> Option<&str> {
-    if virtual_path == ROOT { Some("") } else { path::below(virtual_path, ROOT) }
+    if virtual_path == ROOT {
+        Some("")
+    } else {
+        path::below(virtual_path, ROOT)
+    }
 }
 
 impl Surroundings for Around<'_> {
     fn read(&self, file: &str) -> Option<String> {
-        let bytes =
-            Local::read(self.1, &path::relative(&self.1.package.dir, rooted(file)?), Limit::Patch).ok()?;
+        let bytes = Local::read(
+            self.1,
+            &path::relative(&self.1.package.dir, rooted(file)?),
+            Limit::Patch,
+        )
+        .ok()?;
         Some(text::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     fn names(&self, folder: &str) -> Option<Vec<String>> {
-        let (real, kind) = self.1.follow(&path::relative(&self.1.package.dir, rooted(folder)?)).ok()?;
+        let (real, kind) = self
+            .1
+            .follow(&path::relative(&self.1.package.dir, rooted(folder)?))
+            .ok()?;
         let entries = std::fs::read_dir(self.1.package.workspace.root.join(real))
             .ok()
             .filter(|_| kind == Some(Kind::Folder))?;
-        Some(entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect())
+        Some(
+            entries
+                .flatten()
+                .filter_map(|entry| entry.file_name().into_string().ok())
+                .collect(),
+        )
     }
 
     fn alias(&self, name: &str) -> Option<String> {
@@ -125,7 +141,11 @@ fn has(package: &Package, file: &str) -> bool {
     package.on_disk().join(file).symlink_metadata().is_ok()
 }
 
-pub(crate) fn import(cx: &Context, paths: &[PathBuf], options: Options) -> Result<Vec<Outcome<Imported>>> {
+pub(crate) fn import(
+    cx: &Context,
+    paths: &[PathBuf],
+    options: Options,
+) -> Result<Vec<Outcome<Imported>>> {
     let mut found = Vec::new();
     for given in or_here(paths) {
         found.extend(find(cx, given)?);
@@ -136,9 +156,15 @@ pub(crate) fn import(cx: &Context, paths: &[PathBuf], options: Options) -> Resul
     // A recipe may fill a sibling package too, so the drafts are gathered before any is saved.
     let mut drafts: BTreeMap<PathBuf, (Package, Draft)> = BTreeMap::new();
     for (package, mut draft) in with_siblings(cx, found) {
-        let (_, all) = drafts
-            .entry(package.on_disk())
-            .or_insert_with(|| (package.clone(), Draft { recipe: draft.recipe.clone(), ..Draft::default() }));
+        let (_, all) = drafts.entry(package.on_disk()).or_insert_with(|| {
+            (
+                package.clone(),
+                Draft {
+                    recipe: draft.recipe.clone(),
+                    ..Draft::default()
+                },
+            )
+        });
         if path::parent(&draft.recipe) == package.dir {
             all.recipe = draft.recipe;
         }
@@ -148,26 +174,47 @@ pub(crate) fn import(cx: &Context, paths: &[PathBuf], options: Options) -> Resul
         all.notes.append(&mut draft.notes);
         all.failure = all.failure.take().or(draft.failure);
     }
-    let packages: Vec<Package> = drafts.values().map(|(package, _)| package.clone()).collect();
+    let packages: Vec<Package> = drafts
+        .values()
+        .map(|(package, _)| package.clone())
+        .collect();
     Ok(cx.each(&packages, false, |package, log| {
-        Ok(save::save(cx, package, &drafts[&package.on_disk()].1, options, log))
+        Ok(save::save(
+            cx,
+            package,
+            &drafts[&package.on_disk()].1,
+            options,
+            log,
+        ))
     }))
 }
 
 /// The drafts of `found`, and of the own recipe of each sibling that they fill. Without those, a sibling's
 /// manifest would take its vendored charts for its own files.
 fn with_siblings(cx: &Context, mut found: Vec<Found>) -> Vec<(Package, Draft)> {
-    let (mut drafts, mut seen) =
-        (Vec::new(), found.iter().map(|found| found.package.on_disk()).collect::<BTreeSet<_>>());
+    let (mut drafts, mut seen) = (
+        Vec::new(),
+        found
+            .iter()
+            .map(|found| found.package.on_disk())
+            .collect::<BTreeSet<_>>(),
+    );
     while !found.is_empty() {
-        drafts.extend(parallel::map(&found, THREADS, |found| draft::drafts(cx, found)).into_iter().flatten());
+        drafts.extend(
+            parallel::map(&found, THREADS, |found| draft::drafts(cx, found))
+                .into_iter()
+                .flatten(),
+        );
         let siblings = drafts
             .iter()
             .map(|(package, _): &(Package, Draft)| package.on_disk())
             .filter(|folder| seen.insert(folder.clone()));
         found = siblings
             .filter_map(|folder| {
-                find(cx, &folder).ok()?.into_iter().find(|found| found.package.on_disk() == folder)
+                find(cx, &folder)
+                    .ok()?
+                    .into_iter()
+                    .find(|found| found.package.on_disk() == folder)
             })
             .collect();
     }
@@ -178,7 +225,11 @@ fn with_siblings(cx: &Context, mut found: Vec<Found>) -> Vec<(Package, Draft)> {
 fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
     let (workspace, top) = cx.locate(given)?;
     let is_file = workspace.root.join(&top).is_file();
-    let names: Vec<&str> = if is_file { vec![path::name(&top)] } else { formats::FILES.into() };
+    let names: Vec<&str> = if is_file {
+        vec![path::name(&top)]
+    } else {
+        formats::FILES.into()
+    };
     let folders = if is_file {
         BTreeSet::from([path::parent(&top).to_owned()])
     } else {
@@ -186,10 +237,17 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
     };
     let mut found: Vec<Found> = Vec::new();
     for dir in folders {
-        let package = Package { workspace: workspace.clone(), dir };
-        let above = |folder: &str| Package { dir: folder.to_owned(), ..package.clone() };
-        let is_subchart = path::folders(&package.dir)
-            .any(|folder| path::name(folder) == "charts" && has(&above(path::parent(folder)), "Chart.yaml"));
+        let package = Package {
+            workspace: workspace.clone(),
+            dir,
+        };
+        let above = |folder: &str| Package {
+            dir: folder.to_owned(),
+            ..package.clone()
+        };
+        let is_subchart = path::folders(&package.dir).any(|folder| {
+            path::name(folder) == "charts" && has(&above(path::parent(folder)), "Chart.yaml")
+        });
         let is_vendored = found
             .iter()
             .flat_map(|outer| &outer.sketch)
@@ -203,11 +261,16 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
         let read = |name: &&str| {
             (
                 package.rooted(name),
-                formats::read(&virtual_path(&package.rooted(name)), &around, snapshot.limits())
-                    .map_err(|error| error.at(name)),
+                formats::read(
+                    &virtual_path(&package.rooted(name)),
+                    &around,
+                    snapshot.limits(),
+                )
+                .map_err(|error| error.at(name)),
             )
         };
-        let sketch = |recipe: &Recipe| simulate::play(recipe, &vec![None; recipe.fetches.len()], &around).0;
+        let sketch =
+            |recipe: &Recipe| simulate::play(recipe, &vec![None; recipe.fetches.len()], &around).0;
         let mut recipes = names.iter().filter(|name| has(&package, name)).map(read);
         if let Some((file, recipe)) =
             recipes.find(|(_, recipe)| recipe.as_ref().map_or(true, |recipe| recipe.vendors))
@@ -226,7 +289,10 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
     };
     if found.is_empty() && !has_manifests() {
         let hint = "a recipe is a Makefile's `update` target that downloads a chart, vendored `dependencies`, a vendir.yml or a .charts.yml; otherwise use `chartpatch add SOURCE`";
-        return Err(Error::invalid(format!("found no recipe in or below `{}`", given.display()), hint));
+        return Err(Error::invalid(
+            format!("found no recipe in or below `{}`", given.display()),
+            hint,
+        ));
     }
     Ok(found)
 }

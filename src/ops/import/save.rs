@@ -30,7 +30,10 @@ pub(super) fn save(
     options: Options,
     log: &mut Log,
 ) -> Imported {
-    let mut imported = Imported { recipe: package.workspace.shown(&draft.recipe), ..Imported::default() };
+    let mut imported = Imported {
+        recipe: package.workspace.shown(&draft.recipe),
+        ..Imported::default()
+    };
     imported.written.dry_run = options.dry_run;
     if has(package, MANIFEST) {
         log.notes.extend(draft.charts.iter().map(|chart| {
@@ -40,11 +43,14 @@ pub(super) fn save(
             )
         }));
         log.notes.extend(
-            options
-                .capture
-                .then(|| "to record what differs in it, run `chartpatch patch new captured`".into()),
+            options.capture.then(|| {
+                "to record what differs in it, run `chartpatch patch new captured`".into()
+            }),
         );
-        return Imported { result: Verdict::Skipped, ..imported };
+        return Imported {
+            result: Verdict::Skipped,
+            ..imported
+        };
     }
     log.notes.extend(draft.notes.iter().cloned());
     let mut proposal = Proposal {
@@ -53,23 +59,39 @@ pub(super) fn save(
         ignore: Vec::new(),
         untranslated: draft.untranslated.clone(),
     };
-    if let Err(error) = draft
-        .failure
-        .clone()
-        .map_or_else(|| write(cx, package, draft, &mut proposal, options, &mut imported, log), Err)
-    {
+    if let Err(error) = draft.failure.clone().map_or_else(
+        || {
+            write(
+                cx,
+                package,
+                draft,
+                &mut proposal,
+                options,
+                &mut imported,
+                log,
+            )
+        },
+        Err,
+    ) {
         (log.findings, imported.result) = (vec![error.into()], Verdict::NotImported);
     } else if path::parent(&draft.recipe) == package.dir && !draft.recipe.ends_with("ml") {
         imported.target = Some("update:\n\tchartpatch update\n".into());
     }
-    proposal.untranslated.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    proposal
+        .untranslated
+        .sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     proposal.untranslated.dedup();
     let line = |place: Place| Untranslated {
-        path: package.workspace.shown(rooted(&place.file).unwrap_or_default()),
+        path: package
+            .workspace
+            .shown(rooted(&place.file).unwrap_or_default()),
         line: place.line,
         text: crate::address::redact_all(&place.text),
     };
-    Imported { untranslated: proposal.untranslated.into_iter().map(line).collect(), ..imported }
+    Imported {
+        untranslated: proposal.untranslated.into_iter().map(line).collect(),
+        ..imported
+    }
 }
 
 /// A manifest in the making.
@@ -83,23 +105,36 @@ struct Proposal {
 
 impl Proposal {
     /// The manifest's text, and the package as it would be with that manifest and no lock.
-    fn survey<'a>(&self, cx: &'a Context, snapshot: &'a Snapshot<'a>) -> Result<(Vec<u8>, Survey<'a>)> {
+    fn survey<'a>(
+        &self,
+        cx: &'a Context,
+        snapshot: &'a Snapshot<'a>,
+    ) -> Result<(Vec<u8>, Survey<'a>)> {
         let text = |listed: bool| {
             let mut editor = Editor::new(b"", snapshot.limits())?;
-            self.charts.iter().try_for_each(|chart| editor.push("charts", &Item::chart(chart)))?;
+            self.charts
+                .iter()
+                .try_for_each(|chart| editor.push("charts", &Item::chart(chart)))?;
             if listed {
                 editor.start_list("patches");
                 self.patches.iter().try_for_each(|slot| {
-                    editor
-                        .push("patches", &Item::patch(slot.file.as_str(), slot.chart.as_deref(), slot.strip))
+                    editor.push(
+                        "patches",
+                        &Item::patch(slot.file.as_str(), slot.chart.as_deref(), slot.strip),
+                    )
                 })?;
             }
-            self.ignore.iter().try_for_each(|path| editor.push("ignore", &Item::text(path)))?;
+            self.ignore
+                .iter()
+                .try_for_each(|path| editor.push("ignore", &Item::text(path)))?;
             editor.finish()
         };
         let (plain, files) = (text(false)?, snapshot.list(series::FOLDER, &|_| false)?);
-        let (bytes, manifest) =
-            if series::order(&plain.1, &files)? == self.patches { plain } else { text(true)? };
+        let (bytes, manifest) = if series::order(&plain.1, &files)? == self.patches {
+            plain
+        } else {
+            text(true)?
+        };
         let inputs = Inputs {
             lock: None,
             records: Vec::new(),
@@ -111,7 +146,11 @@ impl Proposal {
                 cx,
                 snapshot,
                 inputs,
-                Policy { choose: true, narrow: false, ..Policy::verifying(cx.reach()) },
+                Policy {
+                    choose: true,
+                    narrow: false,
+                    ..Policy::verifying(cx.reach())
+                },
             )?,
         ))
     }
@@ -119,11 +158,20 @@ impl Proposal {
     /// The ways to add a patch, plainest first: by itself; read as the recipe says; and with one `remove`
     /// rule less, as a recipe may delete a file after patching it.
     fn with_patch(&self, package: &Package, place: &Place, step: &Step) -> Vec<Proposal> {
-        let Step::Patch { file, strip, folder } = step else { return Vec::new() };
+        let Step::Patch {
+            file,
+            strip,
+            folder,
+        } = step
+        else {
+            return Vec::new();
+        };
         let local = |place: &str| {
             path::below(rooted(place)?, &package.dir).and_then(|path| TreePath::parse(path).ok())
         };
-        let Some(file) = local(file) else { return Vec::new() };
+        let Some(file) = local(file) else {
+            return Vec::new();
+        };
         let chart = self
             .charts
             .iter()
@@ -134,18 +182,22 @@ impl Proposal {
                 .patches
                 .iter()
                 .cloned()
-                .chain([Slot { file: file.clone(), chart, strip, rule: None }])
+                .chain([Slot {
+                    file: file.clone(),
+                    chart,
+                    strip,
+                    rule: None,
+                }])
                 .collect(),
             ..base.clone()
         };
-        let mut ways =
-            vec![add(self, chart.clone(), strip.filter(|_| chart.is_some())), add(self, chart, *strip)];
-        for (index, rule) in self
-            .charts
-            .iter()
-            .enumerate()
-            .flat_map(|(index, chart)| (0..chart.layout.remove.len()).map(move |rule| (index, rule)))
-        {
+        let mut ways = vec![
+            add(self, chart.clone(), strip.filter(|_| chart.is_some())),
+            add(self, chart, *strip),
+        ];
+        for (index, rule) in self.charts.iter().enumerate().flat_map(|(index, chart)| {
+            (0..chart.layout.remove.len()).map(move |rule| (index, rule))
+        }) {
             let mut less = ways[0].clone();
             let rule = less.charts[index].layout.remove.remove(rule);
             less.untranslated.push(Place {
@@ -171,33 +223,49 @@ fn write(
     imported: &mut Imported,
     log: &mut Log,
 ) -> Result<()> {
-    let hold = if options.dry_run { Hold::for_reading(package)? } else { Hold::for_writing(package)? };
+    let hold = if options.dry_run {
+        Hold::for_reading(package)?
+    } else {
+        Hold::for_writing(package)?
+    };
     let snapshot = Snapshot::new(package, At::Disk)?;
     // There is no manifest yet for a line number to point into.
     let survey = |proposal: &Proposal| {
         proposal.survey(cx, &snapshot).map_err(|error| {
-            if error.finding().path() == Some(MANIFEST) { error.without_line() } else { error }
+            if error.finding().path() == Some(MANIFEST) {
+                error.without_line()
+            } else {
+                error
+            }
         })
     };
     survey(proposal)?;
     for (place, step) in &draft.patches {
         let mut first_error = None;
         let mut ways = proposal.with_patch(package, place, step).into_iter();
-        match ways.find(|way| survey(way).map_err(|error| _ = first_error.get_or_insert(error)).is_ok()) {
+        match ways.find(|way| {
+            survey(way)
+                .map_err(|error| _ = first_error.get_or_insert(error))
+                .is_ok()
+        }) {
             Some(way) => *proposal = way,
             None => {
                 proposal.untranslated.push(place.clone());
                 log.notes.push(format!(
                     "a patch was left out of the series: {}",
-                    first_error
-                        .map_or("it lies outside the package".into(), |error: Error| error.to_string())
+                    first_error.map_or("it lies outside the package".into(), |error: Error| error
+                        .to_string())
                 ));
             }
         }
     }
     let plain = survey(proposal)?;
     proposal.ignore = foreign_items(&plain.1)?;
-    let (manifest, survey) = if proposal.ignore.is_empty() { plain } else { survey(proposal)? };
+    let (manifest, survey) = if proposal.ignore.is_empty() {
+        plain
+    } else {
+        survey(proposal)?
+    };
     log.verified = Some(survey.verified());
 
     let (causes, drift) = (survey.causes(cx.reach()), survey.drift());
@@ -219,16 +287,20 @@ fn write(
     } else {
         unchanged
     };
-    revision.manifest.get_or_insert((manifest, survey.inputs.manifest.clone()));
+    revision
+        .manifest
+        .get_or_insert((manifest, survey.inputs.manifest.clone()));
     let mut plan = survey.plan_revision(&revision, &causes)?;
     helmignore::plan(&mut plan, &snapshot)?;
     imported.written = settle::commit(package, &hold, &plan, options.dry_run)?;
 
     log.findings = survey.verdict()?;
     log.findings.retain(|finding| {
-        let is_deleted =
-            finding.path().is_some_and(|path| drift.contains(path) && !survey.current.contains_key(path));
-        finding.code != Code::Unlocked && !(captures && (is_deleted || diff::DRIFT.contains(&finding.code)))
+        let is_deleted = finding
+            .path()
+            .is_some_and(|path| drift.contains(path) && !survey.current.contains_key(path));
+        finding.code != Code::Unlocked
+            && !(captures && (is_deleted || diff::DRIFT.contains(&finding.code)))
     });
     imported.result = if captures {
         Verdict::Captured
@@ -238,7 +310,11 @@ fn write(
         Verdict::Drifted
     };
     imported.drifted = drift.iter().map(|path| package.shown(path)).collect();
-    imported.ignored = proposal.ignore.iter().map(|path| package.shown(path)).collect();
+    imported.ignored = proposal
+        .ignore
+        .iter()
+        .map(|path| package.shown(path))
+        .collect();
     let version = |chart: &crate::ops::upstream::Upstream| {
         let locked = &chart.locked;
         ChartVersion {
@@ -256,16 +332,30 @@ fn write(
 /// files that a recipe moved into a folder.
 fn foreign_items(survey: &Survey<'_>) -> Result<Vec<String>> {
     let unmanaged = check::unmanaged(survey.snapshot, &survey.inputs, &survey.inputs.all_dests())?;
-    let mut items: BTreeSet<String> = unmanaged.into_iter().filter_map(|finding| finding.path).collect();
+    let mut items: BTreeSet<String> = unmanaged
+        .into_iter()
+        .filter_map(|finding| finding.path)
+        .collect();
     let is_shared = |chart: &&Chart| {
-        !survey.expected().contains_key(format!("{}/Chart.yaml", chart.layout.dest).as_str())
+        !survey
+            .expected()
+            .contains_key(format!("{}/Chart.yaml", chart.layout.dest).as_str())
             && (!chart.layout.only.is_empty() || chart.layout.dest.as_str() == "charts")
     };
-    for dest in survey.inputs.manifest.charts.iter().filter(is_shared).map(|chart| &chart.layout.dest) {
-        let children = survey
-            .current
-            .keys()
-            .filter_map(|path| Some(format!("{dest}/{}", path.below(dest)?.as_str().split('/').next()?)));
+    for dest in survey
+        .inputs
+        .manifest
+        .charts
+        .iter()
+        .filter(is_shared)
+        .map(|chart| &chart.layout.dest)
+    {
+        let children = survey.current.keys().filter_map(|path| {
+            Some(format!(
+                "{dest}/{}",
+                path.below(dest)?.as_str().split('/').next()?
+            ))
+        });
         items.extend(children.filter(|child| {
             !survey.expected().contains_key(child.as_str())
                 && tree::inside(survey.expected(), child).next().is_none()

@@ -26,15 +26,22 @@ pub(crate) fn drop_patch(
                 "drop that first with `chartpatch patch drop {}`; or undo the change by hand and run `chartpatch patch new NAME`",
                 text::shell_word(later.name())
             );
-            Error::new(Code::Conflict, format!("{later} depends on this patch, in `{path}`"), hint)
-                .at(&old[dropped].slot.file)
+            Error::new(
+                Code::Conflict,
+                format!("{later} depends on this patch, in `{path}`"),
+                hint,
+            )
+            .at(&old[dropped].slot.file)
         };
-        let trees =
-            rebase::without(build, dropped).map_err(|Collision { patch, path }| depends(patch, &path))?;
+        let trees = rebase::without(build, dropped)
+            .map_err(|Collision { patch, path }| depends(patch, &path))?;
         let mut series = old[..dropped].to_vec();
         for later in dropped + 1..old.len() {
             let paths = build.stages[later].paths();
-            match paths.iter().find(|path| trees[later - 1].get(**path) != build.before(later).get(**path)) {
+            match paths
+                .iter()
+                .find(|path| trees[later - 1].get(**path) != build.before(later).get(**path))
+            {
                 Some(path) if trees[later] == trees[later - 1] => return Err(depends(later, path)),
                 Some(_) => series.push(survey.remade(later, &trees)?),
                 None => series.push(old[later].clone()),
@@ -44,8 +51,10 @@ pub(crate) fn drop_patch(
         let tree = trees[trees.len() - 1].clone();
         let mut write = tree::differing(build.tree(), &tree);
         write.retain(|path| tree.get(path) != survey.current.get(path));
-        if let Some(dest) =
-            survey.absent_dests().into_iter().find(|dest| write.iter().any(|path| path.is_within(dest)))
+        if let Some(dest) = survey
+            .absent_dests()
+            .into_iter()
+            .find(|dest| write.iter().any(|path| path.is_within(dest)))
         {
             return Err(Error::new(
                 Code::Missing,
@@ -54,20 +63,33 @@ pub(crate) fn drop_patch(
             )
             .at(dest));
         }
-        let hint = "record it first with `chartpatch patch new NAME`, or discard it by adding `--force`";
+        let hint =
+            "record it first with `chartpatch patch new NAME`, or discard it by adding `--force`";
         let endangered = write.iter().filter(|path| {
             !force
-                && (causes.get(*path).is_some_and(|cause| *cause != Cause::Behind)
-                    || !survey.in_focus(path) && survey.current.get(*path) != build.tree().get(*path))
+                && (causes
+                    .get(*path)
+                    .is_some_and(|cause| *cause != Cause::Behind)
+                    || !survey.in_focus(path)
+                        && survey.current.get(*path) != build.tree().get(*path))
         });
         log.refuse(
             endangered
-                .map(|path| survey.describe_edit(&survey.current, path, Code::HandEdit, "").advise(hint))
+                .map(|path| {
+                    survey
+                        .describe_edit(&survey.current, path, Code::HandEdit, "")
+                        .advise(hint)
+                })
                 .collect(),
         )?;
 
         let mut editor = survey.inputs.editor(survey.snapshot)?;
         unlist(&mut editor, old, &series)?;
-        Ok(Revision { series, manifest: Some(editor.finish()?), tree, write })
+        Ok(Revision {
+            series,
+            manifest: Some(editor.finish()?),
+            tree,
+            write,
+        })
     })
 }

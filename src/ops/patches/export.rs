@@ -31,7 +31,11 @@ pub(crate) fn export(
     let _hold = check::hold_still(package, &At::Disk)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let survey = super::survey(cx, &snapshot, log)?;
-    let (series, charts, base) = (&survey.inputs.series, &survey.inputs.manifest.charts, &survey.build.base);
+    let (series, charts, base) = (
+        &survey.inputs.series,
+        &survey.inputs.manifest.charts,
+        &survey.build.base,
+    );
     let index = survey.inputs.patch_called(package, name)?;
     let file = &series[index].slot.file;
     let patched = rebase::alone(&survey.build, index).map_err(|Collision { patch, path }| {
@@ -39,14 +43,22 @@ pub(crate) fn export(
             "this patch depends on {}, in `{path}`, so it does not fit pristine upstream",
             series[patch].slot.file
         );
-        Error::new(Code::Conflict, message, "send that patch upstream first, or merge the two").at(file)
+        Error::new(
+            Code::Conflict,
+            message,
+            "send that patch upstream first, or merge the two",
+        )
+        .at(file)
     })?;
 
-    let changed: Vec<_> =
-        tree::differing(base, &patched).into_iter().filter(|path| survey.in_focus(path)).collect();
+    let changed: Vec<_> = tree::differing(base, &patched)
+        .into_iter()
+        .filter(|path| survey.in_focus(path))
+        .collect();
     let owner = |path: &TreePath| {
         charts.iter().find(|chart| {
-            Some(&chart.layout.dest) == layout::owner(charts.iter().map(|chart| &chart.layout.dest), path)
+            Some(&chart.layout.dest)
+                == layout::owner(charts.iter().map(|chart| &chart.layout.dest), path)
         })
     };
     let owners: Vec<_> = changed.iter().filter_map(owner).collect();
@@ -57,7 +69,10 @@ pub(crate) fn export(
         )
         .at(file));
     }
-    if owners.iter().any(|chart| !chart.origin.moves_with(&owners[0].origin)) {
+    if owners
+        .iter()
+        .any(|chart| !chart.origin.moves_with(&owners[0].origin))
+    {
         return Err(Error::invalid(
             "this patch changes the charts of several upstreams",
             "choose one with `--chart NAME`",
@@ -76,42 +91,76 @@ pub(crate) fn export(
         .transpose()?;
     let section = |(path, chart): (&TreePath, &&crate::manifest::Chart)| {
         let layout = &chart.layout;
-        let folder = prefix.as_deref().or(layout.path.as_ref().map(TreePath::as_str)).unwrap_or_default();
+        let folder = prefix
+            .as_deref()
+            .or(layout.path.as_ref().map(TreePath::as_str))
+            .unwrap_or_default();
         let upstream_name = || {
-            TreePath::parse(path::name(chart.origin.filled_address().split('?').next().unwrap_or_default()))
-                .ok()
+            TreePath::parse(path::name(
+                chart
+                    .origin
+                    .filled_address()
+                    .split('?')
+                    .next()
+                    .unwrap_or_default(),
+            ))
+            .ok()
         };
-        let inner = path.below(&layout.dest).or_else(upstream_name).unwrap_or_else(|| path.clone());
-        patch::diff_file(&inner, base.get(path), patched.get(path), &Style::git(folder, None))
+        let inner = path
+            .below(&layout.dest)
+            .or_else(upstream_name)
+            .unwrap_or_else(|| path.clone());
+        patch::diff_file(
+            &inner,
+            base.get(path),
+            patched.get(path),
+            &Style::git(folder, None),
+        )
     };
     let diff: Vec<u8> = changed.iter().zip(&owners).flat_map(section).collect();
     let author = || package.repo().and_then(|repo| repo.author());
-    Ok(Exported { patch: mail(series[index].patch.about(), file, author, &diff) })
+    Ok(Exported {
+        patch: mail(series[index].patch.about(), file, author, &diff),
+    })
 }
 
-fn mail(about: About, file: &TreePath, user: impl FnOnce() -> Option<String>, diff: &[u8]) -> Vec<u8> {
+fn mail(
+    about: About,
+    file: &TreePath,
+    user: impl FnOnce() -> Option<String>,
+    diff: &[u8],
+) -> Vec<u8> {
     let author = about
         .author
         .filter(|author| author.contains('@'))
         .or_else(user)
         .unwrap_or_else(|| "chartpatch <chartpatch@localhost>".into());
-    let subject = about
-        .subject
-        .unwrap_or_else(|| file.name().rsplit_once('.').map_or(file.name(), |(stem, _)| stem).to_owned());
+    let subject = about.subject.unwrap_or_else(|| {
+        file.name()
+            .rsplit_once('.')
+            .map_or(file.name(), |(stem, _)| stem)
+            .to_owned()
+    });
     // Only a date that came from a mail is sure to be in a form that git reads.
     let date = about
         .date
         .filter(|date| date.contains(':'))
         .map(|date| format!("Date: {date}\n"))
         .unwrap_or_default();
-    let description = if about.body.is_empty() { String::new() } else { format!("{}\n", about.body) };
+    let description = if about.body.is_empty() {
+        String::new()
+    } else {
+        format!("{}\n", about.body)
+    };
     let body = [description.as_bytes(), b"---\n", diff].concat();
     // `git am` strips CRs from a mail unless they are encoded.
     let (encoding, body) = match text::has_crlf(&body) {
         true => (
             "base64",
             body.chunks(57)
-                .flat_map(|line| (base64::prelude::BASE64_STANDARD.encode(line) + "\n").into_bytes())
+                .flat_map(|line| {
+                    (base64::prelude::BASE64_STANDARD.encode(line) + "\n").into_bytes()
+                })
                 .collect(),
         ),
         false => ("8bit", body),

@@ -54,8 +54,15 @@ pub(super) struct Revision {
 
 fn survey<'a>(cx: &'a Context, snapshot: &'a Snapshot<'a>, log: &mut Log) -> Result<Survey<'a>> {
     let inputs = Inputs::load(snapshot, Conflicted::Reconcile)?;
-    let is_bumped = inputs.manifest.charts.iter().any(|chart| inputs.is_pending(chart));
-    let policy = Policy { choose: inputs.lock.is_some(), ..Policy::lenient(cx.reach()) };
+    let is_bumped = inputs
+        .manifest
+        .charts
+        .iter()
+        .any(|chart| inputs.is_pending(chart));
+    let policy = Policy {
+        choose: inputs.lock.is_some(),
+        ..Policy::lenient(cx.reach())
+    };
     let survey = Survey::new(cx, snapshot, inputs, policy).map_err(|error| match error.code() {
         Code::LockStale => {
             error.advise("set `version` to the one that is vendored, or run `chartpatch update` first")
@@ -85,11 +92,21 @@ fn revise(
         .into_iter()
         .filter(|path| !revision.write.contains(path) && causes.contains_key(path));
     let recorded = recorded.map(|path| package.shown(path)).collect();
-    let written = settle::commit(package, &hold, &survey.plan_revision(&revision, &causes)?, false)?;
+    let written = settle::commit(
+        package,
+        &hold,
+        &survey.plan_revision(&revision, &causes)?,
+        false,
+    )?;
     let saved = revision.series.iter().filter(|member| {
-        written.changes.iter().any(|change| change.path == package.shown(&member.slot.file))
+        written
+            .changes
+            .iter()
+            .any(|change| change.path == package.shown(&member.slot.file))
     });
-    let spoiled = snapshot.untrackable_inputs(&[], &saved.cloned().collect::<Vec<_>>()).unwrap_or_default();
+    let spoiled = snapshot
+        .untrackable_inputs(&[], &saved.cloned().collect::<Vec<_>>())
+        .unwrap_or_default();
     log.notes.extend(spoiled.iter().map(|finding| {
         format!(
             "{}: {}; {}",
@@ -104,7 +121,10 @@ fn revise(
 impl Survey<'_> {
     pub(super) fn plan_revision(&self, revision: &Revision, causes: &Causes) -> Result<Plan> {
         let (inputs, mut plan) = (&self.inputs, Plan::default());
-        let manifest = revision.manifest.as_ref().map_or(&inputs.manifest, |(_, manifest)| manifest);
+        let manifest = revision
+            .manifest
+            .as_ref()
+            .map_or(&inputs.manifest, |(_, manifest)| manifest);
         let build = Build::new(manifest, self.build.base.clone(), &revision.series)
             .map_err(|error| error.about("nothing was saved").without_line())?;
         if let Some(path) = tree::differing(build.tree(), &revision.tree).first() {
@@ -126,7 +146,10 @@ impl Survey<'_> {
             &inputs.files,
             &inputs.series,
             &revision.series,
-            revision.manifest.as_ref().map(|(bytes, _)| bytes.as_slice()),
+            revision
+                .manifest
+                .as_ref()
+                .map(|(bytes, _)| bytes.as_slice()),
         );
         // The pins are for `update` and `upgrade` to move. What is behind them, or behind a patch, stays so.
         let still_differs = |path: &TreePath| {
@@ -146,11 +169,23 @@ impl Survey<'_> {
             .filter(|_| inputs.records.len() == 1)
             .map_or_else(|| self.lock_entries(), |lock| lock.charts.clone());
         let mut record = self.record(build.tree(), waiting.chain(&unseen));
-        for (path, _) in causes.iter().filter(|(path, cause)| **cause == Cause::Behind && still_differs(path))
+        for (path, _) in causes
+            .iter()
+            .filter(|(path, cause)| **cause == Cause::Behind && still_differs(path))
         {
-            tree::set(&mut record, path, self.current.get(path).map(|file| file.stamp()));
+            tree::set(
+                &mut record,
+                path,
+                self.current.get(path).map(|file| file.stamp()),
+            );
         }
-        settle::plan_lock(&mut plan, &inputs.files, charts, build.notes(&revision.series), &record);
+        settle::plan_lock(
+            &mut plan,
+            &inputs.files,
+            charts,
+            build.notes(&revision.series),
+            &record,
+        );
         Ok(plan)
     }
 
@@ -167,10 +202,13 @@ impl Survey<'_> {
                 **cause != Cause::Behind && self.inputs.manifest.manages(path) && wanted(path)
             })
         };
-        if let Some(dest) =
-            self.absent_dests().into_iter().find(|dest| edits().any(|(path, _)| path.is_within(dest)))
+        if let Some(dest) = self
+            .absent_dests()
+            .into_iter()
+            .find(|dest| edits().any(|(path, _)| path.is_within(dest)))
         {
-            let message = "this dest is missing, and a patch that deletes all its files is surely not meant";
+            let message =
+                "this dest is missing, and a patch that deletes all its files is surely not meant";
             return Err(Error::new(
                 Code::Missing,
                 message,
@@ -182,7 +220,12 @@ impl Survey<'_> {
             let message = "this file was edited by hand, but is also behind a change to the patches or the manifest, which recording it would undo";
             Finding::new(Code::HandEdit, message).at(path).advise("take that change back, record the edit, then make the change again; or pass `--force` to record the file as it is")
         };
-        log.refuse(edits().filter(|(_, cause)| **cause == Cause::Both && !force).map(refusal).collect())?;
+        log.refuse(
+            edits()
+                .filter(|(_, cause)| **cause == Cause::Both && !force)
+                .map(refusal)
+                .collect(),
+        )?;
         let edits: BTreeSet<_> = edits().map(|(path, _)| path.clone()).collect();
         self.require_content(&edits).map(|()| edits)
     }
@@ -190,14 +233,20 @@ impl Survey<'_> {
     /// The expected tree, with the tracked files at `paths`.
     pub(super) fn with_edits(&self, paths: &BTreeSet<TreePath>) -> Tree {
         let mut tree = self.expected().clone();
-        paths.iter().for_each(|path| tree::set(&mut tree, path, self.current.get(path).cloned()));
+        paths
+            .iter()
+            .for_each(|path| tree::set(&mut tree, path, self.current.get(path).cloned()));
         tree
     }
 
     /// Patch number `index`, made to lead from the tree before it in `trees` to the one after.
     fn remade(&self, index: usize, trees: &[Tree]) -> Result<Member> {
-        let (member, before) =
-            (&self.inputs.series[index], index.checked_sub(1).map_or(&self.build.base, |last| &trees[last]));
+        let (member, before) = (
+            &self.inputs.series[index],
+            index
+                .checked_sub(1)
+                .map_or(&self.build.base, |last| &trees[last]),
+        );
         let remade = carry::remake(
             member,
             &self.build.stages[index].steps,
@@ -212,8 +261,12 @@ impl Survey<'_> {
 
 /// Takes the items that only deleted patches answered to off the manifest's `patches` list.
 pub(super) fn unlist(editor: &mut Editor<'_>, old: &[Member], kept: &[Member]) -> Result<()> {
-    let rules =
-        |series: &[Member]| series.iter().filter_map(|member| member.slot.rule).collect::<BTreeSet<_>>();
+    let rules = |series: &[Member]| {
+        series
+            .iter()
+            .filter_map(|member| member.slot.rule)
+            .collect::<BTreeSet<_>>()
+    };
     rules(old)
         .difference(&rules(kept))
         .collect::<Vec<_>>()
@@ -224,14 +277,19 @@ pub(super) fn unlist(editor: &mut Editor<'_>, old: &[Member], kept: &[Member]) -
 
 impl Inputs {
     pub(super) fn editor<'l>(&self, snapshot: &Snapshot<'l>) -> Result<Editor<'l>> {
-        Editor::new(self.files.get(MANIFEST).map_or(&[], |file| file.bytes()), snapshot.limits())
+        Editor::new(
+            self.files.get(MANIFEST).map_or(&[], |file| file.bytes()),
+            snapshot.limits(),
+        )
     }
 
     /// The index of the patch that the user means, by a name or by a path from the current folder.
     fn patch_called(&self, package: &Package, name: &str) -> Result<usize> {
-        let by_path = package
-            .locate(std::path::Path::new(name))
-            .and_then(|path| self.series.iter().position(|member| member.slot.file.as_str() == path));
+        let by_path = package.locate(std::path::Path::new(name)).and_then(|path| {
+            self.series
+                .iter()
+                .position(|member| member.slot.file.as_str() == path)
+        });
         by_path.map_or_else(|| crate::series::find(&self.series, name), Ok)
     }
 }

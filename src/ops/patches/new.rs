@@ -40,28 +40,54 @@ pub(crate) fn new_patch(
         ));
     }
     revise(cx, package, log, |survey, causes, log| {
-        let named: Vec<_> = request.files.iter().map(|file| (file, package.locate(file))).collect();
+        let named: Vec<_> = request
+            .files
+            .iter()
+            .map(|file| (file, package.locate(file)))
+            .collect();
         let is_named = |path: &TreePath| {
             named.is_empty()
                 || named.iter().any(|(_, place)| {
-                    place.as_ref().is_some_and(|place| path::is_within(path.as_str(), place))
+                    place
+                        .as_ref()
+                        .is_some_and(|place| path::is_within(path.as_str(), place))
                 })
         };
         let edits = survey.edits(causes, is_named, request.force, log)?;
         let idle = named.iter().find(|(_, place)| {
-            place.as_ref().is_none_or(|place| !edits.iter().any(|path| path::is_within(path.as_str(), place)))
+            place.as_ref().is_none_or(|place| {
+                !edits
+                    .iter()
+                    .any(|path| path::is_within(path.as_str(), place))
+            })
         });
         if edits.is_empty() || idle.is_some() {
-            let place = idle.map(|(file, _)| format!(" in `{}`", file.display())).unwrap_or_default();
-            let hint = match causes.keys().any(|path| is_named(path) && !edits.contains(path)) {
+            let place = idle
+                .map(|(file, _)| format!(" in `{}`", file.display()))
+                .unwrap_or_default();
+            let hint = match causes
+                .keys()
+                .any(|path| is_named(path) && !edits.contains(path))
+            {
                 true => {
                     "what differs is only behind a change to the patches or the manifest; run `chartpatch update`"
                 }
-                false => "edit the vendored files first; files that git or the manifest ignores do not count",
+                false => {
+                    "edit the vendored files first; files that git or the manifest ignores do not count"
+                }
             };
-            return Err(Error::invalid(format!("there is no hand edit to record{place}"), hint));
+            return Err(Error::invalid(
+                format!("there is no hand edit to record{place}"),
+                hint,
+            ));
         }
-        append(survey, survey.inputs.editor(survey.snapshot)?, name, request.message, &edits)
+        append(
+            survey,
+            survey.inputs.editor(survey.snapshot)?,
+            name,
+            request.message,
+            &edits,
+        )
     })
 }
 
@@ -80,7 +106,11 @@ pub(in crate::ops) fn append(
         .filter(|message| !message.is_empty())
         .map(|message| format!("{message}\n\n"))
         .unwrap_or_default();
-    let bytes = [header.into_bytes(), patch::diff(survey.expected(), &tree, &Style::git("", None))].concat();
+    let bytes = [
+        header.into_bytes(),
+        patch::diff(survey.expected(), &tree, &Style::git("", None)),
+    ]
+    .concat();
 
     let mut files = inputs.patch_files.clone();
     files.insert(file.clone());
@@ -89,11 +119,20 @@ pub(in crate::ops) fn append(
         .is_some_and(|last| last.file == file && last.chart.is_none() && last.strip.is_none());
     let parse = |strip: Option<usize>| {
         Member::parse(
-            Slot { file: file.clone(), chart: None, strip, rule: None },
+            Slot {
+                file: file.clone(),
+                chart: None,
+                strip,
+                rule: None,
+            },
             bytes.clone(),
             survey.snapshot.limits(),
         )
-        .map_err(|error| error.without_line().advise("if the message holds lines of a diff, take them out"))
+        .map_err(|error| {
+            error
+                .without_line()
+                .advise("if the message holds lines of a diff, take them out")
+        })
     };
     // A dest that repeats within a path can be misread, and then the manifest has to say how.
     let (member, dests) = (parse(None)?, inputs.manifest.dests());
@@ -102,12 +141,21 @@ pub(in crate::ops) fn append(
     let member = if is_clear { member } else { parse(Some(1))? };
     let mut manifest = None;
     if !falls_in_place || !is_clear {
-        for slot in
-            inputs.series.iter().map(|member| &member.slot).filter(|_| inputs.manifest.patches.is_none())
+        for slot in inputs
+            .series
+            .iter()
+            .map(|member| &member.slot)
+            .filter(|_| inputs.manifest.patches.is_none())
         {
-            editor.push("patches", &Item::patch(slot.file.as_str(), slot.chart.as_deref(), None))?;
+            editor.push(
+                "patches",
+                &Item::patch(slot.file.as_str(), slot.chart.as_deref(), None),
+            )?;
         }
-        editor.push("patches", &Item::patch(file.as_str(), None, member.slot.strip))?;
+        editor.push(
+            "patches",
+            &Item::patch(file.as_str(), None, member.slot.strip),
+        )?;
         manifest = Some(editor.finish()?);
     }
     Ok(Revision {
@@ -121,22 +169,45 @@ pub(in crate::ops) fn append(
 /// The digits that lead a numbered name, and the mark after them.
 fn numbering(name: &str) -> Option<(&str, char)> {
     let rest = name.trim_start_matches(|c: char| c.is_ascii_digit());
-    let mark = rest.chars().next().filter(|mark| "-_.".contains(*mark) && rest.len() < name.len())?;
-    Some((&name[..name.len() - rest.len()], if mark == '.' { '-' } else { mark }))
+    let mark = rest
+        .chars()
+        .next()
+        .filter(|mark| "-_.".contains(*mark) && rest.len() < name.len())?;
+    Some((
+        &name[..name.len() - rest.len()],
+        if mark == '.' { '-' } else { mark },
+    ))
 }
 
 fn file_for(name: &str, series: &[Member], existing: &BTreeSet<TreePath>) -> Result<TreePath> {
-    let name = if series::has_patch_extension(name) { name.to_owned() } else { format!("{name}.diff") };
-    let numbered: Vec<_> = series.iter().filter_map(|member| numbering(member.slot.file.name())).collect();
-    let next = numbered.iter().filter_map(|(digits, _)| digits.parse::<u64>().ok()?.checked_add(1)).max();
+    let name = if series::has_patch_extension(name) {
+        name.to_owned()
+    } else {
+        format!("{name}.diff")
+    };
+    let numbered: Vec<_> = series
+        .iter()
+        .filter_map(|member| numbering(member.slot.file.name()))
+        .collect();
+    let next = numbered
+        .iter()
+        .filter_map(|(digits, _)| digits.parse::<u64>().ok()?.checked_add(1))
+        .max();
     let file = match numbered.last().zip(next) {
-        Some(((digits, mark), next)) if numbering(&name).is_none() && numbered.len() * 2 > series.len() => {
+        Some(((digits, mark), next))
+            if numbering(&name).is_none() && numbered.len() * 2 > series.len() =>
+        {
             format!("{next:0width$}{mark}{name}", width = digits.len())
         }
         _ => name.clone(),
     };
-    let stem = |name: &str| name.rsplit_once('.').map_or(name, |(stem, _)| stem).to_lowercase();
-    let unnumbered = |name: &str| stem(numbering(name).map_or(name, |(digits, _)| &name[digits.len() + 1..]));
+    let stem = |name: &str| {
+        name.rsplit_once('.')
+            .map_or(name, |(stem, _)| stem)
+            .to_lowercase()
+    };
+    let unnumbered =
+        |name: &str| stem(numbering(name).map_or(name, |(digits, _)| &name[digits.len() + 1..]));
     let is_taken = |other: &&TreePath| {
         path::parent(other.as_str()) == FOLDER
             && [stem(other.name()), unnumbered(other.name())]
@@ -150,5 +221,6 @@ fn file_for(name: &str, series: &[Member], existing: &BTreeSet<TreePath>) -> Res
         );
         return Err(Error::invalid("a patch of that name exists", hint).at(taken));
     }
-    TreePath::parse(&path::join(FOLDER, &file)).map_err(|why| Error::invalid(why, "choose another name"))
+    TreePath::parse(&path::join(FOLDER, &file))
+        .map_err(|why| Error::invalid(why, "choose another name"))
 }

@@ -66,21 +66,38 @@ pub(crate) fn upgrade(
     dry_run: bool,
     log: &mut Log,
 ) -> Result<Upgraded> {
-    let hold = if dry_run { Hold::for_reading(package)? } else { Hold::for_writing(package)? };
+    let hold = if dry_run {
+        Hold::for_reading(package)?
+    } else {
+        Hold::for_writing(package)?
+    };
     state::require_vacant(package, &hold)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let inputs = Inputs::load(&snapshot, Conflicted::Reconcile)?;
     let old = as_locked(cx, &snapshot, &inputs)?;
     let targets = target::choose(cx, &snapshot, &inputs, &old.charts, aim, log)?;
-    if let Some(changed) =
-        old.charts.iter().zip(&targets).filter(|(_, target)| target.is_none()).find_map(|(chart, _)| {
-            chart.trouble.clone().filter(|error| error.code() == Code::UpstreamChanged)
+    if let Some(changed) = old
+        .charts
+        .iter()
+        .zip(&targets)
+        .filter(|(_, target)| target.is_none())
+        .find_map(|(chart, _)| {
+            chart
+                .trouble
+                .clone()
+                .filter(|error| error.code() == Code::UpstreamChanged)
         })
     {
         return Err(changed);
     }
     if targets.iter().all(Option::is_none) {
-        return Ok(Upgraded { written: Written { dry_run, changes: Vec::new() }, ..Upgraded::default() });
+        return Ok(Upgraded {
+            written: Written {
+                dry_run,
+                changes: Vec::new(),
+            },
+            ..Upgraded::default()
+        });
     }
     log.refuse(old.endangered_edits()?)?;
     old.require_content(old.expected().keys())?;
@@ -90,7 +107,9 @@ pub(crate) fn upgrade(
     let (charts, moves) = arrivals(
         &inputs.manifest,
         &old,
-        targets.into_iter().map(|target| target.map(|target| target.upstream)),
+        targets
+            .into_iter()
+            .map(|target| target.map(|target| target.upstream)),
     );
     let route = Route {
         moves,
@@ -121,17 +140,30 @@ pub(crate) fn upgrade(
 
 /// Surveys the package at the releases that its lock has, whatever the manifest asks for by now. A release
 /// that its source has dropped or replaced is recovered from the tree.
-fn as_locked<'a>(cx: &'a Context, snapshot: &'a Snapshot<'a>, inputs: &Inputs) -> Result<Survey<'a>> {
+fn as_locked<'a>(
+    cx: &'a Context,
+    snapshot: &'a Snapshot<'a>,
+    inputs: &Inputs,
+) -> Result<Survey<'a>> {
     let (mut then, mut pending) = (inputs.clone(), false);
     for (chart, now) in then.manifest.charts.iter_mut().zip(&inputs.manifest.charts) {
         let Some(lock) = &inputs.lock else { break };
-        if let Some(locked) = lock.predecessor(now).filter(|_| lock.pin_for(&inputs.manifest, now).is_none())
+        if let Some(locked) = lock
+            .predecessor(now)
+            .filter(|_| lock.pin_for(&inputs.manifest, now).is_none())
         {
-            (chart.origin, chart.layout.path, chart.track, pending) =
-                (locked.origin(&now.origin), locked.layout.path.clone(), None, true);
+            (chart.origin, chart.layout.path, chart.track, pending) = (
+                locked.origin(&now.origin),
+                locked.layout.path.clone(),
+                None,
+                true,
+            );
         }
     }
-    let policy = Policy { choose: inputs.lock.is_some(), ..Policy::lenient(cx.reach()) };
+    let policy = Policy {
+        choose: inputs.lock.is_some(),
+        ..Policy::lenient(cx.reach())
+    };
     let mut survey = Survey::new(cx, snapshot, then, policy).map_err(|error| match error.code() {
         Code::PatchFailed if pending => error.advise("to be carried, a patch must fit the locked version; if it is already made for the new one, run `chartpatch update`"),
         _ => error,
@@ -155,7 +187,13 @@ fn arrivals(
         }));
         new.unwrap_or_else(|| old.clone())
     };
-    let charts = manifest.charts.iter().zip(&old.charts).zip(new).map(arrive).collect();
+    let charts = manifest
+        .charts
+        .iter()
+        .zip(&old.charts)
+        .zip(new)
+        .map(arrive)
+        .collect();
     (charts, moves)
 }
 
@@ -174,13 +212,20 @@ fn labels(moves: &[Move]) -> [String; 2] {
                 .join(", ")
         )
     };
-    [label("old", |step| &step.from), label("new", |step| &step.to)]
+    [
+        label("old", |step| &step.from),
+        label("new", |step| &step.to),
+    ]
 }
 
 fn fates(package: &Package, series: &[Member], carried: &[Carried]) -> Vec<PatchFate> {
     let fate = |(member, carried): (&Member, &Carried)| {
-        let conflicts: BTreeSet<_> =
-            carried.merged.conflicts.iter().map(|conflict| package.shown(&conflict.path)).collect();
+        let conflicts: BTreeSet<_> = carried
+            .merged
+            .conflicts
+            .iter()
+            .map(|conflict| package.shown(&conflict.path))
+            .collect();
         PatchFate {
             path: package.shown(&member.slot.file),
             fate: carried.fate,
@@ -205,7 +250,11 @@ struct Leg<'a> {
 
 impl Leg<'_> {
     fn travel(&self, route: Route, log: &mut Log) -> Result<Upgraded> {
-        let (package, series, limits) = (self.snapshot.package, &self.inputs.series, self.snapshot.limits());
+        let (package, series, limits) = (
+            self.snapshot.package,
+            &self.inputs.series,
+            self.snapshot.limits(),
+        );
         let (manifest, labels) = (&self.inputs.manifest, labels(&route.moves));
         let old = Build::replay(manifest, route.old_base.clone(), series)?;
         let journey = Journey {
@@ -218,7 +267,9 @@ impl Leg<'_> {
             limits,
         };
         let mut carried = journey.carry()?;
-        let stop = carried.iter().position(|patch| patch.fate == Fate::Conflict);
+        let stop = carried
+            .iter()
+            .position(|patch| patch.fate == Fate::Conflict);
         if let Some(stop) = stop.filter(|_| !self.dry_run) {
             carried[stop + 1..]
                 .iter_mut()
@@ -227,8 +278,11 @@ impl Leg<'_> {
         for (member, patch) in series.iter().zip(&carried) {
             self.remark(member, patch, log);
         }
-        let (charts, patches, mut plan) =
-            (route.moves.clone(), fates(package, series, &carried), Plan::default());
+        let (charts, patches, mut plan) = (
+            route.moves.clone(),
+            fates(package, series, &carried),
+            Plan::default(),
+        );
         match stop {
             Some(_) if self.dry_run => {}
             Some(index) => {
@@ -239,25 +293,48 @@ impl Leg<'_> {
                     package,
                     self.inputs,
                     route,
-                    Stop { index, tree: merged.tree, conflicts: merged.conflicts },
+                    Stop {
+                        index,
+                        tree: merged.tree,
+                        conflicts: merged.conflicts,
+                    },
                 )?;
                 state.plan_saving(&mut plan, self.hold, self.stored);
             }
             None => self.plan_arrival(&mut plan, route, carried)?,
         }
-        let written =
-            settle::commit(package, self.hold, &plan, self.dry_run).inspect_err(|_| log.findings.clear())?;
-        Ok(Upgraded { charts, patches, aborted: false, written })
+        let written = settle::commit(package, self.hold, &plan, self.dry_run)
+            .inspect_err(|_| log.findings.clear())?;
+        Ok(Upgraded {
+            charts,
+            patches,
+            aborted: false,
+            written,
+        })
     }
 
     fn plan_tree(&self, plan: &mut Plan, tree: &Tree) -> Result<()> {
-        settle::plan_files(plan, self.snapshot.package, self.raw, tree, &tree::differing(self.current, tree))
+        settle::plan_files(
+            plan,
+            self.snapshot.package,
+            self.raw,
+            tree,
+            &tree::differing(self.current, tree),
+        )
     }
 
     fn plan_arrival(&self, plan: &mut Plan, route: Route, carried: Vec<Carried>) -> Result<()> {
-        let (inputs, tree) =
-            (self.inputs, carried.last().map_or(&route.new_base, |last| &last.merged.tree).clone());
-        let series: Vec<Member> = carried.into_iter().filter_map(|patch| patch.member).collect();
+        let (inputs, tree) = (
+            self.inputs,
+            carried
+                .last()
+                .map_or(&route.new_base, |last| &last.merged.tree)
+                .clone(),
+        );
+        let series: Vec<Member> = carried
+            .into_iter()
+            .filter_map(|patch| patch.member)
+            .collect();
         let mut editor = Editor::new(&route.manifest, self.snapshot.limits())?;
         patches::unlist(&mut editor, &inputs.series, &series)?;
         let (manifest_bytes, manifest) = editor.finish()?;
@@ -270,9 +347,23 @@ impl Leg<'_> {
             .at(path));
         }
         self.plan_tree(plan, &tree)?;
-        settle::plan_inputs(plan, &inputs.files, &inputs.series, &series, Some(&manifest_bytes));
-        settle::plan_lock(plan, &inputs.files, route.charts, build.notes(&series), &tree::listing(&tree));
-        self.stored.iter().for_each(|(path, file)| plan.put(path, Some(file), None));
+        settle::plan_inputs(
+            plan,
+            &inputs.files,
+            &inputs.series,
+            &series,
+            Some(&manifest_bytes),
+        );
+        settle::plan_lock(
+            plan,
+            &inputs.files,
+            route.charts,
+            build.notes(&series),
+            &tree::listing(&tree),
+        );
+        self.stored
+            .iter()
+            .for_each(|(path, file)| plan.put(path, Some(file), None));
         Ok(())
     }
 
@@ -286,12 +377,26 @@ impl Leg<'_> {
                 .map(|(from, to)| format!("{file} follows {from}, which upstream moved to {to}")),
         );
         for (path, line, why) in &patch.merged.doubts {
-            let warning = Finding::new(Code::MergedAdjacent, format!("where {file} makes its change, {why}"));
-            log.findings.push(warning.at(path).on_line(*line).advise("read the result"));
+            let warning = Finding::new(
+                Code::MergedAdjacent,
+                format!("where {file} makes its change, {why}"),
+            );
+            log.findings
+                .push(warning.at(path).on_line(*line).advise("read the result"));
         }
-        let reason =
-            member.patch.about().subject.map(|subject| format!("the patch is there for this: {subject}"));
-        for Conflict { path, kind, line, why, .. } in &patch.merged.conflicts {
+        let reason = member
+            .patch
+            .about()
+            .subject
+            .map(|subject| format!("the patch is there for this: {subject}"));
+        for Conflict {
+            path,
+            kind,
+            line,
+            why,
+            ..
+        } in &patch.merged.conflicts
+        {
             let hint = match kind {
                 _ if self.dry_run => "run the upgrade without `--dry-run` to resolve it".to_owned(),
                 Clash::Lines => "edit the file and remove the markers, then run `chartpatch upgrade --continue`; or give up with `chartpatch upgrade --abort`".to_owned(),
@@ -300,7 +405,9 @@ impl Leg<'_> {
             log.findings.push(Finding {
                 line: *line,
                 cause: reason.clone(),
-                ..Finding::new(Code::Conflict, format!("{file} is in conflict: {why}")).at(path).advise(hint)
+                ..Finding::new(Code::Conflict, format!("{file} is in conflict: {why}"))
+                    .at(path)
+                    .advise(hint)
             });
         }
     }

@@ -43,12 +43,18 @@ pub(crate) fn outdated(cx: &Context, package: &Package, log: &mut Log) -> Result
     let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
     let old = as_locked(cx, &snapshot, &inputs)?;
     let mut charts = Vec::new();
-    for (chart, upstream) in
-        inputs.manifest.charts.iter().zip(&old.charts).filter(|(chart, _)| cx.selects(&inputs, chart))
+    for (chart, upstream) in inputs
+        .manifest
+        .charts
+        .iter()
+        .zip(&old.charts)
+        .filter(|(chart, _)| cx.selects(&inputs, chart))
     {
         match standing(&old, &inputs, chart, &upstream.locked.pin) {
             Ok(standing) => charts.push(standing),
-            Err(error) => log.findings.push(error.at_line(MANIFEST, chart.line).into()),
+            Err(error) => log
+                .findings
+                .push(error.at_line(MANIFEST, chart.line).into()),
         }
     }
     Ok(Outdated { charts })
@@ -73,26 +79,44 @@ fn standing(old: &Survey<'_>, inputs: &Inputs, chart: &Chart, pin: &Pin) -> Resu
         Some(available) => releases::newest(chart, pin.version.as_deref(), &available),
         None if is_branch => fetch(chart, origin)
             .map(|tip| Some(tip.locked.pin.label()))
-            .map(|tip| Newest { allowed: tip.clone(), overall: tip })?,
+            .map(|tip| Newest {
+                allowed: tip.clone(),
+                overall: tip,
+            })?,
         None => Newest::default(),
     };
-    let forecast_for =
-        [&allowed, &overall].into_iter().flatten().find(|version| **version != locked).cloned();
+    let forecast_for = [&allowed, &overall]
+        .into_iter()
+        .flatten()
+        .find(|version| **version != locked)
+        .cloned();
     let mut patches = Vec::new();
     let group = |other: &&Chart| other.origin.moves_with(origin);
     let concerns = |index: usize| {
         old.build.stages[index].paths().iter().any(|path| {
-            inputs.manifest.charts.iter().filter(group).any(|chart| path.is_within(&chart.layout.dest))
+            inputs
+                .manifest
+                .charts
+                .iter()
+                .filter(group)
+                .any(|chart| path.is_within(&chart.layout.dest))
         })
     };
-    if let Some(version) = forecast_for.as_ref().filter(|_| (0..inputs.series.len()).any(concerns)) {
+    if let Some(version) = forecast_for
+        .as_ref()
+        .filter(|_| (0..inputs.series.len()).any(concerns))
+    {
         old.require_content([])?;
         let target = |other: &Chart| {
             group(&other)
                 .then(|| {
                     fetch(
                         other,
-                        &if is_branch { other.origin.clone() } else { other.origin.at_version(version) },
+                        &if is_branch {
+                            other.origin.clone()
+                        } else {
+                            other.origin.at_version(version)
+                        },
                     )
                 })
                 .transpose()
@@ -100,9 +124,19 @@ fn standing(old: &Survey<'_>, inputs: &Inputs, chart: &Chart, pin: &Pin) -> Resu
         let (charts, _) = arrivals(
             &inputs.manifest,
             old,
-            inputs.manifest.charts.iter().map(target).collect::<Result<Vec<_>>>()?.into_iter(),
+            inputs
+                .manifest
+                .charts
+                .iter()
+                .map(target)
+                .collect::<Result<Vec<_>>>()?
+                .into_iter(),
         );
-        let (series, dests, new_base) = (&inputs.series, inputs.manifest.dests(), upstream::place(&charts));
+        let (series, dests, new_base) = (
+            &inputs.series,
+            inputs.manifest.dests(),
+            upstream::place(&charts),
+        );
         let carried = Journey {
             series,
             dests: &dests,

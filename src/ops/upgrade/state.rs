@@ -88,8 +88,10 @@ pub(super) fn fingerprint(inputs: &Inputs) -> Listing {
 /// The files of a stopped upgrade; none if there is none.
 pub(super) fn stored_files(package: &Package, hold: &Hold) -> Result<Tree> {
     let mut files = Tree::new();
-    for path in
-        hold.states().iter().flat_map(|state| [INDEX, CONTENT].map(|name| state.join(&TreePath::fixed(name))))
+    for path in hold
+        .states()
+        .iter()
+        .flat_map(|state| [INDEX, CONTENT].map(|name| state.join(&TreePath::fixed(name))))
     {
         let file = disk::read(&package.on_disk().join(path.as_str()), 1 << 30)
             .map_err(|error| Error::io("read the upgrade's state", &error).at(&path))?;
@@ -99,7 +101,10 @@ pub(super) fn stored_files(package: &Package, hold: &Hold) -> Result<Tree> {
 }
 
 fn named<'t>(files: &'t Tree, name: &str) -> &'t [u8] {
-    files.iter().find(|(path, _)| path.name() == name).map_or(&[], |(_, file)| file.bytes())
+    files
+        .iter()
+        .find(|(path, _)| path.name() == name)
+        .map_or(&[], |(_, file)| file.bytes())
 }
 
 /// The branch that a stopped upgrade belongs to, if that is not the present one.
@@ -128,7 +133,8 @@ pub(in crate::ops) fn require_none(package: &Package, hold: &Hold) -> Result<()>
 /// Fails if an upgrade on any branch is waiting.
 pub(super) fn require_vacant(package: &Package, hold: &Hold) -> Result<()> {
     require_none(package, hold)?;
-    foreign_branch(package, &stored_files(package, hold)?)?.map_or(Ok(()), |branch| Err(elsewhere(&branch)))
+    foreign_branch(package, &stored_files(package, hold)?)?
+        .map_or(Ok(()), |branch| Err(elsewhere(&branch)))
 }
 
 pub(super) fn elsewhere(branch: &str) -> Error {
@@ -141,25 +147,52 @@ pub(super) fn elsewhere(branch: &str) -> Error {
 }
 
 impl State {
-    pub(super) fn new(package: &Package, inputs: &Inputs, route: Route, stop: Stop) -> Result<State> {
-        Ok(State { position: position(package)?, inputs: fingerprint(inputs), route, stop })
+    pub(super) fn new(
+        package: &Package,
+        inputs: &Inputs,
+        route: Route,
+        stop: Stop,
+    ) -> Result<State> {
+        Ok(State {
+            position: position(package)?,
+            inputs: fingerprint(inputs),
+            route,
+            stop,
+        })
     }
 
     /// Plans to save the state in place of `old`.
     pub(super) fn plan_saving(self, plan: &mut Plan, hold: &Hold, old: &Tree) {
-        let State { position, inputs, route, stop } = self;
+        let State {
+            position,
+            inputs,
+            route,
+            stop,
+        } = self;
         let manifest = Entry::file(route.manifest);
-        let trees = [&route.old_base, &route.new_base, &route.original, &stop.tree]
-            .into_iter()
-            .chain(route.resolved.values());
+        let trees = [
+            &route.old_base,
+            &route.new_base,
+            &route.original,
+            &stop.tree,
+        ]
+        .into_iter()
+        .chain(route.resolved.values());
         let all = trees
             .flat_map(Tree::values)
-            .chain(stop.conflicts.iter().flat_map(|conflict| conflict.choices.iter().flatten()))
+            .chain(
+                stop.conflicts
+                    .iter()
+                    .flat_map(|conflict| conflict.choices.iter().flatten()),
+            )
             .chain([&manifest]);
         let by_hash: Tree = all
             .filter(|file| file.is_known())
             .filter_map(|file| {
-                Some((TreePath::parse(&file.digest().hex()).ok()?, file.with_mode(tree::Mode::File)))
+                Some((
+                    TreePath::parse(&file.digest().hex()).ok()?,
+                    file.with_mode(tree::Mode::File),
+                ))
             })
             .collect();
         let packed = archive::gzip(&archive::pack(&by_hash));
@@ -173,21 +206,35 @@ impl State {
             old_base: tree::listing(&route.old_base),
             new_base: tree::listing(&route.new_base),
             original: tree::listing(&route.original),
-            resolved: route.resolved.iter().map(|(index, tree)| (*index, tree::listing(tree))).collect(),
+            resolved: route
+                .resolved
+                .iter()
+                .map(|(index, tree)| (*index, tree::listing(tree)))
+                .collect(),
             index: stop.index,
             stopped: tree::listing(&stop.tree),
             conflicts: stop
                 .conflicts
                 .into_iter()
                 .map(|conflict| {
-                    (conflict.clone(), conflict.choices.map(|choice| choice.as_ref().map(Entry::stamp)))
+                    (
+                        conflict.clone(),
+                        conflict
+                            .choices
+                            .map(|choice| choice.as_ref().map(Entry::stamp)),
+                    )
                 })
                 .collect(),
         };
-        old.iter().for_each(|(path, file)| plan.put(path, Some(file), None));
-        for (name, bytes) in
-            [(INDEX, serde_json::to_vec_pretty(&stored).expect("text always serialises")), (CONTENT, packed)]
-        {
+        old.iter()
+            .for_each(|(path, file)| plan.put(path, Some(file), None));
+        for (name, bytes) in [
+            (
+                INDEX,
+                serde_json::to_vec_pretty(&stored).expect("text always serialises"),
+            ),
+            (CONTENT, packed),
+        ] {
             let path = hold.state().join(&TreePath::fixed(name));
             plan.put(&path, old.get(&path), Some(&Entry::file(bytes)));
         }
@@ -197,29 +244,41 @@ impl State {
         let limits = &package.workspace.settings.limits;
         let hint = "forget it with `chartpatch upgrade --abort --force`, then restore the vendored files with `chartpatch update --force`";
         let damaged = |why: String| {
-            Error::invalid("the state of the upgrade is damaged, or is from a newer release", hint)
-                .because(why)
+            Error::invalid(
+                "the state of the upgrade is damaged, or is from a newer release",
+                hint,
+            )
+            .because(why)
         };
-        let stored: Stored =
-            serde_json::from_slice(named(files, INDEX)).map_err(|error| damaged(error.to_string()))?;
+        let stored: Stored = serde_json::from_slice(named(files, INDEX))
+            .map_err(|error| damaged(error.to_string()))?;
         if stored.format != FORMAT {
             return Err(damaged(format!("it has format {}", stored.format)));
         }
         let content = archive::unpack(named(files, CONTENT), None, limits)
             .map_err(|error| damaged(error.to_string()))?;
-        let content: BTreeMap<Digest, &Entry> = content.values().map(|file| (file.digest(), file)).collect();
+        let content: BTreeMap<Digest, &Entry> =
+            content.values().map(|file| (file.digest(), file)).collect();
         // An upstream file that no patch needed may never have been recovered.
         let file = |stamp: Stamp| {
-            content
-                .get(&stamp.digest)
-                .map_or_else(|| Entry::from_stamp(stamp), |file| file.with_mode(stamp.mode))
+            content.get(&stamp.digest).map_or_else(
+                || Entry::from_stamp(stamp),
+                |file| file.with_mode(stamp.mode),
+            )
         };
-        let tree =
-            |listing: Listing| listing.into_iter().map(|(path, stamp)| (path, file(stamp))).collect::<Tree>();
-        let conflicts = stored.conflicts.into_iter().map(|(conflict, choices)| Conflict {
-            choices: choices.map(|choice| choice.map(file)),
-            ..conflict
-        });
+        let tree = |listing: Listing| {
+            listing
+                .into_iter()
+                .map(|(path, stamp)| (path, file(stamp)))
+                .collect::<Tree>()
+        };
+        let conflicts = stored
+            .conflicts
+            .into_iter()
+            .map(|(conflict, choices)| Conflict {
+                choices: choices.map(|choice| choice.map(file)),
+                ..conflict
+            });
         let route = Route {
             moves: stored.moves,
             manifest: file(stored.manifest).bytes().to_vec(),
@@ -229,9 +288,22 @@ impl State {
             old_base: tree(stored.old_base),
             new_base: tree(stored.new_base),
             original: tree(stored.original),
-            resolved: stored.resolved.into_iter().map(|(index, listing)| (index, tree(listing))).collect(),
+            resolved: stored
+                .resolved
+                .into_iter()
+                .map(|(index, listing)| (index, tree(listing)))
+                .collect(),
         };
-        let stop = Stop { index: stored.index, tree: tree(stored.stopped), conflicts: conflicts.collect() };
-        Ok(State { position: stored.position, inputs: stored.inputs, route, stop })
+        let stop = Stop {
+            index: stored.index,
+            tree: tree(stored.stopped),
+            conflicts: conflicts.collect(),
+        };
+        Ok(State {
+            position: stored.position,
+            inputs: stored.inputs,
+            route,
+            stop,
+        })
     }
 }

@@ -41,27 +41,48 @@ pub(super) fn choose(
     log: &mut Log,
 ) -> Result<Vec<Option<Target>>> {
     let (manifest, mut targets) = (&inputs.manifest, Vec::<Option<Target>>::new());
-    let selected: Vec<&Chart> = manifest.charts.iter().filter(|chart| cx.selects(inputs, chart)).collect();
-    if matches!(aim, Aim::To(_)) && selected.iter().any(|chart| !chart.origin.moves_with(&selected[0].origin))
+    let selected: Vec<&Chart> = manifest
+        .charts
+        .iter()
+        .filter(|chart| cx.selects(inputs, chart))
+        .collect();
+    if matches!(aim, Aim::To(_))
+        && selected
+            .iter()
+            .any(|chart| !chart.origin.moves_with(&selected[0].origin))
     {
         let hint = format!(
             "choose one with `--chart NAME`, or set `version` and run `chartpatch upgrade --pending`: {}",
             text::some(selected.iter().map(|chart| &chart.origin.name), 10)
         );
-        return Err(Error::invalid("`--to` is for one chart, and this package has several", hint));
+        return Err(Error::invalid(
+            "`--to` is for one chart, and this package has several",
+            hint,
+        ));
     }
     for (chart, old) in manifest.charts.iter().zip(old) {
         let (origin, locked) = (&chart.origin, &old.locked.pin);
         let is_pending = inputs.is_pending(chart);
-        let leader = manifest.charts.iter().zip(&targets).find(|(other, _)| other.origin.moves_with(origin));
+        let leader = manifest
+            .charts
+            .iter()
+            .zip(&targets)
+            .find(|(other, _)| other.origin.moves_with(origin));
         let mut request = || match aim {
             _ if !cx.selects(inputs, chart) => Ok(None),
-            _ if leader.is_some() => Ok(leader.and_then(|(_, target)| target.as_ref()).map(|target| {
-                (
-                    Origin { name: origin.name.clone(), ..target.origin.clone() },
-                    Some(target.upstream.locked.pin.clone()),
-                )
-            })),
+            _ if leader.is_some() => {
+                Ok(leader
+                    .and_then(|(_, target)| target.as_ref())
+                    .map(|target| {
+                        (
+                            Origin {
+                                name: origin.name.clone(),
+                                ..target.origin.clone()
+                            },
+                            Some(target.upstream.locked.pin.clone()),
+                        )
+                    }))
+            }
             Aim::Pending => is_pending
                 .then(|| {
                     cx.within_track(snapshot, chart)
@@ -73,7 +94,11 @@ pub(super) fn choose(
         };
         let fetch = |(asked, pin): Request| {
             // The cache may hold the very files that a republished release replaces.
-            let reach = if cx.settings.offline { Reach::Offline } else { Reach::Fresh };
+            let reach = if cx.settings.offline {
+                Reach::Offline
+            } else {
+                Reach::Fresh
+            };
             let upstream = cx.release(
                 chart,
                 Wanted {
@@ -85,9 +110,12 @@ pub(super) fn choose(
                 },
             )?;
             let exact = origin.version.is_some()
-                && (origin.is_exact() || origin.source.kind == Kind::Git && origin.version == locked.version);
+                && (origin.is_exact()
+                    || origin.source.kind == Kind::Git && origin.version == locked.version);
             let version = upstream.locked.pin.version.as_deref();
-            if !exact && !matches!(origin.source.kind, Kind::Archive | Kind::File) && !origin.allows(version)
+            if !exact
+                && !matches!(origin.source.kind, Kind::Archive | Kind::File)
+                && !origin.allows(version)
             {
                 let message = format!(
                     "{} is outside the manifest's range `{}`",
@@ -99,7 +127,11 @@ pub(super) fn choose(
                     "change `version`, then run `chartpatch upgrade --pending`",
                 ));
             }
-            Ok(Target { upstream, origin: asked, exact })
+            Ok(Target {
+                upstream,
+                origin: asked,
+                exact,
+            })
         };
         let target = request()
             .and_then(|request| request.map(fetch).transpose())
@@ -116,13 +148,26 @@ pub(super) fn choose(
 }
 
 fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
-    let unpinned = Origin { digest: None, ..origin.clone() };
+    let unpinned = Origin {
+        digest: None,
+        ..origin.clone()
+    };
     Ok(match (origin.source.kind, origin.git_ref.as_deref()) {
         (_, Some(_)) if version == "latest" => (unpinned, None),
-        (_, Some(branch)) if digest::is_commit(version) && !digest::is_commit(branch) => {
-            (unpinned, Some(Pin { commit: Some(version.to_lowercase()), ..Pin::default() }))
-        }
-        (_, Some(_)) => (Origin { git_ref: Some(version.into()), ..unpinned }, None),
+        (_, Some(branch)) if digest::is_commit(version) && !digest::is_commit(branch) => (
+            unpinned,
+            Some(Pin {
+                commit: Some(version.to_lowercase()),
+                ..Pin::default()
+            }),
+        ),
+        (_, Some(_)) => (
+            Origin {
+                git_ref: Some(version.into()),
+                ..unpinned
+            },
+            None,
+        ),
         // A URL with no version can only be taken as it is now.
         (Kind::Archive | Kind::File, _) if origin.version.is_none() => {
             if version != "latest" && version != locked.label() {
@@ -134,7 +179,8 @@ fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
             (unpinned, None)
         }
         (Kind::Archive | Kind::File, _)
-            if !origin.source.address.contains("{version}") && origin.version.as_deref() != Some(version) =>
+            if !origin.source.address.contains("{version}")
+                && origin.version.as_deref() != Some(version) =>
         {
             return Err(Error::invalid(
                 "the URL has no `{version}` to fill",
@@ -142,9 +188,10 @@ fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
             ));
         }
         // The `v` of a tag may be in the URL already.
-        (Kind::Archive | Kind::File, _) if origin.source.address.contains("v{version}") => {
-            (origin.at_version(version.strip_prefix('v').unwrap_or(version)), None)
-        }
+        (Kind::Archive | Kind::File, _) if origin.source.address.contains("v{version}") => (
+            origin.at_version(version.strip_prefix('v').unwrap_or(version)),
+            None,
+        ),
         // The prefix of a git tag may be left out.
         (Kind::Git, _) if crate::version::Version::parse(version).is_some() => {
             let prefix = origin
@@ -181,16 +228,20 @@ fn newest(
             Some(_) => "choose one with `chartpatch upgrade --to VERSION`",
             None => "take what it serves now with `chartpatch upgrade --to latest`",
         };
-        log.notes.extend(
-            (!is_pending)
-                .then(|| format!("the source of `{}` cannot name its versions; {next}", origin.name)),
-        );
+        log.notes.extend((!is_pending).then(|| {
+            format!(
+                "the source of `{}` cannot name its versions; {next}",
+                origin.name
+            )
+        }));
         return Ok(as_asked);
     };
     let newer = releases::newest(chart, current, &available)
         .allowed
         .filter(|newest| Some(newest.as_str()) != current);
-    Ok(newer.map(|version| (origin.at_version(&version), None)).or(as_asked))
+    Ok(newer
+        .map(|version| (origin.at_version(&version), None))
+        .or(as_asked))
 }
 
 /// Makes the manifest ask for the targets. A range stays as it is.
@@ -199,19 +250,17 @@ pub(super) fn rewrite(
     manifest: &Manifest,
     targets: &[Option<Target>],
 ) -> Result<()> {
-    let moving = || {
-        manifest
-            .charts
-            .iter()
-            .zip(targets)
-            .enumerate()
-            .filter_map(|(index, (chart, target))| Some((index, &chart.origin, target.as_ref()?)))
-    };
+    let moving =
+        || {
+            manifest.charts.iter().zip(targets).enumerate().filter_map(
+                |(index, (chart, target))| Some((index, &chart.origin, target.as_ref()?)),
+            )
+        };
     let version = |origin: &Origin, target: &Target| {
         let version = target.upstream.locked.pin.version.clone();
         // A digest with no version beside it would hide what was moved to.
-        let shows =
-            target.exact || origin.digest.is_some() && origin.version.is_none() && origin.source.is_oci();
+        let shows = target.exact
+            || origin.digest.is_some() && origin.version.is_none() && origin.source.is_oci();
         version.filter(|version| {
             shows
                 && (origin.version.is_none()

@@ -17,8 +17,10 @@ use crate::{archive, path, reference};
 
 const CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
 /// The present media type, then the legacy one.
-const CHART_LAYERS: [&str; 2] =
-    ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
+const CHART_LAYERS: [&str; 2] = [
+    "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+    "application/tar+gzip",
+];
 const PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 
 /// An image manifest, or an image index.
@@ -51,7 +53,10 @@ impl Descriptor {
 }
 
 fn not_a_chart(why: impl Into<String>) -> Error {
-    Error::invalid(why, "check that `repo` and `name` lead to a Helm chart, as pushed by `helm push`")
+    Error::invalid(
+        why,
+        "check that `repo` and `name` lead to a Helm chart, as pushed by `helm push`",
+    )
 }
 
 fn parse_manifest(bytes: &[u8]) -> Result<Manifest> {
@@ -61,7 +66,11 @@ fn parse_manifest(bytes: &[u8]) -> Result<Manifest> {
 
 /// A tag cannot hold `+`, so Helm writes `_` for it.
 fn tags_as_versions(registry: &Registry<'_>) -> Result<Vec<String>> {
-    Ok(registry.tags()?.iter().map(|tag| tag.replace('_', "+")).collect())
+    Ok(registry
+        .tags()?
+        .iter()
+        .map(|tag| tag.replace('_', "+"))
+        .collect())
 }
 
 /// Helm's ranges see only strict SemVer tags.
@@ -70,7 +79,11 @@ fn is_strict(tag: &str) -> bool {
 }
 
 /// The versions to upgrade among: the strict ones, unless `current` shows that this chart has others.
-pub(super) fn versions(sources: &Sources, repository: &str, current: Option<&str>) -> Result<Vec<String>> {
+pub(super) fn versions(
+    sources: &Sources,
+    repository: &str,
+    current: Option<&str>,
+) -> Result<Vec<String>> {
     let mut tags = tags_as_versions(&Registry::new(sources, repository)?)?;
     if tags.iter().any(|tag| is_strict(tag))
         && current.is_none_or(|current| is_strict(current) || Version::parse(current).is_none())
@@ -83,22 +96,35 @@ pub(super) fn versions(sources: &Sources, repository: &str, current: Option<&str
 fn choose(registry: &Registry<'_>, subject: &str, request: Option<&str>) -> Result<String> {
     let tags = tags_as_versions(registry)?;
     let among = |test: fn(&str) -> bool| {
-        version::pick(tags.iter().map(String::as_str).filter(|tag| test(tag)), request.unwrap_or_default())
+        version::pick(
+            tags.iter().map(String::as_str).filter(|tag| test(tag)),
+            request.unwrap_or_default(),
+        )
     };
     // Where Helm would find nothing, a `v` tag is better than a failure.
-    let picked = among(is_strict).or_else(|| among(version::is_exact)).map(str::to_owned);
+    let picked = among(is_strict)
+        .or_else(|| among(version::is_exact))
+        .map(str::to_owned);
     picked.ok_or_else(|| {
-        no_such_version(subject, request, &tags.iter().map(String::as_str).collect::<Vec<_>>())
+        no_such_version(
+            subject,
+            request,
+            &tags.iter().map(String::as_str).collect::<Vec<_>>(),
+        )
     })
 }
 
 pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -> Result<Download> {
     let (repository, written_tag, written_digest) = reference::split_oci(reference);
-    let (registry, subject, origin) =
-        (Registry::new(sources, repository)?, redact(repository), wanted.origin);
+    let (registry, subject, origin) = (
+        Registry::new(sources, repository)?,
+        redact(repository),
+        wanted.origin,
+    );
     let required = written_digest.or(origin.digest);
-    let is_tag =
-        |request: &&str| Version::parse(request).is_some() || version::Range::parse(request).is_none();
+    let is_tag = |request: &&str| {
+        Version::parse(request).is_some() || version::Range::parse(request).is_none()
+    };
     let version = match written_tag.or(wanted.version().filter(is_tag)) {
         // A chart pinned by its digest alone has the version of its Chart.yaml, which need be no tag.
         _ if required.is_some()
@@ -111,9 +137,16 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -
         None => Some(choose(&registry, &subject, wanted.version())?),
     };
     let tag = version.as_ref().map(|version| version.replace('+', "_"));
-    let by_tag = tag.as_deref().map(|tag| registry.manifest(tag)).transpose()?.flatten();
-    if let Some((served, required)) =
-        by_tag.as_deref().map(Digest::of).zip(required).filter(|(served, required)| served != required)
+    let by_tag = tag
+        .as_deref()
+        .map(|tag| registry.manifest(tag))
+        .transpose()?
+        .flatten();
+    if let Some((served, required)) = by_tag
+        .as_deref()
+        .map(Digest::of)
+        .zip(required)
+        .filter(|(served, required)| served != required)
     {
         return Err(digest_differs(
             &format!("{subject}:{}", tag.unwrap_or_default()),
@@ -129,31 +162,48 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -
         None => no_such_version(
             &subject,
             version.as_deref(),
-            &tags_as_versions(&registry).unwrap_or_default().iter().map(String::as_str).collect::<Vec<_>>(),
+            &tags_as_versions(&registry)
+                .unwrap_or_default()
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>(),
         ),
     };
     // Only the manifest's own digest can stand in for a deleted tag. The lock's could name any push.
     let bytes = match (by_tag, required) {
         (Some(bytes), _) => bytes,
-        (None, Some(digest)) => registry.manifest(&digest.to_string())?.ok_or_else(missing)?,
+        (None, Some(digest)) => registry
+            .manifest(&digest.to_string())?
+            .ok_or_else(missing)?,
         (None, None) => return Err(missing()),
     };
     let url = tag.map_or(subject.clone(), |tag| format!("{subject}:{tag}"));
     let layers = chart_layers(&registry, &bytes).map_err(|error| error.about(&url))?;
     let of_type = |types: &[&str]| {
-        layers.iter().filter(|layer| types.contains(&layer.media_type.as_str())).collect::<Vec<_>>()
+        layers
+            .iter()
+            .filter(|layer| types.contains(&layer.media_type.as_str()))
+            .collect::<Vec<_>>()
     };
     let [layer] = of_type(&CHART_LAYERS)[..] else {
-        return Err(not_a_chart(format!("{url} has {} chart layers, not one", of_type(&CHART_LAYERS).len())));
+        return Err(not_a_chart(format!(
+            "{url} has {} chart layers, not one",
+            of_type(&CHART_LAYERS).len()
+        )));
     };
 
     let mut download = Download::new(
-        Pin { version: version.clone(), url, digest: Some(Digest::of(&bytes)), commit: None },
+        Pin {
+            version: version.clone(),
+            url,
+            digest: Some(Digest::of(&bytes)),
+            commit: None,
+        },
         registry.blob(layer.digest()?)?,
     );
     let limits = &sources.settings.limits;
-    let chart =
-        archive::unpack_chart(&download.bytes, limits).map_err(|error| error.about(&download.pin.url))?;
+    let chart = archive::unpack_chart(&download.bytes, limits)
+        .map_err(|error| error.about(&download.pin.url))?;
     let own = archive::identity(chart.0["Chart.yaml"].bytes(), limits).version;
     download.chart = Some(chart);
     // The tag's version counts, or a signed old release could be tagged as a new one.
@@ -168,38 +218,60 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -
             .first()
             .ok_or_else(|| not_a_chart("it has no provenance layer"))
             .and_then(|layer| registry.blob(layer.digest()?));
-        download.provenance =
-            Some((format!("{}-{}.tgz", path::name(repository), signed_as.unwrap_or_default()), signed));
+        download.provenance = Some((
+            format!(
+                "{}-{}.tgz",
+                path::name(repository),
+                signed_as.unwrap_or_default()
+            ),
+            signed,
+        ));
     }
     Ok(download)
 }
 
 /// The layers of a chart's manifest, or of the one chart in an image index.
 fn chart_layers(registry: &Registry<'_>, bytes: &[u8]) -> Result<Vec<Descriptor>> {
-    let is_chart =
-        |manifest: &Manifest| manifest.config.as_ref().is_some_and(|config| config.media_type == CONFIG);
+    let is_chart = |manifest: &Manifest| {
+        manifest
+            .config
+            .as_ref()
+            .is_some_and(|config| config.media_type == CONFIG)
+    };
     let manifest = parse_manifest(bytes)?;
     let Some(members) = &manifest.manifests else {
-        let kind = manifest.config.as_ref().map_or("", |config| &config.media_type);
+        let kind = manifest
+            .config
+            .as_ref()
+            .map_or("", |config| &config.media_type);
         return if is_chart(&manifest) {
             Ok(manifest.layers.unwrap_or_default())
         } else {
-            Err(not_a_chart(format!("this is no Helm chart: its config has the type `{kind}`")))
+            Err(not_a_chart(format!(
+                "this is no Helm chart: its config has the type `{kind}`"
+            )))
         };
     };
     if members.len() > 64 {
         return Err(not_a_chart("the image index has more than 64 members"));
     }
     let mut charts = Vec::new();
-    for digest in members.iter().map(Descriptor::digest).collect::<Result<std::collections::BTreeSet<_>>>()? {
-        let bytes = registry
-            .manifest(&digest.to_string())?
-            .ok_or_else(|| not_a_chart(format!("the image index lists {digest}, which is missing")))?;
+    for digest in members
+        .iter()
+        .map(Descriptor::digest)
+        .collect::<Result<std::collections::BTreeSet<_>>>()?
+    {
+        let bytes = registry.manifest(&digest.to_string())?.ok_or_else(|| {
+            not_a_chart(format!("the image index lists {digest}, which is missing"))
+        })?;
         charts.extend(Some(parse_manifest(&bytes)?).filter(is_chart));
     }
     match charts.len() {
         1 => Ok(charts.remove(0).layers.unwrap_or_default()),
-        count => Err(not_a_chart(format!("the image index holds {count} charts, not one"))
-            .advise("set `digest` to that of the chart's own manifest, and leave `version` out")),
+        count => Err(
+            not_a_chart(format!("the image index holds {count} charts, not one")).advise(
+                "set `digest` to that of the chart's own manifest, and leave `version` out",
+            ),
+        ),
     }
 }

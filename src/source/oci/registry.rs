@@ -41,7 +41,11 @@ pub(super) struct Registry<'a> {
 
 enum Place {
     /// `…/v2/<name>/`. With `probe`, the scheme is a guess.
-    Server { base: Url, name: String, probe: bool },
+    Server {
+        base: Url,
+        name: String,
+        probe: bool,
+    },
     /// A mirror on disk, in the OCI image layout.
     Folder(PathBuf),
 }
@@ -49,7 +53,10 @@ enum Place {
 impl<'a> Registry<'a> {
     pub(super) fn new(sources: &'a Sources, repository: &str) -> Result<Registry<'a>> {
         if let Some(folder) = sources.mirror_file(repository) {
-            return Ok(Registry { sources, place: Place::Folder(folder) });
+            return Ok(Registry {
+                sources,
+                place: Place::Folder(folder),
+            });
         }
         sources.require_network(repository)?;
         let address = sources.mirrored(repository);
@@ -57,11 +64,16 @@ impl<'a> Registry<'a> {
         let (host, name) = rest.split_once('/').unwrap_or((rest, ""));
         let is_part = |part: &str| {
             part.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && part.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '.' | '_' | '-'))
+                && part
+                    .chars()
+                    .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '.' | '_' | '-'))
         };
         if !name.split('/').all(is_part) {
             let hint = "a registry path has only lower-case letters, digits, `.`, `_` and `-`; the tag goes in `version`";
-            return Err(Error::invalid(format!("`{}` is no valid registry path", redact(&address)), hint));
+            return Err(Error::invalid(
+                format!("`{}` is no valid registry path", redact(&address)),
+                hint,
+            ));
         }
         let chosen = if scheme != "oci" {
             scheme
@@ -72,7 +84,14 @@ impl<'a> Registry<'a> {
         };
         let base = parse_url(&format!("{chosen}://{}/v2/{name}/", auth::real_host(host)))?;
         let probe = scheme == "oci" && chosen == "https" && auth::is_loopback(&base);
-        Ok(Registry { sources, place: Place::Server { base, name: name.to_owned(), probe } })
+        Ok(Registry {
+            sources,
+            place: Place::Server {
+                base,
+                name: name.to_owned(),
+                probe,
+            },
+        })
     }
 
     /// The manifest for a tag or digest; `None` if there is none.
@@ -80,9 +99,14 @@ impl<'a> Registry<'a> {
         let digest = Digest::parse(reference).filter(|_| reference.starts_with("sha256:"));
         if digest.is_none()
             && (reference.starts_with(['.', '-'])
-                || !reference.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)))
+                || !reference
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)))
         {
-            return Err(Error::invalid(format!("`{reference}` is no valid tag"), "correct `version`"));
+            return Err(Error::invalid(
+                format!("`{reference}` is no valid tag"),
+                "correct `version`",
+            ));
         }
         if let Place::Folder(folder) = &self.place {
             let tagged = || {
@@ -98,7 +122,11 @@ impl<'a> Registry<'a> {
                 .map(|digest| self.blob(digest))
                 .transpose();
         }
-        let response = self.get(&format!("manifests/{reference}"), Some(MANIFEST_TYPES), None)?;
+        let response = self.get(
+            &format!("manifests/{reference}"),
+            Some(MANIFEST_TYPES),
+            None,
+        )?;
         if response.status == 404 {
             return Ok(None);
         }
@@ -125,12 +153,17 @@ impl<'a> Registry<'a> {
 
     pub(super) fn tags(&self) -> Result<Arc<Vec<String>>> {
         match &self.place {
-            Place::Folder(folder) => {
-                Ok(Arc::new(self.layout_tags(folder)?.into_iter().map(|(tag, _)| tag).collect()))
-            }
-            Place::Server { base, .. } => {
-                self.sources.registries.tags.get(base.to_string(), || self.list_tags().map(Arc::new))
-            }
+            Place::Folder(folder) => Ok(Arc::new(
+                self.layout_tags(folder)?
+                    .into_iter()
+                    .map(|(tag, _)| tag)
+                    .collect(),
+            )),
+            Place::Server { base, .. } => self
+                .sources
+                .registries
+                .tags
+                .get(base.to_string(), || self.list_tags().map(Arc::new)),
         }
     }
 
@@ -141,9 +174,17 @@ impl<'a> Registry<'a> {
             &self.sources.settings.limits,
         )?)?;
         let tagged = index.manifests.iter().flatten().filter_map(|member| {
-            Some((member.annotations.as_ref()?.get("org.opencontainers.image.ref.name")?, member))
+            Some((
+                member
+                    .annotations
+                    .as_ref()?
+                    .get("org.opencontainers.image.ref.name")?,
+                member,
+            ))
         });
-        tagged.map(|(tag, member)| Ok((tag.clone(), member.digest()?))).collect()
+        tagged
+            .map(|(tag, member)| Ok((tag.clone(), member.digest()?)))
+            .collect()
     }
 
     fn list_tags(&self) -> Result<Vec<String>> {
@@ -151,8 +192,12 @@ impl<'a> Registry<'a> {
         struct Page {
             tags: Option<Vec<String>>,
         }
-        let (limits, mut tags, mut target, mut size) =
-            (&self.sources.settings.limits, Vec::new(), "tags/list".to_owned(), 0);
+        let (limits, mut tags, mut target, mut size) = (
+            &self.sources.settings.limits,
+            Vec::new(),
+            "tags/list".to_owned(),
+            0,
+        );
         for _ in 0..limits.get(Limit::TagPages) {
             let response = self.get(&target, Some("application/json"), None)?;
             let links = response
@@ -168,8 +213,9 @@ impl<'a> Registry<'a> {
             let body = self.body(response)?;
             size += body.len() as u64;
             limits.check(Limit::Index, size * 8, "the memory for the tag list")?;
-            let page: Page = serde_json::from_slice(&body)
-                .map_err(|error| not_a_chart(format!("the registry's tag list is not valid: {error}")))?;
+            let page: Page = serde_json::from_slice(&body).map_err(|error| {
+                not_a_chart(format!("the registry's tag list is not valid: {error}"))
+            })?;
             tags.extend(page.tags.unwrap_or_default());
             let Some(next) = next else { return Ok(tags) };
             target = next.into();
@@ -178,9 +224,12 @@ impl<'a> Registry<'a> {
     }
 
     fn login(&self, url: &Url) -> Found {
-        self.sources.registries.logins.get(url[..url::Position::BeforePath].to_owned(), || {
-            auth::for_registry(&self.sources.settings.env, url)
-        })
+        self.sources
+            .registries
+            .logins
+            .get(url[..url::Position::BeforePath].to_owned(), || {
+                auth::for_registry(&self.sources.settings.env, url)
+            })
     }
 
     fn body(&self, response: Response) -> Result<Vec<u8>> {
@@ -192,7 +241,11 @@ impl<'a> Registry<'a> {
             }
             _ => "the registry sent us on to this server, which gets no credentials".into(),
         };
-        if response.status == 200 { Ok(response.body) } else { Err(response.refusal(account)) }
+        if response.status == 200 {
+            Ok(response.body)
+        } else {
+            Err(response.refusal(account))
+        }
     }
 
     /// Asks for `target`, relative to the repository, finding out on loopback whether to use TLS.
@@ -202,14 +255,26 @@ impl<'a> Registry<'a> {
         };
         let (speaks_tls, host) = (&self.sources.registries.speaks_tls, auth::authority(base));
         let plain = || parse_url(&base.as_str().replacen("https", "http", 1));
-        let known = if *probe { parallel::lock(speaks_tls).get(&host).copied() } else { Some(true) };
+        let known = if *probe {
+            parallel::lock(speaks_tls).get(&host).copied()
+        } else {
+            Some(true)
+        };
         let send = |base: &Url, header: Option<String>, retry: bool| {
-            let url = base.join(target).map_err(|_| not_a_chart("the registry gave an odd link"))?;
+            let url = base
+                .join(target)
+                .map_err(|_| not_a_chart("the registry gave an odd link"))?;
             let mut request = Request {
                 retry,
-                ..Request::get(url, Access::explicit(&self.sources.settings, base, base, header), limit)
+                ..Request::get(
+                    url,
+                    Access::explicit(&self.sources.settings, base, base, header),
+                    limit,
+                )
             };
-            request.headers.extend(accept.map(|types| ("accept", types.to_owned())));
+            request
+                .headers
+                .extend(accept.map(|types| ("accept", types.to_owned())));
             self.sources.http.send(&request)
         };
         // The probe is anonymous, so trying plain HTTP first gives nothing away. A TLS server answers it
@@ -233,11 +298,14 @@ impl<'a> Registry<'a> {
             .filter(|response| matches!(response.status, 200 | 401 | 404))
             .map_or_else(|| send(&base, remembered, true), Ok)?;
         // A challenge from a server that we were sent on to would have us hand it the registry's login.
-        let Some(challenge) = Challenge::of(&response).filter(|_| response.url.origin() == base.origin())
+        let Some(challenge) =
+            Challenge::of(&response).filter(|_| response.url.origin() == base.origin())
         else {
             return Ok(response);
         };
-        let Some(header) = token::answer(self.sources, &base, name, &challenge, &self.login(&base))? else {
+        let Some(header) =
+            token::answer(self.sources, &base, name, &challenge, &self.login(&base))?
+        else {
             return Ok(response);
         };
         parallel::lock(authorized).insert(base.to_string(), header.clone());

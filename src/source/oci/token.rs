@@ -17,15 +17,24 @@ pub(super) struct Challenge {
 impl Challenge {
     /// The challenge to answer in a 401: Bearer if it is offered, or else Basic.
     pub(super) fn of(response: &Response) -> Option<Challenge> {
-        let headers = response.headers.get_all("www-authenticate").iter().filter(|_| response.status == 401);
-        let offered = headers.filter_map(|value| value.to_str().ok()).flat_map(parse);
+        let headers = response
+            .headers
+            .get_all("www-authenticate")
+            .iter()
+            .filter(|_| response.status == 401);
+        let offered = headers
+            .filter_map(|value| value.to_str().ok())
+            .flat_map(parse);
         offered
             .filter(|challenge| ["bearer", "basic"].contains(&challenge.scheme.as_str()))
             .min_by_key(|challenge| challenge.scheme == "basic")
     }
 
     fn get(&self, name: &str) -> Option<&str> {
-        self.parameters.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.parameters
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 }
 
@@ -36,17 +45,31 @@ fn parse(header: &str) -> Vec<Challenge> {
         if rest.peek().is_none() {
             return challenges;
         }
-        let name =
-            std::iter::from_fn(|| rest.next_if(|c| !" ,=\t".contains(*c))).collect::<String>().to_lowercase();
+        let name = std::iter::from_fn(|| rest.next_if(|c| !" ,=\t".contains(*c)))
+            .collect::<String>()
+            .to_lowercase();
         while rest.next_if_eq(&' ').is_some() {}
         if rest.next_if_eq(&'=').is_none() {
-            challenges.push(Challenge { scheme: name, parameters: Vec::new() });
+            challenges.push(Challenge {
+                scheme: name,
+                parameters: Vec::new(),
+            });
             continue;
         }
         while rest.next_if_eq(&' ').is_some() {}
         let (quoted, mut value) = (rest.next_if_eq(&'"').is_some(), String::new());
-        while let Some(c) = rest.next().filter(|c| if quoted { *c != '"' } else { !" ,".contains(*c) }) {
-            value.extend(if c == '\\' && quoted { rest.next() } else { Some(c) });
+        while let Some(c) = rest.next().filter(|c| {
+            if quoted {
+                *c != '"'
+            } else {
+                !" ,".contains(*c)
+            }
+        }) {
+            value.extend(if c == '\\' && quoted {
+                rest.next()
+            } else {
+                Some(c)
+            });
         }
         if let Some(challenge) = challenges.last_mut() {
             challenge.parameters.push((name, value));
@@ -86,7 +109,12 @@ pub(super) fn answer(
         .collect();
     let service = challenge.get("service").map(|service| ("service", service));
     let ask = |secret: Option<&Secret>| {
-        let access = Access::explicit(&sources.settings, registry, &realm, secret.and_then(Secret::header));
+        let access = Access::explicit(
+            &sources.settings,
+            registry,
+            &realm,
+            secret.and_then(Secret::header),
+        );
         let mut request = Request::get(realm.clone(), access, None);
         if let Some(Secret::Identity(token)) = secret {
             let fields = [
@@ -119,8 +147,9 @@ pub(super) fn answer(
         return Err(response.refusal(|| login.account()));
     }
     let body: serde_json::Value = serde_json::from_slice(&response.body).unwrap_or_default();
-    let token =
-        ["access_token", "token"].iter().find_map(|key| body[key].as_str().filter(|token| !token.is_empty()));
+    let token = ["access_token", "token"]
+        .iter()
+        .find_map(|key| body[key].as_str().filter(|token| !token.is_empty()));
     let token = token.ok_or_else(|| {
         Error::unavailable(
             format!("{} gave no token", auth::authority(&realm)),
@@ -133,7 +162,10 @@ pub(super) fn answer(
 /// A realm may not drop TLS, nor point a client at a private address that is not the registry's own.
 fn is_safe(realm: &Url, registry: &Url) -> bool {
     let private_v4 = |address: std::net::Ipv4Addr| {
-        address.is_private() || address.is_link_local() || address.is_unspecified() || address.is_loopback()
+        address.is_private()
+            || address.is_link_local()
+            || address.is_unspecified()
+            || address.is_loopback()
     };
     let is_private = auth::is_loopback(realm)
         || match realm.host() {
@@ -148,7 +180,8 @@ fn is_safe(realm: &Url, registry: &Url) -> bool {
         };
     let same_machine =
         realm.host() == registry.host() || auth::is_loopback(realm) && auth::is_loopback(registry);
-    (realm.scheme() == "https" || realm.scheme() == registry.scheme()) && (!is_private || same_machine)
+    (realm.scheme() == "https" || realm.scheme() == registry.scheme())
+        && (!is_private || same_machine)
 }
 
 #[cfg(test)]
@@ -177,7 +210,8 @@ mod tests {
                 && safe("http://localhost:1/t", "http://127.0.0.1:2")
         );
         assert!(
-            !safe("http://auth.test/t", "https://r.test") && !safe("https://127.0.0.1/t", "https://r.test")
+            !safe("http://auth.test/t", "https://r.test")
+                && !safe("https://127.0.0.1/t", "https://r.test")
         );
     }
 }

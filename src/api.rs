@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::Error;
-use crate::finding::{Finding, Status};
-use crate::ops::{Context, check, update};
-use crate::outcome::{Outcome, Verified};
-use crate::settings::Settings;
-use crate::snapshot::At;
-use crate::{cli, workspace};
+use crate::base::error::Error;
+use crate::base::finding::{Finding, Status};
+use crate::base::outcome::{Outcome, Verified};
+use crate::cli;
+use crate::commands::{check, update};
+use crate::effects::settings::Settings;
+use crate::effects::snapshot::At;
+use crate::effects::workspace;
+use crate::engine::Context;
 
 /// A folder with a `chartpatch.yaml`.
 pub struct Package {

@@ -3,14 +3,15 @@
 
 use std::collections::HashSet;
 
-use crate::import::simulate::{self, Contents};
-use crate::import::{self, ROOT, Surroundings};
-use crate::limits::Limits;
-use crate::patch::{self, Dest, Patch, Scope, Style};
-use crate::path::TreePath;
-use crate::tree::{Entry, Tree};
-use crate::version::{self, Range, Version};
-use crate::{archive, index, text};
+use crate::base::limits::Limits;
+use crate::base::path::TreePath;
+use crate::base::text;
+use crate::base::tree::{Entry, Tree};
+use crate::base::version::{self, Range, Version};
+use crate::commands::import::recipe::simulate::{self, Contents};
+use crate::commands::import::recipe::{self, ROOT, Surroundings};
+use crate::model::chart::{archive, repo_index};
+use crate::model::patch::{self, Dest, Patch, Scope, Style};
 
 fn limits() -> Limits {
     Limits::parse("unpacked=1M skipped=1M").expect("these are valid limits")
@@ -101,7 +102,7 @@ pub fn versions(input: &[u8]) {
 /// Where the quick scan of an index and the full parse both have an answer, it is the same one, as long
 /// as the text is indented as YAML requires.
 pub fn indexes(input: &[u8]) {
-    let quick = index::scan(
+    let quick = repo_index::scan(
         input.strip_prefix(text::BOM).unwrap_or(input),
         "app",
         &limits(),
@@ -112,12 +113,12 @@ pub fn indexes(input: &[u8]) {
         granit_parser::Parser::new_from_str_with_options(&String::from_utf8_lossy(input), strict)
             .all(|event| event.is_ok());
     if let Some((quick, whole)) = quick
-        .zip(index::parse_whole(input, "app", &limits()).ok())
+        .zip(repo_index::parse_whole(input, "app", &limits()).ok())
         .filter(|_| is_valid)
     {
         assert_eq!(quick, whole);
     }
-    _ = index::find(input, "app", &limits());
+    _ = repo_index::find(input, "app", &limits());
 }
 
 /// Reading a Makefile ends, and puts nothing outside the workspace.
@@ -139,11 +140,11 @@ pub fn makefiles(input: &[u8]) {
     }
 
     let around = Only(String::from_utf8_lossy(input).into_owned());
-    let recipe = import::read_makefile(&format!("{ROOT}/p/Makefile"), &around);
+    let recipe = recipe::read_makefile(&format!("{ROOT}/p/Makefile"), &around);
     recipe
         .fetches
         .iter()
-        .for_each(|fetch| _ = import::tags::template(&fetch.source.address));
+        .for_each(|fetch| _ = recipe::tags::template(&fetch.source.address));
     let contents = Contents {
         files: vec!["Chart.yaml".into(), "charts/a/b.yaml".into()],
         top: Some("a".into()),

@@ -16,64 +16,20 @@
 // Only `cli` prints or exits.
 #![warn(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
-// Values: no I/O.
-mod address;
-mod digest;
-mod error;
-mod finding;
-mod limits;
-mod outcome;
-mod path;
-mod text;
-mod tree;
-mod version;
+// The layers. Each uses only itself and those before it.
+mod base;
 
-// Logic: no I/O; trees in, trees out.
-mod archive;
-mod carry;
-mod edits;
-mod forge;
-mod glob;
-mod import;
-mod index;
-mod layout;
-mod lock;
-mod manifest;
-mod merge;
-mod objects;
-mod origin;
-mod patch;
-mod portable;
-mod rebase;
-mod recipe;
-mod reference;
-mod releases;
-mod series;
-mod yaml;
+mod model;
 
-// Effects: the disk, the network and other programs.
-mod auth;
-mod cache;
-mod disk;
-mod git;
-mod helm;
-mod http;
-mod interrupt;
-mod parallel;
-mod process;
-mod settings;
-mod snapshot;
-mod source;
-mod transaction;
-mod workspace;
+mod effects;
 
-// Commands: they return a report, and never print.
-mod ops;
+mod engine;
 
-// The edge: arguments, environment, output and exit codes.
-mod api;
+mod commands;
+
 mod cli;
-mod report;
+
+mod api;
 
 #[cfg(fuzzing)]
 pub mod fuzz;
@@ -82,7 +38,7 @@ pub mod fuzz;
 mod fuzz;
 
 pub use api::{Package, Report};
+pub use base::error::Error;
+pub use base::finding::{Code, Finding, Severity, Status};
+pub use base::outcome::Verified;
 pub use cli::main;
-pub use error::Error;
-pub use finding::{Code, Finding, Severity, Status};
-pub use outcome::Verified;

@@ -1,9 +1,10 @@
 //! The command-line program: the only code that reads the environment, prints, or chooses an exit code.
 
 mod args;
-mod manual;
+mod docs;
 mod print;
 mod progress;
+mod report;
 mod run;
 
 use std::io::IsTerminal;
@@ -14,11 +15,11 @@ use std::sync::Arc;
 use clap::Parser;
 
 use self::args::{Cli, Global};
-use crate::error::{Error, Result};
-use crate::finding::Status;
-use crate::interrupt;
-use crate::ops::Context;
-use crate::settings::{Env, Settings};
+use crate::base::error::{Error, Result};
+use crate::base::finding::Status;
+use crate::effects::interrupt;
+use crate::effects::settings::{Env, Settings};
+use crate::engine::Context;
 
 /// Runs the `chartpatch` command with this process's arguments and environment.
 pub fn main() -> ExitCode {

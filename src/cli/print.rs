@@ -5,10 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use serde::Serialize;
 
 use super::args::Format;
-use crate::error::{Error, Result};
-use crate::finding::{Finding, Status};
-use crate::outcome::{self, Outcome};
-use crate::report::{self, escape, text, text::Summarise};
+use super::report::text::{self, Summarise};
+use super::report::{self, escape};
+use crate::base::error::{Error, Result};
+use crate::base::finding::{Finding, Status};
+use crate::base::outcome::{self, Outcome};
 
 /// `status`, unless the output was lost for another reason than a closed pipe.
 fn delivered(written: io::Result<()>, status: Status) -> Status {

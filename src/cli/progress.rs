@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::report::escape;
-use crate::settings::Progress;
-use crate::text;
+use super::report::escape;
+use crate::base::text;
+use crate::effects::settings::Progress;
 
 /// A download that is done sooner is not shown at all.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -27,7 +27,7 @@ impl Progress for Stderr {
             return Box::new(|_| {});
         };
         let (name, start, mut bar) = (
-            text::clip(&escape::line(crate::path::name(url)), 40),
+            text::clip(&escape::line(crate::base::path::name(url)), 40),
             Instant::now(),
             None,
         );

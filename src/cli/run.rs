@@ -6,19 +6,19 @@ use std::path::PathBuf;
 use super::args::{
     self, CacheCommand, CheckFormat, Command, Format, HookCommand, PatchCommand, ReviewFormat,
 };
-use super::{manual, print};
-use crate::cache::Cache;
-use crate::error::{Error, Result};
-use crate::finding::Status;
-use crate::ops::upgrade::{self, Aim, Choices};
-use crate::ops::{
-    Context, Log, add, check, diff, hook, import, list, patches, render, review, update,
-};
-use crate::outcome::Outcome;
-use crate::report::{self, markdown};
-use crate::snapshot::At;
-use crate::workspace::Package;
-use crate::{manifest, text};
+use super::report::{self, markdown};
+use super::{docs, print};
+use crate::base::error::{Error, Result};
+use crate::base::finding::Status;
+use crate::base::outcome::Outcome;
+use crate::base::text;
+use crate::commands::upgrade::{self, Aim, Choices};
+use crate::commands::{add, check, diff, hook, import, list, patch, render, review, update};
+use crate::effects::snapshot::At;
+use crate::effects::source::cache::Cache;
+use crate::effects::workspace::Package;
+use crate::engine::{Context, Log};
+use crate::model::manifest;
 
 type Outcomes<D> = Result<Vec<Outcome<D>>>;
 
@@ -156,7 +156,7 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
                 Format::Text => outcomes.map_or_else(print::failure, |outcomes| {
                     print::styled(
                         &report::import::render(&outcomes),
-                        crate::outcome::worst(&outcomes),
+                        crate::base::outcome::worst(&outcomes),
                     )
                 }),
             }
@@ -196,8 +196,8 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
         }
         Command::Hook(HookCommand::Install) => print::line(runner.cx().and_then(hook::install)),
         Command::Cache(command) => print::line(runner.cx().and_then(|cx| run_cache(cx, &command))),
-        Command::Completions { shell } => print::plain(manual::completions(shell), Status::Ok),
-        Command::Man => print::plain(manual::man_page(), Status::Ok),
+        Command::Completions { shell } => print::plain(docs::completions(shell), Status::Ok),
+        Command::Man => print::plain(docs::man_page(), Status::Ok),
         Command::Schema => print::plain(manifest::schema(), Status::Ok),
     }
 }
@@ -276,7 +276,7 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             output,
         } => {
             let message = message.join("\n\n");
-            let request = patches::NewPatch {
+            let request = patch::NewPatch {
                 name: &name,
                 message: Some(&message),
                 files: &files,
@@ -285,7 +285,7 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             print::report(
                 output.format,
                 runner.one(&files, |cx, package, log| {
-                    patches::new_patch(cx, package, &request, log)
+                    patch::new_patch(cx, package, &request, log)
                 }),
             )
         }
@@ -296,7 +296,7 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
         } => print::report(
             output.format,
             runner.one(&around(&name), |cx, package, log| {
-                patches::refresh(cx, package, Some(&name), force, log)
+                patch::refresh(cx, package, Some(&name), force, log)
             }),
         ),
         PatchCommand::Refresh {
@@ -306,7 +306,7 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
         } => print::report(
             output.format,
             runner.each(&[], |cx, package, log| {
-                patches::refresh(cx, package, None, force, log)
+                patch::refresh(cx, package, None, force, log)
             }),
         ),
         PatchCommand::Drop {
@@ -316,7 +316,7 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
         } => print::report(
             output.format,
             runner.one(&around(&name), |cx, package, log| {
-                patches::drop_patch(cx, package, &name, force, log)
+                patch::drop_patch(cx, package, &name, force, log)
             }),
         ),
         PatchCommand::Export {
@@ -325,7 +325,7 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             output,
         } => {
             let outcomes = runner.one(&around(&name), |cx, package, log| {
-                patches::export(cx, package, &name, prefix.as_deref(), log)
+                patch::export(cx, package, &name, prefix.as_deref(), log)
             });
             print::patches(
                 output.format,

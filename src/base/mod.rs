@@ -1,0 +1,16 @@
+//! Values that every layer shares. Nothing here does I/O.
+
+pub(crate) mod address;
+pub(crate) mod digest;
+pub(crate) mod error;
+pub(crate) mod finding;
+pub(crate) mod glob;
+pub(crate) mod limits;
+pub(crate) mod line_diff;
+pub(crate) mod outcome;
+pub(crate) mod path;
+pub(crate) mod portable;
+pub(crate) mod text;
+pub(crate) mod tree;
+pub(crate) mod version;
+pub(crate) mod yaml;

@@ -1,0 +1,65 @@
+//! What a command found or did, package by package. Every output format is a view of this.
+
+use serde::Serialize;
+
+use crate::base::error::Error;
+use crate::base::finding::{Finding, Severity, Status};
+
+/// What a package's tree was held against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verified {
+    /// Bytes that came from the manifest's source.
+    Upstream,
+    /// The hashes in the lock, which an offline proof has to believe.
+    Lock,
+}
+
+/// One package's part of a report. `D` holds the command's own fields.
+#[derive(Debug, Serialize)]
+pub(crate) struct Outcome<D> {
+    pub(crate) path: String,
+    pub(crate) status: Status,
+    pub(crate) verified: Option<Verified>,
+    pub(crate) findings: Vec<Finding>,
+    /// Things worth knowing that are not wrong.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notes: Vec<String>,
+    /// `None` if the command stopped early.
+    #[serde(flatten)]
+    pub(crate) details: Option<D>,
+}
+
+impl<D> Outcome<D> {
+    /// With `strict`, a warning fails the package.
+    pub(crate) fn new(path: String, findings: Vec<Finding>, strict: bool) -> Outcome<D> {
+        let weight = |finding: &Finding| match finding.code.severity() {
+            Severity::Warning if strict => Status::Failed,
+            _ => finding.code.status(),
+        };
+        let status = findings.iter().map(weight).max().unwrap_or(Status::Ok);
+        Outcome {
+            path,
+            status,
+            verified: None,
+            findings,
+            notes: Vec::new(),
+            details: None,
+        }
+    }
+
+    /// Stands in for the packages of a command that could not get as far as finding them.
+    pub(crate) fn of_error(error: Error) -> Outcome<D> {
+        Outcome::new(".".into(), vec![error.into()], false)
+    }
+}
+
+/// The verdict on a whole run.
+pub(crate) fn worst<D>(outcomes: &[Outcome<D>]) -> Status {
+    outcomes
+        .iter()
+        .map(|outcome| outcome.status)
+        .max()
+        .unwrap_or(Status::Ok)
+}

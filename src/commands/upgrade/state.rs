@@ -1,0 +1,311 @@
+//! What an upgrade keeps while it waits at a conflict: enough to go on without a network, and to go back.
+//!
+//! It is two files in the package's state folder: `upgrade.json`, and `upgrade.tar.gz`, which has the
+//! content of each file that the first one names, under its hash.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Move;
+use crate::base::digest::Digest;
+use crate::base::error::{Error, Result};
+use crate::base::finding::Code;
+use crate::base::path::TreePath;
+use crate::base::text;
+use crate::base::tree::{self, Entry, Listing, Stamp, Tree};
+use crate::effects::disk;
+use crate::effects::transaction::{Hold, Plan};
+use crate::effects::workspace::Package;
+use crate::engine::inputs::Inputs;
+use crate::model::chart::archive;
+use crate::model::lock::{Lock, Locked};
+use crate::model::merge::Conflict;
+
+const FORMAT: u32 = 1;
+const INDEX: &str = "upgrade.json";
+const CONTENT: &str = "upgrade.tar.gz";
+
+/// Where an upgrade is going.
+pub(super) struct Route {
+    pub(super) moves: Vec<Move>,
+    /// The manifest with the new versions.
+    pub(super) manifest: Vec<u8>,
+    pub(super) charts: Vec<Locked>,
+    pub(super) old_base: Tree,
+    pub(super) new_base: Tree,
+    /// The vendored files as they were on disk before the upgrade.
+    pub(super) original: Tree,
+    /// The tree after each patch that the user has resolved, by index.
+    pub(super) resolved: BTreeMap<usize, Tree>,
+}
+
+/// Where it has stopped.
+pub(super) struct Stop {
+    pub(super) index: usize,
+    /// The vendored files as the upgrade left them.
+    pub(super) tree: Tree,
+    pub(super) conflicts: Vec<Conflict>,
+}
+
+pub(super) struct State {
+    /// The branch, or else the commit, that was checked out. The state is nothing to any other.
+    position: Option<String>,
+    /// The hashes of the manifest, the lock and the patches.
+    pub(super) inputs: Listing,
+    pub(super) route: Route,
+    pub(super) stop: Stop,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: u32,
+    position: Option<String>,
+    inputs: Listing,
+    moves: Vec<Move>,
+    manifest: Stamp,
+    lock: String,
+    old_base: Listing,
+    new_base: Listing,
+    original: Listing,
+    resolved: BTreeMap<usize, Listing>,
+    index: usize,
+    stopped: Listing,
+    conflicts: Vec<(Conflict, [Option<Stamp>; 2])>,
+}
+
+fn position(package: &Package) -> Result<Option<String>> {
+    package.repo().map(|repo| repo.position()).transpose()
+}
+
+/// The hashes of the inputs, whatever line ends a checkout gave them.
+pub(super) fn fingerprint(inputs: &Inputs) -> Listing {
+    inputs
+        .files
+        .iter()
+        .map(|(path, file)| (path.clone(), Entry::file(text::to_lf(file.bytes())).stamp()))
+        .collect()
+}
+
+/// The files of a stopped upgrade; none if there is none.
+pub(super) fn stored_files(package: &Package, hold: &Hold) -> Result<Tree> {
+    let mut files = Tree::new();
+    for path in hold
+        .states()
+        .iter()
+        .flat_map(|state| [INDEX, CONTENT].map(|name| state.join(&TreePath::fixed(name))))
+    {
+        let file = disk::read(&package.on_disk().join(path.as_str()), 1 << 30)
+            .map_err(|error| Error::io("read the upgrade's state", &error).at(&path))?;
+        files.extend(file.map(|file| (path, file)));
+    }
+    Ok(files)
+}
+
+fn named<'t>(files: &'t Tree, name: &str) -> &'t [u8] {
+    files
+        .iter()
+        .find(|(path, _)| path.name() == name)
+        .map_or(&[], |(_, file)| file.bytes())
+}
+
+/// The branch that a stopped upgrade belongs to, if that is not the present one.
+pub(super) fn foreign_branch(package: &Package, files: &Tree) -> Result<Option<String>> {
+    let stored: serde_json::Value = serde_json::from_slice(named(files, INDEX)).unwrap_or_default();
+    let now = position(package)?;
+    Ok(stored["position"]
+        .as_str()
+        .filter(|then| now.as_deref().is_some_and(|now| now != *then))
+        .map(str::to_owned))
+}
+
+/// Fails if an upgrade on this branch is waiting.
+pub(crate) fn require_none(package: &Package, hold: &Hold) -> Result<()> {
+    let files = stored_files(package, hold)?;
+    if files.is_empty() || foreign_branch(package, &files)?.is_some() {
+        return Ok(());
+    }
+    Err(Error::new(
+        Code::UpgradeUnfinished,
+        "an upgrade has stopped at a conflict",
+        "resolve it and run `chartpatch upgrade --continue`, or give up with `chartpatch upgrade --abort`",
+    ))
+}
+
+/// Fails if an upgrade on any branch is waiting.
+pub(super) fn require_vacant(package: &Package, hold: &Hold) -> Result<()> {
+    require_none(package, hold)?;
+    foreign_branch(package, &stored_files(package, hold)?)?
+        .map_or(Ok(()), |branch| Err(elsewhere(&branch)))
+}
+
+pub(super) fn elsewhere(branch: &str) -> Error {
+    let hint = "switch back to finish it, or forget it with `chartpatch upgrade --abort --force`, which then changes no file";
+    Error::new(
+        Code::UpgradeUnfinished,
+        format!("an upgrade that was started on `{branch}` is unfinished"),
+        hint,
+    )
+}
+
+impl State {
+    pub(super) fn new(
+        package: &Package,
+        inputs: &Inputs,
+        route: Route,
+        stop: Stop,
+    ) -> Result<State> {
+        Ok(State {
+            position: position(package)?,
+            inputs: fingerprint(inputs),
+            route,
+            stop,
+        })
+    }
+
+    /// Plans to save the state in place of `old`.
+    pub(super) fn plan_saving(self, plan: &mut Plan, hold: &Hold, old: &Tree) {
+        let State {
+            position,
+            inputs,
+            route,
+            stop,
+        } = self;
+        let manifest = Entry::file(route.manifest);
+        let trees = [
+            &route.old_base,
+            &route.new_base,
+            &route.original,
+            &stop.tree,
+        ]
+        .into_iter()
+        .chain(route.resolved.values());
+        let all = trees
+            .flat_map(Tree::values)
+            .chain(
+                stop.conflicts
+                    .iter()
+                    .flat_map(|conflict| conflict.choices.iter().flatten()),
+            )
+            .chain([&manifest]);
+        let by_hash: Tree = all
+            .filter(|file| file.is_known())
+            .filter_map(|file| {
+                Some((
+                    TreePath::parse(&file.digest().hex()).ok()?,
+                    file.with_mode(tree::Mode::File),
+                ))
+            })
+            .collect();
+        let packed = archive::gzip(&archive::pack(&by_hash));
+        let stored = Stored {
+            format: FORMAT,
+            position,
+            inputs,
+            moves: route.moves,
+            manifest: manifest.stamp(),
+            lock: Lock::new(route.charts, Vec::new(), &tree::listing(&route.new_base)).to_text(),
+            old_base: tree::listing(&route.old_base),
+            new_base: tree::listing(&route.new_base),
+            original: tree::listing(&route.original),
+            resolved: route
+                .resolved
+                .iter()
+                .map(|(index, tree)| (*index, tree::listing(tree)))
+                .collect(),
+            index: stop.index,
+            stopped: tree::listing(&stop.tree),
+            conflicts: stop
+                .conflicts
+                .into_iter()
+                .map(|conflict| {
+                    (
+                        conflict.clone(),
+                        conflict
+                            .choices
+                            .map(|choice| choice.as_ref().map(Entry::stamp)),
+                    )
+                })
+                .collect(),
+        };
+        old.iter()
+            .for_each(|(path, file)| plan.put(path, Some(file), None));
+        for (name, bytes) in [
+            (
+                INDEX,
+                serde_json::to_vec_pretty(&stored).expect("text always serialises"),
+            ),
+            (CONTENT, packed),
+        ] {
+            let path = hold.state().join(&TreePath::fixed(name));
+            plan.put(&path, old.get(&path), Some(&Entry::file(bytes)));
+        }
+    }
+
+    pub(super) fn open(package: &Package, files: &Tree) -> Result<State> {
+        let limits = &package.workspace.settings.limits;
+        let hint = "forget it with `chartpatch upgrade --abort --force`, then restore the vendored files with `chartpatch update --force`";
+        let damaged = |why: String| {
+            Error::invalid(
+                "the state of the upgrade is damaged, or is from a newer release",
+                hint,
+            )
+            .because(why)
+        };
+        let stored: Stored = serde_json::from_slice(named(files, INDEX))
+            .map_err(|error| damaged(error.to_string()))?;
+        if stored.format != FORMAT {
+            return Err(damaged(format!("it has format {}", stored.format)));
+        }
+        let content = archive::unpack(named(files, CONTENT), None, limits)
+            .map_err(|error| damaged(error.to_string()))?;
+        let content: BTreeMap<Digest, &Entry> =
+            content.values().map(|file| (file.digest(), file)).collect();
+        // An upstream file that no patch needed may never have been recovered.
+        let file = |stamp: Stamp| {
+            content.get(&stamp.digest).map_or_else(
+                || Entry::from_stamp(stamp),
+                |file| file.with_mode(stamp.mode),
+            )
+        };
+        let tree = |listing: Listing| {
+            listing
+                .into_iter()
+                .map(|(path, stamp)| (path, file(stamp)))
+                .collect::<Tree>()
+        };
+        let conflicts = stored
+            .conflicts
+            .into_iter()
+            .map(|(conflict, choices)| Conflict {
+                choices: choices.map(|choice| choice.map(file)),
+                ..conflict
+            });
+        let route = Route {
+            moves: stored.moves,
+            manifest: file(stored.manifest).bytes().to_vec(),
+            charts: Lock::parse(stored.lock.as_bytes(), limits)
+                .map_err(|error| damaged(error.to_string()))?
+                .charts,
+            old_base: tree(stored.old_base),
+            new_base: tree(stored.new_base),
+            original: tree(stored.original),
+            resolved: stored
+                .resolved
+                .into_iter()
+                .map(|(index, listing)| (index, tree(listing)))
+                .collect(),
+        };
+        let stop = Stop {
+            index: stored.index,
+            tree: tree(stored.stopped),
+            conflicts: conflicts.collect(),
+        };
+        Ok(State {
+            position: stored.position,
+            inputs: stored.inputs,
+            route,
+            stop,
+        })
+    }
+}

@@ -1,0 +1,15 @@
+//! The disk, the network and other programs.
+
+pub(crate) mod auth;
+pub(crate) mod disk;
+pub(crate) mod git;
+pub(crate) mod helm;
+pub(crate) mod http;
+pub(crate) mod interrupt;
+pub(crate) mod parallel;
+pub(crate) mod process;
+pub(crate) mod settings;
+pub(crate) mod snapshot;
+pub(crate) mod source;
+pub(crate) mod transaction;
+pub(crate) mod workspace;

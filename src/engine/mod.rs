@@ -1,0 +1,141 @@
+//! What the commands share.
+
+pub(crate) mod comparison;
+pub(crate) mod drift;
+pub(crate) mod helmignore;
+pub(crate) mod inputs;
+pub(crate) mod reconstruct;
+pub(crate) mod select;
+pub(crate) mod upstream;
+pub(crate) mod write;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+pub(crate) use self::write::{FileChange, Written};
+use crate::base::error::{Error, Result};
+use crate::base::finding::Finding;
+use crate::base::outcome::{Outcome, Verified};
+use crate::effects::parallel;
+use crate::effects::settings::Settings;
+use crate::effects::source::{Reach, Sources};
+use crate::effects::workspace::{Package, Workspace};
+
+/// How many packages are worked on at once. Most of the time goes to waiting for servers.
+pub(crate) const THREADS: usize = 16;
+
+/// What one run shares between its packages.
+pub(crate) struct Context {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) sources: Sources,
+    /// A real path.
+    pub(crate) cwd: PathBuf,
+    /// The one chart that the command is narrowed to.
+    pub(crate) chart: Option<String>,
+    workspaces: Mutex<Vec<Arc<Workspace>>>,
+}
+
+/// What a command has to say, whether or not it gets to its end. Paths start at the package.
+#[derive(Default)]
+pub(crate) struct Log {
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) verified: Option<Verified>,
+}
+
+impl Log {
+    /// Stops with `findings`, if there are any.
+    pub(crate) fn refuse(&mut self, mut findings: Vec<Finding>) -> Result<()> {
+        let last = findings.pop();
+        self.findings.append(&mut findings);
+        last.map_or(Ok(()), |last| Err(last.into()))
+    }
+}
+
+impl Context {
+    pub(crate) fn new(settings: Settings, cwd: PathBuf, chart: Option<String>) -> Context {
+        let settings = Arc::new(settings);
+        Context {
+            sources: Sources::new(settings.clone()),
+            settings,
+            cwd,
+            chart,
+            workspaces: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn reach(&self) -> Reach {
+        if self.settings.offline {
+            Reach::Offline
+        } else {
+            Reach::Cached
+        }
+    }
+
+    /// Runs `work` on each package. One package's failure never stops the others.
+    pub(crate) fn each<D: Send>(
+        &self,
+        packages: &[Package],
+        strict: bool,
+        work: impl Fn(&Package, &mut Log) -> Result<D> + Sync,
+    ) -> Vec<Outcome<D>> {
+        parallel::map(packages, THREADS, |package| {
+            self.one(package, strict, |log| work(package, log))
+        })
+    }
+
+    pub(crate) fn one<D>(
+        &self,
+        package: &Package,
+        strict: bool,
+        work: impl FnOnce(&mut Log) -> Result<D>,
+    ) -> Outcome<D> {
+        let mut log = Log::default();
+        let bug = |_| {
+            Err(Error::unavailable(
+                "chartpatch hit a bug in itself",
+                "please report it, with the message on stderr",
+            ))
+        };
+        let details = catch_unwind(AssertUnwindSafe(|| work(&mut log)))
+            .unwrap_or_else(bug)
+            .map_err(|error| log.findings.push(error.into()))
+            .ok();
+        // A command in a hint should work when pasted, wherever the user is.
+        let is_here = package.is_here();
+        let aim = |mut text: String| {
+            // These two would act on edits to other charts, which were not shown.
+            for (chart, command) in self
+                .chart
+                .iter()
+                .flat_map(|chart| [(chart, "update --force"), (chart, "patch new")])
+            {
+                text = text.replace(
+                    &format!("`chartpatch {command}"),
+                    &format!("`chartpatch --chart {chart} {command}"),
+                );
+            }
+            if is_here {
+                text
+            } else {
+                text.replace(
+                    "`chartpatch ",
+                    &format!("`chartpatch -C {} ", package.as_argument("")),
+                )
+            }
+        };
+        for finding in &mut log.findings {
+            finding.path = Some(package.shown(finding.path.as_deref().unwrap_or_default()))
+                .filter(|_| finding.path.is_some());
+            finding.hint = finding.hint.take().map(aim);
+        }
+        let notes = log.notes.into_iter().map(aim).collect();
+        Outcome {
+            verified: log.verified,
+            notes,
+            details,
+            ..Outcome::new(package.shown(""), log.findings, strict)
+        }
+    }
+}

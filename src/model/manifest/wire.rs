@@ -1,0 +1,129 @@
+//! The manifest as it is typed. The JSON Schema is generated from these types and their comments.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, Visitor};
+
+use crate::base::digest::Digest;
+use crate::base::glob::Rule;
+
+/// Upstream charts to vendor, and the patches to apply to them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "chartpatch.yaml")]
+pub(super) struct ManifestWire {
+    /// The charts of this package.
+    pub(super) charts: Vec<ChartWire>,
+    /// The patches, in order. Default: patches/*.diff and patches/*.patch, then patches/<name>/*.
+    pub(super) patches: Option<Vec<PatchWire>>,
+    /// Paths or globs, from the package, of your own files. They are not checked and never written.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub(super) ignore: Vec<Rule>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Chart", extend("oneOf" = [{"required": ["repo"]}, {"required": ["archive"]}, {"required": ["git"]}, {"required": ["file"]}]))]
+pub(super) struct ChartWire {
+    /// The chart's name.
+    pub(super) name: String,
+    /// A Helm repository (URL or local folder), or an oci:// path to which /name is added.
+    pub(super) repo: Option<String>,
+    /// A tar.gz or zip, by URL or local path.
+    pub(super) archive: Option<String>,
+    /// A git URL.
+    pub(super) git: Option<String>,
+    /// The URL of one plain file.
+    pub(super) file: Option<String>,
+    /// An exact version, a tag or a Helm range. It fills {version} in `archive` and `file`.
+    #[schemars(extend("type" = ["string", "number", "null"]))]
+    pub(super) version: Option<String>,
+    /// For `git`: a branch or a full commit, instead of `version`.
+    #[serde(rename = "ref")]
+    pub(super) git_ref: Option<String>,
+    /// A range or a tag glob that `upgrade` and `outdated` keep to.
+    #[schemars(extend("type" = ["string", "number", "null"]))]
+    pub(super) track: Option<String>,
+    /// The digest that the download (for a registry, the manifest) must have.
+    #[schemars(with = "Option<String>", extend("pattern" = "^(sha256:)?[0-9a-fA-F]{64}$"))]
+    pub(super) digest: Option<Digest>,
+    /// A file of OpenPGP keys, one of which must have signed the chart's provenance.
+    pub(super) keyring: Option<String>,
+    /// The folder inside the source to take.
+    pub(super) path: Option<String>,
+    /// Paths or globs below `path` to keep.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub(super) only: Vec<Rule>,
+    /// Paths or globs below `path` to leave out.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub(super) remove: Vec<Rule>,
+    /// Where the files go, below the package. Default: charts/<name>.
+    pub(super) dest: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PatchOptions {
+    /// The patch's path from the package, or a glob.
+    #[schemars(with = "String")]
+    pub(super) file: Rule,
+    /// Read the patch's paths in this chart's dest.
+    pub(super) chart: Option<String>,
+    /// Strip this many leading parts, as `patch -p` does.
+    pub(super) strip: Option<u64>,
+}
+
+/// A path, or a map with options. Serde's untagged enums would lose the line and the cause of an error.
+pub(super) struct PatchWire(pub(super) PatchOptions);
+
+impl<'de> Deserialize<'de> for PatchWire {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Either;
+
+        impl<'de> Visitor<'de> for Either {
+            type Value = PatchOptions;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a path, or a map with `file`")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<PatchOptions, E> {
+                Rule::deserialize(text.into_deserializer()).map(|file| PatchOptions {
+                    file,
+                    chart: None,
+                    strip: None,
+                })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<PatchOptions, A::Error> {
+                PatchOptions::deserialize(de::value::MapAccessDeserializer::new(map))
+            }
+        }
+
+        deserializer.deserialize_any(Either).map(PatchWire)
+    }
+}
+
+impl JsonSchema for PatchWire {
+    fn schema_name() -> Cow<'static, str> {
+        "Patch".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "anyOf": [{ "type": "string" }, generator.subschema_for::<PatchOptions>()] })
+    }
+}
+
+/// The manifest's JSON Schema.
+pub(crate) fn schema() -> String {
+    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+    format!(
+        "{:#}\n",
+        generator.into_root_schema_for::<ManifestWire>().to_value()
+    )
+}

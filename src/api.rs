@@ -41,8 +41,8 @@ impl Package {
     /// Compares the working tree with upstream plus the patches, as `chartpatch check` does.
     pub fn check(&self) -> Report {
         self.run(|cx, package| {
-            cx.one(package, false, |log| {
-                check::check(cx, package, &At::Disk, false, log)
+            cx.one(package, false, |diagnostics| {
+                check::check(cx, package, &At::Disk, false, diagnostics)
             })
         })
     }
@@ -50,8 +50,8 @@ impl Package {
     /// Writes the expected tree and the lock, as `chartpatch update` does. It never discards a hand edit.
     pub fn update(&self) -> Report {
         self.run(|cx, package| {
-            cx.one(package, false, |log| {
-                update::update(cx, package, update::Options::default(), log)
+            cx.one(package, false, |diagnostics| {
+                update::update(cx, package, update::Options::default(), diagnostics)
             })
         })
     }

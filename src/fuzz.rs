@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::base::tree::{Entry, Tree};
 use crate::base::version::{self, Range, Version};
 use crate::commands::import::recipe::simulate::{self, Contents};
-use crate::commands::import::recipe::{self, ROOT, Surroundings};
+use crate::commands::import::recipe::{self, ROOT, RecipeFs};
 use crate::model::chart::{archive, repo_index};
 use crate::model::patch::{self, Dest, Patch, Scope, Style};
 
@@ -125,7 +125,7 @@ pub fn indexes(input: &[u8]) {
 pub fn makefiles(input: &[u8]) {
     struct Only(String);
 
-    impl Surroundings for Only {
+    impl RecipeFs for Only {
         fn read(&self, _: &str) -> Option<String> {
             Some(self.0.clone())
         }

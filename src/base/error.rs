@@ -12,7 +12,7 @@ pub struct Error(Box<Finding>);
 
 impl Error {
     pub(crate) fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Error {
-        Finding::new(code, message).advise(hint).into()
+        Finding::new(code, message).with_hint(hint).into()
     }
 
     pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Error {
@@ -63,12 +63,12 @@ impl Error {
         self
     }
 
-    pub(crate) fn because(self, cause: impl ToString) -> Error {
-        self.0.because(cause).into()
+    pub(crate) fn with_cause(self, cause: impl ToString) -> Error {
+        self.0.with_cause(cause).into()
     }
 
-    pub(crate) fn advise(self, hint: impl Into<String>) -> Error {
-        self.0.advise(hint).into()
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Error {
+        self.0.with_hint(hint).into()
     }
 
     /// Puts `subject` before the message, and forgets a line number that was inside that subject.

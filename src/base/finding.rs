@@ -135,12 +135,12 @@ impl Finding {
         self
     }
 
-    pub(crate) fn because(mut self, cause: impl ToString) -> Finding {
+    pub(crate) fn with_cause(mut self, cause: impl ToString) -> Finding {
         self.cause = Some(cause.to_string());
         self
     }
 
-    pub(crate) fn advise(mut self, hint: impl Into<String>) -> Finding {
+    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Finding {
         self.hint = Some(hint.into());
         self
     }

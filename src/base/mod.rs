@@ -13,4 +13,5 @@ pub(crate) mod portable;
 pub(crate) mod text;
 pub(crate) mod tree;
 pub(crate) mod version;
+pub(crate) mod wording;
 pub(crate) mod yaml;

@@ -1,4 +1,4 @@
-//! Text as people save it, and small helpers for messages.
+//! Text as people save it: encodings, lines and line ends.
 
 use std::cmp::Ordering;
 
@@ -151,70 +151,6 @@ pub(crate) fn natural_order(a: &str, b: &str) -> Ordering {
             })
     }
     runs(a).cmp(runs(b)).then_with(|| a.cmp(b))
-}
-
-/// The candidate that is spelled most like `word`.
-pub(crate) fn nearest<'a>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
-    let word = word.to_lowercase();
-    let scored = candidates
-        .into_iter()
-        .map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate));
-    scored
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
-}
-
-/// "1 file", "2 files", "3 patches".
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    let ending = match number {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{number} {noun}{ending}")
-}
-
-/// Lists up to `most` items, then says how many more there are.
-pub(crate) fn some<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown = items
-        .by_ref()
-        .take(most)
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
-/// Cuts `text` to `most` characters.
-pub(crate) fn clip(text: &str, most: usize) -> String {
-    text.char_indices()
-        .nth(most)
-        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-/// One line of a file, fit to stand in a message.
-pub(crate) fn quote_line(line: &[u8]) -> String {
-    format!("`{}`", clip(&String::from_utf8_lossy(chomp(line)), 160))
-}
-
-/// Quotes `word` for a POSIX shell if it needs it, so that a hint can be pasted.
-pub(crate) fn shell_word(word: &str) -> String {
-    if !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_./:@+=,".contains(c))
-    {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use crate::base::path::{self, TreePath};
 pub(crate) type Tree = BTreeMap<TreePath, Entry>;
 
 /// A tree with hashes in place of content.
-pub(crate) type Listing = BTreeMap<TreePath, Stamp>;
+pub(crate) type HashTree = BTreeMap<TreePath, FileHash>;
 
 /// The three kinds of file that git tracks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,12 +52,12 @@ impl Mode {
 
 /// A file's hash and mode. It is stored as `<hex>`, `<hex> executable` or `<hex> symlink`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp {
+pub(crate) struct FileHash {
     pub(crate) digest: Digest,
     pub(crate) mode: Mode,
 }
 
-impl fmt::Display for Stamp {
+impl fmt::Display for FileHash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mode = match self.mode {
             Mode::File => "",
@@ -68,13 +68,13 @@ impl fmt::Display for Stamp {
     }
 }
 
-impl serde::Serialize for Stamp {
+impl serde::Serialize for FileHash {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
-impl<'de> serde::Deserialize<'de> for Stamp {
+impl<'de> serde::Deserialize<'de> for FileHash {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         let (hash, mode) = match text.split_once(' ') {
@@ -84,7 +84,7 @@ impl<'de> serde::Deserialize<'de> for Stamp {
         };
         let digest = Digest::parse(hash)
             .ok_or_else(|| serde::de::Error::custom(format!("`{text}` is no file hash")))?;
-        Ok(Stamp { digest, mode })
+        Ok(FileHash { digest, mode })
     }
 }
 
@@ -118,19 +118,19 @@ impl Entry {
         Entry::new(bytes, Mode::File)
     }
 
-    pub(crate) fn from_stamp(stamp: Stamp) -> Entry {
+    pub(crate) fn from_hash(hash: FileHash) -> Entry {
         Entry {
             content: Arc::new(Content {
                 bytes: None,
-                digest: OnceLock::from(stamp.digest),
+                digest: OnceLock::from(hash.digest),
             }),
-            mode: stamp.mode,
+            mode: hash.mode,
         }
     }
 
     /// A file of which not even the hash is known. It equals no other.
     pub(crate) fn opaque(mode: Mode) -> Entry {
-        Entry::from_stamp(Stamp {
+        Entry::from_hash(FileHash {
             digest: Digest::UNKNOWN,
             mode,
         })
@@ -165,8 +165,8 @@ impl Entry {
         *self.content.digest.get_or_init(|| Digest::of(self.bytes()))
     }
 
-    pub(crate) fn stamp(&self) -> Stamp {
-        Stamp {
+    pub(crate) fn hash(&self) -> FileHash {
+        FileHash {
             digest: self.digest(),
             mode: self.mode,
         }
@@ -198,9 +198,9 @@ impl fmt::Debug for Entry {
     }
 }
 
-pub(crate) fn listing(tree: &Tree) -> Listing {
+pub(crate) fn hashes(tree: &Tree) -> HashTree {
     tree.iter()
-        .map(|(path, entry)| (path.clone(), entry.stamp()))
+        .map(|(path, entry)| (path.clone(), entry.hash()))
         .collect()
 }
 

@@ -120,7 +120,7 @@ pub(super) struct Update {
 }
 
 #[derive(Args)]
-pub(super) struct State {
+pub(super) struct StateArgs {
     /// Read every input from git's index
     #[arg(long, conflicts_with = "rev")]
     pub(super) staged: bool,
@@ -150,7 +150,7 @@ pub(super) struct Check {
     #[arg(long)]
     pub(super) fresh: bool,
     #[command(flatten)]
-    pub(super) state: State,
+    pub(super) state: StateArgs,
     /// Check only the packages that changed since the merge base with REV
     #[arg(long, value_name = "REV")]
     pub(super) since: Option<String>,
@@ -164,7 +164,7 @@ pub(super) struct Diff {
     #[command(flatten)]
     pub(super) packages: Packages,
     #[command(flatten)]
-    pub(super) state: State,
+    pub(super) state: StateArgs,
 }
 
 #[derive(Subcommand)]

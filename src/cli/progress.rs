@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::report::escape;
-use crate::base::text;
+use crate::base::wording;
 use crate::effects::settings::Progress;
 
 /// A download that is done sooner is not shown at all.
@@ -27,7 +27,7 @@ impl Progress for Stderr {
             return Box::new(|_| {});
         };
         let (name, start, mut bar) = (
-            text::clip(&escape::line(crate::base::path::name(url)), 40),
+            wording::clip(&escape::line(crate::base::path::name(url)), 40),
             Instant::now(),
             None,
         );

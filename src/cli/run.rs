@@ -11,13 +11,13 @@ use super::{docs, print};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Status;
 use crate::base::outcome::Outcome;
-use crate::base::text;
-use crate::commands::upgrade::{self, Aim, Choices};
+use crate::base::wording;
+use crate::commands::upgrade::{self, Choices, UpgradeTo};
 use crate::commands::{add, check, diff, hook, import, list, patch, render, review, update};
 use crate::effects::snapshot::At;
 use crate::effects::source::cache::Cache;
 use crate::effects::workspace::Package;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 use crate::model::manifest;
 
 type Outcomes<D> = Result<Vec<Outcome<D>>>;
@@ -34,24 +34,26 @@ impl Runner {
     fn each<D: Send>(
         &self,
         paths: &[PathBuf],
-        work: impl Fn(&Context, &Package, &mut Log) -> Result<D> + Sync,
+        work: impl Fn(&Context, &Package, &mut Diagnostics) -> Result<D> + Sync,
     ) -> Outcomes<D> {
         let cx = self.cx()?;
-        Ok(
-            cx.each(&cx.packages(paths, &At::Disk)?, false, |package, log| {
-                work(cx, package, log)
-            }),
-        )
+        Ok(cx.each(
+            &cx.packages(paths, &At::Disk)?,
+            false,
+            |package, diagnostics| work(cx, package, diagnostics),
+        ))
     }
 
     /// Runs `work` on the one package that `paths` stand for.
     fn one<D>(
         &self,
         paths: &[PathBuf],
-        work: impl FnOnce(&Context, &Package, &mut Log) -> Result<D>,
+        work: impl FnOnce(&Context, &Package, &mut Diagnostics) -> Result<D>,
     ) -> Outcomes<D> {
         let (cx, package) = (self.cx()?, self.cx()?.sole_package(paths)?);
-        Ok(vec![cx.one(&package, false, |log| work(cx, &package, log))])
+        Ok(vec![cx.one(&package, false, |diagnostics| {
+            work(cx, &package, diagnostics)
+        })])
     }
 }
 
@@ -66,8 +68,8 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
             let options = update::Options { force, dry_run };
             print::report(
                 packages.output.format,
-                runner.each(&packages.select.paths, |cx, package, log| {
-                    update::update(cx, package, options, log)
+                runner.each(&packages.select.paths, |cx, package, diagnostics| {
+                    update::update(cx, package, options, diagnostics)
                 }),
             )
         }
@@ -78,7 +80,7 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
                 Ok(cx.each(
                     &cx.packages(&packages.select.paths, &at)?,
                     false,
-                    |package, log| diff::diff(cx, package, &at, log),
+                    |package, diagnostics| diff::diff(cx, package, &at, diagnostics),
                 ))
             });
             print::patches(
@@ -130,7 +132,7 @@ pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
             runner.cx().and_then(|cx| {
                 add::add(
                     cx,
-                    &add::Request {
+                    &add::AddOptions {
                         source,
                         repo,
                         version,
@@ -233,8 +235,8 @@ fn run_check(runner: &Runner, args: &args::Check) -> Status {
         if let Some(since) = &args.since {
             packages = cx.changed_since(packages, &cx.fork_point(since, &at, "`--since`")?, &at)?;
         }
-        Ok(cx.each(&packages, args.strict, |package, log| {
-            check::check(cx, package, &at, args.fresh, log)
+        Ok(cx.each(&packages, args.strict, |package, diagnostics| {
+            check::check(cx, package, &at, args.fresh, diagnostics)
         }))
     });
     match args.format {
@@ -284,8 +286,8 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             };
             print::report(
                 output.format,
-                runner.one(&files, |cx, package, log| {
-                    patch::new_patch(cx, package, &request, log)
+                runner.one(&files, |cx, package, diagnostics| {
+                    patch::new_patch(cx, package, &request, diagnostics)
                 }),
             )
         }
@@ -295,8 +297,8 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             output,
         } => print::report(
             output.format,
-            runner.one(&around(&name), |cx, package, log| {
-                patch::refresh(cx, package, Some(&name), force, log)
+            runner.one(&around(&name), |cx, package, diagnostics| {
+                patch::refresh(cx, package, Some(&name), force, diagnostics)
             }),
         ),
         PatchCommand::Refresh {
@@ -305,8 +307,8 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             output,
         } => print::report(
             output.format,
-            runner.each(&[], |cx, package, log| {
-                patch::refresh(cx, package, None, force, log)
+            runner.each(&[], |cx, package, diagnostics| {
+                patch::refresh(cx, package, None, force, diagnostics)
             }),
         ),
         PatchCommand::Drop {
@@ -315,8 +317,8 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             output,
         } => print::report(
             output.format,
-            runner.one(&around(&name), |cx, package, log| {
-                patch::drop_patch(cx, package, &name, force, log)
+            runner.one(&around(&name), |cx, package, diagnostics| {
+                patch::drop_patch(cx, package, &name, force, diagnostics)
             }),
         ),
         PatchCommand::Export {
@@ -324,8 +326,8 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             prefix,
             output,
         } => {
-            let outcomes = runner.one(&around(&name), |cx, package, log| {
-                patch::export(cx, package, &name, prefix.as_deref(), log)
+            let outcomes = runner.one(&around(&name), |cx, package, diagnostics| {
+                patch::export(cx, package, &name, prefix.as_deref(), diagnostics)
             });
             print::patches(
                 output.format,
@@ -347,24 +349,24 @@ fn run_upgrade(runner: &Runner, args: &args::Upgrade) -> Outcomes<upgrade::Upgra
                 upstream: &args.use_upstream,
             },
         );
-        return Ok(cx.each(&packages, false, |package, log| {
+        return Ok(cx.each(&packages, false, |package, diagnostics| {
             if args.abort {
-                upgrade::abort(package, args.force, log)
+                upgrade::abort(package, args.force, diagnostics)
             } else {
-                upgrade::resume(package, &choices, log)
+                upgrade::resume(package, &choices, diagnostics)
             }
         }));
     }
-    let aim = args.to.as_deref().map_or(
+    let to = args.to.as_deref().map_or(
         if args.pending {
-            Aim::Pending
+            UpgradeTo::Pending
         } else {
-            Aim::Newest
+            UpgradeTo::Newest
         },
-        Aim::To,
+        UpgradeTo::To,
     );
-    let work = |cx: &Context, package: &Package, log: &mut Log| {
-        upgrade::upgrade(cx, package, aim, args.dry_run, log)
+    let work = |cx: &Context, package: &Package, diagnostics: &mut Diagnostics| {
+        upgrade::upgrade(cx, package, to, args.dry_run, diagnostics)
     };
     // One version cannot be meant for different charts.
     if args.to.is_some() && cx.chart.is_none() && paths.len() < 2 {
@@ -390,12 +392,12 @@ fn run_cache(cx: &Context, command: &CacheCommand) -> Result<String> {
     } else {
         format!(
             "; kept what was used in the last {}",
-            text::count(*older_than as usize, "day")
+            wording::count(*older_than as usize, "day")
         )
     };
     Ok(format!(
         "removed {} ({}){kept}",
-        text::count(count, "file"),
+        wording::count(count, "file"),
         indicatif::HumanBytes(bytes)
     ))
 }

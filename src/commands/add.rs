@@ -8,23 +8,23 @@ use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Tree};
-use crate::base::{address, text};
+use crate::base::{address, wording};
 use crate::commands::import::recipe::tags;
 use crate::commands::update::{self, Updated};
 use crate::commands::upgrade;
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::source::Wanted;
-use crate::effects::transaction::Hold;
+use crate::effects::source::FetchRequest;
+use crate::effects::transaction::PackageGuard;
 use crate::effects::workspace::Package;
 use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::{Context, Log, helmignore, write};
+use crate::engine::{Context, Diagnostics, helmignore, write};
 use crate::model::chart::{archive, reference};
 use crate::model::layout::Layout;
 use crate::model::manifest::edit::{Editor, Item};
 use crate::model::manifest::{Chart, MANIFEST, Manifest, Track};
-use crate::model::source::{Kind, Origin, Source};
+use crate::model::source::{ChartRequest, Source, SourceKind};
 
-pub(crate) struct Request {
+pub(crate) struct AddOptions {
     pub(crate) source: String,
     pub(crate) repo: Option<String>,
     pub(crate) version: Option<String>,
@@ -35,7 +35,7 @@ pub(crate) struct Request {
 }
 
 /// The package is the current folder, even inside another package.
-pub(crate) fn add(cx: &Context, request: &Request) -> Result<Vec<Outcome<Updated>>> {
+pub(crate) fn add(cx: &Context, options: &AddOptions) -> Result<Vec<Outcome<Updated>>> {
     let (workspace, dir) = cx.locate(Path::new("."))?;
     let package = Package { workspace, dir };
     if crate::engine::select::is_vendored(&package, &At::Disk) {
@@ -44,14 +44,19 @@ pub(crate) fn add(cx: &Context, request: &Request) -> Result<Vec<Outcome<Updated
             "run it in the package's own folder",
         ));
     }
-    Ok(vec![cx.one(&package, false, |log| {
-        vendor(cx, &package, request, log)
+    Ok(vec![cx.one(&package, false, |diagnostics| {
+        vendor(cx, &package, options, diagnostics)
     })])
 }
 
-fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> Result<Updated> {
-    let hold = Hold::for_writing(package)?;
-    upgrade::require_none(package, &hold)?;
+fn vendor(
+    cx: &Context,
+    package: &Package,
+    options: &AddOptions,
+    diagnostics: &mut Diagnostics,
+) -> Result<Updated> {
+    let guard = PackageGuard::for_writing(package)?;
+    upgrade::require_no_upgrade(package, &guard)?;
     let (snapshot, file) = (Snapshot::new(package, At::Disk)?, TreePath::fixed(MANIFEST));
     let old = snapshot.file(&file, Limit::Patch)?;
     let known = old
@@ -60,7 +65,7 @@ fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> 
         .transpose()?
         .map(|manifest| manifest.charts)
         .unwrap_or_default();
-    let chart = resolve(cx, &snapshot, request)?;
+    let chart = resolve(cx, &snapshot, options)?;
     if let Some(other) = known
         .iter()
         .find(|other| other.layout.dest == chart.layout.dest)
@@ -69,7 +74,7 @@ fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> 
         return Err(Error::invalid(
             format!(
                 "`{}` is already vendored at `{}`",
-                other.origin.name, other.layout.dest
+                other.request.name, other.layout.dest
             ),
             hint,
         )
@@ -81,79 +86,80 @@ fn vendor(cx: &Context, package: &Package, request: &Request, log: &mut Log) -> 
     )?;
     editor.push("charts", &Item::chart(&chart))?;
     let (bytes, manifest) = editor.finish()?;
-    let (mut plan, charts) = update::prepare(cx, &snapshot, Inputs::with_manifest(&snapshot, manifest, Conflicted::Reconcile)?, false, log).map_err(|error| {
+    let (mut plan, charts) = update::prepare(cx, &snapshot, Inputs::with_manifest(&snapshot, manifest, Conflicted::Reconcile)?, false, diagnostics).map_err(|error| {
         let in_the_way = error.code() == Code::HandEdit && error.finding().path().is_some_and(|path| path::is_within(path, chart.layout.dest.as_str()));
         if !in_the_way {
             return error;
         }
-        log.findings.clear();
+        diagnostics.findings.clear();
         let hint = "give the vendored one's `--version`, or another `--dest`; to keep its edits, write the manifest by hand and run `chartpatch patch new NAME`";
         Error::new(Code::HandEdit, format!("something else than this release is already at `{}`", chart.layout.dest), hint).at(error.finding().path().unwrap_or_default())
     })?;
-    let has_token = chart.origin.source.shown() != chart.origin.source.address;
-    log.notes.extend(has_token.then(|| {
+    let has_token = chart.request.source.shown() != chart.request.source.address;
+    diagnostics.notes.extend(has_token.then(|| {
         format!("the URL in {MANIFEST} seems to hold a token; think before you commit it")
     }));
     plan.put_text(&file, old.as_ref(), &bytes);
     helmignore::plan(&mut plan, &snapshot)?;
     Ok(Updated {
         charts,
-        written: write::commit(package, &hold, &plan, false)?,
+        written: write::commit(package, &guard, &plan, false)?,
     })
 }
 
-fn read_source(cx: &Context, request: &Request) -> Result<Origin> {
-    let (text, version) = (request.source.as_str(), request.version.as_deref());
+fn read_source(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
+    let (text, version) = (options.source.as_str(), options.version.as_deref());
     let bare = text.split('?').next().unwrap_or(text).trim_end_matches('/');
     let is_archive = [".tgz", ".tar.gz", ".zip", ".tar"]
         .iter()
         .any(|ending| bare.ends_with(ending))
-        || crate::model::chart::git_host::Forge::of(text).is_some_and(|forge| forge.is_snapshot);
+        || crate::model::chart::git_host::GitHostUrl::of(text)
+            .is_some_and(|forge| forge.is_snapshot);
     let is_git = match address::scheme(text) {
-        _ if request.repo.is_some() || is_archive => false,
+        _ if options.repo.is_some() || is_archive => false,
         Some("oci") => false,
         Some(_) => true,
         None => bare.ends_with(".git") || text.contains(':'),
     };
     if is_git {
-        let source = Source::new(Kind::Git, text.strip_prefix("git+").unwrap_or(text));
-        return Ok(Origin {
-            git_ref: request.git_ref.clone(),
-            ..Origin::new("", source, version)
+        let source = Source::new(SourceKind::Git, text.strip_prefix("git+").unwrap_or(text));
+        return Ok(ChartRequest {
+            git_ref: options.git_ref.clone(),
+            ..ChartRequest::new("", source, version)
         });
     }
-    if request.git_ref.is_some() {
+    if options.git_ref.is_some() {
         return Err(Error::invalid(
             "`--ref` is for a git URL",
             "use `--version`",
         ));
     }
-    if is_archive && request.repo.is_none() {
+    if is_archive && options.repo.is_none() {
         let (url, spelled) = if text.contains("{version}") {
             (text.to_owned(), None)
         } else {
             tags::template(text)
         };
-        return Ok(Origin::new(
+        return Ok(ChartRequest::new(
             "",
-            Source::new(Kind::Archive, &url),
+            Source::new(SourceKind::Archive, &url),
             version.or(spelled.as_deref()),
         ));
     }
-    reference::of_helm(text, request.repo.as_deref(), version, &|name| {
+    reference::of_helm(text, options.repo.as_deref(), version, &|name| {
         cx.sources.alias(name)
     })
 }
 
 /// The manifest's entry for the request, with its version, name and folder found out.
-fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<Chart> {
+fn resolve(cx: &Context, snapshot: &Snapshot<'_>, options: &AddOptions) -> Result<Chart> {
     let parse = |flag: &str, text: &str| {
         TreePath::parse(text)
             .map_err(|why| Error::invalid(format!("`{flag}`: {why}"), "give a relative path"))
     };
     let (asked, given_path) = (
-        read_source(cx, request)?,
-        request
+        read_source(cx, options)?,
+        options
             .path
             .as_deref()
             .filter(|path| *path != ".")
@@ -166,13 +172,13 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
             "add `--version`",
         ));
     }
-    let fetched = cx.require(Wanted { origin: &asked, locked: None, path: given_path.as_ref(), reach: cx.reach(), local: snapshot }).map_err(|error| match asked.source.kind {
-        Kind::Git if error.code() == Code::Unavailable && asked.git_ref.is_none() && asked.version.is_none() => {
-            error.advise("for a git repository without release tags, add `--ref BRANCH`; for a Helm repository, run `chartpatch add CHART --repo URL`")
+    let fetched = cx.require(FetchRequest { request: &asked, locked: None, path: given_path.as_ref(), fetch_mode: cx.fetch_mode(), local: snapshot }).map_err(|error| match asked.source.kind {
+        SourceKind::Git if error.code() == Code::Unavailable && asked.git_ref.is_none() && asked.version.is_none() => {
+            error.with_hint("for a git repository without release tags, add `--ref BRANCH`; for a Helm repository, run `chartpatch add CHART --repo URL`")
         }
         _ => error,
     })?;
-    let found = if request.path.is_some() {
+    let found = if options.path.is_some() {
         None
     } else {
         only_chart(&fetched.files)?
@@ -182,14 +188,14 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
         .get(path::join(found.as_ref().map_or("", TreePath::as_str), "Chart.yaml").as_str());
     let own_name =
         chart_yaml.and_then(|file| archive::identity(file.bytes(), snapshot.limits()).name);
-    let name = match (&request.name, asked.source.kind) {
-        (Some(_), Kind::Repo) => {
+    let name = match (&options.name, asked.source.kind) {
+        (Some(_), SourceKind::Repo) => {
             return Err(Error::invalid(
                 "a repository's chart keeps its own name",
                 "choose its folder with `--dest`",
             ));
         }
-        (_, Kind::Repo) => asked.name.clone(),
+        (_, SourceKind::Repo) => asked.name.clone(),
         (given, _) => given.clone().or(own_name).ok_or_else(|| {
             Error::invalid(
                 "there is no Chart.yaml to take a name from",
@@ -199,7 +205,7 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
     };
     let dest = parse(
         "--dest",
-        &request
+        &options
             .dest
             .clone()
             .unwrap_or_else(|| format!("charts/{name}")),
@@ -217,14 +223,14 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, request: &Request) -> Result<C
         address: address::without_login(&asked.source.address).into_owned(),
         ..asked.source
     };
-    let origin = Origin {
+    let request = ChartRequest {
         name,
         source,
         version: fetched.pin.version,
         ..asked
     };
     Ok(Chart {
-        origin,
+        request,
         track,
         layout: Layout {
             path: given_path.or(found),
@@ -241,7 +247,10 @@ fn only_chart(files: &Tree) -> Result<Option<TreePath>> {
         [] => Ok(None),
         [folder] => Ok(TreePath::parse(folder).ok()),
         _ => Err(Error::invalid(
-            format!("there are several charts: {}", text::some(&outermost, 10)),
+            format!(
+                "there are several charts: {}",
+                wording::list_some(&outermost, 10)
+            ),
             "choose one with `--path`",
         )),
     }

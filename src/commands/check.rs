@@ -8,18 +8,18 @@ use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
-use crate::base::text;
 use crate::base::tree::{Entry, Mode};
+use crate::base::wording;
 use crate::commands::upgrade;
-use crate::effects::snapshot::{At, Kind, Snapshot};
-use crate::effects::source::Reach;
-use crate::effects::transaction::Hold;
+use crate::effects::snapshot::{At, EntryKind, Snapshot};
+use crate::effects::source::FetchMode;
+use crate::effects::transaction::PackageGuard;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::drift::{Cause, code_for, with_excerpt};
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Policy;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 use crate::model::manifest::{LOCK, MANIFEST};
 use crate::model::series;
 
@@ -35,49 +35,53 @@ pub(crate) fn check(
     package: &Package,
     at: &At,
     fresh: bool,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Checked> {
-    let _hold = hold_still(package, at)?;
+    let _guard = hold_still(package, at)?;
     let snapshot = Snapshot::new(package, at.clone())?;
     let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
-    let survey = Survey::new(
+    let comparison = Comparison::new(
         cx,
         &snapshot,
         inputs,
-        Policy::verifying(if fresh { Reach::Fresh } else { cx.reach() }),
+        Policy::verifying(if fresh {
+            FetchMode::Fresh
+        } else {
+            cx.fetch_mode()
+        }),
     )?;
-    log.verified = Some(survey.verified());
-    log.findings.extend(survey.verdict()?);
+    diagnostics.verified = Some(comparison.verified());
+    diagnostics.findings.extend(comparison.verdict()?);
     Ok(Checked {
-        file_count: survey
+        file_count: comparison
             .expected()
             .keys()
-            .filter(|path| survey.in_focus(path))
+            .filter(|path| comparison.in_focus(path))
             .count(),
-        patch_count: survey.inputs.series.len(),
+        patch_count: comparison.inputs.series.len(),
     })
 }
 
 /// Keeps writers out while the working tree is read, and refuses one that is in between states.
-pub(crate) fn hold_still(package: &Package, at: &At) -> Result<Option<Hold>> {
+pub(crate) fn hold_still(package: &Package, at: &At) -> Result<Option<PackageGuard>> {
     if matches!(at, At::Commit(_)) {
         return Ok(None);
     }
-    let hold = Hold::for_reading(package)?;
-    upgrade::require_none(package, &hold).map(|()| Some(hold))
+    let guard = PackageGuard::for_reading(package)?;
+    upgrade::require_no_upgrade(package, &guard).map(|()| Some(guard))
 }
 
-impl Survey<'_> {
+impl Comparison<'_> {
     /// Everything that `check` has to say.
     pub(crate) fn verdict(&self) -> Result<Vec<Finding>> {
         let untrackable = self.untrackable()?;
         // Git's doing explains the drift of such a file, unless it is one that git ignores and that was edited.
         let blamed_on_git: BTreeSet<_> = untrackable.iter().filter_map(Finding::path).collect();
         let is_explained = |path: &TreePath| {
-            blamed_on_git.contains(path.as_str()) && !self.tracked.ignored.contains(path)
+            blamed_on_git.contains(path.as_str()) && !self.vendored.ignored.contains(path)
         };
         let mut findings = self.lock_findings();
-        let causes = self.causes(Reach::Offline);
+        let causes = self.causes(FetchMode::Offline);
         for (path, cause) in causes
             .iter()
             .filter(|(path, _)| self.inputs.manifest.manages(path) && !is_explained(path))
@@ -106,16 +110,16 @@ impl Survey<'_> {
                     .collect(),
             )?);
         }
-        findings.extend(self.remarks()?);
+        findings.extend(self.input_warnings()?);
         let strays = self
-            .tracked
+            .vendored
             .strays
             .iter()
             .filter(|path| self.inputs.manifest.manages(path) && self.in_focus(path));
         let stray = |path| {
             Finding::new(Code::Stray, "git ignores this file, but Helm may load it")
                 .at(path)
-                .advise("delete it, or list it under `ignore` in chartpatch.yaml")
+                .with_hint("delete it, or list it under `ignore` in chartpatch.yaml")
         };
         findings.extend(strays.map(stray));
         Ok(findings)
@@ -128,8 +132,8 @@ impl Survey<'_> {
             .map(TreePath::fixed)
             .collect();
         let mut findings =
-            self.tracked
-                .untrackable(self.snapshot, self.expected(), &self.current)?;
+            self.vendored
+                .untrackable(self.snapshot, self.expected(), &self.actual)?;
         findings.retain(|finding| {
             finding
                 .path()
@@ -152,17 +156,17 @@ impl Survey<'_> {
                     "there is no lock yet, so nothing pins the upstream files",
                 )
                 .at(MANIFEST)
-                .advise("run `chartpatch update`, and commit the lock"),
+                .with_hint("run `chartpatch update`, and commit the lock"),
             ];
         };
-        let in_use = |entry: &&crate::model::lock::Locked| {
+        let in_use = |entry: &&crate::model::lock::LockedChart| {
             let has_leftovers = self
-                .current
+                .actual
                 .keys()
                 .any(|path| path.is_within(&entry.layout.dest) && !manifest.manages(path));
             !has_leftovers
                 && manifest.charts.iter().any(|chart| {
-                    entry.misfit(&chart.origin).is_none()
+                    entry.mismatch(&chart.request).is_none()
                         && lock
                             .pin_for(manifest, chart)
                             .is_some_and(|used| used.pin == entry.pin)
@@ -182,7 +186,7 @@ impl Survey<'_> {
                     ),
                 )
                 .at(LOCK)
-                .advise(hint)
+                .with_hint(hint)
             })
             .collect()
     }
@@ -196,14 +200,14 @@ impl Survey<'_> {
         let changed = series.iter().enumerate().filter(|(index, member)| {
             notes
                 .get(*index)
-                .is_none_or(|note| note.file != member.slot.file || note.digest != member.digest())
+                .is_none_or(|note| note.file != member.entry.file || note.digest != member.digest())
         });
         let gone = notes
             .iter()
             .map(|note| &note.file)
-            .filter(|file| !series.iter().any(|member| member.slot.file == **file));
+            .filter(|file| !series.iter().any(|member| member.entry.file == **file));
         changed
-            .map(|(_, member)| &member.slot.file)
+            .map(|(_, member)| &member.entry.file)
             .chain(gone)
             .collect()
     }
@@ -219,20 +223,20 @@ impl Survey<'_> {
             .inputs
             .series
             .iter()
-            .any(|member| member.slot.file == *patch && Some(member.digest()) == known);
+            .any(|member| member.entry.file == *patch && Some(member.digest()) == known);
         self.snapshot.at == At::Index
             && !is_staged
             && on_disk().is_ok_and(|file| file.map(|file| series::digest(file.bytes())) == known)
     }
 
     fn drifted(&self, path: &TreePath, cause: Cause) -> Finding {
-        let (expected, found) = (self.expected().get(path), self.current.get(path));
+        let (expected, found) = (self.expected().get(path), self.actual.get(path));
         let code = code_for(expected, found);
         let edited = self.edited_patches();
         if found.is_some() && expected.is_some_and(Entry::is_opaque) {
             // No original was found. That proves drift only if the search was complete, or if the record,
             // made with these very patches, says otherwise.
-            let record_objects = edited.is_empty() && cause != Cause::Behind;
+            let record_objects = edited.is_empty() && cause != Cause::OutOfDate;
             if !record_objects && (edited.is_empty() || self.gave_up.contains(path)) {
                 return self.out_of_reach(path).into();
             }
@@ -257,26 +261,26 @@ impl Survey<'_> {
                 ),
             )
             .at(path)
-            .advise(format!("git ignores modes here, so run `{command}`"));
+            .with_hint(format!("git ignores modes here, so run `{command}`"));
         }
         let stage = if self.snapshot.at == At::Index {
             ", then `git add` the result"
         } else {
             ""
         };
-        if cause != Cause::Behind
+        if cause != Cause::OutOfDate
             && (found.is_some()
-                || !self.inputs.records.is_empty()
+                || !self.inputs.last_written.is_empty()
                     && !self.absent_dests().iter().any(|dest| path.is_within(dest)))
         {
             let hint = format!(
                 "keep it with `chartpatch patch new NAME`, or discard it with `chartpatch update --force`{stage}"
             );
             let finding = self
-                .describe_edit(&self.current, path, code, "")
-                .advise(hint);
+                .describe_edit(&self.actual, path, code, "")
+                .with_hint(hint);
             return if cause == Cause::Both {
-                finding.because("it is also behind a change to the patches or the manifest")
+                finding.with_cause("it is also behind a change to the patches or the manifest")
             } else {
                 finding
             };
@@ -285,19 +289,19 @@ impl Survey<'_> {
             .build
             .touching(path)
             .into_iter()
-            .map(|index| &self.inputs.series[index].slot.file)
+            .map(|index| &self.inputs.series[index].entry.file)
             .filter(|file| edited.contains(file))
             .collect();
         if let Some(patch) = edited
             .iter()
-            .find(|patch| cause == Cause::Behind && self.is_left_unstaged(patch))
+            .find(|patch| cause == Cause::OutOfDate && self.is_left_unstaged(patch))
         {
             let finding = Finding::new(
                 code,
                 format!("the lock is staged, and {patch}, which goes with it, is not"),
             );
             let hint = format!("run `git add {}`", package.as_argument(patch.as_str()));
-            return with_excerpt(finding.at(path).advise(hint), expected, found);
+            return with_excerpt(finding.at(path).with_hint(hint), expected, found);
         }
         let message = match (
             cause,
@@ -308,16 +312,19 @@ impl Survey<'_> {
             }
             .as_slice(),
         ) {
-            (Cause::Behind, []) => "this file is behind a change to the manifest".to_owned(),
-            (Cause::Behind, patches) => {
-                format!("this file is behind a change to {}", text::some(patches, 3))
+            (Cause::OutOfDate, []) => "this file is behind a change to the manifest".to_owned(),
+            (Cause::OutOfDate, patches) => {
+                format!(
+                    "this file is behind a change to {}",
+                    wording::list_some(patches, 3)
+                )
             }
             _ => "this file is missing".to_owned(),
         };
         with_excerpt(
             Finding::new(code, message)
                 .at(path)
-                .advise(format!("run `chartpatch update`{stage}")),
+                .with_hint(format!("run `chartpatch update`{stage}")),
             expected,
             found,
         )
@@ -331,7 +338,7 @@ pub(crate) fn unmanaged(
     dests: &BTreeSet<TreePath>,
 ) -> Result<Vec<Finding>> {
     if snapshot.kind("Chart.yaml")?.is_none()
-        || snapshot.kind("charts")? != Some(Kind::Folder)
+        || snapshot.kind("charts")? != Some(EntryKind::Folder)
         || dests.contains("charts")
     {
         return Ok(Vec::new());
@@ -364,7 +371,7 @@ pub(crate) fn unmanaged(
         } else {
             item(file.as_str())
         };
-        if !places.contains(&place) && snapshot.kind(file.as_str())? != Some(Kind::Link) {
+        if !places.contains(&place) && snapshot.kind(file.as_str())? != Some(EntryKind::Link) {
             places.insert(place);
         }
     }
@@ -377,7 +384,7 @@ pub(crate) fn unmanaged(
                 "Helm would load this, but it is in no chart's dest",
             )
             .at(place)
-            .advise(hint)
+            .with_hint(hint)
         })
         .collect())
 }

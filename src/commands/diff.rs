@@ -7,10 +7,10 @@ use crate::base::finding::Code;
 use crate::commands::check;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Policy;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 use crate::model::patch::{self, Style};
 
 #[derive(Debug, Serialize)]
@@ -27,28 +27,33 @@ pub(crate) fn lossy<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result
 /// The codes that say what the patch itself shows.
 pub(crate) const DRIFT: [Code; 4] = [Code::Modified, Code::Extra, Code::Missing, Code::Mode];
 
-pub(crate) fn diff(cx: &Context, package: &Package, at: &At, log: &mut Log) -> Result<Drift> {
-    let _hold = check::hold_still(package, at)?;
+pub(crate) fn diff(
+    cx: &Context,
+    package: &Package,
+    at: &At,
+    diagnostics: &mut Diagnostics,
+) -> Result<Drift> {
+    let _guard = check::hold_still(package, at)?;
     let snapshot = Snapshot::new(package, at.clone())?;
-    let survey = Survey::new(
+    let comparison = Comparison::new(
         cx,
         &snapshot,
         Inputs::load(&snapshot, Conflicted::Refuse)?,
         Policy {
             narrow: true,
-            ..Policy::lenient(cx.reach())
+            ..Policy::lenient(cx.fetch_mode())
         },
     )?;
-    survey.require_unchanged_upstream()?;
-    log.verified = Some(survey.verified());
-    let drift: Vec<_> = survey
+    comparison.require_unchanged_upstream()?;
+    diagnostics.verified = Some(comparison.verified());
+    let drift: Vec<_> = comparison
         .drift()
         .into_iter()
-        .filter(|path| survey.inputs.manifest.manages(path))
+        .filter(|path| comparison.inputs.manifest.manages(path))
         .collect();
-    survey.require_content(&drift)?;
-    log.findings.extend(
-        survey
+    comparison.require_content(&drift)?;
+    diagnostics.findings.extend(
+        comparison
             .verdict()?
             .into_iter()
             .filter(|finding| DRIFT.contains(&finding.code) || finding.code == Code::Untrackable),
@@ -69,8 +74,8 @@ pub(crate) fn diff(cx: &Context, package: &Package, at: &At, log: &mut Log) -> R
             .flat_map(|path| {
                 patch::diff_file(
                     path,
-                    survey.expected().get(path),
-                    survey.current.get(path),
+                    comparison.expected().get(path),
+                    comparison.actual.get(path),
                     &style,
                 )
             })

@@ -4,18 +4,18 @@ use serde::Serialize;
 
 use crate::base::error::Result;
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::source::Reach;
-use crate::effects::transaction::Hold;
+use crate::effects::source::FetchMode;
+use crate::effects::transaction::PackageGuard;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Policy;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 use crate::model::manifest::Chart;
 use crate::model::patch::{About, Applied};
-use crate::model::series::Member;
+use crate::model::series::SeriesPatch;
 use crate::model::series::build::Build;
-use crate::model::source::Kind;
+use crate::model::source::SourceKind;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Listed {
@@ -32,7 +32,7 @@ pub(crate) struct ListedChart {
     pub(crate) requested: Option<String>,
     /// Whether the lock fits the manifest.
     pub(crate) locked: bool,
-    pub(crate) kind: Kind,
+    pub(crate) kind: SourceKind,
     pub(crate) source: String,
     pub(crate) dest: String,
     pub(crate) url: Option<String>,
@@ -57,25 +57,30 @@ pub(crate) struct ListedPatch {
     pub(crate) bug: Option<String>,
 }
 
-pub(crate) fn list(cx: &Context, package: &Package, log: &mut Log) -> Result<Listed> {
-    let _hold = Hold::for_reading(package)?;
+pub(crate) fn list(
+    cx: &Context,
+    package: &Package,
+    diagnostics: &mut Diagnostics,
+) -> Result<Listed> {
+    let _guard = PackageGuard::for_reading(package)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
     // A Makefile may ask for the version on every run, so the network comes last.
-    let apply = |reach: Reach| {
-        Survey::new(cx, &snapshot, inputs.clone(), Policy::lenient(reach))
-            .map(|survey| survey.build)
+    let apply = |fetch_mode: FetchMode| {
+        Comparison::new(cx, &snapshot, inputs.clone(), Policy::lenient(fetch_mode))
+            .map(|comparison| comparison.build)
     };
     let build = (!inputs.series.is_empty()).then(|| {
-        apply(Reach::Offline)
+        apply(FetchMode::Offline)
             .ok()
             .filter(|build| build.blind().is_empty())
-            .map_or_else(|| apply(cx.reach()), Ok)
+            .map_or_else(|| apply(cx.fetch_mode()), Ok)
     });
     let build: Option<Build> = build.and_then(|build| {
         build
             .map_err(|error| {
-                log.notes
+                diagnostics
+                    .notes
                     .push(format!("the patches were not tried: {error}"))
             })
             .ok()
@@ -88,7 +93,7 @@ pub(crate) fn list(cx: &Context, package: &Package, log: &mut Log) -> Result<Lis
         .filter(|chart| {
             cx.chart
                 .as_ref()
-                .is_none_or(|name| chart.origin.name == *name)
+                .is_none_or(|name| chart.request.name == *name)
         })
         .collect();
     let concerns = |stage: &Applied| {
@@ -118,8 +123,8 @@ pub(crate) fn list(cx: &Context, package: &Package, log: &mut Log) -> Result<Lis
 }
 
 fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedChart {
-    let (origin, fitting) = (
-        &chart.origin,
+    let (request, fitting) = (
+        &chart.request,
         inputs
             .lock
             .as_ref()
@@ -132,12 +137,12 @@ fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedCh
             .and_then(|lock| lock.predecessor(chart)))
         .map(|locked| &locked.pin);
     ListedChart {
-        name: origin.name.clone(),
+        name: request.name.clone(),
         version: pin.and_then(|pin| pin.version.clone()),
-        requested: origin.version.clone().or(origin.git_ref.clone()),
+        requested: request.version.clone().or(request.git_ref.clone()),
         locked: fitting.is_some(),
-        kind: origin.source.kind,
-        source: origin.source.shown(),
+        kind: request.source.kind,
+        source: request.source.shown(),
         dest: package.shown(&chart.layout.dest),
         url: pin.map(|pin| pin.url.clone()),
         digest: pin
@@ -150,7 +155,7 @@ fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedCh
 fn describe_patch(
     package: &Package,
     index: usize,
-    member: &Member,
+    member: &SeriesPatch,
     stage: Option<&Applied>,
 ) -> ListedPatch {
     let (
@@ -176,7 +181,7 @@ fn describe_patch(
     };
     ListedPatch {
         order: index + 1,
-        path: package.shown(&member.slot.file),
+        path: package.shown(&member.entry.file),
         files: stage.map(|stage| {
             stage
                 .paths()
@@ -188,8 +193,8 @@ fn describe_patch(
             .filter(|stage| !stage.steps.iter().any(|step| step.blind))
             .map(|stage| {
                 stage
-                    .landings()
-                    .map(|landing| landing.fuzz)
+                    .placements()
+                    .map(|placement| placement.fuzz)
                     .max()
                     .unwrap_or(0)
             }),

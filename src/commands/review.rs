@@ -8,22 +8,22 @@ use crate::base::error::Result;
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
-use crate::base::{text, yaml};
+use crate::base::{wording, yaml};
 use crate::commands::check;
 use crate::commands::render::{self, ChartRendering, Values};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::drift::Cause;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::select::{no_package, or_here};
 use crate::engine::upstream::Policy;
-use crate::engine::{Context, Log};
-use crate::model::lock::Locked;
+use crate::engine::{Context, Diagnostics};
+use crate::model::lock::LockedChart;
 use crate::model::manifest::{LOCK, MANIFEST};
 use crate::model::merge::{self, Sides};
 use crate::model::patch::{self, Style};
-use crate::model::series::Member;
+use crate::model::series::SeriesPatch;
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Reviewed {
@@ -84,8 +84,8 @@ pub(crate) fn review(
         packages.extend(found);
     }
     let packages = cx.changed_since(cx.narrow(packages, &At::Disk)?, &commit, &At::Disk)?;
-    Ok(cx.each(&packages, false, |package, log| {
-        review_package(cx, package, &base, values, log)
+    Ok(cx.each(&packages, false, |package, diagnostics| {
+        review_package(cx, package, &base, values, diagnostics)
     }))
 }
 
@@ -94,15 +94,16 @@ fn review_package(
     package: &Package,
     base: &At,
     values: Option<&Values>,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Reviewed> {
-    let _hold = check::hold_still(package, &At::Disk)?;
+    let _guard = check::hold_still(package, &At::Disk)?;
     let (now, then) = (
         Snapshot::new(package, At::Disk)?,
         Snapshot::new(package, base.clone())?,
     );
     if now.kind(MANIFEST)?.is_none() && now.kind(LOCK)?.is_none() {
-        log.notes
+        diagnostics
+            .notes
             .push("the manifest is gone, so nothing checks this folder any more".into());
         return Ok(Reviewed {
             change: "removed",
@@ -112,49 +113,49 @@ fn review_package(
     let inputs = Inputs::load(&now, Conflicted::Refuse)?;
     let lenient = Policy {
         choose: true,
-        ..Policy::lenient(cx.reach())
+        ..Policy::lenient(cx.fetch_mode())
     };
     // Where `check` stops early, as after a bare version bump, the change can often be explained all the same.
-    let new = match Survey::new(
+    let new = match Comparison::new(
         cx,
         &now,
         inputs.clone(),
         Policy {
             narrow: false,
-            ..Policy::verifying(cx.reach())
+            ..Policy::verifying(cx.fetch_mode())
         },
     ) {
         Ok(new) => {
-            log.verified = Some(new.verified());
-            log.findings.extend(new.verdict()?);
+            diagnostics.verified = Some(new.verified());
+            diagnostics.findings.extend(new.verdict()?);
             new
         }
-        Err(error) => Survey::new(cx, &now, inputs, lenient)
+        Err(error) => Comparison::new(cx, &now, inputs, lenient)
             .map_err(|_| error.clone())
-            .inspect(|_| log.findings.push(error.into()))?,
+            .inspect(|_| diagnostics.findings.push(error.into()))?,
     };
     let existed = then.kind(MANIFEST)?.is_some();
     let old = existed.then(|| {
         Inputs::load(&then, Conflicted::Reconcile)
-            .and_then(|inputs| Survey::new(cx, &then, inputs, lenient))
+            .and_then(|inputs| Comparison::new(cx, &then, inputs, lenient))
     });
     let old = old.and_then(|old| {
         old.map_err(|error| {
-            log.notes.push(format!(
+            diagnostics.notes.push(format!(
                 "the package cannot be built at the base, so all of it is shown as new: {error}"
             ))
         })
         .ok()
     });
 
-    let entries = |survey: Option<&Survey<'_>>| {
-        survey
+    let entries = |comparison: Option<&Comparison<'_>>| {
+        comparison
             .into_iter()
-            .flat_map(|survey| {
-                survey
+            .flat_map(|comparison| {
+                comparison
                     .lock_entries()
                     .into_iter()
-                    .filter(|chart| survey.in_focus(&chart.layout.dest))
+                    .filter(|chart| comparison.in_focus(&chart.layout.dest))
             })
             .collect::<Vec<_>>()
     };
@@ -170,8 +171,9 @@ fn review_package(
             .iter()
             .map(|path| package.shown(path))
             .collect();
-        let rules = |survey: &Survey<'_>| {
-            Some(yaml::inline_list(&survey.inputs.manifest.ignore)).filter(|rules| rules != "[]")
+        let rules = |comparison: &Comparison<'_>| {
+            Some(yaml::inline_list(&comparison.inputs.manifest.ignore))
+                .filter(|rules| rules != "[]")
         };
         reviewed
             .charts
@@ -183,10 +185,10 @@ fn review_package(
             }));
     }
     let rendering = values
-        .map(|values| new.render(Some(base), values, log))
+        .map(|values| new.render(Some(base), values, diagnostics))
         .transpose();
     reviewed.renders = rendering
-        .map_err(|error| log.findings.push(error.into()))
+        .map_err(|error| diagnostics.findings.push(error.into()))
         .ok()
         .flatten()
         .map(|rendering| rendering.renders);
@@ -194,7 +196,7 @@ fn review_package(
 }
 
 /// The files that had a hand edit at the base which is no longer in them.
-fn undone_edits(old: &Survey<'_>, new: &Survey<'_>) -> Vec<TreePath> {
+fn undone_edits(old: &Comparison<'_>, new: &Comparison<'_>) -> Vec<TreePath> {
     let is_gone = |path: &TreePath| {
         let alone = |files: &Tree| {
             files
@@ -205,26 +207,27 @@ fn undone_edits(old: &Survey<'_>, new: &Survey<'_>) -> Vec<TreePath> {
         };
         let merged = merge::trees(
             &alone(old.expected()),
-            &alone(&old.current),
-            &alone(&new.current),
+            &alone(&old.actual),
+            &alone(&new.actual),
             Sides::OWN,
         );
-        merged.conflicts.is_empty() && merged.tree != alone(&new.current)
+        merged.conflicts.is_empty() && merged.tree != alone(&new.actual)
     };
     let edits = old
-        .causes(old.cx.reach())
+        .causes(old.cx.fetch_mode())
         .into_iter()
         .filter(|(path, cause)| {
-            *cause != Cause::Behind
-                && old.current.contains_key(path)
+            *cause != Cause::OutOfDate
+                && old.actual.contains_key(path)
                 && new.inputs.manifest.manages(path)
         });
     edits.map(|(path, _)| path).filter(is_gone).collect()
 }
 
-fn chart_changes(old: &[Locked], new: &[Locked]) -> Vec<ChartChange> {
-    let whole = |chart: &Locked| format!("{} from {}", chart.pin.label(), chart.source.address);
-    let keys = |chart: &Locked| {
+fn chart_changes(old: &[LockedChart], new: &[LockedChart]) -> Vec<ChartChange> {
+    let whole =
+        |chart: &LockedChart| format!("{} from {}", chart.pin.label(), chart.source.address);
+    let keys = |chart: &LockedChart| {
         let (layout, list) = (&chart.layout, |rules: &[_]| {
             (!rules.is_empty()).then(|| yaml::inline_list(rules))
         });
@@ -239,7 +242,7 @@ fn chart_changes(old: &[Locked], new: &[Locked]) -> Vec<ChartChange> {
             ("dest", Some(layout.dest.to_string())),
         ]
     };
-    let (mut left, mut changes): (Vec<&Locked>, _) = (old.iter().collect(), Vec::new());
+    let (mut left, mut changes): (Vec<&LockedChart>, _) = (old.iter().collect(), Vec::new());
     for chart in new {
         let change = |key, before, after| ChartChange {
             name: chart.name.clone(),
@@ -247,7 +250,7 @@ fn chart_changes(old: &[Locked], new: &[Locked]) -> Vec<ChartChange> {
             before,
             after,
         };
-        let is_moved = |other: &&Locked| {
+        let is_moved = |other: &&LockedChart| {
             other.name == chart.name
                 && !new.iter().any(|kept| kept.layout.dest == other.layout.dest)
         };
@@ -281,21 +284,21 @@ fn chart_changes(old: &[Locked], new: &[Locked]) -> Vec<ChartChange> {
     changes
 }
 
-fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange> {
-    let change = |member: &Member, change, files| {
+fn patch_changes(old: Option<&Comparison<'_>>, new: &Comparison<'_>) -> Vec<PatchChange> {
+    let change = |member: &SeriesPatch, change, files| {
         let about = member.patch.about();
         let reason = about
             .subject
-            .map(|subject| text::clip(format!("{subject}\n\n{}", about.body).trim_end(), 1500));
+            .map(|subject| wording::clip(format!("{subject}\n\n{}", about.body).trim_end(), 1500));
         PatchChange {
-            path: new.snapshot.package.shown(&member.slot.file),
+            path: new.snapshot.package.shown(&member.entry.file),
             change,
             reason,
             files,
         }
     };
     // What the old patch would do if it were simply carried to where the new one applies.
-    let carried = |old: &Survey<'_>, index: usize, onto: &Tree| {
+    let carried = |old: &Comparison<'_>, index: usize, onto: &Tree| {
         Some(merge::trees(
             old.build.before(index),
             &old.build.stages[index].tree,
@@ -308,7 +311,7 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
         .filter(|merged| merged.conflicts.is_empty())
         .map(|merged| merged.tree)
     };
-    let (mut left, mut changes): (Vec<(usize, &Member)>, _) = (
+    let (mut left, mut changes): (Vec<(usize, &SeriesPatch)>, _) = (
         old.iter()
             .flat_map(|old| old.inputs.series.iter().enumerate())
             .collect(),
@@ -316,12 +319,12 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
     );
     for (index, member) in new.inputs.series.iter().enumerate() {
         let (before, after) = (new.build.before(index), &new.build.stages[index].tree);
-        let is_renamed = |(_, other): &(usize, &Member)| {
-            other.bytes == member.bytes && !new.inputs.files.contains_key(&other.slot.file)
+        let is_renamed = |(_, other): &(usize, &SeriesPatch)| {
+            other.bytes == member.bytes && !new.inputs.files.contains_key(&other.entry.file)
         };
         let was = left
             .iter()
-            .position(|(_, other)| other.slot.file == member.slot.file)
+            .position(|(_, other)| other.entry.file == member.entry.file)
             .or_else(|| left.iter().position(is_renamed))
             .map(|at| left.remove(at));
         let news = |(old, (index, was))| {
@@ -336,7 +339,7 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
             Some((_, Some(files))) if !files.is_empty() => Some(change(member, "changed", files)),
             Some((was, _))
                 if was.patch.header() != member.patch.header()
-                    || was.slot.file != member.slot.file =>
+                    || was.entry.file != member.entry.file =>
             {
                 Some(change(member, "reworded", Vec::new()))
             }
@@ -360,7 +363,7 @@ fn patch_changes(old: Option<&Survey<'_>>, new: &Survey<'_>) -> Vec<PatchChange>
     changes
 }
 
-impl Survey<'_> {
+impl Comparison<'_> {
     fn diffs(&self, old: &Tree, new: &Tree) -> Vec<FileDiff> {
         let diff = |path: TreePath| {
             let (old, new) = (old.get(&path), new.get(&path));

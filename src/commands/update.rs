@@ -5,16 +5,16 @@ use serde::Serialize;
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::path::TreePath;
-use crate::base::{text, tree};
+use crate::base::{tree, wording};
 use crate::commands::{check, upgrade};
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::transaction::{Hold, Plan};
+use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::{Policy, Upstream};
-use crate::engine::{Context, Log, Written, write};
-use crate::model::lock::Locked;
+use crate::engine::{Context, Diagnostics, Written, write};
+use crate::model::lock::LockedChart;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Options {
@@ -43,25 +43,25 @@ pub(crate) fn update(
     cx: &Context,
     package: &Package,
     options: Options,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Updated> {
-    let hold = if options.dry_run {
-        Hold::for_reading(package)?
+    let guard = if options.dry_run {
+        PackageGuard::for_reading(package)?
     } else {
-        Hold::for_writing(package)?
+        PackageGuard::for_writing(package)?
     };
-    upgrade::require_none(package, &hold)?;
+    upgrade::require_no_upgrade(package, &guard)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let (plan, charts) = prepare(
         cx,
         &snapshot,
         Inputs::load(&snapshot, Conflicted::Reconcile)?,
         options.force,
-        log,
+        diagnostics,
     )?;
     Ok(Updated {
         charts,
-        written: write::commit(package, &hold, &plan, options.dry_run)?,
+        written: write::commit(package, &guard, &plan, options.dry_run)?,
     })
 }
 
@@ -71,14 +71,14 @@ pub(crate) fn prepare(
     snapshot: &Snapshot<'_>,
     inputs: Inputs,
     force: bool,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<(Plan, Vec<ChartVersion>)> {
     let upstream = cx.upstream(
         snapshot,
         &inputs,
         Policy {
             choose: true,
-            ..Policy::verifying(cx.reach())
+            ..Policy::verifying(cx.fetch_mode())
         },
     )?;
     let version = |(chart, upstream): (&crate::model::manifest::Chart, &Upstream)| {
@@ -93,7 +93,7 @@ pub(crate) fn prepare(
             .map(|before| before.pin.label())
             .filter(|previous| *previous != pin.label());
         ChartVersion {
-            name: chart.origin.name.clone(),
+            name: chart.request.name.clone(),
             dest: snapshot.package.shown(&chart.layout.dest),
             version: pin.label(),
             previous,
@@ -118,16 +118,16 @@ pub(crate) fn prepare(
         .map(|(chart, _)| chart.layout.dest.clone())
         .collect();
 
-    let survey =
-        Survey::of(cx, snapshot, inputs, upstream).map_err(|error| match error.code() {
-            Code::PatchFailed if !moving.is_empty() => error.advise(CARRY),
+    let comparison =
+        Comparison::of(cx, snapshot, inputs, upstream).map_err(|error| match error.code() {
+            Code::PatchFailed if !moving.is_empty() => error.with_hint(CARRY),
             _ => error,
         })?;
-    log.verified = Some(survey.verified());
+    diagnostics.verified = Some(comparison.verified());
     // Fuzz on a new release is a guess, and a merge can do better.
-    let guesses = survey
+    let guesses = comparison
         .build
-        .fuzz(&survey.inputs.series)
+        .fuzz(&comparison.inputs.series)
         .into_iter()
         .filter(|(path, _)| moving.iter().any(|dest| path.is_within(dest)));
     let refusal = |warning: Finding| Finding {
@@ -137,36 +137,36 @@ pub(crate) fn prepare(
             Code::PatchFailed,
             format!("at the new version, {}", warning.message),
         )
-        .advise(CARRY)
+        .with_hint(CARRY)
     };
-    log.refuse(guesses.map(|(_, warning)| refusal(warning)).collect())?;
+    diagnostics.refuse(guesses.map(|(_, warning)| refusal(warning)).collect())?;
     if !force {
-        log.refuse(survey.endangered_edits()?)?;
+        diagnostics.refuse(comparison.endangered_edits()?)?;
     }
-    let drift = survey.drift();
-    survey.require_content(&drift)?;
+    let drift = comparison.drift();
+    comparison.require_content(&drift)?;
 
     let mut plan = Plan::default();
     write::plan_files(
         &mut plan,
         snapshot.package,
-        &survey.tracked.raw,
-        survey.expected(),
+        &comparison.vendored.on_disk,
+        comparison.expected(),
         &drift,
     )?;
-    plan_lock(&survey, &mut plan);
+    plan_lock(&comparison, &mut plan);
     // The lock is being written anew, so what was wrong with the old one is only worth a warning.
-    log.findings.extend(
-        survey
-            .remarks()?
+    diagnostics.findings.extend(
+        comparison
+            .input_warnings()?
             .into_iter()
             .filter(|finding| finding.code != Code::LockStale)
             .map(|finding| match finding.code {
-                Code::Repacked => finding.advise("the lock now records that"),
+                Code::Repacked => finding.with_hint("the lock now records that"),
                 _ => finding,
             }),
     );
-    log.notes.extend(foresee(&survey)?);
+    diagnostics.notes.extend(check_preview(&comparison)?);
     Ok((plan, versions))
 }
 
@@ -174,34 +174,34 @@ const CARRY: &str =
     "nothing was changed; carry the patches over with `chartpatch upgrade --pending`";
 
 /// With `--chart`, the other charts keep their entries and their records.
-fn plan_lock(survey: &Survey<'_>, plan: &mut Plan) {
-    let inputs = &survey.inputs;
-    let in_focus = |chart: &Locked| survey.in_focus(&chart.layout.dest);
+fn plan_lock(comparison: &Comparison<'_>, plan: &mut Plan) {
+    let inputs = &comparison.inputs;
+    let in_focus = |chart: &LockedChart| comparison.in_focus(&chart.layout.dest);
     let others = inputs
         .lock
         .iter()
         .flat_map(|lock| &lock.charts)
         .filter(|chart| !in_focus(chart))
         .cloned();
-    let charts: Vec<_> = survey
+    let charts: Vec<_> = comparison
         .lock_entries()
         .into_iter()
         .filter(in_focus)
         .chain(others)
         .collect();
-    let mut written = tree::listing(survey.expected());
-    written.retain(|path, _| survey.in_focus(path));
+    let mut written = tree::hashes(comparison.expected());
+    written.retain(|path, _| comparison.in_focus(path));
     written.extend(
         inputs
-            .records
+            .last_written
             .iter()
             .take(1)
             .flatten()
-            .filter(|(path, _)| !survey.in_focus(path))
-            .map(|(path, stamp)| (path.clone(), *stamp)),
+            .filter(|(path, _)| !comparison.in_focus(path))
+            .map(|(path, hash)| (path.clone(), *hash)),
     );
-    let mut notes = survey.build.notes(&inputs.series);
-    for (note, stage) in notes.iter_mut().zip(&survey.build.stages) {
+    let mut notes = comparison.build.notes(&inputs.series);
+    for (note, stage) in notes.iter_mut().zip(&comparison.build.stages) {
         let old = inputs
             .lock
             .iter()
@@ -215,18 +215,22 @@ fn plan_lock(survey: &Survey<'_>, plan: &mut Plan) {
 }
 
 /// What `check` will say that `update` cannot mend.
-fn foresee(survey: &Survey<'_>) -> Result<Vec<String>, Error> {
+fn check_preview(comparison: &Comparison<'_>) -> Result<Vec<String>, Error> {
     let findings = [
-        check::unmanaged(survey.snapshot, &survey.inputs, &survey.inputs.all_dests())?,
-        survey.untrackable()?,
+        check::unmanaged(
+            comparison.snapshot,
+            &comparison.inputs,
+            &comparison.inputs.all_dests(),
+        )?,
+        comparison.untrackable()?,
     ]
     .concat();
     let Some(first) = findings.first() else {
         return Ok(Vec::new());
     };
-    let paths = text::some(
+    let paths = wording::list_some(
         findings.iter().map(|finding| {
-            survey
+            comparison
                 .snapshot
                 .package
                 .shown(finding.path().unwrap_or_default())

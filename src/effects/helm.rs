@@ -19,16 +19,16 @@ pub(crate) struct Values {
     pub(crate) api_versions: Vec<String>,
 }
 
-pub(crate) struct Workbench(Scratch);
+pub(crate) struct HelmSandbox(Scratch);
 
-impl Workbench {
-    pub(crate) fn new(files: &Tree) -> Result<Workbench> {
+impl HelmSandbox {
+    pub(crate) fn new(files: &Tree) -> Result<HelmSandbox> {
         let scratch = Scratch::new()?;
         for (path, file) in files {
             disk::create_all(&scratch.path().join("package").join(path.as_str()), file)
                 .map_err(|error| Error::io("copy this file for helm", &error).at(path))?;
         }
-        Ok(Workbench(scratch))
+        Ok(HelmSandbox(scratch))
     }
 
     /// The manifests of the chart in `folder`, or else what Helm said.
@@ -76,7 +76,7 @@ impl Workbench {
         let said = said[said.find("Error:").unwrap_or(0)..]
             .replace("Use --debug flag to render out invalid YAML", "")
             .replace(&format!("{}/", package.display()), "");
-        Ok(Err(crate::base::text::clip(
+        Ok(Err(crate::base::wording::clip(
             &said.split_whitespace().collect::<Vec<_>>().join(" "),
             1500,
         )))

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::wording;
 
 /// Runs `command` with `input` and collects its output. `missing` is the advice if it is not installed.
 pub(crate) fn run(command: &mut Command, input: &[u8], missing: &str) -> Result<Output> {
@@ -45,6 +45,6 @@ pub(crate) fn complaint(output: &Output) -> String {
     if said.is_empty() {
         output.status.to_string()
     } else {
-        text::clip(&said, 800)
+        wording::clip(&said, 800)
     }
 }

@@ -147,7 +147,7 @@ impl Package {
 
     /// A path of the package, as the user would type it now.
     pub(crate) fn as_argument(&self, path: &str) -> String {
-        crate::base::text::shell_word(
+        crate::base::wording::shell_word(
             &self
                 .workspace
                 .way_from(self.shell_dir(), &self.rooted(path)),

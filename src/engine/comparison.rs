@@ -8,23 +8,23 @@ use crate::base::limits::Limit;
 use crate::base::outcome::Verified;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
-use crate::effects::snapshot::{Snapshot, Tracked};
+use crate::effects::snapshot::{Snapshot, Vendored};
 use crate::engine::inputs::Inputs;
 use crate::engine::upstream::{self, Policy, Upstream};
 use crate::engine::{Context, reconstruct};
 use crate::model::layout;
 use crate::model::series::build::Build;
 
-pub(crate) struct Survey<'a> {
+pub(crate) struct Comparison<'a> {
     pub(crate) cx: &'a Context,
     pub(crate) snapshot: &'a Snapshot<'a>,
     pub(crate) inputs: Inputs,
     /// One for each chart of the manifest.
     pub(crate) charts: Vec<Upstream>,
     pub(crate) build: Build,
-    pub(crate) tracked: Tracked,
+    pub(crate) vendored: Vendored,
     /// The tracked files as git sees them, in the manifest's dests and in any that only the lock still has.
-    pub(crate) current: Tree,
+    pub(crate) actual: Tree,
     /// Patched files whose original was not found, though it may exist.
     pub(crate) gave_up: BTreeSet<TreePath>,
     /// Look at every chart, whatever `--chart` says.
@@ -49,31 +49,31 @@ impl Inputs {
     }
 }
 
-pub(crate) fn read_tracked(
+pub(crate) fn read_vendored(
     snapshot: &Snapshot<'_>,
     inputs: &Inputs,
     expected: &Tree,
-) -> Result<Tracked> {
+) -> Result<Vendored> {
     let skip = |path: &str| inputs.manifest.ignores(path) || inputs.files.contains_key(path);
     let is_ours = |path: &TreePath| {
         expected.contains_key(path)
             || inputs
-                .records
+                .last_written
                 .iter()
                 .any(|record| record.contains_key(path))
     };
-    Tracked::read(snapshot, &inputs.all_dests(), &skip, &is_ours)
+    Vendored::read(snapshot, &inputs.all_dests(), &skip, &is_ours)
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Comparison<'a> {
     pub(crate) fn new(
         cx: &'a Context,
         snapshot: &'a Snapshot<'a>,
         inputs: Inputs,
         policy: Policy,
-    ) -> Result<Survey<'a>> {
+    ) -> Result<Comparison<'a>> {
         let charts = cx.upstream(snapshot, &inputs, policy)?;
-        Survey::of(cx, snapshot, inputs, charts)
+        Comparison::of(cx, snapshot, inputs, charts)
     }
 
     /// Surveys with upstream files that are already at hand.
@@ -82,9 +82,9 @@ impl<'a> Survey<'a> {
         snapshot: &'a Snapshot<'a>,
         mut inputs: Inputs,
         mut charts: Vec<Upstream>,
-    ) -> Result<Survey<'a>> {
-        if charts.iter().any(|chart| chart.lock_lied) {
-            inputs.records.clear();
+    ) -> Result<Comparison<'a>> {
+        if charts.iter().any(|chart| chart.lock_listing_wrong) {
+            inputs.last_written.clear();
         }
         let mut build = Build::new(&inputs.manifest, upstream::place(&charts), &inputs.series)?;
         for path in build.tree().keys() {
@@ -93,29 +93,29 @@ impl<'a> Survey<'a> {
                 .check(Limit::Depth, path.folders().count() as u64 + 1, "this path")
                 .map_err(|error| error.at(path))?;
         }
-        let tracked = read_tracked(snapshot, &inputs, build.tree())?;
-        let (mut current, mut gave_up) = (
-            tracked.view(snapshot, build.tree(), &inputs.records)?,
+        let vendored = read_vendored(snapshot, &inputs, build.tree())?;
+        let (mut actual, mut gave_up) = (
+            vendored.view(snapshot, build.tree(), &inputs.last_written)?,
             BTreeSet::new(),
         );
         if charts.iter().any(|chart| chart.from_lock) {
-            let candidates: &[&Tree] = if current == tracked.raw {
-                &[&current]
+            let candidates: &[&Tree] = if actual == vendored.on_disk {
+                &[&actual]
             } else {
-                &[&current, &tracked.raw]
+                &[&actual, &vendored.on_disk]
             };
             gave_up = reconstruct::fill(snapshot, &inputs, &build, candidates, &mut charts);
             build = Build::new(&inputs.manifest, upstream::place(&charts), &inputs.series)?;
-            current = tracked.view(snapshot, build.tree(), &inputs.records)?;
+            actual = vendored.view(snapshot, build.tree(), &inputs.last_written)?;
         }
-        Ok(Survey {
+        Ok(Comparison {
             cx,
             snapshot,
             inputs,
             charts,
             build,
-            tracked,
-            current,
+            vendored,
+            actual,
             gave_up,
             everything: false,
         })
@@ -149,14 +149,14 @@ impl<'a> Survey<'a> {
 
     /// The paths at which the tracked tree is not the expected one.
     pub(crate) fn drift(&self) -> BTreeSet<TreePath> {
-        tree::differing(self.expected(), &self.current)
+        tree::differing(self.expected(), &self.actual)
             .into_iter()
             .filter(|path| self.in_focus(path))
             .collect()
     }
 
     /// What is amiss with the inputs, whatever the tree looks like.
-    pub(crate) fn remarks(&self) -> Result<Vec<Finding>> {
+    pub(crate) fn input_warnings(&self) -> Result<Vec<Finding>> {
         let fuzz = self
             .build
             .fuzz(&self.inputs.series)
@@ -201,19 +201,19 @@ impl<'a> Survey<'a> {
     pub(crate) fn require_unchanged_upstream(&self) -> Result<()> {
         self.charts
             .iter()
-            .filter_map(|chart| chart.trouble.clone())
+            .filter_map(|chart| chart.fetch_error.clone())
             .find(|error| error.code() == Code::UpstreamChanged)
             .map_or(Ok(()), Err)
     }
 
     /// The error for an upstream file that neither the source, the cache nor the repository gave.
     pub(crate) fn out_of_reach(&self, path: &TreePath) -> Error {
-        let trouble = self
+        let fetch_error = self
             .charts
             .iter()
             .filter(|chart| path.is_within(&chart.locked.layout.dest))
-            .find_map(|chart| chart.trouble.clone());
-        trouble.unwrap_or_else(|| {
+            .find_map(|chart| chart.fetch_error.clone());
+        fetch_error.unwrap_or_else(|| {
             let message = "the upstream copy of this file is not in the cache, and cannot be recovered from the repository";
             Error::new(Code::Unverified, message, "run the command without `--offline`").at(path)
         })

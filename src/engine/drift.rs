@@ -7,8 +7,8 @@ use crate::base::finding::{Code, Finding};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Entry, Mode, Tree};
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::source::Reach;
-use crate::engine::comparison::{Survey, read_tracked};
+use crate::effects::source::FetchMode;
+use crate::engine::comparison::{Comparison, read_vendored};
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Policy;
 use crate::model::{layout, patch};
@@ -18,7 +18,7 @@ pub(crate) const EXCERPT: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cause {
-    Behind,
+    OutOfDate,
     HandEdit,
     /// Edited by hand while it was waiting for another change.
     Both,
@@ -26,41 +26,45 @@ pub(crate) enum Cause {
 
 pub(crate) type Causes = BTreeMap<TreePath, Cause>;
 
-impl Survey<'_> {
+impl Comparison<'_> {
     /// What the inputs of another state of the repository give, and where they have a say.
-    fn testimony(&self, snapshot: Option<Snapshot<'_>>, reach: Reach) -> Option<(Inputs, Tree)> {
+    fn expected_at(
+        &self,
+        snapshot: Option<Snapshot<'_>>,
+        fetch_mode: FetchMode,
+    ) -> Option<(Inputs, Tree)> {
         let snapshot = snapshot?;
         let inputs = Inputs::load(&snapshot, Conflicted::Reconcile)
             .ok()
             .filter(|other| other.files != self.inputs.files)?;
         // That state's lock may be behind its own manifest, which `choose` allows for.
-        let survey = Survey::new(
+        let comparison = Comparison::new(
             self.cx,
             &snapshot,
             inputs,
             Policy {
                 choose: true,
-                ..Policy::lenient(reach)
+                ..Policy::lenient(fetch_mode)
             },
         )
         .ok()?;
-        let expected = survey.expected().clone();
-        Some((survey.inputs, expected))
+        let expected = comparison.expected().clone();
+        Some((comparison.inputs, expected))
     }
 
     /// Why each of `paths` differs from the expected tree in `files`.
-    fn judge(
+    fn classify(
         &self,
         files: &Tree,
         paths: BTreeSet<TreePath>,
         witnesses: &[At],
-        reach: Reach,
+        fetch_mode: FetchMode,
     ) -> Causes {
-        let records = &self.inputs.records;
+        let last_written = &self.inputs.last_written;
         let is_recorded = |path: &TreePath, file: Option<&Entry>| {
-            records
+            last_written
                 .iter()
-                .any(|record| record.get(path).copied() == file.map(Entry::stamp))
+                .any(|record| record.get(path).copied() == file.map(Entry::hash))
         };
         let mut causes: Causes = paths
             .into_iter()
@@ -68,7 +72,7 @@ impl Survey<'_> {
                 (
                     path.clone(),
                     if is_recorded(&path, files.get(&path)) {
-                        Cause::Behind
+                        Cause::OutOfDate
                     } else {
                         Cause::HandEdit
                     },
@@ -79,7 +83,10 @@ impl Survey<'_> {
             let needed = causes.values().any(|cause| *cause == Cause::HandEdit);
             let Some((inputs, tree)) = needed
                 .then(|| {
-                    self.testimony(Snapshot::new(self.snapshot.package, at.clone()).ok(), reach)
+                    self.expected_at(
+                        Snapshot::new(self.snapshot.package, at.clone()).ok(),
+                        fetch_mode,
+                    )
                 })
                 .flatten()
             else {
@@ -90,10 +97,10 @@ impl Survey<'_> {
                 .filter(|(path, _)| {
                     inputs.manifest.manages(path) && tree.get(*path) == files.get(*path)
                 })
-                .for_each(|(_, cause)| *cause = Cause::Behind);
+                .for_each(|(_, cause)| *cause = Cause::OutOfDate);
         }
         let is_waiting = |path: &TreePath| {
-            !records.is_empty()
+            !last_written.is_empty()
                 && !is_recorded(path, self.expected().get(path))
                 && self
                     .expected()
@@ -110,10 +117,11 @@ impl Survey<'_> {
             .ok()
             .filter(|_| !waiting.is_empty());
         let staged =
-            staged.and_then(|index| read_tracked(&index, &self.inputs, self.expected()).ok());
+            staged.and_then(|index| read_vendored(&index, &self.inputs, self.expected()).ok());
         let caught_up = |path: &TreePath| {
             staged.as_ref().is_some_and(|staged| {
-                staged.raw.contains_key(path) && staged.raw.get(path) == self.expected().get(path)
+                staged.on_disk.contains_key(path)
+                    && staged.on_disk.get(path) == self.expected().get(path)
             })
         };
         causes.extend(
@@ -134,21 +142,21 @@ impl Survey<'_> {
     }
 
     /// Why each drifted file differs.
-    pub(crate) fn causes(&self, reach: Reach) -> Causes {
+    pub(crate) fn causes(&self, fetch_mode: FetchMode) -> Causes {
         let drift = self.drift();
         let witnesses = if drift.is_empty() {
             Vec::new()
         } else {
             self.head()
         };
-        self.judge(&self.current, drift, &witnesses, reach)
+        self.classify(&self.actual, drift, &witnesses, fetch_mode)
     }
 
     /// The dests that should have files, or had some, and have none.
     pub(crate) fn absent_dests(&self) -> BTreeSet<TreePath> {
         let dests = self.inputs.all_dests();
         let present: BTreeSet<_> = self
-            .current
+            .actual
             .keys()
             .filter_map(|path| layout::owner(&dests, path))
             .collect();
@@ -161,16 +169,16 @@ impl Survey<'_> {
 
     /// A refusal for each edit that writing the expected tree would discard.
     pub(crate) fn endangered_edits(&self) -> Result<Vec<Finding>> {
-        let (dests, absent, reach) = (
+        let (dests, absent, fetch_mode) = (
             self.inputs.all_dests(),
             self.absent_dests(),
-            self.cx.reach(),
+            self.cx.fetch_mode(),
         );
         let in_absent =
             |path: &TreePath| layout::owner(&dests, path).is_some_and(|dest| absent.contains(dest));
         // Without a record, a file that is not there has simply not been written yet.
         let counts = |files: &Tree, path: &TreePath| {
-            files.contains_key(path) || !self.inputs.records.is_empty()
+            files.contains_key(path) || !self.inputs.last_written.is_empty()
         };
         let refusals = |files: &Tree,
                         paths: BTreeSet<TreePath>,
@@ -178,20 +186,20 @@ impl Survey<'_> {
                         place: &str,
                         hint: &dyn Fn(&TreePath) -> String| {
             let edits = self
-                .judge(files, paths, witnesses, reach)
+                .classify(files, paths, witnesses, fetch_mode)
                 .into_iter()
-                .filter(|(_, cause)| *cause != Cause::Behind);
+                .filter(|(_, cause)| *cause != Cause::OutOfDate);
             edits
                 .map(|(path, _)| {
                     self.describe_edit(files, &path, Code::HandEdit, place)
-                        .advise(hint(&path))
+                        .with_hint(hint(&path))
                 })
                 .collect::<Vec<_>>()
         };
         let drift: BTreeSet<_> = self
             .drift()
             .into_iter()
-            .filter(|path| !in_absent(path) && counts(&self.current, path))
+            .filter(|path| !in_absent(path) && counts(&self.actual, path))
             .collect();
         let witnesses = if drift.is_empty() && absent.is_empty() {
             Vec::new()
@@ -204,7 +212,7 @@ impl Survey<'_> {
             false => "its chart has left the manifest; keep it by listing it under `ignore`, or discard it with `chartpatch update --force`".to_owned(),
         }
         };
-        let mut findings = refusals(&self.current, drift, &witnesses, "", &hint);
+        let mut findings = refusals(&self.actual, drift, &witnesses, "", &hint);
 
         // A leftover `rm -rf charts` in a Makefile must not be a way around the refusal.
         let Some(index) = self
@@ -217,7 +225,7 @@ impl Survey<'_> {
         else {
             return Ok(findings);
         };
-        let staged = read_tracked(&index, &self.inputs, self.expected())?.raw;
+        let staged = read_vendored(&index, &self.inputs, self.expected())?.on_disk;
         let known: BTreeSet<_> = staged
             .keys()
             .filter_map(|path| layout::owner(&dests, path))
@@ -258,7 +266,7 @@ impl Survey<'_> {
         let (expected, found) = (self.expected().get(path), files.get(path));
         let was_written = self
             .inputs
-            .records
+            .last_written
             .iter()
             .any(|record| record.contains_key(path));
         let what = match (expected, found) {

@@ -4,7 +4,7 @@ use crate::base::error::Result;
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::effects::snapshot::{Kind, Snapshot};
+use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::effects::transaction::Plan;
 use crate::model::manifest::{LOCK, MANIFEST};
 use crate::model::series::FOLDER;
@@ -13,7 +13,9 @@ use crate::model::series::FOLDER;
 pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot<'_>) -> Result<()> {
     let path = TreePath::fixed(".helmignore");
     // A link is shared with other charts, and is not ours to edit.
-    if snapshot.kind("Chart.yaml")?.is_none() || snapshot.kind(path.as_str())? == Some(Kind::Link) {
+    if snapshot.kind("Chart.yaml")?.is_none()
+        || snapshot.kind(path.as_str())? == Some(EntryKind::Link)
+    {
         return Ok(());
     }
     let old = snapshot.file(&path, Limit::Patch)?;

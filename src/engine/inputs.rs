@@ -7,20 +7,20 @@ use crate::base::finding::{Code, Finding};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::text;
-use crate::base::tree::{Listing, Tree};
-use crate::effects::snapshot::{Kind, Snapshot};
+use crate::base::tree::{HashTree, Tree};
+use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::model::lock::Lock;
 use crate::model::manifest::{LOCK, MANIFEST, Manifest};
 use crate::model::patch::Patch;
-use crate::model::series::{self, Member};
+use crate::model::series::{self, SeriesPatch};
 
 #[derive(Clone)]
 pub(crate) struct Inputs {
     pub(crate) manifest: Manifest,
     pub(crate) lock: Option<Lock>,
     /// What `update` last wrote: none without a lock, and one for each side of a lock that is in conflict.
-    pub(crate) records: Vec<Listing>,
-    pub(crate) series: Vec<Member>,
+    pub(crate) last_written: Vec<HashTree>,
+    pub(crate) series: Vec<SeriesPatch>,
     /// The files from which the series was chosen.
     pub(crate) patch_files: BTreeSet<TreePath>,
     /// The manifest, the lock and the patches, as they were read.
@@ -74,7 +74,7 @@ impl Inputs {
     ) -> Result<Inputs> {
         let (limits, mut files) = (snapshot.limits(), Tree::new());
         let lock_file = snapshot.file(&TreePath::fixed(LOCK), Limit::Index)?;
-        let (lock, records) = match lock_file.as_ref().map(|file| file.bytes()) {
+        let (lock, last_written) = match lock_file.as_ref().map(|file| file.bytes()) {
             Some(bytes)
                 if conflicted == Conflicted::Reconcile && text::merge_marker(bytes).is_some() =>
             {
@@ -90,24 +90,24 @@ impl Inputs {
 
         let patch_files = candidates(snapshot, &manifest)?;
         let mut series = Vec::new();
-        for slot in series::order(&manifest, &patch_files)? {
+        for entry in series::order(&manifest, &patch_files)? {
             let vanished = || {
                 Error::unavailable(
                     "the patch vanished while it was being read",
                     "run the command again",
                 )
-                .at(&slot.file)
+                .at(&entry.file)
             };
             let file = snapshot
-                .file(&slot.file, Limit::Patch)?
+                .file(&entry.file, Limit::Patch)?
                 .ok_or_else(vanished)?;
-            files.insert(slot.file.clone(), file.clone());
-            series.push(Member::parse(slot, file.bytes().to_vec(), limits)?);
+            files.insert(entry.file.clone(), file.clone());
+            series.push(SeriesPatch::parse(entry, file.bytes().to_vec(), limits)?);
         }
         Ok(Inputs {
             manifest,
             lock,
-            records,
+            last_written,
             series,
             patch_files,
             files,
@@ -148,7 +148,7 @@ impl Inputs {
             .map(|file| {
                 Finding::new(Code::PatchUnlisted, "this patch is not in the series")
                     .at(file)
-                    .advise(hint)
+                    .with_hint(hint)
             })
             .collect())
     }
@@ -178,7 +178,7 @@ fn candidates(snapshot: &Snapshot<'_>, manifest: &Manifest) -> Result<BTreeSet<T
             files.append(&mut snapshot.list(rule.base(), &|path| skip(path) || too_deep(path))?);
         } else if snapshot
             .kind(rule.as_str())?
-            .is_some_and(|kind| kind != Kind::Folder)
+            .is_some_and(|kind| kind != EntryKind::Folder)
         {
             files.extend(TreePath::parse(rule.as_str()));
         }

@@ -19,7 +19,7 @@ use crate::base::finding::Finding;
 use crate::base::outcome::{Outcome, Verified};
 use crate::effects::parallel;
 use crate::effects::settings::Settings;
-use crate::effects::source::{Reach, Sources};
+use crate::effects::source::{FetchMode, Sources};
 use crate::effects::workspace::{Package, Workspace};
 
 /// How many packages are worked on at once. Most of the time goes to waiting for servers.
@@ -38,13 +38,13 @@ pub(crate) struct Context {
 
 /// What a command has to say, whether or not it gets to its end. Paths start at the package.
 #[derive(Default)]
-pub(crate) struct Log {
+pub(crate) struct Diagnostics {
     pub(crate) findings: Vec<Finding>,
     pub(crate) notes: Vec<String>,
     pub(crate) verified: Option<Verified>,
 }
 
-impl Log {
+impl Diagnostics {
     /// Stops with `findings`, if there are any.
     pub(crate) fn refuse(&mut self, mut findings: Vec<Finding>) -> Result<()> {
         let last = findings.pop();
@@ -65,11 +65,11 @@ impl Context {
         }
     }
 
-    pub(crate) fn reach(&self) -> Reach {
+    pub(crate) fn fetch_mode(&self) -> FetchMode {
         if self.settings.offline {
-            Reach::Offline
+            FetchMode::Offline
         } else {
-            Reach::Cached
+            FetchMode::Cached
         }
     }
 
@@ -78,10 +78,10 @@ impl Context {
         &self,
         packages: &[Package],
         strict: bool,
-        work: impl Fn(&Package, &mut Log) -> Result<D> + Sync,
+        work: impl Fn(&Package, &mut Diagnostics) -> Result<D> + Sync,
     ) -> Vec<Outcome<D>> {
         parallel::map(packages, THREADS, |package| {
-            self.one(package, strict, |log| work(package, log))
+            self.one(package, strict, |diagnostics| work(package, diagnostics))
         })
     }
 
@@ -89,18 +89,18 @@ impl Context {
         &self,
         package: &Package,
         strict: bool,
-        work: impl FnOnce(&mut Log) -> Result<D>,
+        work: impl FnOnce(&mut Diagnostics) -> Result<D>,
     ) -> Outcome<D> {
-        let mut log = Log::default();
+        let mut diagnostics = Diagnostics::default();
         let bug = |_| {
             Err(Error::unavailable(
                 "chartpatch hit a bug in itself",
                 "please report it, with the message on stderr",
             ))
         };
-        let details = catch_unwind(AssertUnwindSafe(|| work(&mut log)))
+        let details = catch_unwind(AssertUnwindSafe(|| work(&mut diagnostics)))
             .unwrap_or_else(bug)
-            .map_err(|error| log.findings.push(error.into()))
+            .map_err(|error| diagnostics.findings.push(error.into()))
             .ok();
         // A command in a hint should work when pasted, wherever the user is.
         let is_here = package.is_here();
@@ -125,17 +125,17 @@ impl Context {
                 )
             }
         };
-        for finding in &mut log.findings {
+        for finding in &mut diagnostics.findings {
             finding.path = Some(package.shown(finding.path.as_deref().unwrap_or_default()))
                 .filter(|_| finding.path.is_some());
             finding.hint = finding.hint.take().map(aim);
         }
-        let notes = log.notes.into_iter().map(aim).collect();
+        let notes = diagnostics.notes.into_iter().map(aim).collect();
         Outcome {
-            verified: log.verified,
+            verified: diagnostics.verified,
             notes,
             details,
-            ..Outcome::new(package.shown(""), log.findings, strict)
+            ..Outcome::new(package.shown(""), diagnostics.findings, strict)
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::base::digest::Digest;
 use crate::base::path::TreePath;
 use crate::base::tree::{Entry, Tree};
 use crate::effects::snapshot::{At, Snapshot};
-use crate::engine::comparison::read_tracked;
+use crate::engine::comparison::read_vendored;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Upstream;
 use crate::model::layout;
@@ -50,7 +50,7 @@ impl Pool {
             .series
             .iter()
             .zip(&outline.stages)
-            .map(|(member, stage)| (&member.patch, stage, offsets(&member.slot.file)))
+            .map(|(member, stage)| (&member.patch, stage, offsets(&member.entry.file)))
             .collect();
         let Undone { found, gave_up } = patch::undo(&series, files, &self.wanted);
         self.wanted.retain(|digest| !found.contains_key(digest));
@@ -70,13 +70,13 @@ impl Pool {
         let base = listed
             .unwrap_or_default()
             .into_iter()
-            .map(|(path, stamp)| (path, Entry::from_stamp(stamp)))
+            .map(|(path, hash)| (path, Entry::from_hash(hash)))
             .collect();
         let outline = Build::replay(&inputs.manifest, base, &inputs.series).ok();
         self.draw(
             &inputs,
             outline.as_ref(),
-            &read_tracked(snapshot, &inputs, &Tree::new()).ok()?.raw,
+            &read_vendored(snapshot, &inputs, &Tree::new()).ok()?.on_disk,
         );
         Some(())
     }

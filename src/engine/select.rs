@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::path::{self, TreePath};
-use crate::base::{address, text, tree};
-use crate::effects::git::State;
+use crate::base::{address, tree, wording};
+use crate::effects::git::IndexState;
 use crate::effects::parallel;
-use crate::effects::snapshot::{self, At, DEEPEN, Kind, Snapshot};
+use crate::effects::snapshot::{self, At, DEEPEN, EntryKind, Snapshot};
 use crate::effects::workspace::{Package, Workspace, real_path};
 use crate::engine::Context;
 use crate::engine::inputs::read_manifest;
@@ -70,18 +70,18 @@ impl Context {
                     manifest
                         .charts
                         .iter()
-                        .map(|chart| chart.origin.name.clone()),
+                        .map(|chart| chart.request.name.clone()),
                 );
                 manifest
                     .charts
                     .iter()
-                    .any(|chart| chart.origin.name == *name)
+                    .any(|chart| chart.request.name == *name)
             })
         });
         let missing = || {
             Error::invalid(
                 format!("no manifest here has a chart `{name}`"),
-                format!("the charts are {}", text::some(&names, 20)),
+                format!("the charts are {}", wording::list_some(&names, 20)),
             )
         };
         if packages.is_empty() {
@@ -100,7 +100,7 @@ impl Context {
         let root = package("");
         let snapshot = Snapshot::new(&root, at.clone())?;
         let kind = if rooted.is_empty() {
-            Some(Kind::Folder)
+            Some(EntryKind::Folder)
         } else {
             snapshot.kind(&rooted)?
         };
@@ -112,7 +112,7 @@ impl Context {
             })
         };
         let is_vendored = |dir: &str| is_vendored(&package(dir), at);
-        let below = if kind == Some(Kind::Folder) {
+        let below = if kind == Some(EntryKind::Folder) {
             snapshot::find_named(&workspace, at, &rooted, &[MANIFEST, LOCK])?
         } else {
             BTreeSet::new()
@@ -133,7 +133,7 @@ impl Context {
             .map(package);
         // A deleted file still stands for its package, but a mistyped path must not.
         let was_there = |package: &Package| {
-            let in_git = |files: &crate::effects::git::Files| {
+            let in_git = |files: &crate::effects::git::GitFiles| {
                 files.contains_key(&rooted) || tree::inside(files, &rooted).next().is_some()
             };
             let head = workspace
@@ -167,7 +167,7 @@ impl Context {
         if packages.len() > 1 {
             let message = format!(
                 "this is for one package, and there are {}",
-                text::some(packages.iter().map(|package| package.shown("")), 4)
+                wording::list_some(packages.iter().map(|package| package.shown("")), 4)
             );
             return Err(Error::invalid(
                 message,
@@ -237,10 +237,10 @@ impl Context {
                         repo.index()?
                     },
                 );
-                let content = |files: &crate::effects::git::Files, path: &String| {
+                let content = |files: &crate::effects::git::GitFiles, path: &String| {
                     files
                         .get(path)
-                        .filter(|blob| blob.state != State::Intended)
+                        .filter(|blob| blob.state != IndexState::Intended)
                         .map(|blob| (blob.id.clone(), blob.mode))
                 };
                 old.keys()
@@ -258,8 +258,8 @@ impl Context {
                 .iter()
                 .flat_map(|chart| {
                     [
-                        Some(chart.origin.filled_address()),
-                        chart.origin.keyring.clone(),
+                        Some(chart.request.filled_address()),
+                        chart.request.keyring.clone(),
                     ]
                 })
                 .flatten();

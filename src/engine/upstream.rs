@@ -2,21 +2,21 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
-use crate::base::text;
 use crate::base::tree::{self, Entry, Tree};
+use crate::base::wording;
 use crate::effects::snapshot::Snapshot;
-use crate::effects::source::{Fetched, Reach, Wanted};
+use crate::effects::source::{FetchMode, FetchRequest, Fetched};
 use crate::engine::Context;
 use crate::engine::inputs::Inputs;
 use crate::model::chart::newest;
 use crate::model::layout;
-use crate::model::lock::Locked;
+use crate::model::lock::LockedChart;
 use crate::model::manifest::{Chart, LOCK, MANIFEST};
-use crate::model::source::{Kind, Origin, Pin};
+use crate::model::source::{ChartRequest, Pin, SourceKind};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Policy {
-    pub(crate) reach: Reach,
+    pub(crate) fetch_mode: FetchMode,
     /// A chart that the lock does not pin may get a version.
     pub(crate) choose: bool,
     /// Where the source fails, or serves other files, the lock's listing will do. Offline it always does.
@@ -26,9 +26,9 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
-    pub(crate) fn verifying(reach: Reach) -> Policy {
+    pub(crate) fn verifying(fetch_mode: FetchMode) -> Policy {
         Policy {
-            reach,
+            fetch_mode,
             choose: false,
             lenient: false,
             narrow: true,
@@ -36,9 +36,9 @@ impl Policy {
     }
 
     /// For commands that need the files, and prove nothing with them.
-    pub(crate) fn lenient(reach: Reach) -> Policy {
+    pub(crate) fn lenient(fetch_mode: FetchMode) -> Policy {
         Policy {
-            reach,
+            fetch_mode,
             choose: false,
             lenient: true,
             narrow: false,
@@ -50,14 +50,14 @@ impl Policy {
 #[derive(Clone)]
 pub(crate) struct Upstream {
     /// The entry that the lock should have.
-    pub(crate) locked: Locked,
+    pub(crate) locked: LockedChart,
     /// The files below `path`. Where they come from the lock, they have no content until it is recovered.
     pub(crate) files: Tree,
     pub(crate) from_lock: bool,
     /// Why the source was of no use, if it was asked.
-    pub(crate) trouble: Option<Error>,
+    pub(crate) fetch_error: Option<Error>,
     /// The lock's listing was not that of its own digest, so its record cannot be believed either.
-    pub(crate) lock_lied: bool,
+    pub(crate) lock_listing_wrong: bool,
     pub(crate) findings: Vec<Finding>,
 }
 
@@ -80,34 +80,38 @@ impl Upstream {
                     Code::LinkEmptied,
                     "the chart's archive has a link here, which Helm unpacks as an empty file",
                 );
-                warning.at(chart.layout.dest.join(link)).advise(
+                warning.at(chart.layout.dest.join(link)).with_hint(
                     "leave it out with `remove`, and if it is needed, add its content with a patch",
                 )
             });
-        let locked = Locked::new(chart, fetched.pin.clone(), tree::listing(&fetched.files));
+        let locked = LockedChart::new(chart, fetched.pin.clone(), tree::hashes(&fetched.files));
         Upstream {
             findings: emptied.collect(),
             locked,
             files: fetched.files,
             from_lock: false,
-            trouble: None,
-            lock_lied: false,
+            fetch_error: None,
+            lock_listing_wrong: false,
         }
     }
 
-    pub(crate) fn listed(chart: &Chart, locked: &Locked, trouble: Option<Error>) -> Upstream {
+    pub(crate) fn listed(
+        chart: &Chart,
+        locked: &LockedChart,
+        fetch_error: Option<Error>,
+    ) -> Upstream {
         let files = locked
             .files
             .iter()
-            .map(|(path, stamp)| (path.clone(), Entry::from_stamp(*stamp)))
+            .map(|(path, hash)| (path.clone(), Entry::from_hash(*hash)))
             .collect();
-        let locked = Locked::new(chart, locked.pin.clone(), locked.files.clone());
+        let locked = LockedChart::new(chart, locked.pin.clone(), locked.files.clone());
         Upstream {
             locked,
             files,
             from_lock: true,
-            trouble,
-            lock_lied: false,
+            fetch_error,
+            lock_listing_wrong: false,
             findings: Vec::new(),
         }
     }
@@ -121,11 +125,11 @@ impl Context {
                 .manifest
                 .charts
                 .iter()
-                .filter(|other| other.origin.moves_with(&chart.origin))
+                .filter(|other| other.request.moves_with(&chart.request))
         };
         self.chart
             .as_ref()
-            .is_none_or(|name| group().any(|other| other.origin.name == *name))
+            .is_none_or(|name| group().any(|other| other.request.name == *name))
     }
 
     pub(crate) fn upstream(
@@ -140,7 +144,7 @@ impl Context {
                 .charts
                 .iter()
                 .zip(&all)
-                .find(|(other, _)| other.origin.moves_with(&chart.origin))
+                .find(|(other, _)| other.request.moves_with(&chart.request))
                 .map(|(_, leader)| &leader.locked.pin);
             let mut upstream = self
                 .one_upstream(snapshot, inputs, chart, leader, policy)
@@ -157,7 +161,7 @@ impl Context {
                     warning
                         .at(MANIFEST)
                         .on_line(chart.line)
-                        .advise("correct the rule, or remove it"),
+                        .with_hint("correct the rule, or remove it"),
                 );
             }
             upstream.findings.retain(|_| self.selects(inputs, chart));
@@ -174,7 +178,7 @@ impl Context {
         leader: Option<&Pin>,
         policy: Policy,
     ) -> Result<Upstream> {
-        let (origin, lock) = (&chart.origin, inputs.lock.as_ref());
+        let (request, lock) = (&chart.request, inputs.lock.as_ref());
         let locked = lock.and_then(|lock| lock.pin_for(&inputs.manifest, chart));
         let listed = locked.filter(|locked| locked.layout.path == chart.layout.path);
         let bystander = policy.narrow && !self.selects(inputs, chart);
@@ -185,13 +189,13 @@ impl Context {
             return Ok(Upstream::listed(chart, entry, None));
         }
         // Whether `1.2` is a tag's own name or a range, only the git repository can say.
-        let may_be_a_tag = origin.source.kind == Kind::Git
-            && origin
+        let may_be_a_tag = request.source.kind == SourceKind::Git
+            && request
                 .version
                 .as_deref()
                 .is_some_and(|version| !version.contains(|c| "*^~<>=| ,".contains(c)));
         let must_be_exact = !policy.choose && !bystander && listed.is_none();
-        if must_be_exact && (lock.is_some() || !origin.is_exact() && !may_be_a_tag) {
+        if must_be_exact && (lock.is_some() || !request.is_exact() && !may_be_a_tag) {
             return Err(stale(inputs, chart, locked));
         }
         let tracked = if locked.is_none() && leader.is_none() {
@@ -199,25 +203,25 @@ impl Context {
         } else {
             None
         };
-        let wanted = Wanted {
-            origin: tracked.as_ref().unwrap_or(origin),
+        let wanted = FetchRequest {
+            request: tracked.as_ref().unwrap_or(request),
             locked: locked
                 .map(|locked| &locked.pin)
-                .or(leader.filter(|_| !origin.is_exact())),
+                .or(leader.filter(|_| !request.is_exact())),
             path: chart.layout.path.as_ref(),
-            reach: policy.reach,
+            fetch_mode: policy.fetch_mode,
             local: snapshot,
         };
         let outcome = self.sources.fetch(wanted).and_then(|fetched| {
             fetched
-                .map(|fetched| self.held_against(chart, wanted, fetched, locked))
+                .map(|fetched| self.verify_against_lock(chart, wanted, fetched, locked))
                 .transpose()
         });
         match (outcome, listed) {
             (Ok(Some(upstream)), _)
                 if must_be_exact
-                    && !origin.is_exact()
-                    && upstream.locked.pin.version != origin.version =>
+                    && !request.is_exact()
+                    && upstream.locked.pin.version != request.version =>
             {
                 Err(stale(inputs, chart, None))
             }
@@ -225,7 +229,7 @@ impl Context {
             (Ok(None), Some(listed)) => Ok(Upstream::listed(chart, listed, None)),
             (Ok(None), None) => Err(Error::new(
                 Code::Unverified,
-                format!("`{}` is in neither the cache nor the lock", origin.name),
+                format!("`{}` is in neither the cache nor the lock", request.name),
                 "run `chartpatch update` once with a network",
             )),
             (Err(error), Some(listed))
@@ -243,12 +247,12 @@ impl Context {
     }
 
     /// Fetches what no lock has to vouch for, and what therefore has to be within reach.
-    pub(crate) fn require(&self, wanted: Wanted<'_>) -> Result<Fetched> {
+    pub(crate) fn require(&self, wanted: FetchRequest<'_>) -> Result<Fetched> {
         let out_of_reach = || {
             Error::unavailable(
                 format!(
                     "that release of {} is not in the cache",
-                    wanted.origin.source.shown()
+                    wanted.request.source.shown()
                 ),
                 "run the command without `--offline`",
             )
@@ -257,14 +261,14 @@ impl Context {
     }
 
     /// `chart` at another release.
-    pub(crate) fn release(&self, chart: &Chart, wanted: Wanted<'_>) -> Result<Upstream> {
-        let origin = Origin {
-            git_ref: wanted.origin.git_ref.clone(),
-            ..chart.origin.clone()
+    pub(crate) fn release(&self, chart: &Chart, wanted: FetchRequest<'_>) -> Result<Upstream> {
+        let request = ChartRequest {
+            git_ref: wanted.request.git_ref.clone(),
+            ..chart.request.clone()
         };
         Ok(Upstream::fetched(
             &Chart {
-                origin,
+                request,
                 ..chart.clone()
             },
             self.require(wanted)?,
@@ -276,12 +280,12 @@ impl Context {
         &self,
         snapshot: &Snapshot<'_>,
         chart: &Chart,
-    ) -> Result<Option<Origin>> {
-        let origin = &chart.origin;
-        let Some(track) = chart.track.as_ref().filter(|_| !origin.is_exact()) else {
+    ) -> Result<Option<ChartRequest>> {
+        let request = &chart.request;
+        let Some(track) = chart.track.as_ref().filter(|_| !request.is_exact()) else {
             return Ok(None);
         };
-        let Some(available) = self.sources.versions(origin, snapshot)? else {
+        let Some(available) = self.sources.versions(request, snapshot)? else {
             return Ok(None);
         };
         let newest = newest::newest(chart, None, &available).allowed;
@@ -289,23 +293,23 @@ impl Context {
             Error::unavailable(
                 format!(
                     "no release of `{}` keeps to `track: {}`",
-                    origin.name, track.text
+                    request.name, track.text
                 ),
                 "correct `track` or `version`",
             )
         };
-        Ok(Some(Origin {
-            digest: origin.digest,
-            ..origin.at_version(&newest.ok_or_else(none)?)
+        Ok(Some(ChartRequest {
+            digest: request.digest,
+            ..request.at_version(&newest.ok_or_else(none)?)
         }))
     }
 
-    fn held_against(
+    fn verify_against_lock(
         &self,
         chart: &Chart,
-        wanted: Wanted<'_>,
+        wanted: FetchRequest<'_>,
         fetched: Fetched,
-        locked: Option<&Locked>,
+        locked: Option<&LockedChart>,
     ) -> Result<Upstream> {
         let mut upstream = Upstream::fetched(chart, fetched);
         let Some(locked) = locked else {
@@ -320,15 +324,18 @@ impl Context {
             false if pin.id() == locked.pin.id() => return Ok(upstream),
             false => self
                 .sources
-                .fetch(Wanted {
+                .fetch(FetchRequest {
                     path: locked.layout.path.as_ref(),
                     ..wanted
                 })?
-                .map(|old| tree::listing(&old.files))
+                .map(|old| tree::hashes(&old.files))
                 .unwrap_or_default(),
         };
-        let (differing, name) = (tree::differing(&locked.files, &listing), &chart.origin.name);
-        let files = format!("these files differ: {}", text::some(&differing, 20));
+        let (differing, name) = (
+            tree::differing(&locked.files, &listing),
+            &chart.request.name,
+        );
+        let files = format!("these files differ: {}", wording::list_some(&differing, 20));
         match (pin.id() == locked.pin.id(), differing.is_empty()) {
             (true, true) => {}
             (true, false) => {
@@ -341,10 +348,10 @@ impl Context {
                 upstream.findings.push(
                     finding
                         .at(LOCK)
-                        .because(files)
-                        .advise("run `chartpatch update` to write the lock again"),
+                        .with_cause(files)
+                        .with_hint("run `chartpatch update` to write the lock again"),
                 );
-                upstream.lock_lied = true;
+                upstream.lock_listing_wrong = true;
             }
             (false, true) => {
                 let warning = Finding::new(
@@ -358,7 +365,7 @@ impl Context {
                 upstream.findings.push(
                     warning
                         .at(LOCK)
-                        .advise("run `chartpatch update` to record that"),
+                        .with_hint("run `chartpatch update` to record that"),
                 );
             }
             (false, false) => {
@@ -371,10 +378,10 @@ impl Context {
                 );
                 let hint = format!(
                     "find out why; to accept it, run `chartpatch upgrade --chart {} --to {}`",
-                    text::shell_word(name),
-                    text::shell_word(version)
+                    wording::shell_word(name),
+                    wording::shell_word(version)
                 );
-                return Err(Error::new(Code::UpstreamChanged, message, hint).because(files));
+                return Err(Error::new(Code::UpstreamChanged, message, hint).with_cause(files));
             }
         }
         Ok(upstream)
@@ -382,13 +389,13 @@ impl Context {
 }
 
 /// Says why the lock has no pin, or no listing, for `chart`.
-fn stale(inputs: &Inputs, chart: &Chart, locked: Option<&Locked>) -> Error {
-    let name = &chart.origin.name;
+fn stale(inputs: &Inputs, chart: &Chart, locked: Option<&LockedChart>) -> Error {
+    let name = &chart.request.name;
     let why = match inputs.lock.as_ref().map(|lock| lock.predecessor(chart)) {
         None => "there is no lock, and the version is not exact".to_owned(),
         Some(_) if locked.is_some() => "the lock lists the files of another `path`".to_owned(),
         Some(previous) => previous
-            .and_then(|previous| previous.misfit(&chart.origin))
+            .and_then(|previous| previous.mismatch(&chart.request))
             .unwrap_or_else(|| "the lock has no entry for it".to_owned()),
     };
     Error::new(

@@ -6,14 +6,14 @@ use serde::Serialize;
 
 use crate::base::error::Result;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Listing, Tree};
+use crate::base::tree::{self, HashTree, Tree};
 use crate::base::{portable, text};
-use crate::effects::transaction::{Hold, Plan};
+use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
-use crate::model::lock::{Lock, Locked, PatchNote};
+use crate::engine::comparison::Comparison;
+use crate::model::lock::{Lock, LockedChart, PatchNote};
 use crate::model::manifest::{self, LOCK, MANIFEST};
-use crate::model::series::Member;
+use crate::model::series::SeriesPatch;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct FileChange {
@@ -31,12 +31,12 @@ pub(crate) struct Written {
 
 pub(crate) fn commit(
     package: &Package,
-    hold: &Hold,
+    guard: &PackageGuard,
     plan: &Plan,
     dry_run: bool,
 ) -> Result<Written> {
     if !dry_run {
-        hold.commit(plan)?;
+        guard.commit(plan)?;
     }
     let visible = plan
         .changes()
@@ -62,7 +62,7 @@ pub(crate) fn commit(
 pub(crate) fn plan_files(
     plan: &mut Plan,
     package: &Package,
-    raw: &Tree,
+    on_disk: &Tree,
     wanted: &Tree,
     paths: &BTreeSet<TreePath>,
 ) -> Result<()> {
@@ -71,7 +71,7 @@ pub(crate) fn plan_files(
     }
     paths
         .iter()
-        .for_each(|path| plan.put(path, raw.get(path), wanted.get(path)));
+        .for_each(|path| plan.put(path, on_disk.get(path), wanted.get(path)));
     Ok(())
 }
 
@@ -79,9 +79,9 @@ pub(crate) fn plan_files(
 pub(crate) fn plan_lock(
     plan: &mut Plan,
     inputs: &Tree,
-    charts: Vec<Locked>,
+    charts: Vec<LockedChart>,
     notes: Vec<PatchNote>,
-    written: &Listing,
+    written: &HashTree,
 ) {
     let (text, old) = (
         Lock::new(charts, notes, written).to_text(),
@@ -98,21 +98,21 @@ pub(crate) fn plan_lock(
 pub(crate) fn plan_inputs(
     plan: &mut Plan,
     inputs: &Tree,
-    old: &[Member],
-    series: &[Member],
+    old: &[SeriesPatch],
+    series: &[SeriesPatch],
     manifest: Option<&[u8]>,
 ) {
     for gone in old
         .iter()
-        .map(|member| &member.slot.file)
-        .filter(|file| !series.iter().any(|member| member.slot.file == **file))
+        .map(|member| &member.entry.file)
+        .filter(|file| !series.iter().any(|member| member.entry.file == **file))
     {
         plan.put(gone, inputs.get(gone), None);
     }
     for member in series {
         plan.put_text(
-            &member.slot.file,
-            inputs.get(&member.slot.file),
+            &member.entry.file,
+            inputs.get(&member.entry.file),
             &member.bytes,
         );
     }
@@ -121,8 +121,8 @@ pub(crate) fn plan_inputs(
     }
 }
 
-impl Survey<'_> {
-    pub(crate) fn lock_entries(&self) -> Vec<Locked> {
+impl Comparison<'_> {
+    pub(crate) fn lock_entries(&self) -> Vec<LockedChart> {
         self.charts
             .iter()
             .map(|chart| chart.locked.clone())
@@ -135,11 +135,11 @@ impl Survey<'_> {
         &self,
         expected: &Tree,
         unwritten: impl IntoIterator<Item = &'p TreePath>,
-    ) -> Listing {
-        let mut record = tree::listing(expected);
+    ) -> HashTree {
+        let mut record = tree::hashes(expected);
         for (path, old) in unwritten
             .into_iter()
-            .filter_map(|path| Some((path, self.inputs.records.first()?)))
+            .filter_map(|path| Some((path, self.inputs.last_written.first()?)))
         {
             tree::set(&mut record, path, old.get(path).copied());
         }

@@ -10,25 +10,25 @@ use crate::base::error::{Error, Result};
 use crate::base::glob::Rule;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Listing, Stamp};
+use crate::base::tree::{self, FileHash, HashTree};
 use crate::base::{text, yaml};
 use crate::model::layout::{self, Layout};
 use crate::model::manifest::{self, Chart, LOCK, Manifest};
-use crate::model::source::{Kind, Origin, Pin, Source};
+use crate::model::source::{ChartRequest, Pin, Source, SourceKind};
 
 const FORMAT: u64 = 1;
 const HINT: &str = "restore it from git, or delete it and run `chartpatch update`";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lock {
-    pub(crate) charts: Vec<Locked>,
+    pub(crate) charts: Vec<LockedChart>,
     pub(crate) patches: Vec<PatchNote>,
     /// How the written tree differs from the listings, placed as they were then. `None` is no file.
-    changed: BTreeMap<TreePath, Option<Stamp>>,
+    changed: BTreeMap<TreePath, Option<FileHash>>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Locked {
+pub(crate) struct LockedChart {
     pub(crate) name: String,
     /// Without secrets.
     pub(crate) source: Source,
@@ -36,7 +36,7 @@ pub(crate) struct Locked {
     pub(crate) pin: Pin,
     pub(crate) layout: Layout,
     /// Every upstream file below `path`.
-    pub(crate) files: Listing,
+    pub(crate) files: HashTree,
 }
 
 /// A patch as `update` last saw it. These are hints: no verdict rests on them.
@@ -48,30 +48,30 @@ pub(crate) struct PatchNote {
     pub(crate) offsets: Vec<i64>,
 }
 
-impl Locked {
-    pub(crate) fn new(chart: &Chart, pin: Pin, files: Listing) -> Locked {
-        let origin = &chart.origin;
+impl LockedChart {
+    pub(crate) fn new(chart: &Chart, pin: Pin, files: HashTree) -> LockedChart {
+        let request = &chart.request;
         let source = Source {
-            kind: origin.source.kind,
-            address: origin.source.shown(),
+            kind: request.source.kind,
+            address: request.source.shown(),
         };
-        Locked {
-            name: origin.name.clone(),
+        LockedChart {
+            name: request.name.clone(),
             source,
-            git_ref: origin.git_ref.clone(),
+            git_ref: request.git_ref.clone(),
             pin,
             layout: chart.layout.clone(),
             files,
         }
     }
 
-    pub(crate) fn has_source_of(&self, origin: &Origin) -> bool {
-        (self.source.kind, &self.source.address) == (origin.source.kind, &origin.source.shown())
-            && (self.source.kind != Kind::Repo || self.name == origin.name)
+    pub(crate) fn has_source_of(&self, request: &ChartRequest) -> bool {
+        (self.source.kind, &self.source.address) == (request.source.kind, &request.source.shown())
+            && (self.source.kind != SourceKind::Repo || self.name == request.name)
     }
 
     /// Why this pin is no answer to `origin`, if it is none.
-    pub(crate) fn misfit(&self, origin: &Origin) -> Option<String> {
+    pub(crate) fn mismatch(&self, request: &ChartRequest) -> Option<String> {
         let other = |what: &str, locked: Option<&str>, wanted: Option<&str>| {
             Some(format!(
                 "the lock has {what} {}, but the manifest asks for {}",
@@ -81,32 +81,40 @@ impl Locked {
         };
         let (pin, fixed_commit) = (
             &self.pin,
-            origin
+            request
                 .git_ref
                 .as_deref()
                 .filter(|name| digest::is_commit(name)),
         );
-        if !self.has_source_of(origin) {
+        if !self.has_source_of(request) {
             other(
                 &format!("`{}` from", self.name),
                 Some(&self.source.address),
-                Some(&format!("`{}` from {}", origin.name, origin.source.shown())),
+                Some(&format!(
+                    "`{}` from {}",
+                    request.name,
+                    request.source.shown()
+                )),
             )
-        } else if self.git_ref != origin.git_ref {
+        } else if self.git_ref != request.git_ref {
             other(
                 "the ref",
                 self.git_ref.as_deref(),
-                origin.git_ref.as_deref(),
+                request.git_ref.as_deref(),
             )
         } else if fixed_commit.is_some_and(|commit| !commit.eq_ignore_ascii_case(&pin.id())) {
             other("the commit", pin.commit.as_deref(), fixed_commit)
-        } else if !origin.allows(pin.version.as_deref()) {
-            other("version", pin.version.as_deref(), origin.version.as_deref())
-        } else if origin.digest.is_some() && origin.digest != pin.digest {
+        } else if !request.allows(pin.version.as_deref()) {
+            other(
+                "version",
+                pin.version.as_deref(),
+                request.version.as_deref(),
+            )
+        } else if request.digest.is_some() && request.digest != pin.digest {
             other(
                 "the digest",
                 Some(&pin.id()),
-                origin.digest.map(|digest| digest.to_string()).as_deref(),
+                request.digest.map(|digest| digest.to_string()).as_deref(),
             )
         } else {
             None
@@ -114,21 +122,25 @@ impl Locked {
     }
 
     /// The request that this pin answers. A login in `current`'s address is kept, as the lock has none.
-    pub(crate) fn origin(&self, current: &Origin) -> Origin {
+    pub(crate) fn request(&self, current: &ChartRequest) -> ChartRequest {
         let source = if self.has_source_of(current) {
             current.source.clone()
         } else {
             self.source.clone()
         };
-        Origin {
+        ChartRequest {
             git_ref: self.git_ref.clone(),
-            ..Origin::new(&self.name, source, self.pin.version.as_deref())
+            ..ChartRequest::new(&self.name, source, self.pin.version.as_deref())
         }
     }
 }
 
 impl Lock {
-    pub(crate) fn new(mut charts: Vec<Locked>, patches: Vec<PatchNote>, written: &Listing) -> Lock {
+    pub(crate) fn new(
+        mut charts: Vec<LockedChart>,
+        patches: Vec<PatchNote>,
+        written: &HashTree,
+    ) -> Lock {
         charts.sort_by(|a, b| a.layout.dest.cmp(&b.layout.dest));
         let placed = layout::place(charts.iter().map(|chart| (&chart.layout, &chart.files)));
         let changed = tree::differing(&placed, written)
@@ -143,7 +155,7 @@ impl Lock {
     }
 
     /// What `update` last wrote.
-    pub(crate) fn written(&self) -> Listing {
+    pub(crate) fn written(&self) -> HashTree {
         let mut written = layout::place(
             self.charts
                 .iter()
@@ -151,29 +163,29 @@ impl Lock {
         );
         self.changed
             .iter()
-            .for_each(|(path, stamp)| tree::set(&mut written, path, *stamp));
+            .for_each(|(path, hash)| tree::set(&mut written, path, *hash));
         written
     }
 
     /// The entry that pins `chart`. Charts that move together get the same pin.
-    pub(crate) fn pin_for(&self, manifest: &Manifest, chart: &Chart) -> Option<&Locked> {
+    pub(crate) fn pin_for(&self, manifest: &Manifest, chart: &Chart) -> Option<&LockedChart> {
         let group = || {
             manifest
                 .charts
                 .iter()
-                .filter(|other| other.origin.moves_with(&chart.origin))
+                .filter(|other| other.request.moves_with(&chart.request))
         };
         let fitting = || {
             self.charts
                 .iter()
-                .filter(|locked| locked.misfit(&chart.origin).is_none())
+                .filter(|locked| locked.mismatch(&chart.request).is_none())
         };
         let leader = fitting()
             .find(|locked| group().any(|member| member.layout.dest == locked.layout.dest))
             .or_else(|| {
                 // An entry that another chart has by its dest is that chart's, unless the two could not differ.
                 fitting().find(|locked| {
-                    chart.origin.is_exact()
+                    chart.request.is_exact()
                         || !manifest
                             .charts
                             .iter()
@@ -190,14 +202,14 @@ impl Lock {
     }
 
     /// The entry that `chart` had before the manifest changed.
-    pub(crate) fn predecessor(&self, chart: &Chart) -> Option<&Locked> {
+    pub(crate) fn predecessor(&self, chart: &Chart) -> Option<&LockedChart> {
         let same_dest = self
             .charts
             .iter()
             .find(|locked| locked.layout.dest == chart.layout.dest);
         same_dest.or_else(|| {
             self.charts.iter().find(|locked| {
-                locked.name == chart.origin.name && locked.has_source_of(&chart.origin)
+                locked.name == chart.request.name && locked.has_source_of(&chart.request)
             })
         })
     }
@@ -234,11 +246,11 @@ impl Lock {
         }
         let parse = |side: &[u8]| {
             let hint = "take one side with `git checkout --ours chartpatch.lock`, then run `chartpatch update`";
-            Lock::parse(side, limits).map_err(|error| error.without_line().advise(hint))
+            Lock::parse(side, limits).map_err(|error| error.without_line().with_hint(hint))
         };
         let (mut ours, mut theirs) = (parse(&ours)?, parse(&theirs)?);
         let sides = vec![ours.clone(), theirs.clone()];
-        let rival = |side: &Lock, chart: &Locked| {
+        let rival = |side: &Lock, chart: &LockedChart| {
             side.charts
                 .iter()
                 .find(|other| other.layout.dest == chart.layout.dest)
@@ -264,7 +276,7 @@ impl Lock {
                 if value.is_empty() { "" } else { " " }
             )
         };
-        for Locked {
+        for LockedChart {
             name,
             source,
             git_ref,
@@ -295,8 +307,8 @@ impl Lock {
                 .iter()
                 .filter_map(|(key, value)| Some((key, value.as_ref()?)))
                 .for_each(|(key, value)| put("    ", key, value));
-            files.iter().for_each(|(path, stamp)| {
-                put("      ", &yaml::scalar(path.as_str()), &stamp.to_string())
+            files.iter().for_each(|(path, hash)| {
+                put("      ", &yaml::scalar(path.as_str()), &hash.to_string())
             });
         }
         for (index, note) in self.patches.iter().enumerate() {
@@ -324,14 +336,14 @@ impl Lock {
                 ),
             );
         }
-        for (index, (path, stamp)) in self.changed.iter().enumerate() {
+        for (index, (path, hash)) in self.changed.iter().enumerate() {
             if index == 0 {
                 put("", "written", "");
             }
             put(
                 "  ",
                 &yaml::scalar(path.as_str()),
-                &stamp.map_or("null".into(), |stamp| stamp.to_string()),
+                &hash.map_or("null".into(), |hash| hash.to_string()),
             );
         }
         out
@@ -345,7 +357,7 @@ struct LockWire {
     #[serde(default)]
     patches: Vec<NoteWire>,
     #[serde(default)]
-    written: BTreeMap<TreePath, Option<Stamp>>,
+    written: BTreeMap<TreePath, Option<FileHash>>,
 }
 
 #[derive(Deserialize)]
@@ -367,7 +379,7 @@ struct LockedWire {
     url: String,
     digest: Option<Digest>,
     commit: Option<String>,
-    files: Listing,
+    files: HashTree,
 }
 
 #[derive(Deserialize)]
@@ -379,7 +391,7 @@ struct NoteWire {
 }
 
 fn read(text: &str, limits: &Limits) -> Result<Lock> {
-    let root = yaml::parse(text, limits).map_err(|error| error.advise(HINT))?;
+    let root = yaml::parse(text, limits).map_err(|error| error.with_hint(HINT))?;
     match root
         .field_text("format")
         .and_then(|format| format.parse::<u64>().ok())
@@ -407,14 +419,14 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
             return Err(refuse(why));
         }
         let pinned = match source.kind {
-            Kind::Git => {
+            SourceKind::Git => {
                 wire.commit.as_deref().is_some_and(digest::is_commit)
                     && wire.version.is_some() != wire.git_ref.is_some()
             }
             kind => {
                 wire.digest.is_some()
                     && wire.commit.is_none()
-                    && (kind != Kind::Repo || wire.version.is_some())
+                    && (kind != SourceKind::Repo || wire.version.is_some())
             }
         };
         if !pinned || wire.files.is_empty() {
@@ -427,7 +439,7 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
             only: wire.only,
             remove: wire.remove,
             dest: wire.dest,
-            is_file: source.kind == Kind::File,
+            is_file: source.kind == SourceKind::File,
         };
         let pin = Pin {
             version: wire.version,
@@ -435,7 +447,7 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
             digest: wire.digest,
             commit: wire.commit,
         };
-        Ok(Locked {
+        Ok(LockedChart {
             name: wire.name,
             source,
             git_ref: wire.git_ref,

@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor}
 
 use super::{Node, Value};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::wording;
 
 /// Reads `node` as a `T`. `hint` is the advice for a value of the wrong kind.
 pub(crate) fn read<T: DeserializeOwned>(node: &Node, hint: &str) -> Result<T> {
@@ -53,7 +53,7 @@ impl de::Error for Fault {
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Fault {
-        let nearest = text::nearest(key, known.iter().copied()).unwrap_or_default();
+        let nearest = wording::nearest(key, known.iter().copied()).unwrap_or_default();
         let hint = format!(
             "did you mean `{nearest}`? The keys here are {}",
             known.join(", ")
@@ -70,7 +70,7 @@ impl Node {
     fn wrong(&self, wanted: &str) -> Fault {
         let found = match &self.value {
             _ if self.is_null() => "nothing".to_owned(),
-            Value::Scalar(text) => format!("`{}`", text::clip(text, 60)),
+            Value::Scalar(text) => format!("`{}`", wording::clip(text, 60)),
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "a map".to_owned(),
         };

@@ -3,17 +3,17 @@
 use super::summary::local;
 use super::{escape, text};
 use crate::base::outcome::Outcome;
-use crate::base::text::{clip, count, some};
+use crate::base::wording::{clip, count, list_some};
 use crate::commands::diff::DRIFT;
-use crate::commands::import::{Imported, Verdict};
+use crate::commands::import::{ImportResult, Imported};
 
-fn word(verdict: Verdict) -> &'static str {
+fn word(verdict: ImportResult) -> &'static str {
     match verdict {
-        Verdict::Clean => "clean",
-        Verdict::Drifted => "drifted",
-        Verdict::Captured => "captured",
-        Verdict::Skipped => "skipped",
-        Verdict::NotImported => "not imported",
+        ImportResult::Clean => "clean",
+        ImportResult::Drifted => "drifted",
+        ImportResult::Captured => "captured",
+        ImportResult::Skipped => "skipped",
+        ImportResult::NotImported => "not imported",
     }
 }
 
@@ -25,17 +25,17 @@ fn row(outcome: &Outcome<Imported>, imported: &Imported) -> Vec<String> {
         .collect();
     charts.dedup();
     let detail = match imported.result {
-        Verdict::Skipped => "it has a manifest already".into(),
-        Verdict::NotImported => outcome
+        ImportResult::Skipped => "it has a manifest already".into(),
+        ImportResult::NotImported => outcome
             .findings
             .first()
             .map(|finding| clip(&finding.message, 120))
             .unwrap_or_default(),
-        Verdict::Clean => charts.join(", "),
-        Verdict::Drifted | Verdict::Captured => format!(
+        ImportResult::Clean => charts.join(", "),
+        ImportResult::Drifted | ImportResult::Captured => format!(
             "{}: {}",
             charts.join(", "),
-            some(imported.drifted.iter().map(|path| local(outcome, path)), 8)
+            list_some(imported.drifted.iter().map(|path| local(outcome, path)), 8)
         ),
     };
     vec![word(imported.result).into(), outcome.path.clone(), detail]
@@ -88,17 +88,17 @@ pub(crate) fn render(outcomes: &[Outcome<Imported>]) -> String {
             .collect::<Vec<_>>(),
     ));
 
-    let number = |verdict: Verdict| {
+    let number = |verdict: ImportResult| {
         all()
             .filter(|(_, imported)| imported.result == verdict)
             .count()
     };
     let verdicts = [
-        Verdict::Clean,
-        Verdict::Captured,
-        Verdict::Drifted,
-        Verdict::NotImported,
-        Verdict::Skipped,
+        ImportResult::Clean,
+        ImportResult::Captured,
+        ImportResult::Drifted,
+        ImportResult::NotImported,
+        ImportResult::Skipped,
     ]
     .into_iter()
     .filter(|verdict| number(*verdict) > 0);
@@ -117,7 +117,7 @@ pub(crate) fn render(outcomes: &[Outcome<Imported>]) -> String {
             if is_dry { "; nothing was written" } else { "" }
         ),
     });
-    if number(Verdict::Drifted) > 0 {
+    if number(ImportResult::Drifted) > 0 {
         lines.push(match is_dry {
             true => "With `--capture`, what differs is recorded as a patch.".into(),
             false => "See what differs with `chartpatch diff`, and keep it with `chartpatch -C PACKAGE patch new NAME`.".into(),

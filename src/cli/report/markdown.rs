@@ -4,7 +4,7 @@ use super::escape::{code, fenced, prose};
 use super::text::{place, status_word, tally, totals};
 use crate::base::finding::Finding;
 use crate::base::outcome::Outcome;
-use crate::base::text;
+use crate::base::wording;
 
 /// GitHub takes 65,536 characters in a comment.
 const MOST_BYTES: usize = 65_000;
@@ -42,7 +42,7 @@ pub(super) fn assemble(blocks: &[Block], see: &str) -> String {
         let mut budget = RESERVE - 300;
         let names: Vec<String> = left_out
             .iter()
-            .map(|name| prose(&text::clip(name, 150)))
+            .map(|name| prose(&wording::clip(name, 150)))
             .collect();
         let fitting = names
             .iter()
@@ -55,7 +55,7 @@ pub(super) fn assemble(blocks: &[Block], see: &str) -> String {
             .count();
         parts.push(format!(
             "**Left out, to fit GitHub's size limit:** {}. {see}\n",
-            text::some(names, fitting)
+            wording::list_some(names, fitting)
         ));
     }
     parts.join("\n")

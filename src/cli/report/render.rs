@@ -2,8 +2,8 @@
 
 use super::text::{Summarise, Summary};
 use crate::base::outcome::Outcome;
-use crate::base::text::{clip, count};
 use crate::base::tree::Entry;
+use crate::base::wording::{clip, count};
 use crate::commands::render::object_diff::{FieldChange, ObjectChange};
 use crate::commands::render::{ChartRendering, Rendering};
 use crate::model::patch;

@@ -4,7 +4,7 @@ use super::escape::{code, fenced, prose};
 use super::markdown::{Block, assemble, finding_blocks, heading};
 use super::summary::local;
 use crate::base::outcome::Outcome;
-use crate::base::text::{clip, count};
+use crate::base::wording::{clip, count};
 use crate::commands::review::{ChartChange, FileDiff, PatchChange, Reviewed};
 
 /// How many lines of one file's diff are shown.

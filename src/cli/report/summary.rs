@@ -4,7 +4,7 @@ use super::text::{Summarise, Summary, table};
 use crate::base::finding::Status;
 use crate::base::outcome::{Outcome, Verified};
 use crate::base::path;
-use crate::base::text::count;
+use crate::base::wording::count;
 use crate::commands::check::Checked;
 use crate::commands::list::{Listed, ListedChart, ListedPatch};
 use crate::commands::patch::Edited;
@@ -178,7 +178,7 @@ impl Summarise for Listed {
             let subject = patch
                 .subject
                 .as_deref()
-                .map(|subject| crate::base::text::clip(subject, 72))
+                .map(|subject| crate::base::wording::clip(subject, 72))
                 .unwrap_or_default();
             vec![
                 format!("{}.", patch.order),
@@ -222,7 +222,7 @@ fn fate_rows<D>(outcome: &Outcome<D>, patches: &[PatchFate], is_forecast: bool) 
                 "conflict",
                 format!(
                     "(in {})",
-                    crate::base::text::some(
+                    crate::base::wording::list_some(
                         patch.conflicts.iter().map(|path| local(outcome, path)),
                         3
                     )

@@ -5,7 +5,7 @@ use anstyle::{AnsiColor, Style};
 use super::escape;
 use crate::base::finding::{Finding, Severity, Status};
 use crate::base::outcome::Outcome;
-use crate::base::text::count;
+use crate::base::wording::count;
 
 /// How many findings of a package show their difference.
 const DIFFS: usize = 5;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::recipe::simulate::{self, Contents, Mount};
 use super::recipe::{Fetch, Recipe, Step};
-use super::{Around, Draft, Found, has, layout_of, pin, rooted, virtual_path};
+use super::{Around, Draft, FoundRecipe, has, layout_of, pin, rooted, virtual_path};
 use crate::base::error::{Error, Result};
 use crate::base::path::{self, TreePath};
 use crate::base::version::{self, Version};
@@ -12,13 +12,13 @@ use crate::base::{address, digest};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::Context;
-use crate::model::chart::git_host::Forge;
+use crate::model::chart::git_host::GitHostUrl;
 use crate::model::layout::Layout;
 use crate::model::manifest::{Chart, MANIFEST, Track};
-use crate::model::source::{Kind, Origin, Source};
+use crate::model::source::{ChartRequest, Source, SourceKind};
 
 /// The drafts that one recipe gives: for its own package, and for any sibling that it moves files to.
-pub(super) fn drafts(cx: &Context, found: &Found) -> Vec<(Package, Draft)> {
+pub(super) fn drafts(cx: &Context, found: &FoundRecipe) -> Vec<(Package, Draft)> {
     let blank = || Draft {
         recipe: found.file.clone(),
         ..Draft::default()
@@ -55,7 +55,7 @@ pub(super) fn drafts(cx: &Context, found: &Found) -> Vec<(Package, Draft)> {
 
 fn translate(
     cx: &Context,
-    found: &Found,
+    found: &FoundRecipe,
     recipe: &Recipe,
     own: &mut Draft,
     mut placed: impl FnMut(String, Chart),
@@ -81,7 +81,9 @@ fn translate(
         pins.push(
             match place.map(|_| pin::closest(cx, &snapshot, found, recipe, index)) {
                 // A plain file beside the charts, such as a dashboard, should not keep them from being imported.
-                Some(Err(error)) if fetch.source.kind == Kind::File && recipe.fetches.len() > 1 => {
+                Some(Err(error))
+                    if fetch.source.kind == SourceKind::File && recipe.fetches.len() > 1 =>
+                {
                     own.untranslated.extend(place.cloned());
                     own.notes.push(format!("a file was left out: {error}"));
                     None
@@ -120,27 +122,28 @@ fn translate(
         else {
             continue;
         };
-        let (fetch, mut origin) = (&recipe.fetches[mount.fetch], pinned.origin.clone());
-        if address::scheme(&origin.source.address).is_none() && !origin.source.address.contains(':')
+        let (fetch, mut request) = (&recipe.fetches[mount.fetch], pinned.request.clone());
+        if address::scheme(&request.source.address).is_none()
+            && !request.source.address.contains(':')
         {
-            origin.source.address = path::relative(
+            request.source.address = path::relative(
                 &dir,
-                &path::resolve(&found.package.dir, &origin.source.address).unwrap_or_default(),
+                &path::resolve(&found.package.dir, &request.source.address).unwrap_or_default(),
             );
         }
-        if origin.name.is_empty() {
-            origin.name = name_for(&layout, &pinned.contents, &origin.source);
+        if request.name.is_empty() {
+            request.name = name_for(&layout, &pinned.contents, &request.source);
         }
-        if Forge::of(&origin.source.address).is_some_and(|forge| {
-            forge.is_snapshot && origin.version.is_none() && !digest::is_commit(&forge.revision)
+        if GitHostUrl::of(&request.source.address).is_some_and(|forge| {
+            forge.is_snapshot && request.version.is_none() && !digest::is_commit(&forge.revision)
         }) {
-            own.notes.push(format!("the commit of {} was not found, so the lock pins its files, and `check --fresh` fails when the branch moves", origin.source.shown()));
+            own.notes.push(format!("the commit of {} was not found, so the lock pins its files, and `check --fresh` fails when the branch moves", request.source.shown()));
         }
         placed(
             dir,
             Chart {
-                track: track_for(fetch, &origin),
-                origin,
+                track: track_for(fetch, &request),
+                request,
                 layout,
                 line: 1,
             },
@@ -198,9 +201,9 @@ fn name_for(layout: &Layout, contents: &Contents, source: &Source) -> String {
         .filter_map(|file| file.strip_suffix("/Chart.yaml"))
         .filter(|folder| !folder.contains('/'))
         .collect();
-    let repository = Forge::of(&source.address)
+    let repository = GitHostUrl::of(&source.address)
         .map(|forge| forge.repository)
-        .or((source.kind == Kind::Git).then(|| source.address.clone()));
+        .or((source.kind == SourceKind::Git).then(|| source.address.clone()));
     match (&charts[..], repository) {
         _ if inside.contains(&"Chart.yaml") || layout.is_file => {
             layout.dest.name().trim_end_matches(".yaml").to_owned()
@@ -212,15 +215,15 @@ fn name_for(layout: &Layout, contents: &Contents, source: &Source) -> String {
 }
 
 /// The recipe's range or tag filter, if the pinned release keeps to it.
-fn track_for(fetch: &Fetch, origin: &Origin) -> Option<Track> {
+fn track_for(fetch: &Fetch, request: &ChartRequest) -> Option<Track> {
     let range = fetch.revision.as_deref().filter(|range| {
-        fetch.source.kind == Kind::Repo
+        fetch.source.kind == SourceKind::Repo
             && !version::is_exact(range)
             && *range != "*"
-            && Some(*range) != origin.version.as_deref()
+            && Some(*range) != request.version.as_deref()
     });
     let (tag, track) = (
-        origin.version.as_deref()?,
+        request.version.as_deref()?,
         Track::parse(fetch.track.as_deref().or(range)?)?,
     );
     track

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use self::recipe::simulate::{self, Mount};
-use self::recipe::{Place, ROOT, Recipe, Step, Surroundings, formats};
+use self::recipe::{Place, ROOT, Recipe, RecipeFs, Step, formats};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
@@ -19,7 +19,7 @@ use crate::base::path::{self, TreePath};
 use crate::base::text;
 use crate::commands::update::ChartVersion;
 use crate::effects::parallel;
-use crate::effects::snapshot::{self, At, Kind, Snapshot};
+use crate::effects::snapshot::{self, At, EntryKind, Snapshot};
 use crate::effects::source::Local;
 use crate::effects::workspace::Package;
 use crate::engine::select::or_here;
@@ -35,7 +35,7 @@ pub(crate) struct Options {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Verdict {
+pub(crate) enum ImportResult {
     Clean,
     Drifted,
     /// It had drifted, and a new patch records that.
@@ -48,7 +48,7 @@ pub(crate) enum Verdict {
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Imported {
-    pub(crate) result: Verdict,
+    pub(crate) result: ImportResult,
     /// The file that the recipe is in.
     pub(crate) recipe: String,
     pub(crate) charts: Vec<ChartVersion>,
@@ -70,7 +70,7 @@ pub(crate) struct Untranslated {
 }
 
 /// A recipe, and the package that it is for.
-struct Found {
+struct FoundRecipe {
     package: Package,
     /// From the workspace's root.
     file: String,
@@ -107,7 +107,7 @@ fn rooted(virtual_path: &str) -> Option<&str> {
     }
 }
 
-impl Surroundings for Around<'_> {
+impl RecipeFs for Around<'_> {
     fn read(&self, file: &str) -> Option<String> {
         let bytes = Local::read(
             self.1,
@@ -125,7 +125,7 @@ impl Surroundings for Around<'_> {
             .ok()?;
         let entries = std::fs::read_dir(self.1.package.workspace.root.join(real))
             .ok()
-            .filter(|_| kind == Some(Kind::Folder))?;
+            .filter(|_| kind == Some(EntryKind::Folder))?;
         Some(
             entries
                 .flatten()
@@ -180,20 +180,20 @@ pub(crate) fn import(
         .values()
         .map(|(package, _)| package.clone())
         .collect();
-    Ok(cx.each(&packages, false, |package, log| {
+    Ok(cx.each(&packages, false, |package, diagnostics| {
         Ok(save::save(
             cx,
             package,
             &drafts[&package.on_disk()].1,
             options,
-            log,
+            diagnostics,
         ))
     }))
 }
 
 /// The drafts of `found`, and of the own recipe of each sibling that they fill. Without those, a sibling's
 /// manifest would take its vendored charts for its own files.
-fn with_siblings(cx: &Context, mut found: Vec<Found>) -> Vec<(Package, Draft)> {
+fn with_siblings(cx: &Context, mut found: Vec<FoundRecipe>) -> Vec<(Package, Draft)> {
     let (mut drafts, mut seen) = (
         Vec::new(),
         found
@@ -224,7 +224,7 @@ fn with_siblings(cx: &Context, mut found: Vec<Found>) -> Vec<(Package, Draft)> {
 }
 
 /// The recipes in or below `given`, without those that came with a vendored chart.
-fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
+fn find(cx: &Context, given: &Path) -> Result<Vec<FoundRecipe>> {
     let (workspace, top) = cx.locate(given)?;
     let is_file = workspace.root.join(&top).is_file();
     let names: Vec<&str> = if is_file {
@@ -237,7 +237,7 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
     } else {
         snapshot::find_named(&workspace, &At::Disk, &top, &names)?
     };
-    let mut found: Vec<Found> = Vec::new();
+    let mut found: Vec<FoundRecipe> = Vec::new();
     for dir in folders {
         let package = Package {
             workspace: workspace.clone(),
@@ -277,7 +277,7 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<Found>> {
         if let Some((file, recipe)) =
             recipes.find(|(_, recipe)| recipe.as_ref().map_or(true, |recipe| recipe.vendors))
         {
-            found.push(Found {
+            found.push(FoundRecipe {
                 sketch: recipe.as_ref().map(sketch).unwrap_or_default(),
                 package: package.clone(),
                 file,

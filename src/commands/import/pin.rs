@@ -2,29 +2,29 @@
 //! mislead, so each guess is held against the tree, and the closest one wins.
 
 use super::recipe::simulate::{self, Contents, Mount};
-use super::recipe::{Fetch, Recipe, Step, Surroundings, tags};
-use super::{Around, Found, layout_of};
+use super::recipe::{Fetch, Recipe, RecipeFs, Step, tags};
+use super::{Around, FoundRecipe, layout_of};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Entry, Tree};
 use crate::base::version::{self, Version};
-use crate::base::{digest, line_diff, text};
+use crate::base::{digest, line_diff, text, wording};
 use crate::effects::snapshot::Snapshot;
-use crate::effects::source::{Fetched, Wanted};
+use crate::effects::source::{FetchRequest, Fetched};
 use crate::engine::Context;
 use crate::model::chart::archive::{self, Identity};
-use crate::model::chart::git_host::Forge;
+use crate::model::chart::git_host::GitHostUrl;
 use crate::model::layout;
 use crate::model::manifest::Track;
 use crate::model::patch::{self, Dest, Patch, Scope};
-use crate::model::source::{Kind, Origin, Source};
+use crate::model::source::{ChartRequest, Source, SourceKind};
 
 /// How many releases or commits of one source are tried.
 const TRIES: usize = 20;
 
 pub(super) struct Pinned {
-    pub(super) origin: Origin,
+    pub(super) request: ChartRequest,
     pub(super) contents: Contents,
     /// The lines by which the vendored files differ from it.
     distance: usize,
@@ -33,19 +33,19 @@ pub(super) struct Pinned {
 struct Search<'a> {
     cx: &'a Context,
     snapshot: &'a Snapshot<'a>,
-    found: &'a Found,
+    found: &'a FoundRecipe,
     recipe: &'a Recipe,
     index: usize,
     best: Option<Pinned>,
     first_error: Option<Error>,
-    tried: Vec<Origin>,
+    tried: Vec<ChartRequest>,
 }
 
 /// The release of the recipe's download number `index` that is closest to what is vendored.
 pub(super) fn closest(
     cx: &Context,
     snapshot: &Snapshot,
-    found: &Found,
+    found: &FoundRecipe,
     recipe: &Recipe,
     index: usize,
 ) -> Result<Pinned> {
@@ -66,8 +66,8 @@ impl Search<'_> {
     fn run(mut self, fetch: &Fetch) -> Result<Pinned> {
         let kind = fetch.source.kind;
         let (address, spelled) = match kind {
-            Kind::Git | Kind::Repo => (fetch.source.address.clone(), None),
-            Kind::Archive | Kind::File => tags::template(&fetch.source.address),
+            SourceKind::Git | SourceKind::Repo => (fetch.source.address.clone(), None),
+            SourceKind::Archive | SourceKind::File => tags::template(&fetch.source.address),
         };
         let revision = fetch
             .revision
@@ -82,7 +82,7 @@ impl Search<'_> {
                 "write the manifest with `chartpatch add SOURCE`, or by hand",
             ));
         }
-        let base = Origin::new(&fetch.name, Source::new(kind, &address), None);
+        let base = ChartRequest::new(&fetch.name, Source::new(kind, &address), None);
         let is_tag = |name: &str| {
             self.cx
                 .sources
@@ -90,25 +90,27 @@ impl Search<'_> {
                 .is_ok_and(|tags| tags.iter().any(|tag| tag == name))
         };
         match revision.as_deref() {
-            Some(commit) if kind == Kind::Git && digest::is_commit(commit) => {
-                self.attempt([Origin {
+            Some(commit) if kind == SourceKind::Git && digest::is_commit(commit) => {
+                self.attempt([ChartRequest {
                     git_ref: Some(commit.into()),
                     ..base
                 }])
             }
             Some(branch)
-                if kind == Kind::Git
+                if kind == SourceKind::Git
                     && !is_tag(branch)
                     && version::Range::parse(branch).is_none() =>
             {
                 let commits = self.history(&address, branch);
-                self.attempt(commits.into_iter().map(|commit| Origin {
+                self.attempt(commits.into_iter().map(|commit| ChartRequest {
                     git_ref: Some(commit),
                     ..base.clone()
                 }));
             }
-            _ if matches!(kind, Kind::Archive | Kind::File) && !address.contains("{version}") => {
-                self.try_unversioned(Origin {
+            _ if matches!(kind, SourceKind::Archive | SourceKind::File)
+                && !address.contains("{version}") =>
+            {
+                self.try_unversioned(ChartRequest {
                     digest: fetch.digest,
                     ..base
                 })
@@ -123,7 +125,7 @@ impl Search<'_> {
         });
         self.best
             .map(|best| Pinned {
-                origin: with_bare_version(best.origin),
+                request: with_bare_version(best.request),
                 ..best
             })
             .ok_or(error)
@@ -151,7 +153,7 @@ impl Search<'_> {
             })?;
         TreePath::parse(common).ok().filter(|path| {
             !path.as_str().contains(['*', '?', '['])
-                && self.recipe.fetches[self.index].source.kind != Kind::Repo
+                && self.recipe.fetches[self.index].source.kind != SourceKind::Repo
         })
     }
 
@@ -169,32 +171,32 @@ impl Search<'_> {
     }
 
     /// A URL with no version: if it is a branch's archive, a commit's is better.
-    fn try_unversioned(&mut self, origin: Origin) {
-        let Some(forge) = Forge::of(&origin.source.address).filter(|forge| {
-            forge.is_snapshot && !digest::is_commit(&forge.revision) && origin.digest.is_none()
+    fn try_unversioned(&mut self, request: ChartRequest) {
+        let Some(forge) = GitHostUrl::of(&request.source.address).filter(|forge| {
+            forge.is_snapshot && !digest::is_commit(&forge.revision) && request.digest.is_none()
         }) else {
-            return self.attempt([origin]);
+            return self.attempt([request]);
         };
         let at = |commit: String| {
-            Origin::new(
+            ChartRequest::new(
                 "",
                 Source::new(
-                    Kind::Archive,
+                    SourceKind::Archive,
                     &format!("{}/archive/{commit}.tar.gz", forge.repository),
                 ),
                 None,
             )
         };
-        let stamped = self.fetch(&origin).ok().and_then(|fetched| fetched.commit);
+        let stamped = self.fetch(&request).ok().and_then(|fetched| fetched.commit);
         self.attempt(stamped.map(at));
         if !self.is_done() {
             let commits = self.history(&forge.repository, &forge.revision);
-            self.attempt(commits.into_iter().take(TRIES - 2).map(at).chain([origin]));
+            self.attempt(commits.into_iter().take(TRIES - 2).map(at).chain([request]));
         }
     }
 
-    fn try_versions(&mut self, fetch: &Fetch, base: &Origin, asked: Option<String>) {
-        let (identity, is_repo) = (self.identity(), base.source.kind == Kind::Repo);
+    fn try_versions(&mut self, fetch: &Fetch, base: &ChartRequest, asked: Option<String>) {
+        let (identity, is_repo) = (self.identity(), base.source.kind == SourceKind::Repo);
         let guesses: Vec<String> = [
             identity.version.clone(),
             identity.app_version.filter(|_| !is_repo),
@@ -204,17 +206,17 @@ impl Search<'_> {
         .map(|guess| guess.trim_start_matches('v').to_owned())
         .collect();
         let asked = asked
-            .map(|asked| Origin {
+            .map(|asked| ChartRequest {
                 digest: fetch.digest,
                 ..base.at_version(&asked)
             })
-            .or(fetch.digest.map(|digest| Origin {
+            .or(fetch.digest.map(|digest| ChartRequest {
                 digest: Some(digest),
                 ..base.clone()
             }));
         let exact = asked
             .clone()
-            .filter(|asked| asked.is_exact() || base.source.kind == Kind::Git);
+            .filter(|asked| asked.is_exact() || base.source.kind == SourceKind::Git);
         let spellings = identity.version.iter().filter(|_| is_repo).cloned().chain(
             guesses
                 .iter()
@@ -331,13 +333,13 @@ impl Search<'_> {
             .collect()
     }
 
-    fn fetch(&self, origin: &Origin) -> Result<Fetched> {
+    fn fetch(&self, request: &ChartRequest) -> Result<Fetched> {
         let get = |path: Option<&TreePath>| {
-            self.cx.require(Wanted {
-                origin,
+            self.cx.require(FetchRequest {
+                request,
                 locked: None,
                 path,
-                reach: self.cx.reach(),
+                fetch_mode: self.cx.fetch_mode(),
                 local: self.snapshot,
             })
         };
@@ -354,15 +356,15 @@ impl Search<'_> {
         })
     }
 
-    fn attempt(&mut self, origins: impl IntoIterator<Item = Origin>) {
-        for origin in origins {
-            if self.is_done() || self.tried.contains(&origin) {
+    fn attempt(&mut self, origins: impl IntoIterator<Item = ChartRequest>) {
+        for request in origins {
+            if self.is_done() || self.tried.contains(&request) {
                 continue;
             }
-            self.tried.push(origin.clone());
+            self.tried.push(request.clone());
             match self
-                .fetch(&origin)
-                .and_then(|fetched| self.measure(origin, fetched))
+                .fetch(&request)
+                .and_then(|fetched| self.measure(request, fetched))
             {
                 Ok(pinned)
                     if self
@@ -378,7 +380,7 @@ impl Search<'_> {
         }
     }
 
-    fn measure(&self, origin: Origin, fetched: Fetched) -> Result<Pinned> {
+    fn measure(&self, request: ChartRequest, fetched: Fetched) -> Result<Pinned> {
         let (dir, files) = (&self.found.package.dir, fetched.files);
         let chart_name = || {
             archive::identity(
@@ -387,8 +389,8 @@ impl Search<'_> {
             )
             .name
         };
-        let top = if origin.source.kind == Kind::Repo {
-            chart_name().or(Some(origin.name.clone()))
+        let top = if request.source.kind == SourceKind::Repo {
+            chart_name().or(Some(request.name.clone()))
         } else {
             fetched.top
         };
@@ -465,7 +467,7 @@ impl Search<'_> {
         if vendored.is_empty() && !expected.is_empty() {
             let message = format!(
                 "nothing is vendored at `{}`, so there is no version to pin",
-                text::some(
+                wording::list_some(
                     layouts
                         .iter()
                         .filter(|(is_ours, _)| *is_ours)
@@ -490,9 +492,9 @@ impl Search<'_> {
             .iter()
             .map(lines)
             .sum();
-        let version = fetched.pin.version.filter(|_| origin.version.is_some());
+        let version = fetched.pin.version.filter(|_| request.version.is_some());
         Ok(Pinned {
-            origin: Origin { version, ..origin },
+            request: ChartRequest { version, ..request },
             contents,
             distance,
         })
@@ -500,17 +502,17 @@ impl Search<'_> {
 }
 
 /// Moves what leads a tag, such as `v` or `chart-`, into the URL, so that `version` is a plain version.
-fn with_bare_version(mut origin: Origin) -> Origin {
-    let split = origin
+fn with_bare_version(mut request: ChartRequest) -> ChartRequest {
+    let split = request
         .version
         .as_deref()
         .and_then(|tag| Some((tag, version::split_prefix(tag)?.1.trim_start_matches('v'))));
-    if let Some((tag, bare)) = split.filter(|_| origin.source.address.contains("{version}")) {
-        origin.source.address = origin.source.address.replace(
+    if let Some((tag, bare)) = split.filter(|_| request.source.address.contains("{version}")) {
+        request.source.address = request.source.address.replace(
             "{version}",
             &format!("{}{{version}}", &tag[..tag.len() - bare.len()]),
         );
-        origin.version = Some(bare.to_owned());
+        request.version = Some(bare.to_owned());
     }
-    origin
+    request
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::recipe::{Place, Step};
-use super::{Draft, Imported, Options, Untranslated, Verdict, has, rooted};
+use super::{Draft, ImportResult, Imported, Options, Untranslated, has, rooted};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::path::{self, TreePath};
@@ -12,15 +12,15 @@ use crate::commands::patch::{self, Revision};
 use crate::commands::update::ChartVersion;
 use crate::commands::{check, diff};
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::transaction::Hold;
+use crate::effects::transaction::PackageGuard;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Policy;
-use crate::engine::{Context, Log, helmignore, write};
+use crate::engine::{Context, Diagnostics, helmignore, write};
 use crate::model::manifest::edit::{Editor, Item};
 use crate::model::manifest::{Chart, MANIFEST};
-use crate::model::series::{self, Slot};
+use crate::model::series::{self, SeriesEntry};
 
 const CAPTURED: &str = "Keep what differed from upstream when this package was imported\n\nThese are hand edits, or the work of recipe steps that a manifest cannot express.";
 
@@ -29,7 +29,7 @@ pub(super) fn save(
     package: &Package,
     draft: &Draft,
     options: Options,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Imported {
     let mut imported = Imported {
         recipe: package.workspace.shown(&draft.recipe),
@@ -37,23 +37,23 @@ pub(super) fn save(
     };
     imported.written.dry_run = options.dry_run;
     if has(package, MANIFEST) {
-        log.notes.extend(draft.charts.iter().map(|chart| {
+        diagnostics.notes.extend(draft.charts.iter().map(|chart| {
             format!(
                 "{} puts files at `{}`; add that to the manifest by hand",
                 imported.recipe, chart.layout.dest
             )
         }));
-        log.notes.extend(
+        diagnostics.notes.extend(
             options.capture.then(|| {
                 "to record what differs in it, run `chartpatch patch new captured`".into()
             }),
         );
         return Imported {
-            result: Verdict::Skipped,
+            result: ImportResult::Skipped,
             ..imported
         };
     }
-    log.notes.extend(draft.notes.iter().cloned());
+    diagnostics.notes.extend(draft.notes.iter().cloned());
     let mut proposal = Proposal {
         charts: draft.charts.clone(),
         patches: Vec::new(),
@@ -69,12 +69,12 @@ pub(super) fn save(
                 &mut proposal,
                 options,
                 &mut imported,
-                log,
+                diagnostics,
             )
         },
         Err,
     ) {
-        (log.findings, imported.result) = (vec![error.into()], Verdict::NotImported);
+        (diagnostics.findings, imported.result) = (vec![error.into()], ImportResult::NotImported);
     } else if path::parent(&draft.recipe) == package.dir && !draft.recipe.ends_with("ml") {
         imported.target = Some("update:\n\tchartpatch update\n".into());
     }
@@ -99,18 +99,18 @@ pub(super) fn save(
 #[derive(Clone)]
 struct Proposal {
     charts: Vec<Chart>,
-    patches: Vec<Slot>,
+    patches: Vec<SeriesEntry>,
     ignore: Vec<String>,
     untranslated: Vec<Place>,
 }
 
 impl Proposal {
     /// The manifest's text, and the package as it would be with that manifest and no lock.
-    fn survey<'a>(
+    fn comparison<'a>(
         &self,
         cx: &'a Context,
         snapshot: &'a Snapshot<'a>,
-    ) -> Result<(Vec<u8>, Survey<'a>)> {
+    ) -> Result<(Vec<u8>, Comparison<'a>)> {
         let text = |listed: bool| {
             let mut editor = Editor::new(b"", snapshot.limits())?;
             self.charts
@@ -118,10 +118,10 @@ impl Proposal {
                 .try_for_each(|chart| editor.push("charts", &Item::chart(chart)))?;
             if listed {
                 editor.start_list("patches");
-                self.patches.iter().try_for_each(|slot| {
+                self.patches.iter().try_for_each(|entry| {
                     editor.push(
                         "patches",
-                        &Item::patch(slot.file.as_str(), slot.chart.as_deref(), slot.strip),
+                        &Item::patch(entry.file.as_str(), entry.chart.as_deref(), entry.strip),
                     )
                 })?;
             }
@@ -138,19 +138,19 @@ impl Proposal {
         };
         let inputs = Inputs {
             lock: None,
-            records: Vec::new(),
+            last_written: Vec::new(),
             ..Inputs::with_manifest(snapshot, manifest, Conflicted::Reconcile)?
         };
         Ok((
             bytes,
-            Survey::new(
+            Comparison::new(
                 cx,
                 snapshot,
                 inputs,
                 Policy {
                     choose: true,
                     narrow: false,
-                    ..Policy::verifying(cx.reach())
+                    ..Policy::verifying(cx.fetch_mode())
                 },
             )?,
         ))
@@ -177,13 +177,13 @@ impl Proposal {
             .charts
             .iter()
             .find(|chart| Some(&chart.layout.dest) == local(folder).as_ref())
-            .map(|chart| chart.origin.name.clone());
+            .map(|chart| chart.request.name.clone());
         let add = |base: &Proposal, chart: Option<String>, strip: Option<usize>| Proposal {
             patches: base
                 .patches
                 .iter()
                 .cloned()
-                .chain([Slot {
+                .chain([SeriesEntry {
                     file: file.clone(),
                     chart,
                     strip,
@@ -222,17 +222,17 @@ fn write(
     proposal: &mut Proposal,
     options: Options,
     imported: &mut Imported,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<()> {
-    let hold = if options.dry_run {
-        Hold::for_reading(package)?
+    let guard = if options.dry_run {
+        PackageGuard::for_reading(package)?
     } else {
-        Hold::for_writing(package)?
+        PackageGuard::for_writing(package)?
     };
     let snapshot = Snapshot::new(package, At::Disk)?;
     // There is no manifest yet for a line number to point into.
-    let survey = |proposal: &Proposal| {
-        proposal.survey(cx, &snapshot).map_err(|error| {
+    let comparison = |proposal: &Proposal| {
+        proposal.comparison(cx, &snapshot).map_err(|error| {
             if error.finding().path() == Some(MANIFEST) {
                 error.without_line()
             } else {
@@ -240,19 +240,19 @@ fn write(
             }
         })
     };
-    survey(proposal)?;
+    comparison(proposal)?;
     for (place, step) in &draft.patches {
         let mut first_error = None;
         let mut ways = proposal.with_patch(package, place, step).into_iter();
         match ways.find(|way| {
-            survey(way)
+            comparison(way)
                 .map_err(|error| _ = first_error.get_or_insert(error))
                 .is_ok()
         }) {
             Some(way) => *proposal = way,
             None => {
                 proposal.untranslated.push(place.clone());
-                log.notes.push(format!(
+                diagnostics.notes.push(format!(
                     "a patch was left out of the series: {}",
                     first_error.map_or("it lies outside the package".into(), |error: Error| error
                         .to_string())
@@ -260,26 +260,26 @@ fn write(
             }
         }
     }
-    let plain = survey(proposal)?;
+    let plain = comparison(proposal)?;
     proposal.ignore = foreign_items(&plain.1)?;
-    let (manifest, survey) = if proposal.ignore.is_empty() {
+    let (manifest, comparison) = if proposal.ignore.is_empty() {
         plain
     } else {
-        survey(proposal)?
+        comparison(proposal)?
     };
-    log.verified = Some(survey.verified());
+    diagnostics.verified = Some(comparison.verified());
 
-    let (causes, drift) = (survey.causes(cx.reach()), survey.drift());
+    let (causes, drift) = (comparison.causes(cx.fetch_mode()), comparison.drift());
     let unchanged = Revision {
-        series: survey.inputs.series.clone(),
+        series: comparison.inputs.series.clone(),
         manifest: None,
-        tree: survey.expected().clone(),
+        tree: comparison.expected().clone(),
         write: BTreeSet::new(),
     };
     let captures = options.capture && !drift.is_empty();
     let mut revision = if captures {
         patch::append(
-            &survey,
+            &comparison,
             Editor::new(&manifest, snapshot.limits())?,
             "captured",
             Some(CAPTURED),
@@ -290,25 +290,25 @@ fn write(
     };
     revision
         .manifest
-        .get_or_insert((manifest, survey.inputs.manifest.clone()));
-    let mut plan = survey.plan_revision(&revision, &causes)?;
+        .get_or_insert((manifest, comparison.inputs.manifest.clone()));
+    let mut plan = comparison.plan_revision(&revision, &causes)?;
     helmignore::plan(&mut plan, &snapshot)?;
-    imported.written = write::commit(package, &hold, &plan, options.dry_run)?;
+    imported.written = write::commit(package, &guard, &plan, options.dry_run)?;
 
-    log.findings = survey.verdict()?;
-    log.findings.retain(|finding| {
+    diagnostics.findings = comparison.verdict()?;
+    diagnostics.findings.retain(|finding| {
         let is_deleted = finding
             .path()
-            .is_some_and(|path| drift.contains(path) && !survey.current.contains_key(path));
+            .is_some_and(|path| drift.contains(path) && !comparison.actual.contains_key(path));
         finding.code != Code::Unlocked
             && !(captures && (is_deleted || diff::DRIFT.contains(&finding.code)))
     });
     imported.result = if captures {
-        Verdict::Captured
+        ImportResult::Captured
     } else if drift.is_empty() {
-        Verdict::Clean
+        ImportResult::Clean
     } else {
-        Verdict::Drifted
+        ImportResult::Drifted
     };
     imported.drifted = drift.iter().map(|path| package.shown(path)).collect();
     imported.ignored = proposal
@@ -325,25 +325,29 @@ fn write(
             previous: None,
         }
     };
-    imported.charts = survey.charts.iter().map(version).collect();
+    imported.charts = comparison.charts.iter().map(version).collect();
     Ok(())
 }
 
 /// The package's own things that lie among the vendored ones: other subcharts, and the neighbours of
 /// files that a recipe moved into a folder.
-fn foreign_items(survey: &Survey<'_>) -> Result<Vec<String>> {
-    let unmanaged = check::unmanaged(survey.snapshot, &survey.inputs, &survey.inputs.all_dests())?;
+fn foreign_items(comparison: &Comparison<'_>) -> Result<Vec<String>> {
+    let unmanaged = check::unmanaged(
+        comparison.snapshot,
+        &comparison.inputs,
+        &comparison.inputs.all_dests(),
+    )?;
     let mut items: BTreeSet<String> = unmanaged
         .into_iter()
         .filter_map(|finding| finding.path)
         .collect();
     let is_shared = |chart: &&Chart| {
-        !survey
+        !comparison
             .expected()
             .contains_key(format!("{}/Chart.yaml", chart.layout.dest).as_str())
             && (!chart.layout.only.is_empty() || chart.layout.dest.as_str() == "charts")
     };
-    for dest in survey
+    for dest in comparison
         .inputs
         .manifest
         .charts
@@ -351,15 +355,15 @@ fn foreign_items(survey: &Survey<'_>) -> Result<Vec<String>> {
         .filter(is_shared)
         .map(|chart| &chart.layout.dest)
     {
-        let children = survey.current.keys().filter_map(|path| {
+        let children = comparison.actual.keys().filter_map(|path| {
             Some(format!(
                 "{dest}/{}",
                 path.below(dest)?.as_str().split('/').next()?
             ))
         });
         items.extend(children.filter(|child| {
-            !survey.expected().contains_key(child.as_str())
-                && tree::inside(survey.expected(), child).next().is_none()
+            !comparison.expected().contains_key(child.as_str())
+                && tree::inside(comparison.expected(), child).next().is_none()
         }));
     }
     Ok(items.into_iter().collect())

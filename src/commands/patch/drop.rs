@@ -4,10 +4,10 @@ use super::{Edited, Revision, revise, unlist};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::path::TreePath;
-use crate::base::{text, tree};
+use crate::base::{tree, wording};
 use crate::effects::workspace::Package;
 use crate::engine::drift::Cause;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 use crate::model::series::rebase::{self, Collision};
 
 pub(crate) fn drop_patch(
@@ -15,81 +15,87 @@ pub(crate) fn drop_patch(
     package: &Package,
     name: &str,
     force: bool,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Edited> {
-    revise(cx, package, log, |survey, causes, log| {
-        let (old, build) = (&survey.inputs.series, &survey.build);
-        let dropped = survey.inputs.patch_called(package, name)?;
-        let depends = |later: usize, path: &TreePath| {
-            let later = &old[later].slot.file;
-            let hint = format!(
-                "drop that first with `chartpatch patch drop {}`; or undo the change by hand and run `chartpatch patch new NAME`",
-                text::shell_word(later.name())
-            );
-            Error::new(
-                Code::Conflict,
-                format!("{later} depends on this patch, in `{path}`"),
-                hint,
-            )
-            .at(&old[dropped].slot.file)
-        };
-        let trees = rebase::without(build, dropped)
-            .map_err(|Collision { patch, path }| depends(patch, &path))?;
-        let mut series = old[..dropped].to_vec();
-        for later in dropped + 1..old.len() {
-            let paths = build.stages[later].paths();
-            match paths
-                .iter()
-                .find(|path| trees[later - 1].get(**path) != build.before(later).get(**path))
-            {
-                Some(path) if trees[later] == trees[later - 1] => return Err(depends(later, path)),
-                Some(_) => series.push(survey.remade(later, &trees)?),
-                None => series.push(old[later].clone()),
+    revise(
+        cx,
+        package,
+        diagnostics,
+        |comparison, causes, diagnostics| {
+            let (old, build) = (&comparison.inputs.series, &comparison.build);
+            let dropped = comparison.inputs.patch_called(package, name)?;
+            let depends = |later: usize, path: &TreePath| {
+                let later = &old[later].entry.file;
+                let hint = format!(
+                    "drop that first with `chartpatch patch drop {}`; or undo the change by hand and run `chartpatch patch new NAME`",
+                    wording::shell_word(later.name())
+                );
+                Error::new(
+                    Code::Conflict,
+                    format!("{later} depends on this patch, in `{path}`"),
+                    hint,
+                )
+                .at(&old[dropped].entry.file)
+            };
+            let trees = rebase::without(build, dropped)
+                .map_err(|Collision { patch, path }| depends(patch, &path))?;
+            let mut series = old[..dropped].to_vec();
+            for later in dropped + 1..old.len() {
+                let paths = build.stages[later].paths();
+                match paths
+                    .iter()
+                    .find(|path| trees[later - 1].get(**path) != build.before(later).get(**path))
+                {
+                    Some(path) if trees[later] == trees[later - 1] => {
+                        return Err(depends(later, path));
+                    }
+                    Some(_) => series.push(comparison.remade(later, &trees)?),
+                    None => series.push(old[later].clone()),
+                }
             }
-        }
 
-        let tree = trees[trees.len() - 1].clone();
-        let mut write = tree::differing(build.tree(), &tree);
-        write.retain(|path| tree.get(path) != survey.current.get(path));
-        if let Some(dest) = survey
-            .absent_dests()
-            .into_iter()
-            .find(|dest| write.iter().any(|path| path.is_within(dest)))
-        {
-            return Err(Error::new(
-                Code::Missing,
-                "this dest is missing",
-                "bring it back with `git restore`, or with `chartpatch update`",
-            )
-            .at(dest));
-        }
-        let hint =
-            "record it first with `chartpatch patch new NAME`, or discard it by adding `--force`";
-        let endangered = write.iter().filter(|path| {
-            !force
-                && (causes
-                    .get(*path)
-                    .is_some_and(|cause| *cause != Cause::Behind)
-                    || !survey.in_focus(path)
-                        && survey.current.get(*path) != build.tree().get(*path))
-        });
-        log.refuse(
-            endangered
-                .map(|path| {
-                    survey
-                        .describe_edit(&survey.current, path, Code::HandEdit, "")
-                        .advise(hint)
-                })
-                .collect(),
-        )?;
+            let tree = trees[trees.len() - 1].clone();
+            let mut write = tree::differing(build.tree(), &tree);
+            write.retain(|path| tree.get(path) != comparison.actual.get(path));
+            if let Some(dest) = comparison
+                .absent_dests()
+                .into_iter()
+                .find(|dest| write.iter().any(|path| path.is_within(dest)))
+            {
+                return Err(Error::new(
+                    Code::Missing,
+                    "this dest is missing",
+                    "bring it back with `git restore`, or with `chartpatch update`",
+                )
+                .at(dest));
+            }
+            let hint = "record it first with `chartpatch patch new NAME`, or discard it by adding `--force`";
+            let endangered = write.iter().filter(|path| {
+                !force
+                    && (causes
+                        .get(*path)
+                        .is_some_and(|cause| *cause != Cause::OutOfDate)
+                        || !comparison.in_focus(path)
+                            && comparison.actual.get(*path) != build.tree().get(*path))
+            });
+            diagnostics.refuse(
+                endangered
+                    .map(|path| {
+                        comparison
+                            .describe_edit(&comparison.actual, path, Code::HandEdit, "")
+                            .with_hint(hint)
+                    })
+                    .collect(),
+            )?;
 
-        let mut editor = survey.inputs.editor(survey.snapshot)?;
-        unlist(&mut editor, old, &series)?;
-        Ok(Revision {
-            series,
-            manifest: Some(editor.finish()?),
-            tree,
-            write,
-        })
-    })
+            let mut editor = comparison.inputs.editor(comparison.snapshot)?;
+            unlist(&mut editor, old, &series)?;
+            Ok(Revision {
+                series,
+                manifest: Some(editor.finish()?),
+                tree,
+                write,
+            })
+        },
+    )
 }

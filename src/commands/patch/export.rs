@@ -10,7 +10,7 @@ use crate::base::{text, tree};
 use crate::commands::check;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 use crate::model::layout;
 use crate::model::patch::{self, About, Style};
 use crate::model::series::rebase::{self, Collision};
@@ -27,34 +27,35 @@ pub(crate) fn export(
     package: &Package,
     name: &str,
     prefix: Option<&str>,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Exported> {
-    let _hold = check::hold_still(package, &At::Disk)?;
+    let _guard = check::hold_still(package, &At::Disk)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
-    let survey = super::survey(cx, &snapshot, log)?;
+    let comparison = super::comparison(cx, &snapshot, diagnostics)?;
     let (series, charts, base) = (
-        &survey.inputs.series,
-        &survey.inputs.manifest.charts,
-        &survey.build.base,
+        &comparison.inputs.series,
+        &comparison.inputs.manifest.charts,
+        &comparison.build.base,
     );
-    let index = survey.inputs.patch_called(package, name)?;
-    let file = &series[index].slot.file;
-    let patched = rebase::alone(&survey.build, index).map_err(|Collision { patch, path }| {
-        let message = format!(
-            "this patch depends on {}, in `{path}`, so it does not fit pristine upstream",
-            series[patch].slot.file
-        );
-        Error::new(
-            Code::Conflict,
-            message,
-            "send that patch upstream first, or merge the two",
-        )
-        .at(file)
-    })?;
+    let index = comparison.inputs.patch_called(package, name)?;
+    let file = &series[index].entry.file;
+    let patched =
+        rebase::alone(&comparison.build, index).map_err(|Collision { patch, path }| {
+            let message = format!(
+                "this patch depends on {}, in `{path}`, so it does not fit pristine upstream",
+                series[patch].entry.file
+            );
+            Error::new(
+                Code::Conflict,
+                message,
+                "send that patch upstream first, or merge the two",
+            )
+            .at(file)
+        })?;
 
     let changed: Vec<_> = tree::differing(base, &patched)
         .into_iter()
-        .filter(|path| survey.in_focus(path))
+        .filter(|path| comparison.in_focus(path))
         .collect();
     let owner = |path: &TreePath| {
         charts.iter().find(|chart| {
@@ -72,7 +73,7 @@ pub(crate) fn export(
     }
     if owners
         .iter()
-        .any(|chart| !chart.origin.moves_with(&owners[0].origin))
+        .any(|chart| !chart.request.moves_with(&owners[0].request))
     {
         return Err(Error::invalid(
             "this patch changes the charts of several upstreams",
@@ -99,7 +100,7 @@ pub(crate) fn export(
         let upstream_name = || {
             TreePath::parse(path::name(
                 chart
-                    .origin
+                    .request
                     .filled_address()
                     .split('?')
                     .next()

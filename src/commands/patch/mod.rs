@@ -12,8 +12,7 @@ use serde::Serialize;
 
 pub(crate) use self::drop::drop_patch;
 pub(crate) use self::export::export;
-pub(crate) use self::new::append;
-pub(crate) use self::new::{NewPatch, new_patch};
+pub(crate) use self::new::{NewPatch, append, new_patch};
 pub(crate) use self::refresh::refresh;
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
@@ -21,17 +20,17 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::commands::upgrade;
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::transaction::{Hold, Plan};
+use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::drift::{Cause, Causes};
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Policy;
-use crate::engine::{Context, Log, Written, write};
+use crate::engine::{Context, Diagnostics, Written, write};
 use crate::model::manifest::edit::Editor;
 use crate::model::manifest::{MANIFEST, Manifest};
 use crate::model::series::build::Build;
-use crate::model::series::{Member, carry};
+use crate::model::series::{SeriesPatch, carry};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Edited {
@@ -43,7 +42,7 @@ pub(crate) struct Edited {
 
 /// What a command wants the package to become.
 pub(crate) struct Revision {
-    pub(crate) series: Vec<Member>,
+    pub(crate) series: Vec<SeriesPatch>,
     /// The manifest's new text, if it changes.
     pub(crate) manifest: Option<(Vec<u8>, Manifest)>,
     /// What the series has to give.
@@ -52,7 +51,11 @@ pub(crate) struct Revision {
     pub(crate) write: BTreeSet<TreePath>,
 }
 
-fn survey<'a>(cx: &'a Context, snapshot: &'a Snapshot<'a>, log: &mut Log) -> Result<Survey<'a>> {
+fn comparison<'a>(
+    cx: &'a Context,
+    snapshot: &'a Snapshot<'a>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Comparison<'a>> {
     let inputs = Inputs::load(snapshot, Conflicted::Reconcile)?;
     let is_bumped = inputs
         .manifest
@@ -61,53 +64,53 @@ fn survey<'a>(cx: &'a Context, snapshot: &'a Snapshot<'a>, log: &mut Log) -> Res
         .any(|chart| inputs.is_pending(chart));
     let policy = Policy {
         choose: inputs.lock.is_some(),
-        ..Policy::lenient(cx.reach())
+        ..Policy::lenient(cx.fetch_mode())
     };
-    let survey = Survey::new(cx, snapshot, inputs, policy).map_err(|error| match error.code() {
+    let comparison = Comparison::new(cx, snapshot, inputs, policy).map_err(|error| match error.code() {
         Code::LockStale => {
-            error.advise("set `version` to the one that is vendored, or run `chartpatch update` first")
+            error.with_hint("set `version` to the one that is vendored, or run `chartpatch update` first")
         }
-        Code::PatchFailed if is_bumped => error.advise("put `version` back to the locked one, record the edit, then run `chartpatch upgrade --to VERSION`"),
+        Code::PatchFailed if is_bumped => error.with_hint("put `version` back to the locked one, record the edit, then run `chartpatch upgrade --to VERSION`"),
  _ => error,
     })?;
-    log.verified = Some(survey.verified());
-    survey.require_content([])?;
-    Ok(survey)
+    diagnostics.verified = Some(comparison.verified());
+    comparison.require_content([])?;
+    Ok(comparison)
 }
 
 /// Runs a command that revises the series, from taking the package to writing it.
 fn revise(
     cx: &Context,
     package: &Package,
-    log: &mut Log,
-    decide: impl FnOnce(&Survey<'_>, &Causes, &mut Log) -> Result<Revision>,
+    diagnostics: &mut Diagnostics,
+    decide: impl FnOnce(&Comparison<'_>, &Causes, &mut Diagnostics) -> Result<Revision>,
 ) -> Result<Edited> {
-    let hold = Hold::for_writing(package)?;
-    upgrade::require_none(package, &hold)?;
+    let guard = PackageGuard::for_writing(package)?;
+    upgrade::require_no_upgrade(package, &guard)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
-    let survey = survey(cx, &snapshot, log)?;
-    let causes = survey.causes(cx.reach());
-    let revision = decide(&survey, &causes, log)?;
-    let recorded = tree::differing(survey.expected(), &revision.tree)
+    let comparison = comparison(cx, &snapshot, diagnostics)?;
+    let causes = comparison.causes(cx.fetch_mode());
+    let revision = decide(&comparison, &causes, diagnostics)?;
+    let recorded = tree::differing(comparison.expected(), &revision.tree)
         .into_iter()
         .filter(|path| !revision.write.contains(path) && causes.contains_key(path));
     let recorded = recorded.map(|path| package.shown(path)).collect();
     let written = write::commit(
         package,
-        &hold,
-        &survey.plan_revision(&revision, &causes)?,
+        &guard,
+        &comparison.plan_revision(&revision, &causes)?,
         false,
     )?;
     let saved = revision.series.iter().filter(|member| {
         written
             .changes
             .iter()
-            .any(|change| change.path == package.shown(&member.slot.file))
+            .any(|change| change.path == package.shown(&member.entry.file))
     });
     let spoiled = snapshot
         .untrackable_inputs(&[], &saved.cloned().collect::<Vec<_>>())
         .unwrap_or_default();
-    log.notes.extend(spoiled.iter().map(|finding| {
+    diagnostics.notes.extend(spoiled.iter().map(|finding| {
         format!(
             "{}: {}; {}",
             finding.path().unwrap_or_default(),
@@ -118,7 +121,7 @@ fn revise(
     Ok(Edited { recorded, written })
 }
 
-impl Survey<'_> {
+impl Comparison<'_> {
     pub(crate) fn plan_revision(&self, revision: &Revision, causes: &Causes) -> Result<Plan> {
         let (inputs, mut plan) = (&self.inputs, Plan::default());
         let manifest = revision
@@ -137,7 +140,7 @@ impl Survey<'_> {
         write::plan_files(
             &mut plan,
             self.snapshot.package,
-            &self.tracked.raw,
+            &self.vendored.on_disk,
             build.tree(),
             &revision.write,
         )?;
@@ -153,30 +156,30 @@ impl Survey<'_> {
         );
         // The pins are for `update` and `upgrade` to move. What is behind them, or behind a patch, stays so.
         let still_differs = |path: &TreePath| {
-            !revision.write.contains(path) && build.tree().get(path) != self.current.get(path)
+            !revision.write.contains(path) && build.tree().get(path) != self.actual.get(path)
         };
         let waiting = causes
             .iter()
             .filter(|(path, cause)| **cause != Cause::HandEdit && still_differs(path))
             .map(|(path, _)| path);
-        let unseen = tree::differing(build.tree(), &self.current)
+        let unseen = tree::differing(build.tree(), &self.actual)
             .into_iter()
             .filter(|path| !self.in_focus(path))
             .collect::<Vec<_>>();
         let charts = inputs
             .lock
             .as_ref()
-            .filter(|_| inputs.records.len() == 1)
+            .filter(|_| inputs.last_written.len() == 1)
             .map_or_else(|| self.lock_entries(), |lock| lock.charts.clone());
         let mut record = self.record(build.tree(), waiting.chain(&unseen));
         for (path, _) in causes
             .iter()
-            .filter(|(path, cause)| **cause == Cause::Behind && still_differs(path))
+            .filter(|(path, cause)| **cause == Cause::OutOfDate && still_differs(path))
         {
             tree::set(
                 &mut record,
                 path,
-                self.current.get(path).map(|file| file.stamp()),
+                self.actual.get(path).map(|file| file.hash()),
             );
         }
         write::plan_lock(
@@ -195,11 +198,11 @@ impl Survey<'_> {
         causes: &Causes,
         wanted: impl Fn(&TreePath) -> bool,
         force: bool,
-        log: &mut Log,
+        diagnostics: &mut Diagnostics,
     ) -> Result<BTreeSet<TreePath>> {
         let edits = || {
             causes.iter().filter(|(path, cause)| {
-                **cause != Cause::Behind && self.inputs.manifest.manages(path) && wanted(path)
+                **cause != Cause::OutOfDate && self.inputs.manifest.manages(path) && wanted(path)
             })
         };
         if let Some(dest) = self
@@ -218,9 +221,9 @@ impl Survey<'_> {
         }
         let refusal = |(path, _)| {
             let message = "this file was edited by hand, but is also behind a change to the patches or the manifest, which recording it would undo";
-            Finding::new(Code::HandEdit, message).at(path).advise("take that change back, record the edit, then make the change again; or pass `--force` to record the file as it is")
+            Finding::new(Code::HandEdit, message).at(path).with_hint("take that change back, record the edit, then make the change again; or pass `--force` to record the file as it is")
         };
-        log.refuse(
+        diagnostics.refuse(
             edits()
                 .filter(|(_, cause)| **cause == Cause::Both && !force)
                 .map(refusal)
@@ -235,12 +238,12 @@ impl Survey<'_> {
         let mut tree = self.expected().clone();
         paths
             .iter()
-            .for_each(|path| tree::set(&mut tree, path, self.current.get(path).cloned()));
+            .for_each(|path| tree::set(&mut tree, path, self.actual.get(path).cloned()));
         tree
     }
 
     /// Patch number `index`, made to lead from the tree before it in `trees` to the one after.
-    fn remade(&self, index: usize, trees: &[Tree]) -> Result<Member> {
+    fn remade(&self, index: usize, trees: &[Tree]) -> Result<SeriesPatch> {
         let (member, before) = (
             &self.inputs.series[index],
             index
@@ -260,11 +263,15 @@ impl Survey<'_> {
 }
 
 /// Takes the items that only deleted patches answered to off the manifest's `patches` list.
-pub(crate) fn unlist(editor: &mut Editor<'_>, old: &[Member], kept: &[Member]) -> Result<()> {
-    let rules = |series: &[Member]| {
+pub(crate) fn unlist(
+    editor: &mut Editor<'_>,
+    old: &[SeriesPatch],
+    kept: &[SeriesPatch],
+) -> Result<()> {
+    let rules = |series: &[SeriesPatch]| {
         series
             .iter()
-            .filter_map(|member| member.slot.rule)
+            .filter_map(|member| member.entry.rule)
             .collect::<BTreeSet<_>>()
     };
     rules(old)
@@ -288,7 +295,7 @@ impl Inputs {
         let by_path = package.locate(std::path::Path::new(name)).and_then(|path| {
             self.series
                 .iter()
-                .position(|member| member.slot.file.as_str() == path)
+                .position(|member| member.entry.file.as_str() == path)
         });
         by_path.map_or_else(|| crate::model::series::find(&self.series, name), Ok)
     }

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use super::{Edited, Revision, revise};
 use crate::base::error::{Error, Result};
 use crate::base::path::{self, TreePath};
-use crate::base::text;
+use crate::base::wording;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
-use crate::engine::{Context, Log};
+use crate::engine::comparison::Comparison;
+use crate::engine::{Context, Diagnostics};
 use crate::model::manifest::edit::{Editor, Item};
 use crate::model::patch::{self, Style};
-use crate::model::series::{self, FOLDER, Member, Slot};
+use crate::model::series::{self, FOLDER, SeriesEntry, SeriesPatch};
 
 pub(crate) struct NewPatch<'a> {
     pub(crate) name: &'a str,
@@ -25,10 +25,10 @@ pub(crate) struct NewPatch<'a> {
 pub(crate) fn new_patch(
     cx: &Context,
     package: &Package,
-    request: &NewPatch<'_>,
-    log: &mut Log,
+    options: &NewPatch<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Edited> {
-    let name = request.name;
+    let name = options.name;
     if name.starts_with(['.', '-'])
         || name.trim() != name
         || name.contains(|c: char| c.is_control() || "/\\*?[]{}:<>|\"".contains(c))
@@ -39,67 +39,72 @@ pub(crate) fn new_patch(
             "choose a name such as `fix-probes`; the patch goes into patches/",
         ));
     }
-    revise(cx, package, log, |survey, causes, log| {
-        let named: Vec<_> = request
-            .files
-            .iter()
-            .map(|file| (file, package.locate(file)))
-            .collect();
-        let is_named = |path: &TreePath| {
-            named.is_empty()
-                || named.iter().any(|(_, place)| {
-                    place
-                        .as_ref()
-                        .is_some_and(|place| path::is_within(path.as_str(), place))
-                })
-        };
-        let edits = survey.edits(causes, is_named, request.force, log)?;
-        let idle = named.iter().find(|(_, place)| {
-            place.as_ref().is_none_or(|place| {
-                !edits
-                    .iter()
-                    .any(|path| path::is_within(path.as_str(), place))
-            })
-        });
-        if edits.is_empty() || idle.is_some() {
-            let place = idle
-                .map(|(file, _)| format!(" in `{}`", file.display()))
-                .unwrap_or_default();
-            let hint = match causes
-                .keys()
-                .any(|path| is_named(path) && !edits.contains(path))
-            {
-                true => {
-                    "what differs is only behind a change to the patches or the manifest; run `chartpatch update`"
-                }
-                false => {
-                    "edit the vendored files first; files that git or the manifest ignores do not count"
-                }
+    revise(
+        cx,
+        package,
+        diagnostics,
+        |comparison, causes, diagnostics| {
+            let named: Vec<_> = options
+                .files
+                .iter()
+                .map(|file| (file, package.locate(file)))
+                .collect();
+            let is_named = |path: &TreePath| {
+                named.is_empty()
+                    || named.iter().any(|(_, place)| {
+                        place
+                            .as_ref()
+                            .is_some_and(|place| path::is_within(path.as_str(), place))
+                    })
             };
-            return Err(Error::invalid(
-                format!("there is no hand edit to record{place}"),
-                hint,
-            ));
-        }
-        append(
-            survey,
-            survey.inputs.editor(survey.snapshot)?,
-            name,
-            request.message,
-            &edits,
-        )
-    })
+            let edits = comparison.edits(causes, is_named, options.force, diagnostics)?;
+            let idle = named.iter().find(|(_, place)| {
+                place.as_ref().is_none_or(|place| {
+                    !edits
+                        .iter()
+                        .any(|path| path::is_within(path.as_str(), place))
+                })
+            });
+            if edits.is_empty() || idle.is_some() {
+                let place = idle
+                    .map(|(file, _)| format!(" in `{}`", file.display()))
+                    .unwrap_or_default();
+                let hint = match causes
+                    .keys()
+                    .any(|path| is_named(path) && !edits.contains(path))
+                {
+                    true => {
+                        "what differs is only behind a change to the patches or the manifest; run `chartpatch update`"
+                    }
+                    false => {
+                        "edit the vendored files first; files that git or the manifest ignores do not count"
+                    }
+                };
+                return Err(Error::invalid(
+                    format!("there is no hand edit to record{place}"),
+                    hint,
+                ));
+            }
+            append(
+                comparison,
+                comparison.inputs.editor(comparison.snapshot)?,
+                name,
+                options.message,
+                &edits,
+            )
+        },
+    )
 }
 
 /// The package with one more patch, which records the tracked files at `edits`.
 pub(crate) fn append(
-    survey: &Survey<'_>,
+    comparison: &Comparison<'_>,
     mut editor: Editor<'_>,
     name: &str,
     message: Option<&str>,
     edits: &BTreeSet<TreePath>,
 ) -> Result<Revision> {
-    let (inputs, tree) = (&survey.inputs, survey.with_edits(edits));
+    let (inputs, tree) = (&comparison.inputs, comparison.with_edits(edits));
     let file = file_for(name, &inputs.series, &inputs.patch_files)?;
     let header = message
         .map(str::trim)
@@ -108,7 +113,7 @@ pub(crate) fn append(
         .unwrap_or_default();
     let bytes = [
         header.into_bytes(),
-        patch::diff(survey.expected(), &tree, &Style::git("", None)),
+        patch::diff(comparison.expected(), &tree, &Style::git("", None)),
     ]
     .concat();
 
@@ -118,43 +123,43 @@ pub(crate) fn append(
         .last()
         .is_some_and(|last| last.file == file && last.chart.is_none() && last.strip.is_none());
     let parse = |strip: Option<usize>| {
-        Member::parse(
-            Slot {
+        SeriesPatch::parse(
+            SeriesEntry {
                 file: file.clone(),
                 chart: None,
                 strip,
                 rule: None,
             },
             bytes.clone(),
-            survey.snapshot.limits(),
+            comparison.snapshot.limits(),
         )
         .map_err(|error| {
             error
                 .without_line()
-                .advise("if the message holds lines of a diff, take them out")
+                .with_hint("if the message holds lines of a diff, take them out")
         })
     };
     // A dest that repeats within a path can be misread, and then the manifest has to say how.
     let (member, dests) = (parse(None)?, inputs.manifest.dests());
-    let is_clear = patch::apply(&member.patch, &member.scope(&dests), survey.expected())
+    let is_clear = patch::apply(&member.patch, &member.scope(&dests), comparison.expected())
         .is_ok_and(|applied| applied.tree == tree);
     let member = if is_clear { member } else { parse(Some(1))? };
     let mut manifest = None;
     if !falls_in_place || !is_clear {
-        for slot in inputs
+        for entry in inputs
             .series
             .iter()
-            .map(|member| &member.slot)
+            .map(|member| &member.entry)
             .filter(|_| inputs.manifest.patches.is_none())
         {
             editor.push(
                 "patches",
-                &Item::patch(slot.file.as_str(), slot.chart.as_deref(), None),
+                &Item::patch(entry.file.as_str(), entry.chart.as_deref(), None),
             )?;
         }
         editor.push(
             "patches",
-            &Item::patch(file.as_str(), None, member.slot.strip),
+            &Item::patch(file.as_str(), None, member.entry.strip),
         )?;
         manifest = Some(editor.finish()?);
     }
@@ -179,7 +184,7 @@ fn numbering(name: &str) -> Option<(&str, char)> {
     ))
 }
 
-fn file_for(name: &str, series: &[Member], existing: &BTreeSet<TreePath>) -> Result<TreePath> {
+fn file_for(name: &str, series: &[SeriesPatch], existing: &BTreeSet<TreePath>) -> Result<TreePath> {
     let name = if series::has_patch_extension(name) {
         name.to_owned()
     } else {
@@ -187,7 +192,7 @@ fn file_for(name: &str, series: &[Member], existing: &BTreeSet<TreePath>) -> Res
     };
     let numbered: Vec<_> = series
         .iter()
-        .filter_map(|member| numbering(member.slot.file.name()))
+        .filter_map(|member| numbering(member.entry.file.name()))
         .collect();
     let next = numbered
         .iter()
@@ -217,7 +222,7 @@ fn file_for(name: &str, series: &[Member], existing: &BTreeSet<TreePath>) -> Res
     if let Some(taken) = existing.iter().find(is_taken) {
         let hint = format!(
             "choose another name, or fold the edits into it with `chartpatch patch refresh {}`",
-            text::shell_word(taken.name())
+            wording::shell_word(taken.name())
         );
         return Err(Error::invalid("a patch of that name exists", hint).at(taken));
     }

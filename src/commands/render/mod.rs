@@ -13,18 +13,18 @@ use crate::base::finding::{Code, Finding};
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Mode, Tree};
-use crate::base::{text, yaml};
+use crate::base::{text, wording, yaml};
 use crate::commands::check;
+use crate::effects::helm::HelmSandbox;
 pub(crate) use crate::effects::helm::Values;
-use crate::effects::helm::Workbench;
 use crate::effects::parallel;
-use crate::effects::snapshot::{At, Kind, Snapshot};
+use crate::effects::snapshot::{At, EntryKind, Snapshot};
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::drift::Cause;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::Policy;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Rendering {
@@ -57,20 +57,22 @@ pub(crate) fn render(
             )
         })
         .transpose()?;
-    Ok(
-        cx.each(&cx.packages(paths, &At::Disk)?, strict, |package, log| {
-            let _hold = check::hold_still(package, &At::Disk)?;
+    Ok(cx.each(
+        &cx.packages(paths, &At::Disk)?,
+        strict,
+        |package, diagnostics| {
+            let _guard = check::hold_still(package, &At::Disk)?;
             let snapshot = Snapshot::new(package, At::Disk)?;
-            let survey = Survey::new(
+            let comparison = Comparison::new(
                 cx,
                 &snapshot,
                 Inputs::load(&snapshot, Conflicted::Refuse)?,
-                Policy::lenient(cx.reach()),
+                Policy::lenient(cx.fetch_mode()),
             )?;
-            log.verified = Some(survey.verified());
-            survey.render(base.as_ref(), values, log)
-        }),
-    )
+            diagnostics.verified = Some(comparison.verified());
+            comparison.render(base.as_ref(), values, diagnostics)
+        },
+    ))
 }
 
 pub(crate) fn check_values(values: &Values) -> Result<()> {
@@ -107,7 +109,7 @@ fn gather(
             .at(path));
         }
         let there = Package {
-            dir: if kind == Some(Kind::Folder) {
+            dir: if kind == Some(EntryKind::Folder) {
                 target.clone()
             } else {
                 path::parent(&target).to_owned()
@@ -116,7 +118,7 @@ fn gather(
         };
         let linked = gather(
             &Snapshot::new(&there, snapshot.at.clone())?,
-            if kind == Some(Kind::Folder) {
+            if kind == Some(EntryKind::Folder) {
                 ""
             } else {
                 path::name(&target)
@@ -126,7 +128,7 @@ fn gather(
         )?;
         files.extend(linked.into_iter().map(|(inner, file)| {
             (
-                if kind == Some(Kind::Folder) {
+                if kind == Some(EntryKind::Folder) {
                     path.join(&inner)
                 } else {
                     path.clone()
@@ -152,7 +154,7 @@ fn chart_folders(files: &Tree, limits: &crate::base::limits::Limits) -> Vec<Stri
         .collect()
 }
 
-impl Survey<'_> {
+impl Comparison<'_> {
     /// The package's own files in `snapshot`, and with `vendored` those in the dests too.
     fn own_files(&self, snapshot: &Snapshot<'_>, vendored: bool) -> Result<Tree> {
         let (manifest, package) = (&self.inputs.manifest, snapshot.package);
@@ -171,7 +173,7 @@ impl Survey<'_> {
             });
             // Build output is no part of a chart, but packed dependencies are, and git often ignores them.
             let is_litter = |(repo, index): &(&crate::effects::git::Repo, _)| {
-                let (rooted, index): (_, &std::sync::Arc<crate::effects::git::Files>) =
+                let (rooted, index): (_, &std::sync::Arc<crate::effects::git::GitFiles>) =
                     (package.rooted(file), index);
                 !file.contains('/')
                     && file != "charts"
@@ -203,25 +205,27 @@ impl Survey<'_> {
         &self,
         base: Option<&At>,
         values: &Values,
-        log: &mut Log,
+        diagnostics: &mut Diagnostics,
     ) -> Result<Rendering> {
         self.require_content(self.expected().keys())?;
         let (package, absent) = (self.snapshot.package, self.absent_dests());
         let is_edit = |(path, cause): &(TreePath, Cause)| {
-            *cause != Cause::Behind
+            *cause != Cause::OutOfDate
                 && self.inputs.manifest.manages(path)
                 && !absent.iter().any(|dest| path.is_within(dest))
         };
         let edits: BTreeSet<_> = self
-            .causes(self.cx.reach())
+            .causes(self.cx.fetch_mode())
             .into_iter()
             .filter(is_edit)
             .map(|(path, _)| path)
             .collect();
-        log.notes.extend(
-            (!edits.is_empty())
-                .then(|| format!("this includes hand edits to {}", text::some(&edits, 3))),
-        );
+        diagnostics.notes.extend((!edits.is_empty()).then(|| {
+            format!(
+                "this includes hand edits to {}",
+                wording::list_some(&edits, 3)
+            )
+        }));
         let safe = |vendored: Tree| {
             crate::model::series::build::Build::new(&self.inputs.manifest, vendored, &[])
                 .map(|build| build.base)
@@ -236,7 +240,7 @@ impl Survey<'_> {
             Some(at) => self.own_files(&Snapshot::new(package, at.clone())?, true)?,
             None => with_own(safe(self.build.base.clone())?),
         };
-        let benches = [Workbench::new(&before)?, Workbench::new(&after)?];
+        let benches = [HelmSandbox::new(&before)?, HelmSandbox::new(&after)?];
         let mut renders = Vec::new();
         let in_focus =
             |folder: &String| TreePath::parse(folder).map_or(true, |folder| self.in_focus(&folder));
@@ -245,10 +249,10 @@ impl Survey<'_> {
             .filter(in_focus)
         {
             let is_new = !before.contains_key(path::join(&folder, "Chart.yaml").as_str());
-            renders.extend(self.render_chart(&benches, &folder, is_new, values, log)?);
+            renders.extend(self.render_chart(&benches, &folder, is_new, values, diagnostics)?);
         }
-        log.notes.extend(
-            (renders.is_empty() && log.findings.is_empty())
+        diagnostics.notes.extend(
+            (renders.is_empty() && diagnostics.findings.is_empty())
                 .then(|| "there is no chart here that Helm can render".to_owned()),
         );
         Ok(Rendering { renders })
@@ -256,11 +260,11 @@ impl Survey<'_> {
 
     fn render_chart(
         &self,
-        benches: &[Workbench; 2],
+        benches: &[HelmSandbox; 2],
         folder: &str,
         is_new: bool,
         values: &Values,
-        log: &mut Log,
+        diagnostics: &mut Diagnostics,
     ) -> Result<Option<ChartRendering>> {
         let (settings, chart_file) = (&self.cx.settings, path::join(folder, "Chart.yaml"));
         let run = |side: &usize| match *side == 0 && is_new {
@@ -296,9 +300,10 @@ impl Survey<'_> {
                     "this chart rendered before the change, and no longer does",
                 )
                 .at(chart_file)
-                .because(before.hide_secrets(&said));
-                log.findings.push(
-                    finding.advise("mend the vendored file, then run `chartpatch patch refresh`"),
+                .with_cause(before.hide_secrets(&said));
+                diagnostics.findings.push(
+                    finding
+                        .with_hint("mend the vendored file, then run `chartpatch patch refresh`"),
                 );
                 return Ok(None);
             }
@@ -308,14 +313,14 @@ impl Survey<'_> {
                     "this chart does not render with these values, with or without the change",
                 )
                 .at(chart_file)
-                .because(said);
-                log.findings.push(finding.advise(
+                .with_cause(said);
+                diagnostics.findings.push(finding.with_hint(
                     "pass what it needs with `-f`, `--set`, `--kube-version` or `--api-versions`",
                 ));
                 return Ok(None);
             }
             (Err(said), Ok(after)) => {
-                log.notes.push(format!(
+                diagnostics.notes.push(format!(
                     "{} did not render before the change, so every object is new: {}",
                     self.snapshot.package.shown(folder),
                     after.hide_secrets(&said)
@@ -335,8 +340,8 @@ impl Survey<'_> {
                 format!("{object} {field} differs between identical runs{effect}"),
             )
             .at(&chart_file);
-            log.findings.push(
-                warning.advise("give it a fixed value, or patch the template that generates it"),
+            diagnostics.findings.push(
+                warning.with_hint("give it a fixed value, or patch the template that generates it"),
             );
         }
         let steadied = before

@@ -14,27 +14,27 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::outdated::{Outdated, outdated};
 pub(crate) use self::resume::{Choices, abort, resume};
-pub(crate) use self::state::require_none;
-use self::state::{Route, State, Stop};
-pub(crate) use self::target::Aim;
+pub(crate) use self::state::require_no_upgrade;
+use self::state::{PausedAt, PausedUpgrade, UpgradePlan};
+pub(crate) use self::target::UpgradeTo;
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::commands::patch;
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::transaction::{Hold, Plan};
+use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::inputs::{Conflicted, Inputs};
 use crate::engine::upstream::{self, Policy, Upstream};
-use crate::engine::{Context, Log, Written, write};
+use crate::engine::{Context, Diagnostics, Written, write};
 use crate::model::manifest::Manifest;
 use crate::model::manifest::edit::Editor;
-use crate::model::merge::{Clash, Conflict};
-use crate::model::series::Member;
+use crate::model::merge::{Conflict, ConflictKind};
+use crate::model::series::SeriesPatch;
 use crate::model::series::build::Build;
-use crate::model::series::carry::{Carried, Fate, Journey};
+use crate::model::series::carry::{Carried, Fate, SeriesMove};
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Upgraded {
@@ -63,20 +63,20 @@ pub(crate) struct PatchFate {
 pub(crate) fn upgrade(
     cx: &Context,
     package: &Package,
-    aim: Aim<'_>,
+    to: UpgradeTo<'_>,
     dry_run: bool,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
-    let hold = if dry_run {
-        Hold::for_reading(package)?
+    let guard = if dry_run {
+        PackageGuard::for_reading(package)?
     } else {
-        Hold::for_writing(package)?
+        PackageGuard::for_writing(package)?
     };
-    state::require_vacant(package, &hold)?;
+    state::require_vacant(package, &guard)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let inputs = Inputs::load(&snapshot, Conflicted::Reconcile)?;
     let old = as_locked(cx, &snapshot, &inputs)?;
-    let targets = target::choose(cx, &snapshot, &inputs, &old.charts, aim, log)?;
+    let targets = target::choose(cx, &snapshot, &inputs, &old.charts, to, diagnostics)?;
     if let Some(changed) = old
         .charts
         .iter()
@@ -84,7 +84,7 @@ pub(crate) fn upgrade(
         .filter(|(_, target)| target.is_none())
         .find_map(|(chart, _)| {
             chart
-                .trouble
+                .fetch_error
                 .clone()
                 .filter(|error| error.code() == Code::UpstreamChanged)
         })
@@ -100,43 +100,43 @@ pub(crate) fn upgrade(
             ..Upgraded::default()
         });
     }
-    log.refuse(old.endangered_edits()?)?;
+    diagnostics.refuse(old.endangered_edits()?)?;
     old.require_content(old.expected().keys())?;
 
     let mut editor = inputs.editor(&snapshot)?;
     target::rewrite(&mut editor, &inputs.manifest, &targets)?;
-    let (charts, moves) = arrivals(
+    let (charts, moves) = new_upstreams(
         &inputs.manifest,
         &old,
         targets
             .into_iter()
             .map(|target| target.map(|target| target.upstream)),
     );
-    let route = Route {
+    let upgrade = UpgradePlan {
         moves,
         manifest: editor.finish()?.0,
         charts: charts.iter().map(|chart| chart.locked.clone()).collect(),
         old_base: old.build.base.clone(),
         new_base: upstream::place(&charts),
-        original: old.tracked.raw.clone(),
+        original: old.vendored.on_disk.clone(),
         resolved: BTreeMap::new(),
     };
-    log.findings.extend(
+    diagnostics.findings.extend(
         charts
             .into_iter()
             .flat_map(|chart| chart.findings)
             .filter(|finding| finding.code == Code::LinkEmptied),
     );
-    Leg {
+    UpgradeRun {
         snapshot: &snapshot,
-        hold: &hold,
+        guard: &guard,
         inputs: &inputs,
-        raw: &old.tracked.raw,
-        current: &old.current,
+        on_disk: &old.vendored.on_disk,
+        actual: &old.actual,
         stored: &Tree::new(),
         dry_run,
     }
-    .travel(route, log)
+    .run(upgrade, diagnostics)
 }
 
 /// Surveys the package at the releases that its lock has, whatever the manifest asks for by now. A release
@@ -145,7 +145,7 @@ fn as_locked<'a>(
     cx: &'a Context,
     snapshot: &'a Snapshot<'a>,
     inputs: &Inputs,
-) -> Result<Survey<'a>> {
+) -> Result<Comparison<'a>> {
     let (mut then, mut pending) = (inputs.clone(), false);
     for (chart, now) in then.manifest.charts.iter_mut().zip(&inputs.manifest.charts) {
         let Some(lock) = &inputs.lock else { break };
@@ -153,8 +153,8 @@ fn as_locked<'a>(
             .predecessor(now)
             .filter(|_| lock.pin_for(&inputs.manifest, now).is_none())
         {
-            (chart.origin, chart.layout.path, chart.track, pending) = (
-                locked.origin(&now.origin),
+            (chart.request, chart.layout.path, chart.track, pending) = (
+                locked.request(&now.request),
                 locked.layout.path.clone(),
                 None,
                 true,
@@ -163,20 +163,20 @@ fn as_locked<'a>(
     }
     let policy = Policy {
         choose: inputs.lock.is_some(),
-        ..Policy::lenient(cx.reach())
+        ..Policy::lenient(cx.fetch_mode())
     };
-    let mut survey = Survey::new(cx, snapshot, then, policy).map_err(|error| match error.code() {
-        Code::PatchFailed if pending => error.advise("to be carried, a patch must fit the locked version; if it is already made for the new one, run `chartpatch update`"),
+    let mut comparison = Comparison::new(cx, snapshot, then, policy).map_err(|error| match error.code() {
+        Code::PatchFailed if pending => error.with_hint("to be carried, a patch must fit the locked version; if it is already made for the new one, run `chartpatch update`"),
         _ => error,
     })?;
-    survey.everything = true;
-    Ok(survey)
+    comparison.everything = true;
+    Ok(comparison)
 }
 
 /// Every chart's upstream after the upgrade, and what to say of those that move.
-fn arrivals(
+fn new_upstreams(
     manifest: &Manifest,
-    old: &Survey<'_>,
+    old: &Comparison<'_>,
     new: impl Iterator<Item = Option<Upstream>>,
 ) -> (Vec<Upstream>, Vec<Move>) {
     let mut moves = Vec::new();
@@ -185,7 +185,7 @@ fn arrivals(
         Option<Upstream>,
     )| {
         moves.extend(new.iter().map(|new| Move {
-            name: chart.origin.name.clone(),
+            name: chart.request.name.clone(),
             from: old.locked.pin.label(),
             to: new.locked.pin.label(),
         }));
@@ -222,8 +222,8 @@ fn labels(moves: &[Move]) -> [String; 2] {
     ]
 }
 
-fn fates(package: &Package, series: &[Member], carried: &[Carried]) -> Vec<PatchFate> {
-    let fate = |(member, carried): (&Member, &Carried)| {
+fn fates(package: &Package, series: &[SeriesPatch], carried: &[Carried]) -> Vec<PatchFate> {
+    let fate = |(member, carried): (&SeriesPatch, &Carried)| {
         let conflicts: BTreeSet<_> = carried
             .merged
             .conflicts
@@ -231,7 +231,7 @@ fn fates(package: &Package, series: &[Member], carried: &[Carried]) -> Vec<Patch
             .map(|conflict| package.shown(&conflict.path))
             .collect();
         PatchFate {
-            path: package.shown(&member.slot.file),
+            path: package.shown(&member.entry.file),
             fate: carried.fate,
             conflicts: conflicts.into_iter().collect(),
         }
@@ -240,34 +240,34 @@ fn fates(package: &Package, series: &[Member], carried: &[Carried]) -> Vec<Patch
 }
 
 /// One run of an upgrade: from the start or from a conflict, to the end or to the next conflict.
-struct Leg<'a> {
+struct UpgradeRun<'a> {
     snapshot: &'a Snapshot<'a>,
-    hold: &'a Hold,
+    guard: &'a PackageGuard,
     inputs: &'a Inputs,
     /// The vendored files on disk, and as git sees them.
-    raw: &'a Tree,
-    current: &'a Tree,
+    on_disk: &'a Tree,
+    actual: &'a Tree,
     /// The state files of the stop that this leg starts from.
     stored: &'a Tree,
     dry_run: bool,
 }
 
-impl Leg<'_> {
-    fn travel(&self, route: Route, log: &mut Log) -> Result<Upgraded> {
+impl UpgradeRun<'_> {
+    fn run(&self, upgrade: UpgradePlan, diagnostics: &mut Diagnostics) -> Result<Upgraded> {
         let (package, series, limits) = (
             self.snapshot.package,
             &self.inputs.series,
             self.snapshot.limits(),
         );
-        let (manifest, labels) = (&self.inputs.manifest, labels(&route.moves));
-        let old = Build::replay(manifest, route.old_base.clone(), series)?;
-        let journey = Journey {
+        let (manifest, labels) = (&self.inputs.manifest, labels(&upgrade.moves));
+        let old = Build::replay(manifest, upgrade.old_base.clone(), series)?;
+        let journey = SeriesMove {
             series,
             dests: &manifest.dests(),
             old: &old,
-            new_base: &route.new_base,
+            new_base: &upgrade.new_base,
             labels: [&labels[0], &labels[1]],
-            resolved: &route.resolved,
+            resolved: &upgrade.resolved,
             limits,
         };
         let mut carried = journey.carry()?;
@@ -280,10 +280,10 @@ impl Leg<'_> {
                 .for_each(|patch| (patch.fate, patch.merged) = (Fate::Waiting, Default::default()));
         }
         for (member, patch) in series.iter().zip(&carried) {
-            self.remark(member, patch, log);
+            self.remark(member, patch, diagnostics);
         }
         let (charts, patches, mut plan) = (
-            route.moves.clone(),
+            upgrade.moves.clone(),
             fates(package, series, &carried),
             Plan::default(),
         );
@@ -293,22 +293,22 @@ impl Leg<'_> {
                 let merged = carried.swap_remove(index).merged;
                 Build::new(manifest, merged.tree.clone(), &[])?;
                 self.plan_tree(&mut plan, &merged.tree)?;
-                let state = State::new(
+                let state = PausedUpgrade::new(
                     package,
                     self.inputs,
-                    route,
-                    Stop {
+                    upgrade,
+                    PausedAt {
                         index,
                         tree: merged.tree,
                         conflicts: merged.conflicts,
                     },
                 )?;
-                state.plan_saving(&mut plan, self.hold, self.stored);
+                state.plan_saving(&mut plan, self.guard, self.stored);
             }
-            None => self.plan_arrival(&mut plan, route, carried)?,
+            None => self.plan_arrival(&mut plan, upgrade, carried)?,
         }
-        let written = write::commit(package, self.hold, &plan, self.dry_run)
-            .inspect_err(|_| log.findings.clear())?;
+        let written = write::commit(package, self.guard, &plan, self.dry_run)
+            .inspect_err(|_| diagnostics.findings.clear())?;
         Ok(Upgraded {
             charts,
             patches,
@@ -321,28 +321,33 @@ impl Leg<'_> {
         write::plan_files(
             plan,
             self.snapshot.package,
-            self.raw,
+            self.on_disk,
             tree,
-            &tree::differing(self.current, tree),
+            &tree::differing(self.actual, tree),
         )
     }
 
-    fn plan_arrival(&self, plan: &mut Plan, route: Route, carried: Vec<Carried>) -> Result<()> {
+    fn plan_arrival(
+        &self,
+        plan: &mut Plan,
+        upgrade: UpgradePlan,
+        carried: Vec<Carried>,
+    ) -> Result<()> {
         let (inputs, tree) = (
             self.inputs,
             carried
                 .last()
-                .map_or(&route.new_base, |last| &last.merged.tree)
+                .map_or(&upgrade.new_base, |last| &last.merged.tree)
                 .clone(),
         );
-        let series: Vec<Member> = carried
+        let series: Vec<SeriesPatch> = carried
             .into_iter()
             .filter_map(|patch| patch.member)
             .collect();
-        let mut editor = Editor::new(&route.manifest, self.snapshot.limits())?;
+        let mut editor = Editor::new(&upgrade.manifest, self.snapshot.limits())?;
         patch::unlist(&mut editor, &inputs.series, &series)?;
         let (manifest_bytes, manifest) = editor.finish()?;
-        let build = Build::new(&manifest, route.new_base, &series)?;
+        let build = Build::new(&manifest, upgrade.new_base, &series)?;
         if let Some(path) = tree::differing(build.tree(), &tree).first() {
             return Err(Error::invalid(
                 "nothing was written, because the carried patches would not give this file back",
@@ -361,9 +366,9 @@ impl Leg<'_> {
         write::plan_lock(
             plan,
             &inputs.files,
-            route.charts,
+            upgrade.charts,
             build.notes(&series),
-            &tree::listing(&tree),
+            &tree::hashes(&tree),
         );
         self.stored
             .iter()
@@ -371,9 +376,9 @@ impl Leg<'_> {
         Ok(())
     }
 
-    fn remark(&self, member: &Member, patch: &Carried, log: &mut Log) {
-        let file = &member.slot.file;
-        log.notes.extend(
+    fn remark(&self, member: &SeriesPatch, patch: &Carried, diagnostics: &mut Diagnostics) {
+        let file = &member.entry.file;
+        diagnostics.notes.extend(
             patch
                 .merged
                 .renames
@@ -385,8 +390,9 @@ impl Leg<'_> {
                 Code::MergedAdjacent,
                 format!("where {file} makes its change, {why}"),
             );
-            log.findings
-                .push(warning.at(path).on_line(*line).advise("read the result"));
+            diagnostics
+                .findings
+                .push(warning.at(path).on_line(*line).with_hint("read the result"));
         }
         let reason = member
             .patch
@@ -403,22 +409,22 @@ impl Leg<'_> {
         {
             let hint = match kind {
                 _ if self.dry_run => "run the upgrade without `--dry-run` to resolve it".to_owned(),
-                Clash::Lines => "edit the file and remove the markers, then run `chartpatch upgrade --continue`; or give up with `chartpatch upgrade --abort`".to_owned(),
-                Clash::Whole => choice_hint(path),
+                ConflictKind::Lines => "edit the file and remove the markers, then run `chartpatch upgrade --continue`; or give up with `chartpatch upgrade --abort`".to_owned(),
+                ConflictKind::Whole => choice_hint(path),
             };
-            log.findings.push(Finding {
+            diagnostics.findings.push(Finding {
                 line: *line,
                 cause: reason.clone(),
                 ..Finding::new(Code::Conflict, format!("{file} is in conflict: {why}"))
                     .at(path)
-                    .advise(hint)
+                    .with_hint(hint)
             });
         }
     }
 }
 
 fn choice_hint(path: &TreePath) -> String {
-    let path = crate::base::text::shell_word(path.as_str());
+    let path = crate::base::wording::shell_word(path.as_str());
     format!(
         "choose with `chartpatch upgrade --continue --use-upstream {path}` or `--use-patched {path}`, or replace or delete the file yourself and continue"
     )

@@ -4,27 +4,27 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{PatchFate, arrivals, as_locked, fates};
+use super::{PatchFate, as_locked, fates, new_upstreams};
 use crate::base::error::Result;
 use crate::commands::check;
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::source::Wanted;
+use crate::effects::source::FetchRequest;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Survey;
+use crate::engine::comparison::Comparison;
 use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::{Context, Log, upstream};
+use crate::engine::{Context, Diagnostics, upstream};
 use crate::model::chart::newest::{self, Newest};
 use crate::model::manifest::{Chart, MANIFEST};
-use crate::model::series::carry::Journey;
-use crate::model::source::{Origin, Pin};
+use crate::model::series::carry::SeriesMove;
+use crate::model::source::{ChartRequest, Pin};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Outdated {
-    pub(crate) charts: Vec<Standing>,
+    pub(crate) charts: Vec<OutdatedChart>,
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Standing {
+pub(crate) struct OutdatedChart {
     pub(crate) name: String,
     pub(crate) dest: String,
     pub(crate) locked: String,
@@ -38,8 +38,12 @@ pub(crate) struct Standing {
     pub(crate) patches: Vec<PatchFate>,
 }
 
-pub(crate) fn outdated(cx: &Context, package: &Package, log: &mut Log) -> Result<Outdated> {
-    let _hold = check::hold_still(package, &At::Disk)?;
+pub(crate) fn outdated(
+    cx: &Context,
+    package: &Package,
+    diagnostics: &mut Diagnostics,
+) -> Result<Outdated> {
+    let _guard = check::hold_still(package, &At::Disk)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
     let old = as_locked(cx, &snapshot, &inputs)?;
@@ -51,9 +55,9 @@ pub(crate) fn outdated(cx: &Context, package: &Package, log: &mut Log) -> Result
         .zip(&old.charts)
         .filter(|(chart, _)| cx.selects(&inputs, chart))
     {
-        match standing(&old, &inputs, chart, &upstream.locked.pin) {
-            Ok(standing) => charts.push(standing),
-            Err(error) => log
+        match outdated_chart(&old, &inputs, chart, &upstream.locked.pin) {
+            Ok(outdated_chart) => charts.push(outdated_chart),
+            Err(error) => diagnostics
                 .findings
                 .push(error.at_line(MANIFEST, chart.line).into()),
         }
@@ -61,24 +65,29 @@ pub(crate) fn outdated(cx: &Context, package: &Package, log: &mut Log) -> Result
     Ok(Outdated { charts })
 }
 
-fn standing(old: &Survey<'_>, inputs: &Inputs, chart: &Chart, pin: &Pin) -> Result<Standing> {
-    let (cx, snapshot, origin, locked) = (old.cx, old.snapshot, &chart.origin, pin.label());
-    let fetch = |chart: &Chart, origin: &Origin| {
+fn outdated_chart(
+    old: &Comparison<'_>,
+    inputs: &Inputs,
+    chart: &Chart,
+    pin: &Pin,
+) -> Result<OutdatedChart> {
+    let (cx, snapshot, request, locked) = (old.cx, old.snapshot, &chart.request, pin.label());
+    let fetch = |chart: &Chart, request: &ChartRequest| {
         cx.release(
             chart,
-            Wanted {
-                origin,
+            FetchRequest {
+                request,
                 locked: None,
                 path: chart.layout.path.as_ref(),
-                reach: cx.reach(),
+                fetch_mode: cx.fetch_mode(),
                 local: snapshot,
             },
         )
     };
-    let is_branch = origin.git_ref.is_some() && !origin.is_exact();
-    let Newest { allowed, overall } = match cx.sources.versions(origin, snapshot)? {
+    let is_branch = request.git_ref.is_some() && !request.is_exact();
+    let Newest { allowed, overall } = match cx.sources.versions(request, snapshot)? {
         Some(available) => newest::newest(chart, pin.version.as_deref(), &available),
-        None if is_branch => fetch(chart, origin)
+        None if is_branch => fetch(chart, request)
             .map(|tip| Some(tip.locked.pin.label()))
             .map(|tip| Newest {
                 allowed: tip.clone(),
@@ -92,7 +101,7 @@ fn standing(old: &Survey<'_>, inputs: &Inputs, chart: &Chart, pin: &Pin) -> Resu
         .find(|version| **version != locked)
         .cloned();
     let mut patches = Vec::new();
-    let group = |other: &&Chart| other.origin.moves_with(origin);
+    let group = |other: &&Chart| other.request.moves_with(request);
     let concerns = |index: usize| {
         old.build.stages[index].paths().iter().any(|path| {
             inputs
@@ -114,15 +123,15 @@ fn standing(old: &Survey<'_>, inputs: &Inputs, chart: &Chart, pin: &Pin) -> Resu
                     fetch(
                         other,
                         &if is_branch {
-                            other.origin.clone()
+                            other.request.clone()
                         } else {
-                            other.origin.at_version(version)
+                            other.request.at_version(version)
                         },
                     )
                 })
                 .transpose()
         };
-        let (charts, _) = arrivals(
+        let (charts, _) = new_upstreams(
             &inputs.manifest,
             old,
             inputs
@@ -138,7 +147,7 @@ fn standing(old: &Survey<'_>, inputs: &Inputs, chart: &Chart, pin: &Pin) -> Resu
             inputs.manifest.dests(),
             upstream::place(&charts),
         );
-        let carried = Journey {
+        let carried = SeriesMove {
             series,
             dests: &dests,
             old: &old.build,
@@ -156,8 +165,8 @@ fn standing(old: &Survey<'_>, inputs: &Inputs, chart: &Chart, pin: &Pin) -> Resu
             .collect();
     }
     let outdated = allowed.as_ref().is_some_and(|allowed| *allowed != locked);
-    Ok(Standing {
-        name: origin.name.clone(),
+    Ok(OutdatedChart {
+        name: request.name.clone(),
         dest: snapshot.package.shown(&chart.layout.dest),
         locked,
         allowed,

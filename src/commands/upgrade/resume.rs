@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::state::{self, State};
-use super::{Leg, Upgraded, choice_hint};
+use super::state::{self, PausedUpgrade};
+use super::{UpgradeRun, Upgraded, choice_hint};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::path::TreePath;
-use crate::base::text;
 use crate::base::tree::{self, Tree};
-use crate::effects::snapshot::{At, Snapshot, Tracked};
-use crate::effects::transaction::{Hold, Plan};
+use crate::base::{text, wording};
+use crate::effects::snapshot::{At, Snapshot, Vendored};
+use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
 use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::{Context, Log, write};
+use crate::engine::{Context, Diagnostics, write};
 use crate::model::layout;
 use crate::model::manifest::Manifest;
-use crate::model::merge::{self, Clash, Conflict};
+use crate::model::merge::{self, Conflict, ConflictKind};
 
 /// The files for which the user takes one side whole.
 pub(crate) struct Choices<'a> {
@@ -30,7 +30,7 @@ impl Context {
     pub(crate) fn with_stopped_upgrade(&self, mut packages: Vec<Package>) -> Result<Vec<Package>> {
         // A killed command may have left the state half-written, which only a writer can find out.
         packages.retain(|package| {
-            Hold::for_reading(package).map_or(true, |hold| !hold.states().is_empty())
+            PackageGuard::for_reading(package).map_or(true, |guard| !guard.states().is_empty())
         });
         if packages.is_empty() {
             Err(none_waiting())
@@ -48,10 +48,10 @@ fn none_waiting() -> Error {
 }
 
 /// The vendored files now. The manifest is the upgrade's own, as the user's may have been changed.
-fn read(snapshot: &Snapshot<'_>, state: &State) -> Result<(Tree, Tree)> {
-    let (route, manifest) = (
-        &state.route,
-        Manifest::parse(&state.route.manifest, snapshot.limits())?,
+fn read(snapshot: &Snapshot<'_>, state: &PausedUpgrade) -> Result<(Tree, Tree)> {
+    let (upgrade, manifest) = (
+        &state.upgrade,
+        Manifest::parse(&state.upgrade.manifest, snapshot.limits())?,
     );
     let mut dests: BTreeSet<TreePath> = manifest
         .charts
@@ -59,33 +59,40 @@ fn read(snapshot: &Snapshot<'_>, state: &State) -> Result<(Tree, Tree)> {
         .map(|chart| chart.layout.dest.clone())
         .collect();
     dests.extend(
-        route
+        upgrade
             .original
             .keys()
             .filter(|path| !manifest.manages(path))
             .cloned(),
     );
     let is_ours =
-        |path: &TreePath| state.stop.tree.contains_key(path) || route.original.contains_key(path);
-    let tracked = Tracked::read(
+        |path: &TreePath| state.stop.tree.contains_key(path) || upgrade.original.contains_key(path);
+    let vendored = Vendored::read(
         snapshot,
         &dests,
         &|path| manifest.ignores(path) || state.inputs.contains_key(path),
         &is_ours,
     )?;
-    Ok((tracked.view(snapshot, &state.stop.tree, &[])?, tracked.raw))
+    Ok((
+        vendored.view(snapshot, &state.stop.tree, &[])?,
+        vendored.on_disk,
+    ))
 }
 
-pub(crate) fn resume(package: &Package, choices: &Choices<'_>, log: &mut Log) -> Result<Upgraded> {
-    let hold = Hold::for_writing(package)?;
-    let stored = Some(state::stored_files(package, &hold)?)
+pub(crate) fn resume(
+    package: &Package,
+    choices: &Choices<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Upgraded> {
+    let guard = PackageGuard::for_writing(package)?;
+    let stored = Some(state::stored_files(package, &guard)?)
         .filter(|files| !files.is_empty())
         .ok_or_else(none_waiting)?;
     state::foreign_branch(package, &stored)?
         .map_or(Ok(()), |branch| Err(state::elsewhere(&branch)))?;
     let (snapshot, mut state) = (
         Snapshot::new(package, At::Disk)?,
-        State::open(package, &stored)?,
+        PausedUpgrade::open(package, &stored)?,
     );
     let inputs = Inputs::load(&snapshot, Conflicted::Reconcile)?;
     let give_up = "or give up with `chartpatch upgrade --abort`, and start again";
@@ -97,8 +104,8 @@ pub(crate) fn resume(package: &Package, choices: &Choices<'_>, log: &mut Log) ->
         )
         .at(path));
     }
-    let ((current, raw), stop) = (read(&snapshot, &state)?, &state.stop);
-    let mut moved = tree::differing(&state.route.original, &stop.tree);
+    let ((actual, on_disk), stop) = (read(&snapshot, &state)?, &state.stop);
+    let mut moved = tree::differing(&state.upgrade.original, &stop.tree);
     moved.retain(|path| !stop.conflicts.iter().any(|conflict| conflict.path == *path));
     let dests: Vec<_> = inputs
         .manifest
@@ -113,12 +120,12 @@ pub(crate) fn resume(package: &Package, choices: &Choices<'_>, log: &mut Log) ->
                 .filter(|path| layout::owner(dests.iter().copied(), path) == Some(dest))
                 .count()
         };
-        holds(&stop.tree) > 1 && holds(&current) == 0
+        holds(&stop.tree) > 1 && holds(&actual) == 0
     };
     if !moved.is_empty()
         && moved
             .iter()
-            .all(|path| raw.get(path) == state.route.original.get(path))
+            .all(|path| on_disk.get(path) == state.upgrade.original.get(path))
         || dests.iter().any(is_gone)
     {
         return Err(Error::new(
@@ -128,7 +135,7 @@ pub(crate) fn resume(package: &Package, choices: &Choices<'_>, log: &mut Log) ->
         ));
     }
 
-    let mut resolution = current.clone();
+    let mut resolution = actual.clone();
     let is_named = |files: &[PathBuf], path: &TreePath| {
         files.iter().any(|file| {
             file.to_str() == Some(path.as_str())
@@ -138,7 +145,7 @@ pub(crate) fn resume(package: &Package, choices: &Choices<'_>, log: &mut Log) ->
     let whole: Vec<_> = stop
         .conflicts
         .iter()
-        .filter(|conflict| conflict.kind == Clash::Whole)
+        .filter(|conflict| conflict.kind == ConflictKind::Whole)
         .collect();
     if let Some(file) = choices.patched.iter().chain(choices.upstream).find(|file| {
         !whole
@@ -161,48 +168,48 @@ pub(crate) fn resume(package: &Package, choices: &Choices<'_>, log: &mut Log) ->
             None if unresolved
                 .iter()
                 .any(|finding: &Finding| finding.path() == Some(path.as_str())) => {}
-            None => unresolved.extend(still_open(conflict, stop, &current)),
+            None => unresolved.extend(still_open(conflict, stop, &actual)),
         }
     }
-    let others: Vec<_> = tree::differing(&stop.tree, &current)
+    let others: Vec<_> = tree::differing(&stop.tree, &actual)
         .into_iter()
         .filter(|path| !stop.conflicts.iter().any(|conflict| conflict.path == *path))
         .collect();
     unresolved.extend(
         others
             .iter()
-            .filter_map(|path| copied_markers(path, stop, &current)),
+            .filter_map(|path| copied_markers(path, stop, &actual)),
     );
-    log.refuse(unresolved)?;
+    diagnostics.refuse(unresolved)?;
     if !others.is_empty() {
-        log.notes.push(format!(
+        diagnostics.notes.push(format!(
             "not in conflict, but edited, and so taken into the patch: {}",
-            text::some(&others, 10)
+            wording::list_some(&others, 10)
         ));
     }
-    state.route.resolved.insert(state.stop.index, resolution);
-    Leg {
+    state.upgrade.resolved.insert(state.stop.index, resolution);
+    UpgradeRun {
         snapshot: &snapshot,
-        hold: &hold,
+        guard: &guard,
         inputs: &inputs,
-        raw: &raw,
-        current: &current,
+        on_disk: &on_disk,
+        actual: &actual,
         stored: &stored,
         dry_run: false,
     }
-    .travel(state.route, log)
+    .run(state.upgrade, diagnostics)
 }
 
-fn still_open(conflict: &Conflict, stop: &state::Stop, current: &Tree) -> Option<Finding> {
+fn still_open(conflict: &Conflict, stop: &state::PausedAt, actual: &Tree) -> Option<Finding> {
     let (path, left) = (&conflict.path, stop.tree.get(&conflict.path));
-    if conflict.kind == Clash::Whole {
-        return (current.get(path) == left).then(|| {
+    if conflict.kind == ConflictKind::Whole {
+        return (actual.get(path) == left).then(|| {
             Finding::new(
                 Code::Conflict,
                 format!("this file still needs a choice: {}", conflict.why),
             )
             .at(path)
-            .advise(choice_hint(path))
+            .with_hint(choice_hint(path))
         });
     }
     let rules = text::lines(left?.bytes())
@@ -216,7 +223,7 @@ fn still_open(conflict: &Conflict, stop: &state::Stop, current: &Tree) -> Option
             .filter(|other| other.path == *path)
             .count();
     let line = merge::marker_line(
-        current.get(path)?.bytes(),
+        actual.get(path)?.bytes(),
         conflict.marker_length,
         sides_have_rule,
     )?;
@@ -224,20 +231,20 @@ fn still_open(conflict: &Conflict, stop: &state::Stop, current: &Tree) -> Option
         Finding::new(Code::Conflict, "a conflict marker is still here")
             .at(path)
             .on_line(line)
-            .advise("finish the edit, then run `chartpatch upgrade --continue` again"),
+            .with_hint("finish the edit, then run `chartpatch upgrade --continue` again"),
     )
 }
 
 /// An editor's or a merge tool's backup of a file in conflict must not become part of the patch.
-fn copied_markers(path: &TreePath, stop: &state::Stop, current: &Tree) -> Option<Finding> {
+fn copied_markers(path: &TreePath, stop: &state::PausedAt, actual: &Tree) -> Option<Finding> {
     let marker = |files: &Tree| {
         let bytes = files.get(path)?.bytes();
         stop.conflicts
             .iter()
-            .filter(|conflict| conflict.kind != Clash::Whole)
+            .filter(|conflict| conflict.kind != ConflictKind::Whole)
             .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, true))
     };
-    let line = marker(current).filter(|_| marker(&stop.tree).is_none())?;
+    let line = marker(actual).filter(|_| marker(&stop.tree).is_none())?;
     Some(
         Finding::new(
             Code::Conflict,
@@ -245,17 +252,21 @@ fn copied_markers(path: &TreePath, stop: &state::Stop, current: &Tree) -> Option
         )
         .at(path)
         .on_line(line)
-        .advise("if it is a backup, delete it; then run `chartpatch upgrade --continue` again"),
+        .with_hint("if it is a backup, delete it; then run `chartpatch upgrade --continue` again"),
     )
 }
 
-pub(crate) fn abort(package: &Package, force: bool, log: &mut Log) -> Result<Upgraded> {
-    let (hold, mut plan) = (Hold::for_writing(package)?, Plan::default());
-    let stored = Some(state::stored_files(package, &hold)?)
+pub(crate) fn abort(
+    package: &Package,
+    force: bool,
+    diagnostics: &mut Diagnostics,
+) -> Result<Upgraded> {
+    let (guard, mut plan) = (PackageGuard::for_writing(package)?, Plan::default());
+    let stored = Some(state::stored_files(package, &guard)?)
         .filter(|files| !files.is_empty())
         .ok_or_else(none_waiting)?;
     match state::foreign_branch(package, &stored)?.map_or_else(
-        || State::open(package, &stored),
+        || PausedUpgrade::open(package, &stored),
         |branch| Err(state::elsewhere(&branch)),
     ) {
         Ok(state) => plan_restoring(
@@ -263,9 +274,9 @@ pub(crate) fn abort(package: &Package, force: bool, log: &mut Log) -> Result<Upg
             &Snapshot::new(package, At::Disk)?,
             &state,
             force,
-            log,
+            diagnostics,
         )?,
-        Err(_) if force => log
+        Err(_) if force => diagnostics
             .notes
             .push("the upgrade is forgotten, and no vendored file was touched".into()),
         Err(error) => return Err(error),
@@ -275,7 +286,7 @@ pub(crate) fn abort(package: &Package, force: bool, log: &mut Log) -> Result<Upg
         .for_each(|(path, file)| plan.put(path, Some(file), None));
     Ok(Upgraded {
         aborted: true,
-        written: write::commit(package, &hold, &plan, false)?,
+        written: write::commit(package, &guard, &plan, false)?,
         ..Upgraded::default()
     })
 }
@@ -284,15 +295,15 @@ pub(crate) fn abort(package: &Package, force: bool, log: &mut Log) -> Result<Upg
 fn plan_restoring(
     plan: &mut Plan,
     snapshot: &Snapshot<'_>,
-    state: &State,
+    state: &PausedUpgrade,
     force: bool,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<()> {
-    let ((current, raw), original) = (read(snapshot, state)?, &state.route.original);
-    let paths = tree::differing(&raw, original);
+    let ((actual, on_disk), original) = (read(snapshot, state)?, &state.upgrade.original);
+    let paths = tree::differing(&on_disk, original);
     let is_edit = |path: &&TreePath| {
-        current.contains_key(*path)
-            && current.get(*path) != state.stop.tree.get(*path)
+        actual.contains_key(*path)
+            && actual.get(*path) != state.stop.tree.get(*path)
             && !state
                 .stop
                 .conflicts
@@ -300,7 +311,7 @@ fn plan_restoring(
                 .any(|conflict| conflict.path == **path)
     };
     let hint = "copy what you want to keep out of the chart, then run `chartpatch upgrade --abort --force`";
-    log.refuse(
+    diagnostics.refuse(
         paths
             .iter()
             .filter(is_edit)
@@ -311,9 +322,9 @@ fn plan_restoring(
                     "this file was not in conflict, and has been edited since the upgrade stopped",
                 )
                 .at(path)
-                .advise(hint)
+                .with_hint(hint)
             })
             .collect(),
     )?;
-    write::plan_files(plan, snapshot.package, &raw, original, &paths)
+    write::plan_files(plan, snapshot.package, &on_disk, original, &paths)
 }

@@ -13,13 +13,13 @@ use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::base::tree::{self, Entry, Listing, Stamp, Tree};
+use crate::base::tree::{self, Entry, FileHash, HashTree, Tree};
 use crate::effects::disk;
-use crate::effects::transaction::{Hold, Plan};
+use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
 use crate::engine::inputs::Inputs;
 use crate::model::chart::archive;
-use crate::model::lock::{Lock, Locked};
+use crate::model::lock::{Lock, LockedChart};
 use crate::model::merge::Conflict;
 
 const FORMAT: u32 = 1;
@@ -27,11 +27,11 @@ const INDEX: &str = "upgrade.json";
 const CONTENT: &str = "upgrade.tar.gz";
 
 /// Where an upgrade is going.
-pub(super) struct Route {
+pub(super) struct UpgradePlan {
     pub(super) moves: Vec<Move>,
     /// The manifest with the new versions.
     pub(super) manifest: Vec<u8>,
-    pub(super) charts: Vec<Locked>,
+    pub(super) charts: Vec<LockedChart>,
     pub(super) old_base: Tree,
     pub(super) new_base: Tree,
     /// The vendored files as they were on disk before the upgrade.
@@ -41,37 +41,37 @@ pub(super) struct Route {
 }
 
 /// Where it has stopped.
-pub(super) struct Stop {
+pub(super) struct PausedAt {
     pub(super) index: usize,
     /// The vendored files as the upgrade left them.
     pub(super) tree: Tree,
     pub(super) conflicts: Vec<Conflict>,
 }
 
-pub(super) struct State {
+pub(super) struct PausedUpgrade {
     /// The branch, or else the commit, that was checked out. The state is nothing to any other.
     position: Option<String>,
     /// The hashes of the manifest, the lock and the patches.
-    pub(super) inputs: Listing,
-    pub(super) route: Route,
-    pub(super) stop: Stop,
+    pub(super) inputs: HashTree,
+    pub(super) upgrade: UpgradePlan,
+    pub(super) stop: PausedAt,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredUpgrade {
     format: u32,
     position: Option<String>,
-    inputs: Listing,
+    inputs: HashTree,
     moves: Vec<Move>,
-    manifest: Stamp,
+    manifest: FileHash,
     lock: String,
-    old_base: Listing,
-    new_base: Listing,
-    original: Listing,
-    resolved: BTreeMap<usize, Listing>,
+    old_base: HashTree,
+    new_base: HashTree,
+    original: HashTree,
+    resolved: BTreeMap<usize, HashTree>,
     index: usize,
-    stopped: Listing,
-    conflicts: Vec<(Conflict, [Option<Stamp>; 2])>,
+    stopped: HashTree,
+    conflicts: Vec<(Conflict, [Option<FileHash>; 2])>,
 }
 
 fn position(package: &Package) -> Result<Option<String>> {
@@ -79,18 +79,18 @@ fn position(package: &Package) -> Result<Option<String>> {
 }
 
 /// The hashes of the inputs, whatever line ends a checkout gave them.
-pub(super) fn fingerprint(inputs: &Inputs) -> Listing {
+pub(super) fn fingerprint(inputs: &Inputs) -> HashTree {
     inputs
         .files
         .iter()
-        .map(|(path, file)| (path.clone(), Entry::file(text::to_lf(file.bytes())).stamp()))
+        .map(|(path, file)| (path.clone(), Entry::file(text::to_lf(file.bytes())).hash()))
         .collect()
 }
 
 /// The files of a stopped upgrade; none if there is none.
-pub(super) fn stored_files(package: &Package, hold: &Hold) -> Result<Tree> {
+pub(super) fn stored_files(package: &Package, guard: &PackageGuard) -> Result<Tree> {
     let mut files = Tree::new();
-    for path in hold
+    for path in guard
         .states()
         .iter()
         .flat_map(|state| [INDEX, CONTENT].map(|name| state.join(&TreePath::fixed(name))))
@@ -120,8 +120,8 @@ pub(super) fn foreign_branch(package: &Package, files: &Tree) -> Result<Option<S
 }
 
 /// Fails if an upgrade on this branch is waiting.
-pub(crate) fn require_none(package: &Package, hold: &Hold) -> Result<()> {
-    let files = stored_files(package, hold)?;
+pub(crate) fn require_no_upgrade(package: &Package, guard: &PackageGuard) -> Result<()> {
+    let files = stored_files(package, guard)?;
     if files.is_empty() || foreign_branch(package, &files)?.is_some() {
         return Ok(());
     }
@@ -133,9 +133,9 @@ pub(crate) fn require_none(package: &Package, hold: &Hold) -> Result<()> {
 }
 
 /// Fails if an upgrade on any branch is waiting.
-pub(super) fn require_vacant(package: &Package, hold: &Hold) -> Result<()> {
-    require_none(package, hold)?;
-    foreign_branch(package, &stored_files(package, hold)?)?
+pub(super) fn require_vacant(package: &Package, guard: &PackageGuard) -> Result<()> {
+    require_no_upgrade(package, guard)?;
+    foreign_branch(package, &stored_files(package, guard)?)?
         .map_or(Ok(()), |branch| Err(elsewhere(&branch)))
 }
 
@@ -148,38 +148,38 @@ pub(super) fn elsewhere(branch: &str) -> Error {
     )
 }
 
-impl State {
+impl PausedUpgrade {
     pub(super) fn new(
         package: &Package,
         inputs: &Inputs,
-        route: Route,
-        stop: Stop,
-    ) -> Result<State> {
-        Ok(State {
+        upgrade: UpgradePlan,
+        stop: PausedAt,
+    ) -> Result<PausedUpgrade> {
+        Ok(PausedUpgrade {
             position: position(package)?,
             inputs: fingerprint(inputs),
-            route,
+            upgrade,
             stop,
         })
     }
 
     /// Plans to save the state in place of `old`.
-    pub(super) fn plan_saving(self, plan: &mut Plan, hold: &Hold, old: &Tree) {
-        let State {
+    pub(super) fn plan_saving(self, plan: &mut Plan, guard: &PackageGuard, old: &Tree) {
+        let PausedUpgrade {
             position,
             inputs,
-            route,
+            upgrade,
             stop,
         } = self;
-        let manifest = Entry::file(route.manifest);
+        let manifest = Entry::file(upgrade.manifest);
         let trees = [
-            &route.old_base,
-            &route.new_base,
-            &route.original,
+            &upgrade.old_base,
+            &upgrade.new_base,
+            &upgrade.original,
             &stop.tree,
         ]
         .into_iter()
-        .chain(route.resolved.values());
+        .chain(upgrade.resolved.values());
         let all = trees
             .flat_map(Tree::values)
             .chain(
@@ -198,23 +198,23 @@ impl State {
             })
             .collect();
         let packed = archive::gzip(&archive::pack(&by_hash));
-        let stored = Stored {
+        let stored = StoredUpgrade {
             format: FORMAT,
             position,
             inputs,
-            moves: route.moves,
-            manifest: manifest.stamp(),
-            lock: Lock::new(route.charts, Vec::new(), &tree::listing(&route.new_base)).to_text(),
-            old_base: tree::listing(&route.old_base),
-            new_base: tree::listing(&route.new_base),
-            original: tree::listing(&route.original),
-            resolved: route
+            moves: upgrade.moves,
+            manifest: manifest.hash(),
+            lock: Lock::new(upgrade.charts, Vec::new(), &tree::hashes(&upgrade.new_base)).to_text(),
+            old_base: tree::hashes(&upgrade.old_base),
+            new_base: tree::hashes(&upgrade.new_base),
+            original: tree::hashes(&upgrade.original),
+            resolved: upgrade
                 .resolved
                 .iter()
-                .map(|(index, tree)| (*index, tree::listing(tree)))
+                .map(|(index, tree)| (*index, tree::hashes(tree)))
                 .collect(),
             index: stop.index,
-            stopped: tree::listing(&stop.tree),
+            stopped: tree::hashes(&stop.tree),
             conflicts: stop
                 .conflicts
                 .into_iter()
@@ -223,7 +223,7 @@ impl State {
                         conflict.clone(),
                         conflict
                             .choices
-                            .map(|choice| choice.as_ref().map(Entry::stamp)),
+                            .map(|choice| choice.as_ref().map(Entry::hash)),
                     )
                 })
                 .collect(),
@@ -237,12 +237,12 @@ impl State {
             ),
             (CONTENT, packed),
         ] {
-            let path = hold.state().join(&TreePath::fixed(name));
+            let path = guard.state().join(&TreePath::fixed(name));
             plan.put(&path, old.get(&path), Some(&Entry::file(bytes)));
         }
     }
 
-    pub(super) fn open(package: &Package, files: &Tree) -> Result<State> {
+    pub(super) fn open(package: &Package, files: &Tree) -> Result<PausedUpgrade> {
         let limits = &package.workspace.settings.limits;
         let hint = "forget it with `chartpatch upgrade --abort --force`, then restore the vendored files with `chartpatch update --force`";
         let damaged = |why: String| {
@@ -250,9 +250,9 @@ impl State {
                 "the state of the upgrade is damaged, or is from a newer release",
                 hint,
             )
-            .because(why)
+            .with_cause(why)
         };
-        let stored: Stored = serde_json::from_slice(named(files, INDEX))
+        let stored: StoredUpgrade = serde_json::from_slice(named(files, INDEX))
             .map_err(|error| damaged(error.to_string()))?;
         if stored.format != FORMAT {
             return Err(damaged(format!("it has format {}", stored.format)));
@@ -262,16 +262,15 @@ impl State {
         let content: BTreeMap<Digest, &Entry> =
             content.values().map(|file| (file.digest(), file)).collect();
         // An upstream file that no patch needed may never have been recovered.
-        let file = |stamp: Stamp| {
-            content.get(&stamp.digest).map_or_else(
-                || Entry::from_stamp(stamp),
-                |file| file.with_mode(stamp.mode),
-            )
+        let file = |hash: FileHash| {
+            content
+                .get(&hash.digest)
+                .map_or_else(|| Entry::from_hash(hash), |file| file.with_mode(hash.mode))
         };
-        let tree = |listing: Listing| {
+        let tree = |listing: HashTree| {
             listing
                 .into_iter()
-                .map(|(path, stamp)| (path, file(stamp)))
+                .map(|(path, hash)| (path, file(hash)))
                 .collect::<Tree>()
         };
         let conflicts = stored
@@ -281,7 +280,7 @@ impl State {
                 choices: choices.map(|choice| choice.map(file)),
                 ..conflict
             });
-        let route = Route {
+        let upgrade = UpgradePlan {
             moves: stored.moves,
             manifest: file(stored.manifest).bytes().to_vec(),
             charts: Lock::parse(stored.lock.as_bytes(), limits)
@@ -296,15 +295,15 @@ impl State {
                 .map(|(index, listing)| (index, tree(listing)))
                 .collect(),
         };
-        let stop = Stop {
+        let stop = PausedAt {
             index: stored.index,
             tree: tree(stored.stopped),
             conflicts: conflicts.collect(),
         };
-        Ok(State {
+        Ok(PausedUpgrade {
             position: stored.position,
             inputs: stored.inputs,
-            route,
+            upgrade,
             stop,
         })
     }

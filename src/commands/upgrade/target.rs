@@ -1,19 +1,19 @@
 //! Chooses and fetches the release that each chart is to move to.
 
 use crate::base::error::{Error, Result};
-use crate::base::{digest, text};
+use crate::base::{digest, wording};
 use crate::effects::snapshot::Snapshot;
-use crate::effects::source::{Reach, Wanted};
+use crate::effects::source::{FetchMode, FetchRequest};
 use crate::engine::inputs::Inputs;
 use crate::engine::upstream::Upstream;
-use crate::engine::{Context, Log};
+use crate::engine::{Context, Diagnostics};
 use crate::model::chart::newest;
 use crate::model::manifest::edit::Editor;
 use crate::model::manifest::{Chart, MANIFEST, Manifest};
-use crate::model::source::{Kind, Origin, Pin};
+use crate::model::source::{ChartRequest, Pin, SourceKind};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Aim<'a> {
+pub(crate) enum UpgradeTo<'a> {
     Newest,
     To(&'a str),
     /// What the manifest already asks for.
@@ -23,13 +23,13 @@ pub(crate) enum Aim<'a> {
 pub(super) struct Target {
     pub(super) upstream: Upstream,
     /// What was asked of the source, which the manifest then has to allow.
-    origin: Origin,
+    request: ChartRequest,
     /// The manifest names this very version, and not a range around it.
     exact: bool,
 }
 
 /// What to ask a source for: a request, and for a branch, a commit on it.
-type Request = (Origin, Option<Pin>);
+type Request = (ChartRequest, Option<Pin>);
 
 /// For each chart of the manifest, where it moves to, if it moves. `old` has the locked releases.
 pub(super) fn choose(
@@ -37,8 +37,8 @@ pub(super) fn choose(
     snapshot: &Snapshot<'_>,
     inputs: &Inputs,
     old: &[Upstream],
-    aim: Aim<'_>,
-    log: &mut Log,
+    to: UpgradeTo<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Option<Target>>> {
     let (manifest, mut targets) = (&inputs.manifest, Vec::<Option<Target>>::new());
     let selected: Vec<&Chart> = manifest
@@ -46,14 +46,14 @@ pub(super) fn choose(
         .iter()
         .filter(|chart| cx.selects(inputs, chart))
         .collect();
-    if matches!(aim, Aim::To(_))
+    if matches!(to, UpgradeTo::To(_))
         && selected
             .iter()
-            .any(|chart| !chart.origin.moves_with(&selected[0].origin))
+            .any(|chart| !chart.request.moves_with(&selected[0].request))
     {
         let hint = format!(
             "choose one with `--chart NAME`, or set `version` and run `chartpatch upgrade --pending`: {}",
-            text::some(selected.iter().map(|chart| &chart.origin.name), 10)
+            wording::list_some(selected.iter().map(|chart| &chart.request.name), 10)
         );
         return Err(Error::invalid(
             "`--to` is for one chart, and this package has several",
@@ -61,66 +61,66 @@ pub(super) fn choose(
         ));
     }
     for (chart, old) in manifest.charts.iter().zip(old) {
-        let (origin, locked) = (&chart.origin, &old.locked.pin);
+        let (request, locked) = (&chart.request, &old.locked.pin);
         let is_pending = inputs.is_pending(chart);
         let leader = manifest
             .charts
             .iter()
             .zip(&targets)
-            .find(|(other, _)| other.origin.moves_with(origin));
-        let mut request = || match aim {
+            .find(|(other, _)| other.request.moves_with(request));
+        let mut requested = || match to {
             _ if !cx.selects(inputs, chart) => Ok(None),
             _ if leader.is_some() => {
                 Ok(leader
                     .and_then(|(_, target)| target.as_ref())
                     .map(|target| {
                         (
-                            Origin {
-                                name: origin.name.clone(),
-                                ..target.origin.clone()
+                            ChartRequest {
+                                name: request.name.clone(),
+                                ..target.request.clone()
                             },
                             Some(target.upstream.locked.pin.clone()),
                         )
                     }))
             }
-            Aim::Pending => is_pending
+            UpgradeTo::Pending => is_pending
                 .then(|| {
                     cx.within_track(snapshot, chart)
-                        .map(|tracked| (tracked.unwrap_or_else(|| origin.clone()), None))
+                        .map(|tracked| (tracked.unwrap_or_else(|| request.clone()), None))
                 })
                 .transpose(),
-            Aim::To(version) => named(origin, locked, version).map(Some),
-            Aim::Newest => newest(cx, snapshot, chart, locked, is_pending, log),
+            UpgradeTo::To(version) => named(request, locked, version).map(Some),
+            UpgradeTo::Newest => newest(cx, snapshot, chart, locked, is_pending, diagnostics),
         };
         let fetch = |(asked, pin): Request| {
             // The cache may hold the very files that a republished release replaces.
-            let reach = if cx.settings.offline {
-                Reach::Offline
+            let fetch_mode = if cx.settings.offline {
+                FetchMode::Offline
             } else {
-                Reach::Fresh
+                FetchMode::Fresh
             };
             let upstream = cx.release(
                 chart,
-                Wanted {
-                    origin: &asked,
+                FetchRequest {
+                    request: &asked,
                     locked: pin.as_ref(),
                     path: chart.layout.path.as_ref(),
-                    reach,
+                    fetch_mode,
                     local: snapshot,
                 },
             )?;
-            let exact = origin.version.is_some()
-                && (origin.is_exact()
-                    || origin.source.kind == Kind::Git && origin.version == locked.version);
+            let exact = request.version.is_some()
+                && (request.is_exact()
+                    || request.source.kind == SourceKind::Git && request.version == locked.version);
             let version = upstream.locked.pin.version.as_deref();
             if !exact
-                && !matches!(origin.source.kind, Kind::Archive | Kind::File)
-                && !origin.allows(version)
+                && !matches!(request.source.kind, SourceKind::Archive | SourceKind::File)
+                && !request.allows(version)
             {
                 let message = format!(
                     "{} is outside the manifest's range `{}`",
                     version.unwrap_or_default(),
-                    origin.version.as_deref().unwrap_or_default()
+                    request.version.as_deref().unwrap_or_default()
                 );
                 return Err(Error::invalid(
                     message,
@@ -129,30 +129,30 @@ pub(super) fn choose(
             }
             Ok(Target {
                 upstream,
-                origin: asked,
+                request: asked,
                 exact,
             })
         };
-        let target = request()
-            .and_then(|request| request.map(fetch).transpose())
+        let target = requested()
+            .and_then(|requested| requested.map(fetch).transpose())
             .map_err(|error| error.at_line(MANIFEST, chart.line))?;
         let is_news = |target: &Target| {
             is_pending
                 || target.upstream.locked.pin != *locked
                 || target.upstream.locked.files != old.locked.files
-                || old.trouble.is_some() && matches!(aim, Aim::To(_))
+                || old.fetch_error.is_some() && matches!(to, UpgradeTo::To(_))
         };
         targets.push(target.filter(is_news));
     }
     Ok(targets)
 }
 
-fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
-    let unpinned = Origin {
+fn named(request: &ChartRequest, locked: &Pin, version: &str) -> Result<Request> {
+    let unpinned = ChartRequest {
         digest: None,
-        ..origin.clone()
+        ..request.clone()
     };
-    Ok(match (origin.source.kind, origin.git_ref.as_deref()) {
+    Ok(match (request.source.kind, request.git_ref.as_deref()) {
         (_, Some(_)) if version == "latest" => (unpinned, None),
         (_, Some(branch)) if digest::is_commit(version) && !digest::is_commit(branch) => (
             unpinned,
@@ -162,14 +162,14 @@ fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
             }),
         ),
         (_, Some(_)) => (
-            Origin {
+            ChartRequest {
                 git_ref: Some(version.into()),
                 ..unpinned
             },
             None,
         ),
         // A URL with no version can only be taken as it is now.
-        (Kind::Archive | Kind::File, _) if origin.version.is_none() => {
+        (SourceKind::Archive | SourceKind::File, _) if request.version.is_none() => {
             if version != "latest" && version != locked.label() {
                 return Err(Error::invalid(
                     format!("the URL names no version, so it cannot be moved to `{version}`"),
@@ -178,9 +178,9 @@ fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
             }
             (unpinned, None)
         }
-        (Kind::Archive | Kind::File, _)
-            if !origin.source.address.contains("{version}")
-                && origin.version.as_deref() != Some(version) =>
+        (SourceKind::Archive | SourceKind::File, _)
+            if !request.source.address.contains("{version}")
+                && request.version.as_deref() != Some(version) =>
         {
             return Err(Error::invalid(
                 "the URL has no `{version}` to fill",
@@ -188,20 +188,24 @@ fn named(origin: &Origin, locked: &Pin, version: &str) -> Result<Request> {
             ));
         }
         // The `v` of a tag may be in the URL already.
-        (Kind::Archive | Kind::File, _) if origin.source.address.contains("v{version}") => (
-            origin.at_version(version.strip_prefix('v').unwrap_or(version)),
-            None,
-        ),
+        (SourceKind::Archive | SourceKind::File, _)
+            if request.source.address.contains("v{version}") =>
+        {
+            (
+                request.at_version(version.strip_prefix('v').unwrap_or(version)),
+                None,
+            )
+        }
         // The prefix of a git tag may be left out.
-        (Kind::Git, _) if crate::base::version::Version::parse(version).is_some() => {
-            let prefix = origin
+        (SourceKind::Git, _) if crate::base::version::Version::parse(version).is_some() => {
+            let prefix = request
                 .version
                 .as_deref()
                 .and_then(crate::base::version::split_prefix)
                 .map_or("", |(prefix, _)| prefix);
-            (origin.at_version(&format!("{prefix}{version}")), None)
+            (request.at_version(&format!("{prefix}{version}")), None)
         }
-        _ => (origin.at_version(version), None),
+        _ => (request.at_version(version), None),
     })
 }
 
@@ -211,27 +215,27 @@ fn newest(
     chart: &Chart,
     locked: &Pin,
     is_pending: bool,
-    log: &mut Log,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Option<Request>> {
-    let origin = &chart.origin;
-    let as_asked = is_pending.then(|| (origin.clone(), None));
-    if origin.git_ref.is_some() && !origin.is_exact() {
-        return Ok(Some((origin.clone(), None)));
+    let request = &chart.request;
+    let as_asked = is_pending.then(|| (request.clone(), None));
+    if request.git_ref.is_some() && !request.is_exact() {
+        return Ok(Some((request.clone(), None)));
     }
     let current = if is_pending {
-        origin.version.as_deref().filter(|_| origin.is_exact())
+        request.version.as_deref().filter(|_| request.is_exact())
     } else {
         locked.version.as_deref()
     };
-    let Some(available) = cx.sources.versions(origin, snapshot)? else {
-        let next = match origin.version {
+    let Some(available) = cx.sources.versions(request, snapshot)? else {
+        let next = match request.version {
             Some(_) => "choose one with `chartpatch upgrade --to VERSION`",
             None => "take what it serves now with `chartpatch upgrade --to latest`",
         };
-        log.notes.extend((!is_pending).then(|| {
+        diagnostics.notes.extend((!is_pending).then(|| {
             format!(
                 "the source of `{}` cannot name its versions; {next}",
-                origin.name
+                request.name
             )
         }));
         return Ok(as_asked);
@@ -240,7 +244,7 @@ fn newest(
         .allowed
         .filter(|newest| Some(newest.as_str()) != current);
     Ok(newer
-        .map(|version| (origin.at_version(&version), None))
+        .map(|version| (request.at_version(&version), None))
         .or(as_asked))
 }
 
@@ -253,30 +257,31 @@ pub(super) fn rewrite(
     let moving =
         || {
             manifest.charts.iter().zip(targets).enumerate().filter_map(
-                |(index, (chart, target))| Some((index, &chart.origin, target.as_ref()?)),
+                |(index, (chart, target))| Some((index, &chart.request, target.as_ref()?)),
             )
         };
-    let version = |origin: &Origin, target: &Target| {
+    let version = |request: &ChartRequest, target: &Target| {
         let version = target.upstream.locked.pin.version.clone();
         // A digest with no version beside it would hide what was moved to.
         let shows = target.exact
-            || origin.digest.is_some() && origin.version.is_none() && origin.source.is_oci();
+            || request.digest.is_some() && request.version.is_none() && request.source.is_oci();
         version.filter(|version| {
             shows
-                && (origin.version.is_none()
-                    || !origin.allows(Some(version))
-                    || origin.source.kind == Kind::Git && target.origin.version != origin.version)
+                && (request.version.is_none()
+                    || !request.allows(Some(version))
+                    || request.source.kind == SourceKind::Git
+                        && target.request.version != request.version)
         })
     };
-    type NewValue<'a> = &'a dyn Fn(&Origin, &Target) -> Option<String>;
+    type NewValue<'a> = &'a dyn Fn(&ChartRequest, &Target) -> Option<String>;
     let fields: [(&str, NewValue); 3] = [
         ("version", &version),
-        ("ref", &|_, target| target.origin.git_ref.clone()),
-        ("digest", &|origin, target| {
-            origin
+        ("ref", &|_, target| target.request.git_ref.clone()),
+        ("digest", &|request, target| {
+            request
                 .digest
                 .and(target.upstream.locked.pin.digest)
-                .filter(|new| origin.digest != Some(*new))
+                .filter(|new| request.digest != Some(*new))
                 .map(|digest| digest.to_string())
         }),
     ];
@@ -284,7 +289,7 @@ pub(super) fn rewrite(
         editor.set(
             key,
             &moving()
-                .filter_map(|(index, origin, target)| Some((index, value(origin, target)?)))
+                .filter_map(|(index, request, target)| Some((index, value(request, target)?)))
                 .collect::<Vec<_>>(),
         )
     })

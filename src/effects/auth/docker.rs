@@ -10,7 +10,7 @@ use base64::Engine as _;
 use serde_json::Value;
 use url::Url;
 
-use super::{Found, Secret, VARIABLES, Variables, helm, netrc};
+use super::{CredentialSearch, Secret, VARIABLES, Variables, helm, netrc};
 use crate::effects::process;
 use crate::effects::settings::Env;
 
@@ -27,8 +27,8 @@ pub(crate) fn real_host(host: &str) -> &str {
 }
 
 /// The login for the registry at `url`. A broken file or helper is noted and passed over.
-pub(crate) fn for_registry(env: &Env, url: &Url) -> Found {
-    let mut found = Found::default()
+pub(crate) fn for_registry(env: &Env, url: &Url) -> CredentialSearch {
+    let mut found = CredentialSearch::default()
         .or_in("the URL", || Ok(super::in_url(url)))
         .or_in(VARIABLES, || {
             Ok(Variables::find(env, url).and_then(|variables| variables.secret()))

@@ -54,18 +54,18 @@ pub(crate) struct Tls {
 
 /// A secret, if one was found, and an account of the search for the message of a 401.
 #[derive(Clone, Default)]
-pub(crate) struct Found {
+pub(crate) struct CredentialSearch {
     pub(crate) secret: Option<Secret>,
     pub(crate) looked: Vec<String>,
 }
 
-impl Found {
+impl CredentialSearch {
     /// Looks in one more place, unless an earlier one had a secret.
     fn or_in(
         mut self,
         place: impl Into<String>,
         look: impl FnOnce() -> Result<Option<Secret>, String>,
-    ) -> Found {
+    ) -> CredentialSearch {
         if self.secret.is_none() {
             match look() {
                 Ok(secret) => (self.secret, _) = (secret, self.looked.push(place.into())),
@@ -231,12 +231,12 @@ impl<'a> Access<'a> {
         }
     }
 
-    pub(crate) fn find(&self, url: &Url) -> Found {
+    pub(crate) fn find(&self, url: &Url) -> CredentialSearch {
         let (env, at_home) = (&self.settings.env, url.origin() == self.home.origin());
         let stored = self.stored.as_ref().filter(|repository| {
             at_home || repository.pass_credentials_all && url.origin() == self.first
         });
-        Found::default()
+        CredentialSearch::default()
             .or_in("the URL", || {
                 Ok(in_url(url).or_else(|| in_url(&self.home).filter(|_| at_home)))
             })

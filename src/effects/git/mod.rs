@@ -21,18 +21,18 @@ use crate::effects::parallel::{self, Memo};
 use crate::effects::settings::Settings;
 
 /// The files of the index or of a commit, by path from the root.
-pub(crate) type Files = BTreeMap<String, Blob>;
+pub(crate) type GitFiles = BTreeMap<String, Blob>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Blob {
     pub(crate) id: String,
     /// `None` for a submodule.
     pub(crate) mode: Option<Mode>,
-    pub(crate) state: State,
+    pub(crate) state: IndexState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum State {
+pub(crate) enum IndexState {
     Normal,
     /// Left out of the working tree by a sparse checkout.
     Sparse,
@@ -49,8 +49,8 @@ pub(crate) struct Repo {
     handles: Option<Mutex<Vec<Repository>>>,
     /// Where `GIT_INDEX_FILE` points, if it is for this repository.
     index_file: Option<PathBuf>,
-    index: OnceLock<Result<Arc<Files>>>,
-    commits: Memo<String, Result<Arc<Files>>>,
+    index: OnceLock<Result<Arc<GitFiles>>>,
+    commits: Memo<String, Result<Arc<GitFiles>>>,
     config: OnceLock<Result<Config>>,
 }
 
@@ -144,7 +144,7 @@ impl Repo {
         Ok(command::answer(self.git().args(arguments), b"")?.map(|said| command::line(&said)))
     }
 
-    pub(crate) fn index(&self) -> Result<Arc<Files>> {
+    pub(crate) fn index(&self) -> Result<Arc<GitFiles>> {
         self.index
             .get_or_init(|| {
                 self.native_index()
@@ -154,7 +154,7 @@ impl Repo {
             .clone()
     }
 
-    fn native_index(&self) -> Option<Files> {
+    fn native_index(&self) -> Option<GitFiles> {
         self.handles.as_ref()?;
         let index = git2::Index::open(
             &self
@@ -182,7 +182,7 @@ impl Repo {
         Some(index.iter().map(file).collect())
     }
 
-    fn listed_index(&self) -> Result<Files> {
+    fn listed_index(&self) -> Result<GitFiles> {
         let listed = command::output(self.git().args(["ls-files", "--stage", "-t", "-z"]), b"")?;
         let intended = command::output(
             self.git()
@@ -232,12 +232,12 @@ impl Repo {
         )
     }
 
-    pub(crate) fn files_at(&self, commit: &str) -> Result<Arc<Files>> {
+    pub(crate) fn files_at(&self, commit: &str) -> Result<Arc<GitFiles>> {
         fn walk(
             repo: &Repository,
             tree: &git2::Tree<'_>,
             folder: &str,
-            files: &mut Files,
+            files: &mut GitFiles,
         ) -> Result<(), git2::Error> {
             for entry in tree {
                 let path =
@@ -248,7 +248,7 @@ impl Repo {
                         Blob {
                             id: crate::base::digest::hex(entry.id().as_bytes()),
                             mode: Mode::from_octal(entry.filemode() as u32),
-                            state: State::Normal,
+                            state: IndexState::Normal,
                         },
                     );
                 } else if path.len() > 4096 {
@@ -260,7 +260,7 @@ impl Repo {
             Ok(())
         }
         let native = || {
-            let mut files = Files::new();
+            let mut files = GitFiles::new();
             self.native(|repo| {
                 walk(
                     repo,
@@ -283,7 +283,7 @@ impl Repo {
                     Blob {
                         id: words.get(2)?.clone(),
                         mode: command::mode(&words[0]),
-                        state: State::Normal,
+                        state: IndexState::Normal,
                     },
                 ))
             };
@@ -374,13 +374,13 @@ impl Repo {
     }
 }
 
-fn state(unmerged: bool, intended: bool, sparse: bool) -> State {
+fn state(unmerged: bool, intended: bool, sparse: bool) -> IndexState {
     [
-        (unmerged, State::Unmerged),
-        (intended, State::Intended),
-        (sparse, State::Sparse),
+        (unmerged, IndexState::Unmerged),
+        (intended, IndexState::Intended),
+        (sparse, IndexState::Sparse),
     ]
     .into_iter()
     .find(|(is, _)| *is)
-    .map_or(State::Normal, |(_, state)| state)
+    .map_or(IndexState::Normal, |(_, state)| state)
 }

@@ -22,7 +22,7 @@ pub(crate) struct Remote<'a> {
 }
 
 /// A temporary bare repository that holds one commit.
-pub(crate) struct Fetched<'a> {
+pub(crate) struct ShallowClone<'a> {
     remote: &'a Remote<'a>,
     scratch: Scratch,
     commit: String,
@@ -74,7 +74,7 @@ impl<'a> Remote<'a> {
             format!("cannot fetch from {}", redact(&self.url)),
             "check that `git ls-remote` can reach it",
         )
-        .because(said))
+        .with_cause(said))
     }
 
     /// The commit of `HEAD` and of each branch and tag, by full name.
@@ -94,7 +94,7 @@ impl<'a> Remote<'a> {
             .collect())
     }
 
-    fn start(&self, commit: &str) -> Result<Fetched<'_>> {
+    fn start(&self, commit: &str) -> Result<ShallowClone<'_>> {
         let scratch = Scratch::new()?;
         let format = if commit.len() == 64 {
             "--object-format=sha256"
@@ -105,7 +105,7 @@ impl<'a> Remote<'a> {
             command::git(scratch.path()).args(["init", "--quiet", "--bare", "--template=", format]),
             b"",
         )?;
-        Ok(Fetched {
+        Ok(ShallowClone {
             remote: self,
             scratch,
             commit: commit.to_owned(),
@@ -113,7 +113,7 @@ impl<'a> Remote<'a> {
     }
 
     /// Fetches a commit by its name, or with all history from a server that will not do that.
-    pub(crate) fn fetch_commit(&self, commit: &str) -> Result<Fetched<'_>> {
+    pub(crate) fn fetch_commit(&self, commit: &str) -> Result<ShallowClone<'_>> {
         let fetched = self.start(commit)?;
         if fetched.fetch(Some(1), &[commit]).is_err() {
             fetched.fetch(
@@ -136,7 +136,7 @@ impl<'a> Remote<'a> {
         name: &str,
         tip: &str,
         commit: &str,
-    ) -> Result<Option<Fetched<'_>>> {
+    ) -> Result<Option<ShallowClone<'_>>> {
         let mut fetched = self.start(tip)?;
         commit.clone_into(&mut fetched.commit);
         for depth in [1, 100, 5000, i32::MAX]
@@ -187,7 +187,7 @@ impl<'a> Remote<'a> {
     }
 }
 
-impl Fetched<'_> {
+impl ShallowClone<'_> {
     pub(crate) fn commit(&self) -> &str {
         &self.commit
     }

@@ -75,7 +75,7 @@ impl Response {
         match self.status {
             401 | 403 => {
                 let hint = "log in with `helm repo add --username` or `helm registry login`, or set CHARTPATCH_AUTH_HOST, CHARTPATCH_AUTH_USERNAME and CHARTPATCH_AUTH_PASSWORD";
-                Error::unavailable(message, hint).because(account())
+                Error::unavailable(message, hint).with_cause(account())
             }
             400 if String::from_utf8_lossy(&self.body).contains("certificate") => {
                 Error::unavailable(message, CLIENT_CERTIFICATE)

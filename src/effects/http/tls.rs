@@ -15,7 +15,7 @@ use crate::base::error::{Error, Result};
 use crate::effects::auth::Tls;
 use crate::effects::settings::Env;
 
-type Verdict<T> = Result<T, rustls::Error>;
+type TlsResult<T> = Result<T, rustls::Error>;
 
 pub(super) fn config(tls: &Tls, env: &Env) -> Result<ClientConfig> {
     #[allow(
@@ -116,7 +116,7 @@ impl ServerCertVerifier for Verifier {
         name: &ServerName<'_>,
         _ocsp: &[u8],
         now: UnixTime,
-    ) -> Verdict<ServerCertVerified> {
+    ) -> TlsResult<ServerCertVerified> {
         if self.insecure {
             return Ok(ServerCertVerified::assertion());
         }
@@ -148,7 +148,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls12_signature(message, leaf, signature, &self.algorithms)
     }
 
@@ -157,7 +157,7 @@ impl ServerCertVerifier for Verifier {
         message: &[u8],
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
-    ) -> Verdict<HandshakeSignatureValid> {
+    ) -> TlsResult<HandshakeSignatureValid> {
         crypto::verify_tls13_signature(message, leaf, signature, &self.algorithms)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::At;
 use crate::base::error::{Error, Result};
 use crate::base::{path, tree};
-use crate::effects::git::State;
+use crate::effects::git::IndexState;
 use crate::effects::workspace::Workspace;
 use crate::model::manifest;
 
@@ -19,7 +19,7 @@ pub(crate) fn find_named(
 ) -> Result<BTreeSet<String>> {
     if let Some(files) = at.files(workspace)? {
         let named = tree::inside(&files, top).filter(|(file, blob)| {
-            blob.state != State::Intended && names.contains(&path::name(file))
+            blob.state != IndexState::Intended && names.contains(&path::name(file))
         });
         return Ok(named
             .map(|(file, _)| path::parent(file).to_owned())

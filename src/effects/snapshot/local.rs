@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Kind, Snapshot};
+use super::{EntryKind, Snapshot};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
@@ -11,7 +11,7 @@ use crate::effects::workspace::real_path;
 
 impl Snapshot<'_> {
     /// Follows `address` part by part, links too, to a rooted path and what is there.
-    pub(crate) fn follow(&self, address: &str) -> Result<(String, Option<Kind>)> {
+    pub(crate) fn follow(&self, address: &str) -> Result<(String, Option<EntryKind>)> {
         let hint = "copy it into the repository, or give a URL and map it to this folder with CHARTPATCH_MIRRORS";
         let outside = || {
             Error::invalid(
@@ -19,8 +19,11 @@ impl Snapshot<'_> {
                 hint,
             )
         };
-        let (mut here, mut ahead, mut kind) =
-            (self.package.dir.clone(), Vec::new(), Some(Kind::Folder));
+        let (mut here, mut ahead, mut kind) = (
+            self.package.dir.clone(),
+            Vec::new(),
+            Some(EntryKind::Folder),
+        );
         let head_for = |target: &str, here: &mut String, ahead: &mut Vec<String>| {
             let mut target = target.to_owned();
             if Path::new(&target).has_root() {
@@ -42,7 +45,7 @@ impl Snapshot<'_> {
             }
             here = path::resolve(&here, &part).ok_or_else(outside)?;
             kind = self.rooted_kind(&here)?;
-            if kind == Some(Kind::Link) {
+            if kind == Some(EntryKind::Link) {
                 hops += 1;
                 let target = self
                     .read_rooted(std::slice::from_ref(&here), Limit::Patch)?
@@ -65,7 +68,7 @@ impl Snapshot<'_> {
 impl Local for Snapshot<'_> {
     fn read(&self, address: &str, limit: Limit) -> Result<Vec<u8>> {
         let (rooted, kind) = self.follow(address)?;
-        if kind != Some(Kind::File) {
+        if kind != Some(EntryKind::File) {
             let hint = if self.files.is_some() {
                 "it is read from git here, so `git add` it"
             } else {

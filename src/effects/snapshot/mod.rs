@@ -12,19 +12,19 @@ use std::io;
 use std::sync::Arc;
 
 pub(crate) use self::discover::find_named;
-pub(crate) use self::vendored::Tracked;
+pub(crate) use self::vendored::Vendored;
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Entry, Mode, Tree};
 use crate::effects::disk;
-use crate::effects::git::{Files, State};
+use crate::effects::git::{GitFiles, IndexState};
 use crate::effects::workspace::{Package, Workspace};
 use crate::model::manifest;
 
 /// Whether an index entry in that state stands for a file.
-type Counts = fn(State) -> bool;
+type Counts = fn(IndexState) -> bool;
 
 /// Which state of the repository to read.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +52,7 @@ impl At {
             })
     }
 
-    fn files(&self, workspace: &Workspace) -> Result<Option<Arc<Files>>> {
+    fn files(&self, workspace: &Workspace) -> Result<Option<Arc<GitFiles>>> {
         match self {
             At::Disk => Ok(None),
             At::Index => workspace.require_repo("`--staged`")?.index().map(Some),
@@ -68,7 +68,7 @@ pub(crate) const DEEPEN: &str =
     "fetch more history with `git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum EntryKind {
     File,
     Link,
     Folder,
@@ -79,7 +79,7 @@ pub(crate) struct Snapshot<'a> {
     pub(crate) package: &'a Package,
     pub(crate) at: At,
     /// `None` for the working tree.
-    files: Option<Arc<Files>>,
+    files: Option<Arc<GitFiles>>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -101,25 +101,25 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The files that git holds for this state: all, or those that a sparse checkout left out.
-    fn in_git(&self) -> Result<Option<(Arc<Files>, Counts)>> {
+    fn in_git(&self) -> Result<Option<(Arc<GitFiles>, Counts)>> {
         Ok(match (&self.files, self.package.repo()) {
-            (Some(files), _) => Some((files.clone(), |state| state != State::Intended)),
-            (None, Some(repo)) => Some((repo.index()?, |state| state == State::Sparse)),
+            (Some(files), _) => Some((files.clone(), |state| state != IndexState::Intended)),
+            (None, Some(repo)) => Some((repo.index()?, |state| state == IndexState::Sparse)),
             (None, None) => None,
         })
     }
 
-    fn rooted_kind(&self, rooted: &str) -> Result<Option<Kind>> {
+    fn rooted_kind(&self, rooted: &str) -> Result<Option<EntryKind>> {
         if self.files.is_none() {
             let metadata = disk::metadata(&self.package.workspace.root.join(rooted))
                 .map_err(|error| Error::io(format!("read {rooted}"), &error))?;
             if let Some(metadata) = metadata {
                 return Ok(Some(if metadata.is_dir() {
-                    Kind::Folder
+                    EntryKind::Folder
                 } else if metadata.is_symlink() {
-                    Kind::Link
+                    EntryKind::Link
                 } else {
-                    Kind::File
+                    EntryKind::File
                 }));
             }
         }
@@ -128,22 +128,22 @@ impl<'a> Snapshot<'a> {
         };
         Ok(match files.get(rooted).filter(|blob| counts(blob.state)) {
             Some(blob) => Some(if blob.mode == Some(Mode::Symlink) {
-                Kind::Link
+                EntryKind::Link
             } else {
-                Kind::File
+                EntryKind::File
             }),
             None => tree::inside(&files, rooted)
                 .any(|(_, blob)| counts(blob.state))
-                .then_some(Kind::Folder),
+                .then_some(EntryKind::Folder),
         })
     }
 
     /// What is at `path`. It is an error if the way there leads through a symlink.
-    pub(crate) fn kind(&self, path: &str) -> Result<Option<Kind>> {
+    pub(crate) fn kind(&self, path: &str) -> Result<Option<EntryKind>> {
         for folder in path::folders(path) {
             match self.rooted_kind(&self.package.rooted(folder))? {
-                Some(Kind::Folder) => {}
-                Some(Kind::Link) => return Err(through_link(folder)),
+                Some(EntryKind::Folder) => {}
+                Some(EntryKind::Link) => return Err(through_link(folder)),
                 _ => return Ok(None),
             }
         }
@@ -153,12 +153,12 @@ impl<'a> Snapshot<'a> {
     /// A file of the user's, such as the manifest or a patch. It may not be a symlink.
     pub(crate) fn file(&self, path: &TreePath, limit: Limit) -> Result<Option<Entry>> {
         match self.kind(path.as_str())? {
-            Some(Kind::File) => Ok(self
+            Some(EntryKind::File) => Ok(self
                 .read_rooted(&[self.package.rooted(path.as_str())], limit)
                 .map_err(|error| error.at(path))?
                 .pop()),
-            Some(Kind::Link) => Err(through_link(path.as_str())),
-            Some(Kind::Folder) => Err(Error::invalid(
+            Some(EntryKind::Link) => Err(through_link(path.as_str())),
+            Some(EntryKind::Folder) => Err(Error::invalid(
                 "this is a folder, where a file is needed",
                 "name a file, or a glob such as `folder/*`",
             )
@@ -175,9 +175,9 @@ impl<'a> Snapshot<'a> {
     ) -> Result<BTreeSet<TreePath>> {
         let mut found = Vec::new();
         match self.kind(top)? {
-            Some(Kind::Link) => return Err(through_link(top)),
-            Some(Kind::File) => found.push(top.to_owned()),
-            Some(Kind::Folder) => {
+            Some(EntryKind::Link) => return Err(through_link(top)),
+            Some(EntryKind::File) => found.push(top.to_owned()),
+            Some(EntryKind::Folder) => {
                 // A sparse checkout may have the folder only in git.
                 if self.files.is_none() && self.package.on_disk().join(top).exists() {
                     self.walk(top, skip, &mut found)?;
@@ -312,7 +312,7 @@ impl<'a> Snapshot<'a> {
             .zip(self.package.repo())
             .ok_or_else(|| vanished(first))?;
         let blob = |rooted: &&String| match files.get(*rooted).filter(|blob| counts(blob.state)) {
-            Some(blob) if blob.state == State::Unmerged => Err(Error::new(
+            Some(blob) if blob.state == IndexState::Unmerged => Err(Error::new(
                 Code::Conflict,
                 format!("{} is unmerged", shown(rooted)),
                 "resolve the conflict, then `git add` the file",

@@ -7,13 +7,13 @@ use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::path::{self, TreePath};
 use crate::base::text;
-use crate::base::tree::{Entry, Listing, Mode, Tree};
+use crate::base::tree::{Entry, HashTree, Mode, Tree};
 use crate::effects::git::{Blob, Conversion};
-use crate::model::series::Member;
+use crate::model::series::SeriesPatch;
 
-pub(crate) struct Tracked {
+pub(crate) struct Vendored {
     /// The files as they are stored, strays aside.
-    pub(crate) raw: Tree,
+    pub(crate) on_disk: Tree,
     /// Files that git ignores and does not track, and that are not ours.
     pub(crate) strays: Vec<TreePath>,
     /// Files of ours that git ignores and does not track.
@@ -130,34 +130,34 @@ fn looks_like_text(bytes: &[u8]) -> bool {
     !bytes.contains(&0) && !text::to_lf(bytes).contains(&b'\r') && (bytes.len() - odd) >> 7 >= odd
 }
 
-impl Tracked {
+impl Vendored {
     /// Reads `dests`, except where `skip` says. `is_ours` tells the paths that are or were expected.
     pub(crate) fn read(
         snapshot: &Snapshot<'_>,
         dests: &BTreeSet<TreePath>,
         skip: &dyn Fn(&str) -> bool,
         is_ours: &dyn Fn(&TreePath) -> bool,
-    ) -> Result<Tracked> {
+    ) -> Result<Vendored> {
         let mut paths = BTreeSet::new();
         for dest in dests.iter().filter(|dest| {
             !dest.folders().any(|folder| dests.contains(folder)) && !skip(dest.as_str())
         }) {
             paths.append(&mut snapshot.list(dest.as_str(), skip)?);
         }
-        let on_disk = snapshot.at == At::Disk;
+        let is_working_tree = snapshot.at == At::Disk;
         let (ignored, strays): (BTreeSet<_>, _) = snapshot
-            .ignored(paths.iter().filter(|_| on_disk))?
+            .ignored(paths.iter().filter(|_| is_working_tree))?
             .into_iter()
             .partition(is_ours);
-        let raw = snapshot.read(paths.into_iter().filter(|path| !strays.contains(path)))?;
-        let regular = raw
+        let on_disk = snapshot.read(paths.into_iter().filter(|path| !strays.contains(path)))?;
+        let regular = on_disk
             .iter()
-            .filter(|(_, file)| on_disk && file.mode != Mode::Symlink)
+            .filter(|(_, file)| is_working_tree && file.mode != Mode::Symlink)
             .map(|(path, file)| (path, file.bytes()));
         let convert = |path: TreePath| {
             (
                 path.clone(),
-                Entry::new(text::to_lf(raw[&path].bytes()), raw[&path].mode),
+                Entry::new(text::to_lf(on_disk[&path].bytes()), on_disk[&path].mode),
             )
         };
         let converted = snapshot
@@ -165,8 +165,8 @@ impl Tracked {
             .into_iter()
             .map(convert)
             .collect();
-        Ok(Tracked {
-            raw,
+        Ok(Vendored {
+            on_disk,
             strays: strays.into_iter().collect(),
             ignored,
             converted,
@@ -179,18 +179,18 @@ impl Tracked {
         &self,
         snapshot: &Snapshot<'_>,
         expected: &Tree,
-        written: &[Listing],
+        written: &[HashTree],
     ) -> Result<Tree> {
-        let mut view = self.raw.clone();
+        let mut view = self.on_disk.clone();
         for (path, converted) in &self.converted {
-            let raw = &self.raw[path];
+            let on_disk = &self.on_disk[path];
             let is_meant = expected
                 .get(path)
-                .is_some_and(|file| file.same_content(raw) || text::has_crlf(file.bytes()))
+                .is_some_and(|file| file.same_content(on_disk) || text::has_crlf(file.bytes()))
                 || written.iter().any(|record| {
                     record
                         .get(path)
-                        .is_some_and(|stamp| stamp.digest == raw.digest())
+                        .is_some_and(|hash| hash.digest == on_disk.digest())
                 });
             view.extend((!is_meant).then(|| (path.clone(), converted.clone())));
         }
@@ -224,7 +224,7 @@ impl Tracked {
     }
 
     /// The expected files that git would ignore or alter, and the findings that say so. `view` is from
-    /// [`Tracked::view`].
+    /// [`Vendored::view`].
     pub(crate) fn untrackable(
         &self,
         snapshot: &Snapshot<'_>,
@@ -304,19 +304,19 @@ impl Snapshot<'_> {
     pub(crate) fn untrackable_inputs(
         &self,
         own: &[TreePath],
-        series: &[Member],
+        series: &[SeriesPatch],
     ) -> Result<Vec<Finding>> {
         if self.at != At::Disk {
             return Ok(Vec::new());
         }
         let files = own
             .iter()
-            .chain(series.iter().map(|member| &member.slot.file));
+            .chain(series.iter().map(|member| &member.entry.file));
         let mut findings = ignored_files(self, self.ignored(files)?.iter())?;
         let fragile = series
             .iter()
             .filter(|member| member.patch.needs_its_crlf())
-            .map(|member| (&member.slot.file, member.bytes.as_slice()));
+            .map(|member| (&member.entry.file, member.bytes.as_slice()));
         findings.extend(self.would_convert(fragile)?.iter().map(|path| {
             altered(
                 self,
@@ -354,7 +354,7 @@ fn altered(snapshot: &Snapshot<'_>, path: &TreePath, how: &str, attribute: &str)
     );
     Finding::new(Code::Untrackable, format!("git would {how}"))
         .at(path)
-        .advise(hint)
+        .with_hint(hint)
 }
 
 /// A `!` line cannot reach into an ignored folder, so the hint names the outermost one.
@@ -417,7 +417,7 @@ fn ignored_files<'p>(
             "git ignores this file, so a fresh clone would lack it",
         )
         .at(path)
-        .advise(hint)
+        .with_hint(hint)
     };
     Ok(paths.into_iter().map(finding).collect())
 }

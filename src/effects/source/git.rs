@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::transport::local_path;
-use super::{Download, Local, Sources, Wanted, no_such_version};
+use super::{Download, FetchRequest, Local, Sources, no_such_version};
 use crate::base::address::{self, redact};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::path::TreePath;
-use crate::base::{digest, text, version};
+use crate::base::{digest, version, wording};
 use crate::effects::git::remote::Remote;
 use crate::model::chart::archive;
 use crate::model::source::Pin;
@@ -86,7 +86,7 @@ fn find_ref<'r>(refs: &'r Refs, name: &str, subject: &str) -> Result<(&'r String
     .iter()
     .find_map(|full| refs.get_key_value(full));
     found.ok_or_else(|| {
-        let nearest = text::nearest(
+        let nearest = wording::nearest(
             name,
             refs.keys()
                 .filter_map(|name| name.strip_prefix("refs/heads/")),
@@ -102,15 +102,15 @@ fn find_ref<'r>(refs: &'r Refs, name: &str, subject: &str) -> Result<(&'r String
     })
 }
 
-pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download> {
-    let (origin, subject) = (wanted.origin, wanted.origin.source.shown());
-    let remote = remote(sources, &origin.source.address, wanted.local)?;
-    let (version, clone) = match origin.git_ref.as_deref() {
+pub(super) fn download(sources: &Sources, wanted: FetchRequest<'_>) -> Result<Download> {
+    let (request, subject) = (wanted.request, wanted.request.source.shown());
+    let remote = remote(sources, &request.source.address, wanted.local)?;
+    let (version, clone) = match request.git_ref.as_deref() {
         Some(commit) if digest::is_commit(commit) => {
             (None, remote.fetch_commit(&commit.to_lowercase())?)
         }
         Some(branch) => {
-            let refs = refs(sources, &origin.source.address, wanted.local)?;
+            let refs = refs(sources, &request.source.address, wanted.local)?;
             let (name, tip) = find_ref(&refs, branch, &subject)?;
             // A forge serves the commits of every fork, so a locked commit must be found on the branch.
             let commit = wanted
@@ -132,7 +132,7 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
             )
         }
         None => {
-            let refs = refs(sources, &origin.source.address, wanted.local)?;
+            let refs = refs(sources, &request.source.address, wanted.local)?;
             let tag = choose_tag(&refs, wanted, &subject)?;
             let name = format!("refs/tags/{tag}");
             let moved = || {
@@ -161,17 +161,17 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
     ))
 }
 
-fn choose_tag(refs: &Refs, wanted: Wanted<'_>, subject: &str) -> Result<String> {
-    let (tags, request) = (
+fn choose_tag(refs: &Refs, wanted: FetchRequest<'_>, subject: &str) -> Result<String> {
+    let (tags, requested) = (
         refs.keys()
             .filter_map(|name| name.strip_prefix("refs/tags/")),
         wanted.version(),
     );
-    if let Some(tag) = tags.clone().find(|tag| Some(*tag) == request) {
+    if let Some(tag) = tags.clone().find(|tag| Some(*tag) == requested) {
         return Ok(tag.to_owned());
     }
-    let (prefix, range) = request.map_or(("", ""), |request| {
-        version::split_prefix(request).unwrap_or(("", request))
+    let (prefix, range) = requested.map_or(("", ""), |requested| {
+        version::split_prefix(requested).unwrap_or(("", requested))
     });
     let versions: Vec<&str> = tags.filter_map(|tag| tag.strip_prefix(prefix)).collect();
     let picked = version::pick(versions.iter().copied(), range).filter(|_| wanted.locked.is_none());
@@ -182,7 +182,7 @@ fn choose_tag(refs: &Refs, wanted: Wanted<'_>, subject: &str) -> Result<String> 
     };
     picked
         .map(|version| format!("{prefix}{version}"))
-        .ok_or_else(|| no_such_version(&subject, request.map(|_| range), &versions))
+        .ok_or_else(|| no_such_version(&subject, requested.map(|_| range), &versions))
 }
 
 pub(super) fn history(

@@ -22,15 +22,15 @@ use crate::base::finding::Code;
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::{Entry, Tree};
-use crate::base::{address, text, version};
+use crate::base::{address, version, wording};
 use crate::effects::auth::{self, Repository};
 use crate::effects::http::Http;
 use crate::effects::parallel::{self, Memo};
 use crate::effects::settings::Settings;
 use crate::model::chart::archive;
-use crate::model::chart::git_host::Forge;
+use crate::model::chart::git_host::GitHostUrl;
 use crate::model::layout::SINGLE_FILE;
-use crate::model::source::{Kind, Origin, Pin};
+use crate::model::source::{ChartRequest, Pin, SourceKind};
 
 /// Files that a manifest names by a path. They come from the same snapshot as the manifest.
 pub(crate) trait Local {
@@ -42,7 +42,7 @@ pub(crate) trait Local {
 
 /// How far to go for upstream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
+pub(crate) enum FetchMode {
     /// Only the cache and local files.
     Offline,
     /// The cache, or else the source.
@@ -52,19 +52,20 @@ pub(crate) enum Reach {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Wanted<'a> {
-    pub(crate) origin: &'a Origin,
+pub(crate) struct FetchRequest<'a> {
+    pub(crate) request: &'a ChartRequest,
     pub(crate) locked: Option<&'a Pin>,
     pub(crate) path: Option<&'a TreePath>,
-    pub(crate) reach: Reach,
+    pub(crate) fetch_mode: FetchMode,
     pub(crate) local: &'a dyn Local,
 }
 
-impl Wanted<'_> {
+impl FetchRequest<'_> {
     /// The locked version, or else the manifest's request.
     fn version(&self) -> Option<&str> {
-        self.locked
-            .map_or(self.origin.version.as_deref(), |pin| pin.version.as_deref())
+        self.locked.map_or(self.request.version.as_deref(), |pin| {
+            pin.version.as_deref()
+        })
     }
 }
 
@@ -154,15 +155,15 @@ impl Sources {
     }
 
     /// The wanted files. `None` if they are out of reach offline.
-    pub(crate) fn fetch(&self, wanted: Wanted<'_>) -> Result<Option<Fetched>> {
-        let origin = wanted.origin;
-        let keyring = origin
+    pub(crate) fn fetch(&self, wanted: FetchRequest<'_>) -> Result<Option<Fetched>> {
+        let request = wanted.request;
+        let keyring = request
             .keyring
             .as_deref()
             .map(|file| wanted.local.read(file, Limit::Download))
             .transpose()?;
         let signed_by = keyring.as_deref().map(Digest::of);
-        let is_local = transport::is_local(&origin.source);
+        let is_local = transport::is_local(&request.source);
         let asked = self
             .answered
             .get(question(wanted, wanted.version()), Arc::default);
@@ -170,7 +171,7 @@ impl Sources {
         if !is_local && let Some((pin, bytes)) = self.recall(wanted, answered.as_ref(), signed_by) {
             return self.unpack(wanted, pin, &bytes, None).map(Some);
         }
-        if wanted.reach == Reach::Offline && !self.needs_no_network(origin) {
+        if wanted.fetch_mode == FetchMode::Offline && !self.needs_no_network(request) {
             return Ok(None);
         }
         let Download {
@@ -179,20 +180,20 @@ impl Sources {
             provenance,
             chart,
             led_by_lock,
-        } = match origin.source.kind {
-            Kind::Repo if origin.source.is_oci() => oci::download(
+        } = match request.source.kind {
+            SourceKind::Repo if request.source.is_oci() => oci::download(
                 self,
                 wanted,
-                &format!("{}/{}", origin.source.address, origin.name),
+                &format!("{}/{}", request.source.address, request.name),
             )?,
-            Kind::Repo => repo::download(self, wanted)?,
-            Kind::Git => git::download(self, wanted)?,
-            Kind::Archive | Kind::File => {
-                let url = origin.filled_address();
+            SourceKind::Repo => repo::download(self, wanted)?,
+            SourceKind::Git => git::download(self, wanted)?,
+            SourceKind::Archive | SourceKind::File => {
+                let url = request.filled_address();
                 let bytes = self.get(&url, &url, None, wanted.local)?;
                 Download::new(
                     Pin {
-                        version: origin.version.clone(),
+                        version: request.version.clone(),
                         url: address::redact(&url),
                         digest: Some(Digest::of(&bytes)),
                         commit: None,
@@ -201,7 +202,7 @@ impl Sources {
                 )
             }
         };
-        if let Some(required) = origin
+        if let Some(required) = request
             .digest
             .filter(|required| Some(*required) != pin.digest)
         {
@@ -225,34 +226,34 @@ impl Sources {
 
     fn recall(
         &self,
-        wanted: Wanted<'_>,
+        wanted: FetchRequest<'_>,
         this_run: Option<&Answer>,
         signed_by: Option<Digest>,
     ) -> Option<(Pin, Vec<u8>)> {
-        let (origin, question) = (wanted.origin, question(wanted, wanted.version()));
+        let (request, question) = (wanted.request, question(wanted, wanted.version()));
         let id = wanted
             .locked
             .map(Pin::id)
-            .or(origin.digest.map(|digest| digest.to_string()));
+            .or(request.digest.map(|digest| digest.to_string()));
         // A branch moves on, so its tip is no answer for a locked commit.
         let this_run = this_run
             .filter(|answer| {
-                origin.git_ref.is_none() || id.as_ref().is_none_or(|id| *id == answer.pin.id())
+                request.git_ref.is_none() || id.as_ref().is_none_or(|id| *id == answer.pin.id())
             })
             .cloned();
         // A URL with no version in it may serve something else tomorrow.
-        let settled = origin.is_exact()
-            && (origin.version.is_some()
-                || origin.git_ref.is_some()
-                || wanted.reach == Reach::Offline);
+        let settled = request.is_exact()
+            && (request.version.is_some()
+                || request.git_ref.is_some()
+                || wanted.fetch_mode == FetchMode::Offline);
         let noted = || match id {
-            _ if wanted.reach == Reach::Fresh => None,
+            _ if wanted.fetch_mode == FetchMode::Fresh => None,
             Some(id) => self.cache.note(&format!("{question}\n{id}")),
             None => settled.then(|| self.cache.note(&question)).flatten(),
         };
         let usable = |answer: Answer| {
             let fits = (signed_by.is_none() || answer.keyring == signed_by)
-                && origin
+                && request
                     .digest
                     .is_none_or(|digest| answer.pin.digest == Some(digest));
             Some((answer.pin, self.cache.blob(fits.then_some(answer.blob)?)?))
@@ -260,7 +261,7 @@ impl Sources {
         noted().and_then(usable).or_else(|| usable(this_run?))
     }
 
-    fn remember(&self, wanted: Wanted<'_>, answer: &Answer, bytes: &[u8], led_by_lock: bool) {
+    fn remember(&self, wanted: FetchRequest<'_>, answer: &Answer, bytes: &[u8], led_by_lock: bool) {
         self.cache.put_blob(answer.blob, bytes);
         let (asked, resolved) = (
             question(wanted, wanted.version()),
@@ -268,13 +269,13 @@ impl Sources {
         );
         self.cache
             .put_note(&format!("{resolved}\n{}", answer.pin.id()), answer);
-        if asked != resolved && wanted.origin.digest.is_some() {
+        if asked != resolved && wanted.request.digest.is_some() {
             self.cache
                 .put_note(&format!("{asked}\n{}", answer.pin.id()), answer);
         }
         if !led_by_lock {
             self.cache.put_note(
-                if wanted.origin.is_exact() {
+                if wanted.request.is_exact() {
                     &asked
                 } else {
                     &resolved
@@ -286,15 +287,15 @@ impl Sources {
 
     fn unpack(
         &self,
-        wanted: Wanted<'_>,
+        wanted: FetchRequest<'_>,
         pin: Pin,
         bytes: &[u8],
         chart: Option<(Tree, Vec<TreePath>)>,
     ) -> Result<Fetched> {
         let (limits, path) = (&self.settings.limits, wanted.path);
         let (mut top, mut commit) = (None, None);
-        let unpacked = match wanted.origin.source.kind {
-            Kind::Repo => chart
+        let unpacked = match wanted.request.source.kind {
+            SourceKind::Repo => chart
                 .map_or_else(|| archive::unpack_chart(bytes, limits), Ok)
                 .map(|(files, emptied)| {
                     let emptied = emptied.into_iter().filter_map(|link| {
@@ -302,13 +303,12 @@ impl Sources {
                     });
                     (archive::subtree(files, path), emptied.collect())
                 }),
-            Kind::Archive | Kind::Git => {
-                archive::unpack_source(bytes, path, limits).map(|source| {
+            SourceKind::Archive | SourceKind::Git => archive::unpack_source(bytes, path, limits)
+                .map(|source| {
                     (top, commit) = (source.top, source.commit);
                     (source.files, Vec::new())
-                })
-            }
-            Kind::File => Ok((
+                }),
+            SourceKind::File => Ok((
                 Tree::from([(TreePath::fixed(SINGLE_FILE), Entry::file(bytes))]),
                 Vec::new(),
             )),
@@ -335,27 +335,27 @@ impl Sources {
     /// The versions that the source offers, as `version` would spell them. `None` if it cannot name any.
     pub(crate) fn versions(
         &self,
-        origin: &Origin,
+        request: &ChartRequest,
         local: &dyn Local,
     ) -> Result<Option<Vec<String>>> {
-        let address = &origin.source.address;
-        Ok(match origin.source.kind {
-            Kind::Repo if origin.source.is_oci() => Some(oci::versions(
+        let address = &request.source.address;
+        Ok(match request.source.kind {
+            SourceKind::Repo if request.source.is_oci() => Some(oci::versions(
                 self,
-                &format!("{address}/{}", origin.name),
-                origin.version.as_deref(),
+                &format!("{address}/{}", request.name),
+                request.version.as_deref(),
             )?),
-            Kind::Repo => Some(
-                repo::releases(self, origin, Reach::Cached, local)?
+            SourceKind::Repo => Some(
+                repo::releases(self, request, FetchMode::Cached, local)?
                     .into_iter()
                     .map(|release| release.version)
                     .collect(),
             ),
-            Kind::Git if origin.git_ref.is_some() => None,
-            Kind::Git => Some(self.tags(address, local)?),
-            Kind::Archive | Kind::File => {
+            SourceKind::Git if request.git_ref.is_some() => None,
+            SourceKind::Git => Some(self.tags(address, local)?),
+            SourceKind::Archive | SourceKind::File => {
                 let Some(forge) =
-                    Forge::of(address).filter(|forge| forge.revision.contains("{version}"))
+                    GitHostUrl::of(address).filter(|forge| forge.revision.contains("{version}"))
                 else {
                     return Ok(None);
                 };
@@ -393,20 +393,20 @@ impl Sources {
 }
 
 /// What the cache files an answer under. It leaves out mirrors, which stand in for the source.
-fn question(wanted: Wanted<'_>, version: Option<&str>) -> String {
-    let origin = wanted.origin;
-    let detail = match origin.source.kind {
-        Kind::Repo => origin.name.clone(),
-        Kind::Git => format!(
+fn question(wanted: FetchRequest<'_>, version: Option<&str>) -> String {
+    let request = wanted.request;
+    let detail = match request.source.kind {
+        SourceKind::Repo => request.name.clone(),
+        SourceKind::Git => format!(
             "{:?} {:?}",
-            origin.git_ref,
+            request.git_ref,
             wanted.path.map(TreePath::as_str)
         ),
-        Kind::Archive | Kind::File => String::new(),
+        SourceKind::Archive | SourceKind::File => String::new(),
     };
     let parts = (
-        origin.source.kind.key(),
-        address::without_login(&origin.source.address),
+        request.source.kind.key(),
+        address::without_login(&request.source.address),
         detail,
         version,
     );
@@ -423,10 +423,10 @@ fn digest_differs(url: &str, served: &str, required: Digest) -> Error {
 }
 
 /// The error for a request that none of the `available` versions meets.
-fn no_such_version(source: &str, request: Option<&str>, available: &[&str]) -> Error {
-    let nearest = version::nearest(available.iter().copied(), request.unwrap_or_default());
+fn no_such_version(source: &str, requested: Option<&str>, available: &[&str]) -> Error {
+    let nearest = version::nearest(available.iter().copied(), requested.unwrap_or_default());
     let listed = if nearest.is_empty() {
-        text::some(available, 6)
+        wording::list_some(available, 6)
     } else {
         nearest.join(", ")
     };
@@ -435,9 +435,9 @@ fn no_such_version(source: &str, request: Option<&str>, available: &[&str]) -> E
         _ => format!("the nearest versions are {listed}; set `version` to one of them"),
     };
     Error::unavailable(
-        request.map_or_else(
+        requested.map_or_else(
             || format!("{source} has no release"),
-            |request| format!("{source} has no version {request}"),
+            |requested| format!("{source} has no version {requested}"),
         ),
         hint,
     )

@@ -18,7 +18,7 @@ pub(super) fn verify(
 ) -> Result<()> {
     let hint = "check that `keyring` holds the publisher's key; remove it only if the chart is not meant to be signed";
     let refuse = |why: &str| Error::invalid(format!("the provenance of {name} {why}"), hint);
-    let signed = signed.map_err(|error| refuse("is missing").because(error))?;
+    let signed = signed.map_err(|error| refuse("is missing").with_cause(error))?;
     let scratch = Scratch::new()?;
     std::fs::write(scratch.path().join("keys.gpg"), dearmor(keyring))
         .map_err(|error| Error::io("write a temporary keyring", &error))?;
@@ -46,7 +46,7 @@ pub(super) fn verify(
             .any(|line| line.starts_with("[GNUPG:] GOODSIG "))
     {
         return Err(refuse("has no good signature from a key in the keyring")
-            .because(process::complaint(&output)));
+            .with_cause(process::complaint(&output)));
     }
     // Only what gpgv wrote is read, as text around the signed part is anybody's.
     let text = std::fs::read_to_string(scratch.path().join("text")).unwrap_or_default();

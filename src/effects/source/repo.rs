@@ -6,15 +6,15 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::transport::{local_path, parse_url};
-use super::{Download, Local, Reach, Sources, Wanted, no_such_version, oci};
+use super::{Download, FetchMode, FetchRequest, Local, Sources, no_such_version, oci};
 use crate::base::address::{self, redact};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::version::{self, Version};
-use crate::base::{path, text};
+use crate::base::{path, wording};
 use crate::model::chart::archive;
-use crate::model::chart::repo_index::{self, Found, Release};
-use crate::model::source::{Origin, Pin};
+use crate::model::chart::repo_index::{self, IndexLookup, Release};
+use crate::model::source::{ChartRequest, Pin};
 
 /// Helm's own `Accept`, without which GitHub's API describes a release asset instead of sending it.
 const ARCHIVE_TYPES: &str = "application/gzip,application/octet-stream";
@@ -58,15 +58,15 @@ fn resolve(repo: &str, url: &str) -> Result<String> {
 
 pub(super) fn releases(
     sources: &Sources,
-    origin: &Origin,
-    reach: Reach,
+    request: &ChartRequest,
+    fetch_mode: FetchMode,
     local: &dyn Local,
 ) -> Result<Vec<Release>> {
-    let (repo, name) = (&origin.source.address, &origin.name);
+    let (repo, name) = (&request.source.address, &request.name);
     let url = resolve(repo, "index.yaml")?;
     let get = || {
         sources
-            .get_index(&url, &url, reach == Reach::Fresh, local)
+            .get_index(&url, &url, fetch_mode == FetchMode::Fresh, local)
             .map(Arc::new)
     };
     // A local path means another file in each package and each commit.
@@ -78,29 +78,29 @@ pub(super) fn releases(
     match repo_index::find(&index, name, &sources.settings.limits)
         .map_err(|error| error.about(redact(&url)))?
     {
-        Found::Releases(releases) => Ok(releases),
-        Found::OtherCharts(others) => {
-            let nearest = text::nearest(name, others.iter().map(String::as_str))
+        IndexLookup::Releases(releases) => Ok(releases),
+        IndexLookup::OtherCharts(others) => {
+            let nearest = wording::nearest(name, others.iter().map(String::as_str))
                 .map(|other| format!("did you mean `{other}`? "));
             Err(Error::unavailable(
-                format!("{} has no chart `{name}`", origin.source.shown()),
+                format!("{} has no chart `{name}`", request.source.shown()),
                 format!("{}Check `name` and `repo`", nearest.unwrap_or_default()),
             ))
         }
     }
 }
 
-pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download> {
+pub(super) fn download(sources: &Sources, wanted: FetchRequest<'_>) -> Result<Download> {
     if let Some(download) = wanted
         .locked
-        .filter(|_| wanted.reach != Reach::Fresh)
+        .filter(|_| wanted.fetch_mode != FetchMode::Fresh)
         .and_then(|pin| at_locked_url(sources, wanted, pin))
     {
         return Ok(download);
     }
-    let (origin, releases) = (
-        wanted.origin,
-        releases(sources, wanted.origin, wanted.reach, wanted.local)?,
+    let (request, releases) = (
+        wanted.request,
+        releases(sources, wanted.request, wanted.fetch_mode, wanted.local)?,
     );
     let versions: Vec<&str> = releases
         .iter()
@@ -115,7 +115,7 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
             wanted.version().unwrap_or_default(),
         ),
     };
-    let subject = format!("`{}` in {}", origin.name, origin.source.shown());
+    let subject = format!("`{}` in {}", request.name, request.source.shown());
     let release = releases
         .iter()
         .find(|release| Some(release.version.as_str()) == picked)
@@ -127,8 +127,8 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
         )
     })?;
     let (repo, home) = (
-        &origin.source.address,
-        resolve(&origin.source.address, "index.yaml")?,
+        &request.source.address,
+        resolve(&request.source.address, "index.yaml")?,
     );
     // A mirror's index may name the mirror, which must not reach the lock.
     let url = resolve(repo, listed)?;
@@ -146,7 +146,7 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
         };
         let mut download = oci::download(
             sources,
-            Wanted {
+            FetchRequest {
                 locked: Some(&pin),
                 ..wanted
             },
@@ -159,7 +159,7 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
     };
     let (served, of_archive) = (download.pin.digest, || Some(Digest::of(&download.bytes)));
     if let Some(listed) = release.digest.filter(|listed| {
-        origin.digest.is_none() && served != Some(*listed) && of_archive() != Some(*listed)
+        request.digest.is_none() && served != Some(*listed) && of_archive() != Some(*listed)
     }) {
         let message = format!(
             "{} has the digest {}, but the index says {listed}",
@@ -175,10 +175,15 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>) -> Result<Download
     Ok(download)
 }
 
-fn archive_at(sources: &Sources, wanted: Wanted<'_>, url: &str, version: &str) -> Result<Download> {
+fn archive_at(
+    sources: &Sources,
+    wanted: FetchRequest<'_>,
+    url: &str,
+    version: &str,
+) -> Result<Download> {
     let bytes = sources.get(
         url,
-        &resolve(&wanted.origin.source.address, "index.yaml")?,
+        &resolve(&wanted.request.source.address, "index.yaml")?,
         Some(ARCHIVE_TYPES),
         wanted.local,
     )?;
@@ -195,13 +200,13 @@ fn archive_at(sources: &Sources, wanted: Wanted<'_>, url: &str, version: &str) -
     ))
 }
 
-fn add_provenance(sources: &Sources, wanted: Wanted<'_>, url: &str, download: &mut Download) {
-    if wanted.origin.keyring.is_some() && download.provenance.is_none() {
+fn add_provenance(sources: &Sources, wanted: FetchRequest<'_>, url: &str, download: &mut Download) {
+    if wanted.request.keyring.is_some() && download.provenance.is_none() {
         let (plain, query) = url.split_at(url.find('?').unwrap_or(url.len()));
         let get = |url: String| {
             sources.get(
                 &url,
-                &resolve(&wanted.origin.source.address, "index.yaml")?,
+                &resolve(&wanted.request.source.address, "index.yaml")?,
                 None,
                 wanted.local,
             )
@@ -224,8 +229,8 @@ fn add_provenance(sources: &Sources, wanted: Wanted<'_>, url: &str, download: &m
 }
 
 /// Skips the index where the locked URL lies under the repository and serves that chart and version.
-fn at_locked_url(sources: &Sources, wanted: Wanted<'_>, pin: &Pin) -> Option<Download> {
-    let (repo, limits) = (&wanted.origin.source.address, &sources.settings.limits);
+fn at_locked_url(sources: &Sources, wanted: FetchRequest<'_>, pin: &Pin) -> Option<Download> {
+    let (repo, limits) = (&wanted.request.source.address, &sources.settings.limits);
     let without_query = |url: &str| {
         address::without_login(url)
             .split('?')
@@ -254,7 +259,7 @@ fn at_locked_url(sources: &Sources, wanted: Wanted<'_>, pin: &Pin) -> Option<Dow
     let chart = archive::unpack_chart(&download.bytes, limits).ok()?;
     let identity = archive::identity(chart.0.get("Chart.yaml")?.bytes(), limits);
     let parsed = |version: Option<&str>| version.and_then(Version::parse);
-    (identity.name.as_ref() == Some(&wanted.origin.name)
+    (identity.name.as_ref() == Some(&wanted.request.name)
         && parsed(identity.version.as_deref())? == parsed(pin.version.as_deref())?)
     .then_some(())?;
     (download.chart, download.led_by_lock) = (Some(chart), true);

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
 use crate::effects::auth::Access;
 use crate::effects::http::Request;
-use crate::model::source::{Kind, Origin, Source};
+use crate::model::source::{ChartRequest, Source, SourceKind};
 
 /// The path that `address` means, if it is no URL of a server.
 pub(super) fn local_path(address: &str) -> Option<String> {
@@ -34,7 +34,7 @@ pub(super) fn local_path(address: &str) -> Option<String> {
 /// Whether the source is a path, which means something else in each package.
 pub(super) fn is_local(source: &Source) -> bool {
     local_path(&source.address).is_some()
-        && !(source.kind == Kind::Git && super::git::is_scp_like(&source.address))
+        && !(source.kind == SourceKind::Git && super::git::is_scp_like(&source.address))
 }
 
 pub(super) fn read_file(file: &Path, limit: Limit, limits: &Limits) -> Result<Vec<u8>> {
@@ -76,10 +76,10 @@ impl Sources {
         local_path(&self.settings.mirrors.redirect(address)?).map(PathBuf::from)
     }
 
-    pub(super) fn needs_no_network(&self, origin: &Origin) -> bool {
-        is_local(&origin.source)
+    pub(super) fn needs_no_network(&self, request: &ChartRequest) -> bool {
+        is_local(&request.source)
             || self
-                .mirror_file(&format!("{}/", origin.source.address))
+                .mirror_file(&format!("{}/", request.source.address))
                 .is_some()
     }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, Stamp};
+use crate::base::tree::{Entry, FileHash};
 use crate::effects::disk;
 use crate::model::manifest::MANIFEST;
 
@@ -17,26 +17,26 @@ const STAGING: &str = "staging";
 const JOURNAL: &str = "journal.json";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Item {
+pub(super) struct JournalItem {
     pub(super) path: TreePath,
-    pub(super) before: Option<Stamp>,
-    pub(super) after: Option<Stamp>,
+    pub(super) before: Option<FileHash>,
+    pub(super) after: Option<FileHash>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredJournal {
     format: u32,
-    items: Vec<Item>,
+    items: Vec<JournalItem>,
 }
 
 pub(super) struct Journal {
     package: PathBuf,
     state: TreePath,
-    stored: Stored,
+    stored: StoredJournal,
 }
 
-fn stamp_at(path: &Path) -> io::Result<Option<Stamp>> {
-    Ok(disk::read(path, u64::MAX)?.as_ref().map(Entry::stamp))
+fn hash_at(path: &Path) -> io::Result<Option<FileHash>> {
+    Ok(disk::read(path, u64::MAX)?.as_ref().map(Entry::hash))
 }
 
 /// Renames without replacing what may have appeared at `to`.
@@ -68,11 +68,11 @@ fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
 }
 
 impl Journal {
-    pub(super) fn new(package: &Path, state: &TreePath, items: Vec<Item>) -> Journal {
+    pub(super) fn new(package: &Path, state: &TreePath, items: Vec<JournalItem>) -> Journal {
         Journal {
             package: package.to_owned(),
             state: state.clone(),
-            stored: Stored {
+            stored: StoredJournal {
                 format: FORMAT,
                 items,
             },
@@ -90,7 +90,7 @@ impl Journal {
     pub(super) fn open(package: &Path, state: &TreePath) -> io::Result<Journal> {
         let mut journal = Journal::new(package, state, Vec::new());
         if let Some(file) = disk::read(&journal.place(&journal.file())?, 1 << 30)? {
-            let stored = serde_json::from_slice::<Stored>(file.bytes())
+            let stored = serde_json::from_slice::<StoredJournal>(file.bytes())
                 .ok()
                 .filter(|stored| stored.format == FORMAT);
             journal.stored = stored.ok_or_else(|| {
@@ -177,7 +177,7 @@ impl Journal {
     }
 
     pub(super) fn verify_aside(&self, index: usize) -> io::Result<()> {
-        if stamp_at(&self.aside(index))? == self.stored.items[index].before {
+        if hash_at(&self.aside(index))? == self.stored.items[index].before {
             Ok(())
         } else {
             Err(ErrorKind::AlreadyExists.into())
@@ -231,7 +231,7 @@ impl Journal {
             let Some(place) = self.place(&item.path).ok().filter(|_| was_moved_in) else {
                 continue;
             };
-            if stamp_at(&place)?.is_some_and(|found| {
+            if hash_at(&place)?.is_some_and(|found| {
                 item.after
                     .is_some_and(|written| written.digest == found.digest)
             }) {
@@ -240,7 +240,7 @@ impl Journal {
         }
         for (index, item) in items() {
             if disk::metadata(&self.aside(index))?.is_some()
-                && stamp_at(&self.place(&item.path)?)?.is_none()
+                && hash_at(&self.place(&item.path)?)?.is_none()
             {
                 self.put(&self.aside(index), &item.path)?;
             }

@@ -12,11 +12,11 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 
-use self::journal::{Item, Journal};
+use self::journal::{Journal, JournalItem};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, Stamp};
+use crate::base::tree::{Entry, FileHash};
 use crate::effects::workspace::Package;
 use crate::effects::{disk, interrupt};
 use crate::model::manifest::{LOCK, STATE};
@@ -27,7 +27,7 @@ pub(crate) struct Plan(BTreeMap<TreePath, Change>);
 
 pub(crate) struct Change {
     /// What the command saw there. If that is no longer so, nothing is written.
-    pub(crate) before: Option<Stamp>,
+    pub(crate) before: Option<FileHash>,
     pub(crate) after: Option<Entry>,
     /// The user wrote this file and cannot get it again, so its new text is flushed to the disk.
     precious: bool,
@@ -40,7 +40,7 @@ impl Plan {
             self.0.insert(
                 path.clone(),
                 Change {
-                    before: before.map(Entry::stamp),
+                    before: before.map(Entry::hash),
                     after,
                     precious: false,
                 },
@@ -68,39 +68,39 @@ impl Plan {
 }
 
 /// A package that no other chartpatch is writing. The system frees the lock when its holder dies.
-pub(crate) struct Hold {
+pub(crate) struct PackageGuard {
     folder: PathBuf,
     _lock: Option<File>,
 }
 
-impl Hold {
+impl PackageGuard {
     /// Waits for writers. It is an error if a killed one left the package half-written.
-    pub(crate) fn for_reading(package: &Package) -> Result<Hold> {
-        let hold = Hold::take(package, File::try_lock_shared, File::lock_shared);
-        match hold
+    pub(crate) fn for_reading(package: &Package) -> Result<PackageGuard> {
+        let guard = PackageGuard::take(package, File::try_lock_shared, File::lock_shared);
+        match guard
             .states()
             .iter()
-            .find(|state| Journal::exists(&hold.folder, state))
+            .find(|state| Journal::exists(&guard.folder, state))
         {
             Some(_) => Err(Error::new(
                 Code::Interrupted,
                 "a command was killed while it wrote this package",
                 "run `chartpatch update`, or that command again; either first undoes the unfinished write",
             )),
-            None => Ok(hold),
+            None => Ok(guard),
         }
     }
 
     /// Waits for all others, and undoes what a killed command left.
-    pub(crate) fn for_writing(package: &Package) -> Result<Hold> {
-        Hold::take(package, File::try_lock, File::lock).recovered()
+    pub(crate) fn for_writing(package: &Package) -> Result<PackageGuard> {
+        PackageGuard::take(package, File::try_lock, File::lock).recovered()
     }
 
     fn take(
         package: &Package,
         try_lock: fn(&File) -> Result<(), TryLockError>,
         lock: fn(&File) -> io::Result<()>,
-    ) -> Hold {
+    ) -> PackageGuard {
         let folder = package.on_disk();
         // Some network file systems cannot lock. The checks on each file still protect edits there.
         let file = disk::lockable(&folder).ok();
@@ -114,13 +114,13 @@ impl Hold {
             ));
             _ = lock(file);
         }
-        Hold {
+        PackageGuard {
             folder,
             _lock: file,
         }
     }
 
-    fn recovered(self) -> Result<Hold> {
+    fn recovered(self) -> Result<PackageGuard> {
         for state in self.states() {
             let failed = |error: io::Error| {
                 Error::io("undo the write of a killed command", &error).at(&state)
@@ -174,10 +174,10 @@ impl Hold {
         if plan.0.is_empty() {
             return Ok(());
         }
-        let item = |(path, change): (&TreePath, &Change)| Item {
+        let item = |(path, change): (&TreePath, &Change)| JournalItem {
             path: path.clone(),
             before: change.before,
-            after: change.after.as_ref().map(Entry::stamp),
+            after: change.after.as_ref().map(Entry::hash),
         };
         let journal = Journal::new(
             &self.folder,
@@ -192,7 +192,7 @@ impl Hold {
             journal.roll_back()
         };
         match (written, undone) {
-            (Err(error), Err(also)) => Err(error.because(format!(
+            (Err(error), Err(also)) => Err(error.with_cause(format!(
                 "the package could not be put back either ({also}); the next command that writes will do that"
             ))),
             (written, _) => written,

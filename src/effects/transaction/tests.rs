@@ -63,8 +63,8 @@ fn run(
     tree::differing(&old, &new)
         .iter()
         .for_each(|path| plan.put(path, old.get(path), new.get(path)));
-    let (hold, count) = (
-        Hold {
+    let (guard, count) = (
+        PackageGuard {
             folder: folder.path().to_owned(),
             _lock: None,
         },
@@ -78,10 +78,10 @@ fn run(
         }
     };
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        hold.commit_with(&plan, &gate)
+        guard.commit_with(&plan, &gate)
     }));
     if outcome.is_err() {
-        hold.recovered().unwrap();
+        guard.recovered().unwrap();
     }
     let mut found = Tree::new();
     on_disk(folder.path(), folder.path(), &mut found);

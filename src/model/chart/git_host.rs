@@ -2,7 +2,7 @@
 
 /// The git repository behind a download URL, and the tag, branch or commit in it.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Forge {
+pub(crate) struct GitHostUrl {
     pub(crate) repository: String,
     /// As the URL spells it, perhaps with `{version}`.
     pub(crate) revision: String,
@@ -10,8 +10,8 @@ pub(crate) struct Forge {
     pub(crate) is_snapshot: bool,
 }
 
-impl Forge {
-    pub(crate) fn of(url: &str) -> Option<Forge> {
+impl GitHostUrl {
+    pub(crate) fn of(url: &str) -> Option<GitHostUrl> {
         let (scheme, rest) = url.split('?').next()?.split_once("://")?;
         let parts: Vec<&str> = rest.split('/').collect();
         let unpacked = |parts: &[&str]| {
@@ -74,7 +74,7 @@ impl Forge {
             .find_map(|prefix| revision.strip_prefix(prefix))
             .unwrap_or(&revision)
             .replace("%2F", "/");
-        Some(Forge {
+        Some(GitHostUrl {
             repository: format!("{scheme}://{repository}"),
             revision,
             is_snapshot,
@@ -102,13 +102,13 @@ mod tests {
             "https://raw.githubusercontent.com/o/r/v{version}/deploy/crds.yaml",
             "https://github.com/o/r/-/archive/v{version}/r-v{version}.tar.gz",
         ] {
-            let forge = Forge::of(url).unwrap();
+            let forge = GitHostUrl::of(url).unwrap();
             assert_eq!(
                 (forge.repository.as_str(), forge.version_in("v1.2")),
                 ("https://github.com/o/r", Some("1.2")),
                 "{url}"
             );
         }
-        assert_eq!(Forge::of("https://example.com/a-{version}.tgz"), None);
+        assert_eq!(GitHostUrl::of("https://example.com/a-{version}.tgz"), None);
     }
 }

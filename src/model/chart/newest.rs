@@ -2,7 +2,7 @@
 
 use crate::base::version::{self, Version};
 use crate::model::manifest::Chart;
-use crate::model::source::Kind;
+use crate::model::source::SourceKind;
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Newest {
@@ -14,10 +14,10 @@ pub(crate) struct Newest {
 /// The newest of `available`, never older than `current`. A pre-release counts only where the range or
 /// `track` asks for it.
 pub(crate) fn newest(chart: &Chart, current: Option<&str>, available: &[String]) -> Newest {
-    let origin = &chart.origin;
+    let request = &chart.request;
     let spelled = current
-        .or(origin.version.as_deref())
-        .filter(|_| origin.source.kind == Kind::Git);
+        .or(request.version.as_deref())
+        .filter(|_| request.source.kind == SourceKind::Git);
     let prefix = spelled
         .and_then(version::split_prefix)
         .map_or("", |(prefix, _)| prefix);
@@ -40,13 +40,13 @@ pub(crate) fn newest(chart: &Chart, current: Option<&str>, available: &[String])
     releases.sort_by(|a, b| b.1.cmp(&a.1));
 
     // A git `version` that turned out to be a tag's own name is exact, whatever it looks like.
-    let is_range = origin.version.is_some()
-        && !origin.is_exact()
-        && !(origin.source.kind == Kind::Git && origin.version.as_deref() == current);
+    let is_range = request.version.is_some()
+        && !request.is_exact()
+        && !(request.source.kind == SourceKind::Git && request.version.as_deref() == current);
     let is_allowed = |(tag, version): &&(&str, Version)| {
         let asked = is_range || chart.track.is_some();
         (asked || !version.is_prerelease())
-            && (!is_range || origin.allows(Some(tag)))
+            && (!is_range || request.allows(Some(tag)))
             && chart
                 .track
                 .as_ref()

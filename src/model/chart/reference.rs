@@ -3,7 +3,7 @@
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::{address, path};
-use crate::model::source::{Kind, Origin, Source};
+use crate::model::source::{ChartRequest, Source, SourceKind};
 
 /// Splits `oci://host/path[:tag][@digest]`.
 pub(crate) fn split_oci(reference: &str) -> (&str, Option<&str>, Option<Digest>) {
@@ -24,9 +24,13 @@ pub(crate) fn of_helm(
     repo: Option<&str>,
     version: Option<&str>,
     alias: &dyn Fn(&str) -> Option<String>,
-) -> Result<Origin> {
+) -> Result<ChartRequest> {
     if let Some(repo) = repo {
-        return Ok(Origin::new(chart, Source::new(Kind::Repo, repo), version));
+        return Ok(ChartRequest::new(
+            chart,
+            Source::new(SourceKind::Repo, repo),
+            version,
+        ));
     }
     if chart.starts_with("oci://") {
         let (repository, tag, digest) = split_oci(chart.trim_end_matches('/'));
@@ -39,17 +43,21 @@ pub(crate) fn of_helm(
                 "give one of them",
             ));
         }
-        return Ok(Origin {
+        return Ok(ChartRequest {
             digest,
-            ..Origin::new(
+            ..ChartRequest::new(
                 path::name(repository),
-                Source::new(Kind::Repo, path::parent(repository)),
+                Source::new(SourceKind::Repo, path::parent(repository)),
                 tag.or(version),
             )
         });
     }
     if address::scheme(chart).is_some() {
-        return Ok(Origin::new("", Source::new(Kind::Archive, chart), version));
+        return Ok(ChartRequest::new(
+            "",
+            Source::new(SourceKind::Archive, chart),
+            version,
+        ));
     }
     let hint = "give the repository with `--repo URL`, or add it with `helm repo add`";
     let (name, chart) = chart
@@ -61,5 +69,9 @@ pub(crate) fn of_helm(
             hint,
         )
     })?;
-    Ok(Origin::new(chart, Source::new(Kind::Repo, &url), version))
+    Ok(ChartRequest::new(
+        chart,
+        Source::new(SourceKind::Repo, &url),
+        version,
+    ))
 }

@@ -21,13 +21,13 @@ pub(crate) struct Release {
 
 /// What an index has for a name.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Found {
+pub(crate) enum IndexLookup {
     Releases(Vec<Release>),
     /// No such chart; these are the ones it has.
     OtherCharts(Vec<String>),
 }
 
-pub(crate) fn find(index: &[u8], name: &str, limits: &Limits) -> Result<Found> {
+pub(crate) fn find(index: &[u8], name: &str, limits: &Limits) -> Result<IndexLookup> {
     let body = index.strip_prefix(BOM).unwrap_or(index);
     let quick = if body.trim_ascii_start().starts_with(b"{") {
         scan_json(body, name, limits)
@@ -37,13 +37,13 @@ pub(crate) fn find(index: &[u8], name: &str, limits: &Limits) -> Result<Found> {
     quick.map_or_else(|| parse_whole(index, name, limits), Ok)
 }
 
-pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<Found> {
+pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<IndexLookup> {
     const HINT: &str = "check that `repo` is the URL that you would give to `helm repo add`";
     let root = text::decode(index)
         .and_then(|text| yaml::parse(&text, limits))
         .map_err(|error| match error.to_string() {
             message if message.contains(" limit of ") => error,
-            _ => error.advise(HINT),
+            _ => error.with_hint(HINT),
         })?;
     if root.field("entries").or(root.field("apiVersion")).is_none() {
         return Err(Error::invalid(
@@ -54,8 +54,8 @@ pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<F
     let charts = root.field("entries").map_or(&[][..], Node::pairs);
     Ok(
         match charts.iter().rfind(|(key, _)| key.text() == Some(name)) {
-            Some((_, list)) => Found::Releases(releases(list)),
-            None => Found::OtherCharts(
+            Some((_, list)) => IndexLookup::Releases(releases(list)),
+            None => IndexLookup::OtherCharts(
                 charts
                     .iter()
                     .filter_map(|(key, _)| key.text().map(str::to_owned))
@@ -127,7 +127,7 @@ fn simple_key(line: &[u8]) -> Option<&str> {
 /// Cuts the chart's block out by indentation. YAML requires all that belongs to a value, the later lines
 /// of a quoted string too, to be indented further than its key, so a line at the keys' depth is a key.
 /// Parsers forgive a string that breaks this rule; if its lines also look like keys, the cut takes them so.
-pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
+pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<IndexLookup> {
     // A bare CR ends a line in YAML, and would hide one from this scan.
     if memchr::memchr_iter(b'\r', index).any(|at| index.get(at + 1) != Some(&b'\n')) {
         return None;
@@ -187,15 +187,15 @@ pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
         }
     }
     let Some((start, end)) = block else {
-        return (!names.is_empty()).then_some(Found::OtherCharts(names));
+        return (!names.is_empty()).then_some(IndexLookup::OtherCharts(names));
     };
     // This fails if the block uses an anchor from elsewhere.
     let root = yaml::parse(std::str::from_utf8(&index[start..end]).ok()?, limits).ok()?;
-    Some(Found::Releases(releases(root.get(name)?)))
+    Some(IndexLookup::Releases(releases(root.get(name)?)))
 }
 
 /// Streams past every other chart of a JSON index.
-fn scan_json(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
+fn scan_json(index: &[u8], name: &str, limits: &Limits) -> Option<IndexLookup> {
     /// Follows these keys into nested objects, and yields the value at the end.
     struct Follow<'a>(&'a [&'a str]);
 
@@ -237,7 +237,7 @@ fn scan_json(index: &[u8], name: &str, limits: &Limits) -> Option<Found> {
     let list = Follow(&["entries", name])
         .deserialize(&mut serde_json::Deserializer::from_slice(index))
         .ok()??;
-    Some(Found::Releases(releases(
+    Some(IndexLookup::Releases(releases(
         &yaml::parse(&list.to_string(), limits).ok()?,
     )))
 }
@@ -250,7 +250,7 @@ mod tests {
 
     fn versions(index: &[u8]) -> Vec<String> {
         match find(index, "app", &Limits::default()).unwrap() {
-            Found::Releases(releases) => releases
+            IndexLookup::Releases(releases) => releases
                 .into_iter()
                 .map(|release| release.version)
                 .collect(),

@@ -39,20 +39,20 @@ impl Item {
     }
 
     pub(crate) fn chart(chart: &Chart) -> Item {
-        let (origin, layout) = (&chart.origin, &chart.layout);
+        let (request, layout) = (&chart.request, &chart.layout);
         let list = |rules: &[_]| (!rules.is_empty()).then(|| yaml::inline_list(rules));
-        let address = &origin.source.address;
+        let address = &request.source.address;
         let fields = [
-            ("name", Some(yaml::scalar(&origin.name))),
-            (origin.source.kind.key(), Some(yaml::scalar(address))),
-            ("version", origin.version.as_deref().map(yaml::quoted)),
-            ("ref", origin.git_ref.as_deref().map(yaml::scalar)),
+            ("name", Some(yaml::scalar(&request.name))),
+            (request.source.kind.key(), Some(yaml::scalar(address))),
+            ("version", request.version.as_deref().map(yaml::quoted)),
+            ("ref", request.git_ref.as_deref().map(yaml::scalar)),
             (
                 "track",
                 chart.track.as_ref().map(|track| yaml::quoted(&track.text)),
             ),
-            ("digest", origin.digest.map(|digest| digest.to_string())),
-            ("keyring", origin.keyring.as_deref().map(yaml::scalar)),
+            ("digest", request.digest.map(|digest| digest.to_string())),
+            ("keyring", request.keyring.as_deref().map(yaml::scalar)),
             (
                 "path",
                 layout.path.as_ref().map(|path| yaml::scalar(path.as_str())),
@@ -61,7 +61,7 @@ impl Item {
             ("remove", list(&layout.remove)),
             (
                 "dest",
-                (layout.dest.as_str() != format!("charts/{}", origin.name))
+                (layout.dest.as_str() != format!("charts/{}", request.name))
                     .then(|| yaml::scalar(layout.dest.as_str())),
             ),
         ];

@@ -11,12 +11,12 @@ use crate::base::error::{Error, Result};
 use crate::base::glob::{self, Rule};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
-use crate::base::text;
 use crate::base::version::{Range, Version};
 use crate::base::yaml::{self, Node};
+use crate::base::{text, wording};
 use crate::model::layout::Layout;
 use crate::model::patch::Dest;
-use crate::model::source::{Kind, Origin, Source};
+use crate::model::source::{ChartRequest, Source, SourceKind};
 
 pub(crate) const MANIFEST: &str = "chartpatch.yaml";
 pub(crate) const LOCK: &str = "chartpatch.lock";
@@ -35,7 +35,7 @@ pub(crate) struct Manifest {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Chart {
-    pub(crate) origin: Origin,
+    pub(crate) request: ChartRequest,
     pub(crate) track: Option<Track>,
     pub(crate) layout: Layout,
     pub(crate) line: usize,
@@ -139,7 +139,7 @@ impl Manifest {
         self.charts
             .iter()
             .map(|chart| Dest {
-                chart: chart.origin.name.clone(),
+                chart: chart.request.name.clone(),
                 path: chart.layout.dest.clone(),
             })
             .collect()
@@ -201,12 +201,12 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
         })?;
     let kind = source.kind;
     for (key, given, allowed) in [
-        ("ref", wire.git_ref.is_some(), kind == Kind::Git),
-        ("keyring", wire.keyring.is_some(), kind == Kind::Repo),
-        ("digest", wire.digest.is_some(), kind != Kind::Git),
-        ("path", wire.path.is_some(), kind != Kind::File),
-        ("only", !wire.only.is_empty(), kind != Kind::File),
-        ("remove", !wire.remove.is_empty(), kind != Kind::File),
+        ("ref", wire.git_ref.is_some(), kind == SourceKind::Git),
+        ("keyring", wire.keyring.is_some(), kind == SourceKind::Repo),
+        ("digest", wire.digest.is_some(), kind != SourceKind::Git),
+        ("path", wire.path.is_some(), kind != SourceKind::File),
+        ("only", !wire.only.is_empty(), kind != SourceKind::File),
+        ("remove", !wire.remove.is_empty(), kind != SourceKind::File),
     ] {
         if given && !allowed {
             return Err(refuse(
@@ -237,7 +237,7 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
             ));
         }
         Some(text)
-            if kind == Kind::Repo
+            if kind == SourceKind::Repo
                 && Range::parse(text).is_none()
                 && !(source.is_oci() && is_oci_tag(text)) =>
         {
@@ -287,21 +287,21 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
     if let Some(why) = forbidden_dest(&dest) {
         return Err(refuse("dest", why.into(), "choose another `dest`"));
     }
-    let origin = Origin {
+    let request = ChartRequest {
         git_ref: wire.git_ref,
         digest: wire.digest,
         keyring: wire.keyring,
-        ..Origin::new(&wire.name, source, version)
+        ..ChartRequest::new(&wire.name, source, version)
     };
     Ok(Chart {
-        origin,
+        request,
         track,
         layout: Layout {
             path,
             only: wire.only,
             remove: wire.remove,
             dest,
-            is_file: kind == Kind::File,
+            is_file: kind == SourceKind::File,
         },
         line: node.line,
     })
@@ -336,13 +336,13 @@ fn compatible(earlier: &Chart, chart: &Chart) -> Result<()> {
 }
 
 fn read_rule(PatchWire(wire): PatchWire, node: &Node, charts: &[Chart]) -> Result<PatchRule> {
-    let names = || charts.iter().map(|chart| chart.origin.name.as_str());
+    let names = || charts.iter().map(|chart| chart.request.name.as_str());
     if let Some(chart) = wire
         .chart
         .as_deref()
         .filter(|chart| !names().any(|name| name == *chart))
     {
-        let hint = format!("the charts here are {}", text::some(names(), 10));
+        let hint = format!("the charts here are {}", wording::list_some(names(), 10));
         return Err(Error::invalid(
             format!("`chart: {chart}` names no chart of this manifest"),
             hint,

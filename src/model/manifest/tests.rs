@@ -22,9 +22,9 @@ fn edited(text: &str, edit: impl Fn(&mut Editor) -> Result<()>) -> String {
 #[test]
 fn a_version_is_text_and_a_trailing_slash_is_nothing() {
     let manifest = Manifest::parse(PLAIN.as_bytes(), &Limits::default()).unwrap();
-    let origin = &manifest.charts[0].origin;
+    let request = &manifest.charts[0].request;
     assert_eq!(
-        (origin.version.as_deref(), origin.source.address.as_str()),
+        (request.version.as_deref(), request.source.address.as_str()),
         (Some("1.10"), "https://charts.test")
     );
 }

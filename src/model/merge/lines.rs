@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::{Sides, repeats};
 use crate::base::line_diff::{self, Edit};
-use crate::base::text;
+use crate::base::{text, wording};
 
 pub(super) struct Text {
     pub(super) bytes: Vec<u8>,
@@ -106,7 +106,7 @@ impl Region<'_> {
         edits
     }
 
-    fn judge(
+    fn classify(
         &self,
         base: &Lines<'_>,
         ours: &Lines<'_>,
@@ -151,7 +151,9 @@ impl Region<'_> {
                 .collect::<Vec<_>>()
         };
         match repeats::shared_line(&added(true), &added(false)).filter(|_| independent) {
-            Some(line) => Verdict::Conflict(repeats::reason(&text::quote_line(line.trim_ascii()))),
+            Some(line) => {
+                Verdict::Conflict(repeats::reason(&wording::quote_line(line.trim_ascii())))
+            }
             None => Verdict::Apart,
         }
     }
@@ -166,7 +168,7 @@ pub(super) fn merge(base: Option<&[u8]>, ours: &[u8], theirs: &[u8], sides: Side
     );
     let mut regions = regions(&our_edits, &their_edits);
     for region in &mut regions {
-        region.verdict = region.judge(&base, &ours, &theirs, sides.independent);
+        region.verdict = region.classify(&base, &ours, &theirs, sides.independent);
     }
     let longest_look_alike = base
         .iter()

@@ -30,7 +30,7 @@ impl Sides<'_> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Clash {
+pub(crate) enum ConflictKind {
     /// The file has conflict markers.
     Lines,
     /// One side deleted the file, or it is not text. No markers can show that, so the user must choose.
@@ -40,7 +40,7 @@ pub(crate) enum Clash {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Conflict {
     pub(crate) path: TreePath,
-    pub(crate) kind: Clash,
+    pub(crate) kind: ConflictKind,
     pub(crate) line: Option<usize>,
     pub(crate) why: String,
     /// How long this file's markers are. They are longer than any look-alike in it.
@@ -137,7 +137,7 @@ impl Merged {
     fn whole(&mut self, path: &TreePath, why: String, choices: [Option<&Entry>; 2]) {
         self.conflicts.push(Conflict {
             path: path.clone(),
-            kind: Clash::Whole,
+            kind: ConflictKind::Whole,
             line: None,
             why,
             marker_length: 0,
@@ -199,7 +199,7 @@ impl Merged {
         );
         let conflict = |(line, why): (usize, String)| Conflict {
             path: path.clone(),
-            kind: Clash::Lines,
+            kind: ConflictKind::Lines,
             line: Some(line),
             why,
             marker_length: text.marker_length,

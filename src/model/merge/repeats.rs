@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::lines::Author;
-use crate::base::text;
+use crate::base::wording;
 
 /// How many lines apart two equal blocks may be and still be one change made twice.
 const NEAR: usize = 6;
@@ -79,7 +79,7 @@ pub(super) fn find(lines: &[(&[u8], Author)]) -> Vec<Repeat> {
                 found.push(Repeat {
                     region,
                     line: 0,
-                    text: text::quote_line(ours[0].trim_ascii()),
+                    text: wording::quote_line(ours[0].trim_ascii()),
                     is_certain: true,
                 });
             }
@@ -213,7 +213,7 @@ fn siblings(lines: &[(&[u8], Author)]) -> Vec<Repeat> {
             Repeat {
                 region: *region,
                 line: index + 1,
-                text: text::quote_line(name),
+                text: wording::quote_line(name),
                 is_certain,
             }
         };

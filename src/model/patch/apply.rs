@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::place::{self, Landing, Misfit};
+use super::place::{self, HunkFailure, Placement};
 use super::strip::{self, Scope, Target};
 use super::{Action, Body, Hunk, Patch, Section, binary};
 use crate::base::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::base::tree::{self, Entry, Mode, Tree};
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub(super) target: Target,
-    pub(crate) landings: Vec<Landing>,
+    pub(crate) placements: Vec<Placement>,
     /// The file's content was not known, so nothing shows that the section would apply.
     pub(crate) blind: bool,
 }
@@ -38,14 +38,14 @@ pub(crate) struct Applied {
 }
 
 impl Applied {
-    pub(crate) fn landings(&self) -> impl Iterator<Item = &Landing> {
-        self.steps.iter().flat_map(|step| &step.landings)
+    pub(crate) fn placements(&self) -> impl Iterator<Item = &Placement> {
+        self.steps.iter().flat_map(|step| &step.placements)
     }
 
     /// Whether every hunk landed where it said, with all its context.
     pub(crate) fn is_exact(&self) -> bool {
-        self.landings()
-            .all(|landing| landing.offset == 0 && landing.fuzz == 0)
+        self.placements()
+            .all(|placement| placement.offset == 0 && placement.fuzz == 0)
     }
 
     pub(crate) fn paths(&self) -> BTreeSet<&TreePath> {
@@ -87,11 +87,11 @@ pub(crate) fn apply(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<A
             || !matches!(&section.body, Body::Hunks(hunks) if hunks.is_empty());
         let mut step = Step {
             target: target.clone(),
-            landings: Vec::new(),
+            placements: Vec::new(),
             blind: reads && old.is_some_and(|old| !old.is_known()),
         };
-        let (new, landings) = change(section, step.path(), old)?;
-        step.landings = landings;
+        let (new, placements) = change(section, step.path(), old)?;
+        step.placements = placements;
         if let Some(to) = target
             .to
             .as_ref()
@@ -143,7 +143,7 @@ fn failed(line: usize, message: String) -> Error {
 
 fn already_applied(line: usize, message: String) -> Error {
     failed(line, message)
-        .advise("if upstream or an earlier patch has this change, take it out of this patch")
+        .with_hint("if upstream or an earlier patch has this change, take it out of this patch")
 }
 
 fn require_vacant(
@@ -176,7 +176,7 @@ pub(super) fn change(
     section: &Section,
     path: &TreePath,
     old: Option<&Entry>,
-) -> Result<(Option<Entry>, Vec<Landing>)> {
+) -> Result<(Option<Entry>, Vec<Placement>)> {
     let mode = section
         .new_mode
         .or(old.map(|old| old.mode))
@@ -196,7 +196,7 @@ pub(super) fn change(
             format!("`{path}` is not the file that the patch was made from"),
         )
     };
-    let (new, landings) = match (&section.body, old) {
+    let (new, placements) = match (&section.body, old) {
         (Body::Hunks(hunks), Some(old)) if hunks.is_empty() && !deletes => {
             return Ok((Some(old.with_mode(mode)), Vec::new()));
         }
@@ -208,8 +208,9 @@ pub(super) fn change(
                 section.line,
                 format!("the patch says that `{path}` differs, but does not hold the data"),
             );
-            return Err(error
-                .advise("make it again with `git diff --binary`, or with `chartpatch patch new`"));
+            return Err(error.with_hint(
+                "make it again with `git diff --binary`, or with `chartpatch patch new`",
+            ));
         }
         (Body::Binary { forward, .. }, _) => {
             let new = forward.apply(bytes).filter(|new| {
@@ -219,17 +220,18 @@ pub(super) fn change(
             (new.ok_or_else(other_content)?, Vec::new())
         }
         _ if deletes && section.hunks().is_empty() && is_the_old_file() => (Vec::new(), Vec::new()),
-        _ => apply_text(section, bytes).map_err(|misfit| explain(section, path, misfit))?,
+        _ => apply_text(section, bytes).map_err(|failure| explain(section, path, failure))?,
     };
     if deletes && !new.is_empty() {
-        return Err(other_content()
-            .because("the patch deletes the file, which has lines that the patch does not list"));
+        return Err(other_content().with_cause(
+            "the patch deletes the file, which has lines that the patch does not list",
+        ));
     }
-    Ok(((!deletes).then(|| Entry::new(new, mode)), landings))
+    Ok(((!deletes).then(|| Entry::new(new, mode)), placements))
 }
 
-fn apply_text(section: &Section, old: &[u8]) -> Result<(Vec<u8>, Vec<Landing>), Misfit> {
-    place::apply_hunks(old, section.hunks()).or_else(|misfit| {
+fn apply_text(section: &Section, old: &[u8]) -> Result<(Vec<u8>, Vec<Placement>), HunkFailure> {
+    place::apply_hunks(old, section.hunks()).or_else(|failure| {
         // The patch may have CRLF line ends because the file has them.
         let as_saved = || {
             section
@@ -242,22 +244,23 @@ fn apply_text(section: &Section, old: &[u8]) -> Result<(Vec<u8>, Vec<Landing>), 
             .was_crlf
             .then(|| place::apply_hunks(old, &as_saved()).ok())
             .flatten()
-            .ok_or(misfit)
+            .ok_or(failure)
     })
 }
 
-fn explain(section: &Section, path: &TreePath, misfit: Misfit) -> Error {
-    let (number, line) = (misfit.hunk, section.hunks()[misfit.hunk - 1].line);
-    if misfit.already_applied {
+fn explain(section: &Section, path: &TreePath, failure: HunkFailure) -> Error {
+    let (number, line) = (failure.hunk, section.hunks()[failure.hunk - 1].line);
+    if failure.already_applied {
         return already_applied(
             line,
             format!("hunk {number} seems to be already applied to `{path}`"),
         )
-        .because(misfit.cause);
+        .with_cause(failure.cause);
     }
-    let error = failed(line, format!("hunk {number} does not fit `{path}`")).because(&misfit.cause);
-    if misfit.cause.starts_with("the line ends differ") {
-        error.advise("give the patch's lines the file's line ends, or make the edit in place and record it with `chartpatch patch new`")
+    let error =
+        failed(line, format!("hunk {number} does not fit `{path}`")).with_cause(&failure.cause);
+    if failure.cause.starts_with("the line ends differ") {
+        error.with_hint("give the patch's lines the file's line ends, or make the edit in place and record it with `chartpatch patch new`")
     } else {
         error
     }

@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::{Limit, Limits};
 use crate::base::text::{self, BOM, Encoding};
 use crate::base::tree::Mode;
+use crate::base::wording;
 
 const REMAKE: &str = "mend the patch, or make the edit in the vendored files and record it with `chartpatch patch new`";
 
@@ -354,9 +355,9 @@ fn read_hunk(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<Hunk> {
             Some(line) => {
                 let cause = format!(
                     "{} starts with none of ` `, `+` and `-`; was a long line wrapped?",
-                    text::quote_line(line)
+                    wording::quote_line(line)
                 );
-                return Err(miscounted(cursor, "the hunk ends before it meets").because(cause));
+                return Err(miscounted(cursor, "the hunk ends before it meets").with_cause(cause));
             }
         };
         let left = old

@@ -7,13 +7,14 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use super::{Hunk, Op};
-use crate::base::text::{self, quote_line};
+use crate::base::text;
+use crate::base::wording::quote_line;
 
 pub(super) const MOST_FUZZ: usize = 2;
 
 /// Where a hunk landed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Landing {
+pub(crate) struct Placement {
     /// The hunk's line in the patch file.
     pub(crate) line: usize,
     /// Lines from where the hunk said it would be.
@@ -22,7 +23,7 @@ pub(crate) struct Landing {
 }
 
 /// A hunk that fits nowhere.
-pub(super) struct Misfit {
+pub(super) struct HunkFailure {
     pub(super) hunk: usize,
     pub(super) already_applied: bool,
     pub(super) cause: String,
@@ -315,12 +316,15 @@ pub(super) fn splice<'h>(
 }
 
 /// Applies `hunks` to a file.
-pub(super) fn apply_hunks(old: &[u8], hunks: &[Hunk]) -> Result<(Vec<u8>, Vec<Landing>), Misfit> {
+pub(super) fn apply_hunks(
+    old: &[u8],
+    hunks: &[Hunk],
+) -> Result<(Vec<u8>, Vec<Placement>), HunkFailure> {
     let file = Haystack::new(old);
-    let (mut landings, mut starts, mut offset, mut frozen) = (Vec::new(), Vec::new(), 0, 0);
+    let (mut placements, mut starts, mut offset, mut frozen) = (Vec::new(), Vec::new(), 0, 0);
     for (number, hunk) in hunks.iter().enumerate() {
         let (stated, (leading, trailing)) = (hunk.old_first as i64 - 1, hunk.context());
-        let misfit = |already_applied: bool| Misfit {
+        let failure = |already_applied: bool| HunkFailure {
             hunk: number + 1,
             already_applied,
             cause: file.explain(hunk, stated + offset),
@@ -339,33 +343,33 @@ pub(super) fn apply_hunks(old: &[u8], hunks: &[Hunk]) -> Result<(Vec<u8>, Vec<La
                     .locate(&hunk.reversed(), hunk.new_first as i64 - 1, 0, fuzz)
                     .is_some()
             {
-                return Err(misfit(!hunk.side(Op::Remove).is_empty() || fuzz > 0));
+                return Err(failure(!hunk.side(Op::Remove).is_empty() || fuzz > 0));
             }
         }
         let (start, fuzz) = found
             .filter(|(start, _)| start + leading as i64 >= frozen && *start >= 0)
-            .ok_or_else(|| misfit(false))?;
+            .ok_or_else(|| failure(false))?;
         if fuzz > 0 && file.has_the_insertion(hunk, start) {
-            return Err(misfit(true));
+            return Err(failure(true));
         }
         (offset, frozen) = (
             start - stated,
             start + (hunk.side(Op::Add).len() - trailing) as i64,
         );
-        landings.push(Landing {
+        placements.push(Placement {
             line: hunk.line,
             offset,
             fuzz,
         });
         starts.push(start);
     }
-    let out_of_order = || Misfit {
+    let out_of_order = || HunkFailure {
         hunk: hunks.len(),
         already_applied: false,
         cause: "the hunks are out of order".into(),
     };
     Ok((
         splice(&file.lines, hunks.iter().zip(starts)).ok_or_else(out_of_order)?,
-        landings,
+        placements,
     ))
 }

@@ -88,11 +88,11 @@ fn in_place(patch: &Patch, steps: &[Step], before: &Tree, after: &Tree) -> Vec<u
                 .all(|path| after.contains_key(path) == (target.to.as_ref() == Some(path)));
         let is_right = || {
             apply::change(section, step.path(), old.map(|(_, file)| file)).is_ok_and(
-                |(file, landings)| {
+                |(file, placements)| {
                     file.as_ref() == new.map(|(_, file)| file)
-                        && landings
+                        && placements
                             .iter()
-                            .all(|landing| landing.offset == 0 && landing.fuzz == 0)
+                            .all(|placement| placement.offset == 0 && placement.fuzz == 0)
                 },
             )
         };

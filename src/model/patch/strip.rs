@@ -270,7 +270,7 @@ impl Scope<'_> {
 
     fn no_reading(&self, section: &Section) -> Error {
         let name = section.names().next().unwrap_or_default();
-        let dests = crate::base::text::some(self.allowed().map(|dest| &dest.path), 4);
+        let dests = crate::base::wording::list_some(self.allowed().map(|dest| &dest.path), 4);
         let error = match section.names().find_map(|name| self.vet(name).err()) {
             Some(why) => Error::invalid(
                 why,

@@ -331,7 +331,7 @@ fn a_hundred_thousand_identical_lines_are_placed() {
         "-same\n".repeat(50_000)
     );
     assert_eq!(
-        run(long, &["app"], &file).unwrap().steps[0].landings[0].offset,
+        run(long, &["app"], &file).unwrap().steps[0].placements[0].offset,
         50_000
     );
     let hunk = |n: usize| {
@@ -345,5 +345,5 @@ fn a_hundred_thousand_identical_lines_are_placed() {
         &["app"],
         &file,
     );
-    assert_eq!(many.unwrap().landings().count(), 9_000);
+    assert_eq!(many.unwrap().placements().count(), 9_000);
 }

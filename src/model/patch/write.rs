@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{binary, names};
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Entry, Mode, Tree};
-use crate::base::{line_diff, text};
+use crate::base::{line_diff, text, wording};
 
 const CONTEXT: usize = 3;
 
@@ -225,11 +225,12 @@ pub(crate) fn excerpt(
     }
     let (hunks, line) = hunks(old.map_or(&[], Entry::bytes), new.map_or(&[], Entry::bytes));
     let lines = text::lines(&hunks);
-    let show =
-        |line: &&[u8]| text::clip(String::from_utf8_lossy(line).trim_end_matches('\n'), 200) + "\n";
+    let show = |line: &&[u8]| {
+        wording::clip(String::from_utf8_lossy(line).trim_end_matches('\n'), 200) + "\n"
+    };
     let mut shown: String = lines.iter().take(most).map(show).collect();
     if lines.len() > most {
-        shown += &format!("… {}\n", text::count(lines.len() - most, "more line"));
+        shown += &format!("… {}\n", wording::count(lines.len() - most, "more line"));
     }
     (!shown.is_empty()).then_some((shown, line))
 }

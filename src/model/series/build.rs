@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::Member;
+use super::SeriesPatch;
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::path::TreePath;
-use crate::base::text;
 use crate::base::tree::{Mode, Tree};
+use crate::base::wording;
 use crate::model::lock::PatchNote;
 use crate::model::manifest::{self, MANIFEST, Manifest};
 use crate::model::patch::{self, Applied};
@@ -21,7 +21,7 @@ pub(crate) struct Build {
 
 impl Build {
     /// Applies `series` to `base`, and refuses a result that is not safe to write.
-    pub(crate) fn new(manifest: &Manifest, base: Tree, series: &[Member]) -> Result<Build> {
+    pub(crate) fn new(manifest: &Manifest, base: Tree, series: &[SeriesPatch]) -> Result<Build> {
         let build = Build::replay(manifest, base, series)?;
         for (path, entry) in build.tree() {
             if let Some(rule) = manifest
@@ -50,7 +50,7 @@ impl Build {
             {
                 let message = format!(
                     "this symlink to {} leaves the package or enters `.git`",
-                    text::quote_line(entry.bytes())
+                    wording::quote_line(entry.bytes())
                 );
                 return Err(Error::invalid(
                     message,
@@ -63,7 +63,7 @@ impl Build {
     }
 
     /// Applies `series` to `base`, and no more.
-    pub(crate) fn replay(manifest: &Manifest, base: Tree, series: &[Member]) -> Result<Build> {
+    pub(crate) fn replay(manifest: &Manifest, base: Tree, series: &[SeriesPatch]) -> Result<Build> {
         let (dests, mut build) = (
             manifest.dests(),
             Build {
@@ -75,7 +75,7 @@ impl Build {
             let applied = patch::apply(&member.patch, &member.scope(&dests), build.tree());
             build
                 .stages
-                .push(applied.map_err(|error| error.at(&member.slot.file))?);
+                .push(applied.map_err(|error| error.at(&member.entry.file))?);
         }
         Ok(build)
     }
@@ -110,22 +110,22 @@ impl Build {
     }
 
     /// A warning for each hunk that needed fuzz, with the file that it went into.
-    pub(crate) fn fuzz(&self, series: &[Member]) -> Vec<(&TreePath, Finding)> {
+    pub(crate) fn fuzz(&self, series: &[SeriesPatch]) -> Vec<(&TreePath, Finding)> {
         let steps = self
             .stages
             .iter()
             .zip(series)
             .flat_map(|(stage, member)| stage.steps.iter().map(move |step| (step, member)));
         let warnings = steps.flat_map(|(step, member)| {
-            step.landings.iter().zip(1..).filter(|(landing, _)| landing.fuzz > 0).map(
-                move |(landing, number)| {
+            step.placements.iter().zip(1..).filter(|(placement, _)| placement.fuzz > 0).map(
+                move |(placement, number)| {
                     let message =
-                        format!("hunk {number} fits `{}` only with fuzz {}", step.path(), landing.fuzz);
+                        format!("hunk {number} fits `{}` only with fuzz {}", step.path(), placement.fuzz);
                     let warning =
-                        Finding::new(Code::PatchFuzz, message).at(&member.slot.file).on_line(landing.line);
+                        Finding::new(Code::PatchFuzz, message).at(&member.entry.file).on_line(placement.line);
                     (
                         step.path(),
-                        warning.advise(
+                        warning.with_hint(
                             "check that it landed well, then make it exact with `chartpatch patch refresh`",
                         ),
                     )
@@ -136,16 +136,16 @@ impl Build {
     }
 
     /// What the lock records of each patch.
-    pub(crate) fn notes(&self, series: &[Member]) -> Vec<PatchNote> {
-        let note = |(stage, member): (&Applied, &Member)| {
-            let moved = stage.landings().any(|landing| landing.offset != 0);
+    pub(crate) fn notes(&self, series: &[SeriesPatch]) -> Vec<PatchNote> {
+        let note = |(stage, member): (&Applied, &SeriesPatch)| {
+            let moved = stage.placements().any(|placement| placement.offset != 0);
             let offsets = stage
-                .landings()
+                .placements()
                 .filter(|_| moved)
-                .map(|landing| landing.offset)
+                .map(|placement| placement.offset)
                 .collect();
             PatchNote {
-                file: member.slot.file.clone(),
+                file: member.entry.file.clone(),
                 digest: member.digest(),
                 offsets,
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Member;
+use super::SeriesPatch;
 use super::build::Build;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
@@ -29,12 +29,12 @@ pub(crate) enum Fate {
 pub(crate) struct Carried {
     pub(crate) fate: Fate,
     /// The patch as it now has to be; `None` if upstream has all of it.
-    pub(crate) member: Option<Member>,
+    pub(crate) member: Option<SeriesPatch>,
     pub(crate) merged: Merged,
 }
 
-pub(crate) struct Journey<'a> {
-    pub(crate) series: &'a [Member],
+pub(crate) struct SeriesMove<'a> {
+    pub(crate) series: &'a [SeriesPatch],
     pub(crate) dests: &'a [Dest],
     /// The series on the old upstream.
     pub(crate) old: &'a Build,
@@ -46,7 +46,7 @@ pub(crate) struct Journey<'a> {
     pub(crate) limits: &'a Limits,
 }
 
-impl Journey<'_> {
+impl SeriesMove<'_> {
     /// Carries each patch. After a conflict it goes on as if upstream had won, which is only a forecast.
     pub(crate) fn carry(&self) -> Result<Vec<Carried>> {
         let (mut before, mut carried) = (self.new_base.clone(), Vec::new());
@@ -60,7 +60,7 @@ impl Journey<'_> {
         };
         for (index, (member, stage)) in self.series.iter().zip(&self.old.stages).enumerate() {
             let sides = Sides {
-                labels: [member.slot.file.as_str(), self.labels[0], self.labels[1]],
+                labels: [member.entry.file.as_str(), self.labels[0], self.labels[1]],
                 independent: true,
             };
             let merged = match self.resolved.get(&index) {
@@ -118,13 +118,13 @@ impl Journey<'_> {
 
 /// `member`, which did `steps`, rewritten to turn `before` into `after` exactly. `None` if it does so already.
 pub(crate) fn remake(
-    member: &Member,
+    member: &SeriesPatch,
     steps: &[patch::Step],
     dests: &[Dest],
     before: &Tree,
     after: &Tree,
     limits: &Limits,
-) -> Result<Option<Member>> {
+) -> Result<Option<SeriesPatch>> {
     let text = patch::rewrite(
         &member.patch,
         steps,
@@ -133,7 +133,7 @@ pub(crate) fn remake(
         after,
         limits,
     )
-    .map_err(|error| error.at(&member.slot.file))?;
-    text.map(|text| Member::parse(member.slot.clone(), text, limits))
+    .map_err(|error| error.at(&member.entry.file))?;
+    text.map(|text| SeriesPatch::parse(member.entry.clone(), text, limits))
         .transpose()
 }

@@ -10,7 +10,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::path::{self, TreePath};
-use crate::base::text;
+use crate::base::{text, wording};
 use crate::model::manifest::{MANIFEST, Manifest};
 use crate::model::patch::{Dest, Patch, Scope};
 
@@ -18,7 +18,7 @@ pub(crate) const FOLDER: &str = "patches";
 
 /// A place in the series.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Slot {
+pub(crate) struct SeriesEntry {
     pub(crate) file: TreePath,
     pub(crate) chart: Option<String>,
     pub(crate) strip: Option<usize>,
@@ -28,8 +28,8 @@ pub(crate) struct Slot {
 
 /// A patch in its place.
 #[derive(Clone, Debug)]
-pub(crate) struct Member {
-    pub(crate) slot: Slot,
+pub(crate) struct SeriesPatch {
+    pub(crate) entry: SeriesEntry,
     pub(crate) bytes: Vec<u8>,
     pub(crate) patch: Patch,
 }
@@ -43,17 +43,25 @@ pub(crate) fn digest(bytes: &[u8]) -> Digest {
     }
 }
 
-impl Member {
-    pub(crate) fn parse(slot: Slot, bytes: Vec<u8>, limits: &Limits) -> Result<Member> {
-        let patch = Patch::parse(&bytes, limits).map_err(|error| error.at(&slot.file))?;
-        Ok(Member { slot, bytes, patch })
+impl SeriesPatch {
+    pub(crate) fn parse(
+        entry: SeriesEntry,
+        bytes: Vec<u8>,
+        limits: &Limits,
+    ) -> Result<SeriesPatch> {
+        let patch = Patch::parse(&bytes, limits).map_err(|error| error.at(&entry.file))?;
+        Ok(SeriesPatch {
+            entry,
+            bytes,
+            patch,
+        })
     }
 
     pub(crate) fn scope<'a>(&'a self, dests: &'a [Dest]) -> Scope<'a> {
         Scope {
             dests,
-            chart: self.slot.chart.as_deref(),
-            strip: self.slot.strip,
+            chart: self.entry.chart.as_deref(),
+            strip: self.entry.strip,
         }
     }
 
@@ -68,7 +76,7 @@ pub(crate) fn has_patch_extension(name: &str) -> bool {
 }
 
 /// The series, given the files that exist in `patches/` and wherever the manifest's list points.
-pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<Vec<Slot>> {
+pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<Vec<SeriesEntry>> {
     // As in a shell, a glob skips hidden files, which editors and file managers leave about.
     let matching = |test: &dyn Fn(&str) -> bool| {
         let mut found: Vec<_> = files
@@ -82,7 +90,7 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
         found.sort_by(|a, b| text::natural_order(a.as_str(), b.as_str()));
         found
     };
-    let (mut slots, mut seen) = (Vec::new(), BTreeSet::new());
+    let (mut entries, mut seen) = (Vec::new(), BTreeSet::new());
     let Some(rules) = &manifest.patches else {
         let shared = matching(&|file| path::parent(file) == FOLDER && has_patch_extension(file))
             .into_iter()
@@ -90,7 +98,7 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
         let own = manifest
             .charts
             .iter()
-            .map(|chart| &chart.origin.name)
+            .map(|chart| &chart.request.name)
             .flat_map(|name| {
                 matching(&|file| path::parent(file) == path::join(FOLDER, name))
                     .into_iter()
@@ -98,7 +106,7 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
             });
         let once = shared.chain(own).filter(|(file, _)| seen.insert(*file));
         return Ok(once
-            .map(|(file, chart)| Slot {
+            .map(|(file, chart)| SeriesEntry {
                 file: file.clone(),
                 chart,
                 strip: None,
@@ -116,7 +124,7 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
             |file| vec![file],
         );
         if found.is_empty() {
-            let nearest = text::nearest(name, files.iter().map(TreePath::as_str))
+            let nearest = wording::nearest(name, files.iter().map(TreePath::as_str))
                 .map(|file| format!("; the nearest is `{file}`"));
             return refuse(
                 format!("the listed patch `{name}` is missing"),
@@ -143,7 +151,7 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
                 );
             }
             if seen.insert(file) {
-                slots.push(Slot {
+                entries.push(SeriesEntry {
                     file: file.clone(),
                     chart: rule.chart.clone(),
                     strip: rule.strip,
@@ -157,11 +165,11 @@ pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<V
             }
         }
     }
-    Ok(slots)
+    Ok(entries)
 }
 
 /// The member that `name` means: its path, its file name, or that without extension or number.
-pub(crate) fn find(series: &[Member], name: &str) -> Result<usize> {
+pub(crate) fn find(series: &[SeriesPatch], name: &str) -> Result<usize> {
     fn stem(file: &TreePath) -> &str {
         file.name()
             .rsplit_once('.')
@@ -172,11 +180,12 @@ pub(crate) fn find(series: &[Member], name: &str) -> Result<usize> {
             .trim_start_matches(|c: char| c.is_ascii_digit())
             .trim_start_matches(['-', '_'])
     }];
-    let files =
-        |indexes: &[usize]| text::some(indexes.iter().map(|index| &series[*index].slot.file), 12);
+    let files = |indexes: &[usize]| {
+        wording::list_some(indexes.iter().map(|index| &series[*index].entry.file), 12)
+    };
     for spelling in spellings {
         let found: Vec<_> = (0..series.len())
-            .filter(|index| spelling(&series[*index].slot.file) == name)
+            .filter(|index| spelling(&series[*index].entry.file) == name)
             .collect();
         match found[..] {
             [] => {}

@@ -8,38 +8,38 @@ use crate::base::version::{self, Range, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum SourceKind {
     Repo,
     Archive,
     Git,
     File,
 }
 
-impl Kind {
+impl SourceKind {
     /// Its key in the manifest and the lock.
     pub(crate) fn key(self) -> &'static str {
         match self {
-            Kind::Repo => "repo",
-            Kind::Archive => "archive",
-            Kind::Git => "git",
-            Kind::File => "file",
+            SourceKind::Repo => "repo",
+            SourceKind::Archive => "archive",
+            SourceKind::Git => "git",
+            SourceKind::File => "file",
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Source {
-    pub(crate) kind: Kind,
+    pub(crate) kind: SourceKind,
     /// A URL, which may hold a login, or a path from the package.
     pub(crate) address: String,
 }
 
 impl Source {
     /// Takes an address as typed. A trailing slash makes no difference to a repository.
-    pub(crate) fn new(kind: Kind, address: &str) -> Source {
+    pub(crate) fn new(kind: SourceKind, address: &str) -> Source {
         let address = address.trim();
         let bare = address.trim_end_matches('/');
-        let address = if matches!(kind, Kind::Repo | Kind::Git) && !bare.is_empty() {
+        let address = if matches!(kind, SourceKind::Repo | SourceKind::Git) && !bare.is_empty() {
             bare
         } else {
             address
@@ -52,7 +52,12 @@ impl Source {
 
     /// The one source among the four keys of a manifest or lock entry.
     pub(crate) fn one_of(keys: [&Option<String>; 4]) -> Option<Source> {
-        let kinds = [Kind::Repo, Kind::Archive, Kind::Git, Kind::File];
+        let kinds = [
+            SourceKind::Repo,
+            SourceKind::Archive,
+            SourceKind::Git,
+            SourceKind::File,
+        ];
         let mut given = kinds
             .into_iter()
             .zip(keys)
@@ -63,7 +68,7 @@ impl Source {
     }
 
     pub(crate) fn is_oci(&self) -> bool {
-        self.kind == Kind::Repo && self.address.starts_with("oci://")
+        self.kind == SourceKind::Repo && self.address.starts_with("oci://")
     }
 
     /// The address as it may be shown and stored.
@@ -74,7 +79,7 @@ impl Source {
 
 /// What a manifest entry asks for. Entries with equal origins share one pin.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Origin {
+pub(crate) struct ChartRequest {
     pub(crate) name: String,
     pub(crate) source: Source,
     pub(crate) version: Option<String>,
@@ -114,9 +119,9 @@ impl Pin {
     }
 }
 
-impl Origin {
-    pub(crate) fn new(name: &str, source: Source, version: Option<&str>) -> Origin {
-        Origin {
+impl ChartRequest {
+    pub(crate) fn new(name: &str, source: Source, version: Option<&str>) -> ChartRequest {
+        ChartRequest {
             name: name.into(),
             source,
             version: version.map(Into::into),
@@ -127,8 +132,8 @@ impl Origin {
     }
 
     /// The same source at another version, for which a `digest` no longer holds.
-    pub(crate) fn at_version(&self, version: &str) -> Origin {
-        Origin {
+    pub(crate) fn at_version(&self, version: &str) -> ChartRequest {
+        ChartRequest {
             version: Some(version.into()),
             digest: None,
             ..self.clone()
@@ -136,55 +141,55 @@ impl Origin {
     }
 
     /// Whether two entries get their files from one release.
-    pub(crate) fn moves_with(&self, other: &Origin) -> bool {
+    pub(crate) fn moves_with(&self, other: &ChartRequest) -> bool {
         (self.source == other.source
             && self.version == other.version
             && self.git_ref == other.git_ref)
-            && (self.source.kind != Kind::Repo || self.name == other.name)
+            && (self.source.kind != SourceKind::Repo || self.name == other.name)
             && (self.version.is_some() || self.digest == other.digest)
     }
 
     /// Whether the request has one possible answer, so that no choice is made by resolving it.
     pub(crate) fn is_exact(&self) -> bool {
         match (self.source.kind, self.version.as_deref()) {
-            (Kind::Archive | Kind::File, _) => true,
-            (Kind::Git, None) => self.git_ref.as_deref().is_some_and(digest::is_commit),
-            (Kind::Git, Some(tag)) => {
+            (SourceKind::Archive | SourceKind::File, _) => true,
+            (SourceKind::Git, None) => self.git_ref.as_deref().is_some_and(digest::is_commit),
+            (SourceKind::Git, Some(tag)) => {
                 version::split_prefix(tag).is_none_or(|(_, rest)| version::is_exact(rest))
             }
             // As in Helm, whatever reads as a version is a registry's tag, even `1.2`.
-            (Kind::Repo, Some(tag)) if self.source.is_oci() => {
+            (SourceKind::Repo, Some(tag)) if self.source.is_oci() => {
                 self.digest.is_some()
                     || Version::parse(tag).is_some()
                     || Range::parse(tag).is_none()
             }
-            (Kind::Repo, None) => self.source.is_oci() && self.digest.is_some(),
-            (Kind::Repo, Some(version)) => version::is_exact(version),
+            (SourceKind::Repo, None) => self.source.is_oci() && self.digest.is_some(),
+            (SourceKind::Repo, Some(version)) => version::is_exact(version),
         }
     }
 
     /// Whether `version` is an answer to the request.
     pub(crate) fn allows(&self, version: Option<&str>) -> bool {
-        let request = self.version.as_deref();
+        let requested = self.version.as_deref();
         match (self.source.kind, version) {
-            (Kind::Archive | Kind::File, _) | (_, None) => request == version,
+            (SourceKind::Archive | SourceKind::File, _) | (_, None) => requested == version,
             // With no version given, `track` may have led to any release.
-            _ if request.is_none() => true,
-            (Kind::Repo, Some(tag)) if self.source.is_oci() && self.is_exact() => {
-                let request = request.unwrap_or_default();
-                request.replace('_', "+") == tag.replace('_', "+")
-                    || self.digest.is_some() && version::satisfies(tag, request)
+            _ if requested.is_none() => true,
+            (SourceKind::Repo, Some(tag)) if self.source.is_oci() && self.is_exact() => {
+                let requested = requested.unwrap_or_default();
+                requested.replace('_', "+") == tag.replace('_', "+")
+                    || self.digest.is_some() && version::satisfies(tag, requested)
             }
-            (Kind::Repo, Some(version)) => {
-                version::satisfies(&version.replace('_', "+"), request.unwrap_or_default())
+            (SourceKind::Repo, Some(version)) => {
+                version::satisfies(&version.replace('_', "+"), requested.unwrap_or_default())
             }
-            (Kind::Git, Some(tag)) => {
+            (SourceKind::Git, Some(tag)) => {
                 let in_range = |(prefix, range): (&str, &str)| {
                     tag.strip_prefix(prefix)
                         .is_some_and(|rest| version::satisfies(rest, range))
                 };
-                request == Some(tag)
-                    || request
+                requested == Some(tag)
+                    || requested
                         .and_then(version::split_prefix)
                         .is_some_and(in_range)
             }

@@ -1,10 +1,10 @@
 //! What each command of a recipe means. Every function here gives `None` for what it cannot translate.
 
-use super::interpret::{Call, Machine};
+use super::interpret::{Call, Interpreter};
 use super::{Step, absolute, name_matches, tags};
 use crate::base::{address, path};
 use crate::model::chart::reference;
-use crate::model::source::{Kind, Source};
+use crate::model::source::{Source, SourceKind};
 
 /// Commands that change no file.
 const HARMLESS: [&str; 17] = [
@@ -84,7 +84,7 @@ impl Arguments {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     fn step(&mut self, step: Step) {
         self.recipe.steps.push((self.place.clone(), step));
     }
@@ -241,13 +241,13 @@ impl Machine<'_> {
                 .or_else(|| self.surroundings.alias(name))
         };
         let repo = arguments.value("repo").map(|repo| self.address(repo));
-        let origin =
+        let request =
             reference::of_helm(&chart, repo.as_deref(), arguments.value("version"), &alias).ok()?;
-        let fetch = self.fetch(&origin.name, origin.source, origin.version.as_deref());
-        self.recipe.fetches[fetch].digest = origin.digest;
+        let fetch = self.fetch(&request.name, request.source, request.version.as_deref());
+        self.recipe.fetches[fetch].digest = request.digest;
         let folder = self.at(arguments.value("destination d").unwrap_or("."));
         let into = absolute(&folder, arguments.value("untardir").unwrap_or("."));
-        let version = origin
+        let version = request
             .version
             .filter(|version| crate::base::version::is_exact(version))
             .unwrap_or_else(|| "0".into());
@@ -261,7 +261,7 @@ impl Machine<'_> {
                 },
                 false => Step::Save {
                     fetch,
-                    file: format!("{folder}/{}-{version}.tgz", origin.name),
+                    file: format!("{folder}/{}-{version}.tgz", request.name),
                 },
             },
         );
@@ -301,7 +301,7 @@ impl Machine<'_> {
             None => Some(own_name()),
         };
         Some((
-            self.fetch("", Source::new(Kind::File, url), None),
+            self.fetch("", Source::new(SourceKind::File, url), None),
             file.map(|file| self.at(&file)),
         ))
     }
@@ -329,8 +329,8 @@ impl Machine<'_> {
 
     fn as_archive(&mut self, fetch: usize) -> usize {
         let kind = &mut self.recipe.fetches[fetch].source.kind;
-        *kind = if *kind == Kind::File {
-            Kind::Archive
+        *kind = if *kind == SourceKind::File {
+            SourceKind::Archive
         } else {
             *kind
         };
@@ -419,7 +419,7 @@ impl Machine<'_> {
                 );
                 let fetch = self.fetch(
                     "",
-                    Source::new(Kind::Git, &self.address(url)),
+                    Source::new(SourceKind::Git, &self.address(url)),
                     arguments.value("b branch revision").or(Some("HEAD")),
                 );
                 self.step(Step::Place { fetch, dest });

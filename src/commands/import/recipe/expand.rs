@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Surroundings, absolute, matching, tags};
+use super::{RecipeFs, absolute, matching, tags};
 use crate::base::path;
 
 /// How much expanding one Makefile may cost, in bytes, so that no recursion can run away.
@@ -18,7 +18,7 @@ pub(super) struct Variable {
 pub(super) struct Expander<'a> {
     pub(super) variables: HashMap<String, Variable>,
     pub(super) folder: String,
-    pub(super) surroundings: &'a dyn Surroundings,
+    pub(super) surroundings: &'a dyn RecipeFs,
     /// What `$(shell …)` would print.
     shell: &'a dyn Fn(&str) -> String,
     spent: usize,
@@ -70,7 +70,7 @@ fn substitute(pattern: &str, replacement: &str, text: &str) -> String {
 impl<'a> Expander<'a> {
     pub(super) fn new(
         folder: &str,
-        surroundings: &'a dyn Surroundings,
+        surroundings: &'a dyn RecipeFs,
         shell: &'a dyn Fn(&str) -> String,
     ) -> Expander<'a> {
         let mut expander = Expander {
@@ -197,13 +197,13 @@ impl<'a> Expander<'a> {
             .map(|(at, _)| at)
             .chain([text.len()])
             .collect();
-        let raw: Vec<&str> = cuts
+        let on_disk: Vec<&str> = cuts
             .iter()
             .scan(0, |start, end| {
                 Some(&text[std::mem::replace(start, end + 1)..*end])
             })
             .collect();
-        match (name, &raw[..]) {
+        match (name, &on_disk[..]) {
             ("shell", _) => return self.run_shell(text),
             // Only an assignment: the way to set a variable from inside a recipe.
             ("eval", _) => {
@@ -228,7 +228,10 @@ impl<'a> Expander<'a> {
             }
             _ => {}
         }
-        let values: Vec<String> = raw.iter().map(|argument| self.expand(argument)).collect();
+        let values: Vec<String> = on_disk
+            .iter()
+            .map(|argument| self.expand(argument))
+            .collect();
         // Each of these may repeat one argument for every byte of another.
         if !self.afford(
             values[values.len() - 1].len().saturating_mul(

@@ -1,12 +1,12 @@
 //! Recipes that are data: a chart's `dependencies`, vendir's file, and chart-vendor's.
 
-use super::{Place, Recipe, Step, Surroundings, absolute, matching};
+use super::{Place, Recipe, RecipeFs, Step, absolute, matching};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::base::path;
 use crate::base::yaml::{self, Node};
-use crate::model::source::{Kind, Source};
+use crate::model::source::{Source, SourceKind};
 
 /// The files that may hold a recipe. Where a folder has several, the first that does is taken.
 pub(crate) const FILES: [&str; 8] = [
@@ -20,7 +20,7 @@ pub(crate) const FILES: [&str; 8] = [
     "requirements.yaml",
 ];
 
-pub(crate) fn read(file: &str, surroundings: &dyn Surroundings, limits: &Limits) -> Result<Recipe> {
+pub(crate) fn read(file: &str, surroundings: &dyn RecipeFs, limits: &Limits) -> Result<Recipe> {
     let mut reader = Reader {
         recipe: Recipe::default(),
         file,
@@ -47,7 +47,7 @@ struct Reader<'a> {
     recipe: Recipe,
     file: &'a str,
     home: &'a str,
-    surroundings: &'a dyn Surroundings,
+    surroundings: &'a dyn RecipeFs,
 }
 
 impl Reader<'_> {
@@ -94,7 +94,7 @@ impl Reader<'_> {
         };
         Some(self.recipe.fetch(
             name,
-            Source::new(Kind::Repo, &url),
+            Source::new(SourceKind::Repo, &url),
             chart.field_text("version"),
         ))
     }
@@ -225,7 +225,7 @@ impl Reader<'_> {
             Step::Place {
                 fetch: self.recipe.fetch(
                     "",
-                    Source::new(Kind::Git, git.field_text("url")?),
+                    Source::new(SourceKind::Git, git.field_text("url")?),
                     revision,
                 ),
                 dest: staging.clone(),
@@ -242,9 +242,9 @@ impl Reader<'_> {
                 "",
                 Source::new(
                     if is_archive {
-                        Kind::Archive
+                        SourceKind::Archive
                     } else {
-                        Kind::File
+                        SourceKind::File
                     },
                     url,
                 ),

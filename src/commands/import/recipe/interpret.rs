@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::expand::Expander;
 use super::make::Makefile;
 use super::shell::{self, Command, Piece, Pipeline, Script, Word};
-use super::{Place, ROOT, Recipe, Surroundings, absolute, is_pattern, matching, tags};
+use super::{Place, ROOT, Recipe, RecipeFs, absolute, is_pattern, matching, tags};
 use crate::base::path;
 
 /// How many commands and words one recipe may come to, with its loops unrolled.
@@ -20,8 +20,8 @@ pub(super) struct Call {
     pub(super) output: Option<String>,
 }
 
-pub(super) struct Machine<'a> {
-    pub(super) surroundings: &'a dyn Surroundings,
+pub(super) struct Interpreter<'a> {
+    pub(super) surroundings: &'a dyn RecipeFs,
     pub(super) recipe: Recipe,
     /// The package's folder, and the shell's.
     pub(super) home: String,
@@ -35,10 +35,10 @@ pub(super) struct Machine<'a> {
 }
 
 /// What `make update` does with the Makefile at `file`.
-pub(crate) fn read_makefile(file: &str, surroundings: &dyn Surroundings) -> Recipe {
+pub(crate) fn read_makefile(file: &str, surroundings: &dyn RecipeFs) -> Recipe {
     let home = path::parent(file).to_owned();
     let (folder, recipe, place) = (home.clone(), Recipe::default(), Place::default());
-    let machine = RefCell::new(Machine {
+    let machine = RefCell::new(Interpreter {
         surroundings,
         recipe,
         home,
@@ -131,7 +131,7 @@ fn trim(value: &str, operator: &str, pattern: &str) -> String {
     .to_string()
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn give_up(&mut self) {
         let text = self.place.text.replace("\\\n", " ");
         self.recipe.vendors |= ["helm pull", "helm fetch"]

@@ -103,14 +103,14 @@ impl<'a> Makefile<'a> {
             logical_lines(&text).into_iter(),
             false,
         );
-        while let Some((number, raw)) = lines.next() {
+        while let Some((number, on_disk)) = lines.next() {
             let place = |text: &str| Place {
                 file: file.to_owned(),
                 line: number,
                 text: text.to_owned(),
             };
             let is_live = branches.iter().all(|(taken, _)| *taken);
-            if let Some(command) = raw.strip_prefix('\t').filter(|_| in_rule) {
+            if let Some(command) = on_disk.strip_prefix('\t').filter(|_| in_rule) {
                 self.rules
                     .last_mut()
                     .filter(|_| is_live)
@@ -118,7 +118,7 @@ impl<'a> Makefile<'a> {
                     .for_each(|rule| rule.commands.push(place(command)));
                 continue;
             }
-            let line = tidy(&raw);
+            let line = tidy(&on_disk);
             let (word, rest) = line
                 .split_once([' ', '\t'])
                 .map_or((line.as_str(), ""), |(word, rest)| (word, rest.trim()));

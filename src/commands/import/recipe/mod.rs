@@ -22,7 +22,7 @@ use crate::model::source::Source;
 pub(crate) const ROOT: &str = "/workspace";
 
 /// What a recipe may look at.
-pub(crate) trait Surroundings {
+pub(crate) trait RecipeFs {
     fn read(&self, path: &str) -> Option<String>;
 
     /// The names in a folder; `None` if it is not one.

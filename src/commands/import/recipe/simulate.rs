@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Place, ROOT, Recipe, Step, Surroundings, absolute, is_pattern, matching, name_matches, tags,
+    Place, ROOT, Recipe, RecipeFs, Step, absolute, is_pattern, matching, name_matches, tags,
 };
 use crate::base::glob::Rule;
 use crate::base::path;
@@ -37,7 +37,7 @@ pub(crate) struct Mount {
 pub(crate) fn play(
     recipe: &Recipe,
     contents: &[Option<Contents>],
-    surroundings: &dyn Surroundings,
+    surroundings: &dyn RecipeFs,
 ) -> (Vec<Mount>, Vec<Place>) {
     let mut stage = Stage {
         contents,
@@ -108,7 +108,7 @@ fn pattern_below(pattern: &str, folder: &str) -> Option<String> {
 
 struct Stage<'a> {
     contents: &'a [Option<Contents>],
-    surroundings: &'a dyn Surroundings,
+    surroundings: &'a dyn RecipeFs,
     mounts: Vec<Mount>,
     made: BTreeSet<String>,
     removed: Vec<String>,
@@ -175,7 +175,7 @@ impl Stage<'_> {
         match step {
             Step::Place { fetch, dest } => self.mount(whole(*fetch, fill(dest)))?,
             Step::Save { fetch, file } => (recipe.fetches[*fetch].source.kind
-                == crate::model::source::Kind::File)
+                == crate::model::source::SourceKind::File)
                 .then(|| {
                     self.mount(Mount {
                         is_file: true,

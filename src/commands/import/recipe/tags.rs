@@ -4,7 +4,7 @@
 //! after it stands for the same value without a leading `v`.
 
 use crate::base::version;
-use crate::model::chart::git_host::Forge;
+use crate::model::chart::git_host::GitHostUrl;
 
 const FIRST: u32 = 0xf0000;
 const MOST: u32 = 0x4000;
@@ -65,7 +65,7 @@ pub(crate) fn template(url: &str) -> (String, Option<String>) {
             None,
         );
     }
-    let revision = Forge::of(url)
+    let revision = GitHostUrl::of(url)
         .map(|forge| forge.revision)
         .unwrap_or_else(|| {
             let name = crate::base::path::name(url.split('?').next().unwrap_or(url));

@@ -3,7 +3,7 @@ use super::*;
 
 struct Fake(&'static [(&'static str, &'static str)], String);
 
-impl Surroundings for Fake {
+impl RecipeFs for Fake {
     fn read(&self, file: &str) -> Option<String> {
         let mut files = self
             .0

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use self::registry::Registry;
 pub(super) use self::registry::Sessions;
-use super::{Download, Sources, Wanted, digest_differs, no_such_version};
+use super::{Download, FetchRequest, Sources, digest_differs, no_such_version};
 use crate::base::address::redact;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
@@ -94,12 +94,12 @@ pub(super) fn versions(
     Ok(tags)
 }
 
-fn choose(registry: &Registry<'_>, subject: &str, request: Option<&str>) -> Result<String> {
+fn choose(registry: &Registry<'_>, subject: &str, requested: Option<&str>) -> Result<String> {
     let tags = tags_as_versions(registry)?;
     let among = |test: fn(&str) -> bool| {
         version::pick(
             tags.iter().map(String::as_str).filter(|tag| test(tag)),
-            request.unwrap_or_default(),
+            requested.unwrap_or_default(),
         )
     };
     // Where Helm would find nothing, a `v` tag is better than a failure.
@@ -109,28 +109,32 @@ fn choose(registry: &Registry<'_>, subject: &str, request: Option<&str>) -> Resu
     picked.ok_or_else(|| {
         no_such_version(
             subject,
-            request,
+            requested,
             &tags.iter().map(String::as_str).collect::<Vec<_>>(),
         )
     })
 }
 
-pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -> Result<Download> {
+pub(super) fn download(
+    sources: &Sources,
+    wanted: FetchRequest<'_>,
+    reference: &str,
+) -> Result<Download> {
     let (repository, written_tag, written_digest) = reference::split_oci(reference);
-    let (registry, subject, origin) = (
+    let (registry, subject, request) = (
         Registry::new(sources, repository)?,
         redact(repository),
-        wanted.origin,
+        wanted.request,
     );
-    let required = written_digest.or(origin.digest);
-    let is_tag = |request: &&str| {
-        Version::parse(request).is_some() || version::Range::parse(request).is_none()
+    let required = written_digest.or(request.digest);
+    let is_tag = |requested: &&str| {
+        Version::parse(requested).is_some() || version::Range::parse(requested).is_none()
     };
     let version = match written_tag.or(wanted.version().filter(is_tag)) {
         // A chart pinned by its digest alone has the version of its Chart.yaml, which need be no tag.
         _ if required.is_some()
             && written_tag.is_none()
-            && origin.version.as_deref().filter(is_tag).is_none() =>
+            && request.version.as_deref().filter(is_tag).is_none() =>
         {
             None
         }
@@ -214,7 +218,7 @@ pub(super) fn download(sources: &Sources, wanted: Wanted<'_>, reference: &str) -
         .filter(|tag| Version::parse(tag).is_some())
         .or(own.clone());
     download.pin.version = version.or(own).or_else(|| Some("0.0.0".into()));
-    if origin.keyring.is_some() {
+    if request.keyring.is_some() {
         let signed = of_type(&[PROVENANCE])
             .first()
             .ok_or_else(|| not_a_chart("it has no provenance layer"))
@@ -270,7 +274,7 @@ fn chart_layers(registry: &Registry<'_>, bytes: &[u8]) -> Result<Vec<Descriptor>
     match charts.len() {
         1 => Ok(charts.remove(0).layers.unwrap_or_default()),
         count => Err(
-            not_a_chart(format!("the image index holds {count} charts, not one")).advise(
+            not_a_chart(format!("the image index holds {count} charts, not one")).with_hint(
                 "set `digest` to that of the chart's own manifest, and leave `version` out",
             ),
         ),

@@ -12,7 +12,7 @@ use crate::base::address::redact;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limit;
-use crate::effects::auth::{self, Access, Found};
+use crate::effects::auth::{self, Access, CredentialSearch};
 use crate::effects::http::{Request, Response};
 use crate::effects::parallel::{self, Memo};
 use crate::effects::source::Sources;
@@ -27,7 +27,7 @@ const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, applic
 pub(crate) struct Sessions {
     /// For loopback hosts: whether they speak TLS.
     speaks_tls: Mutex<HashMap<String, bool>>,
-    logins: Memo<String, Found>,
+    logins: Memo<String, CredentialSearch>,
     /// The `Authorization` that last worked, by repository URL.
     authorized: Mutex<HashMap<String, String>>,
     tags: Memo<String, Result<Arc<Vec<String>>>>,
@@ -223,7 +223,7 @@ impl<'a> Registry<'a> {
         Err(limits.exceeded(Limit::TagPages, "the registry's tag list"))
     }
 
-    fn login(&self, url: &Url) -> Found {
+    fn login(&self, url: &Url) -> CredentialSearch {
         self.sources
             .registries
             .logins

@@ -3,7 +3,7 @@
 use url::{Host, Url};
 
 use crate::base::error::{Error, Result};
-use crate::effects::auth::{self, Access, Found, Secret};
+use crate::effects::auth::{self, Access, CredentialSearch, Secret};
 use crate::effects::http::{Request, Response};
 use crate::effects::source::Sources;
 
@@ -83,7 +83,7 @@ pub(super) fn answer(
     registry: &Url,
     name: &str,
     challenge: &Challenge,
-    login: &Found,
+    login: &CredentialSearch,
 ) -> Result<Option<String>> {
     if challenge.scheme == "basic" || matches!(login.secret, Some(Secret::Bearer(_))) {
         return Ok(login.secret.as_ref().and_then(Secret::header));

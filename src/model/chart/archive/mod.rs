@@ -12,8 +12,8 @@ pub(crate) use self::plain::{pack, unpack, unpack_source};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
 use crate::base::path::TreePath;
-use crate::base::text;
 use crate::base::tree::{self, Tree};
+use crate::base::wording;
 
 const HINT: &str =
     "check that the source serves the right file; if it does, report the archive to its publisher";
@@ -49,7 +49,7 @@ impl<'a> Meter<'a> {
     }
 
     fn path(&self, name: &str) -> Result<TreePath> {
-        let what = format!("the path `{}`", text::clip(name, 60));
+        let what = format!("the path `{}`", wording::clip(name, 60));
         self.limits
             .check(Limit::Depth, name.split('/').count() as u64, &what)?;
         TreePath::parse(name).map_err(|why| refuse(format!("in the archive, {why}")))
@@ -162,7 +162,7 @@ fn utf8_name(name: &[u8]) -> Result<String> {
     String::from_utf8(name.to_vec()).map_err(|_| {
         refuse(format!(
             "the name {} in the archive is not UTF-8",
-            text::quote_line(name)
+            wording::quote_line(name)
         ))
     })
 }
@@ -188,7 +188,7 @@ fn not_an_archive(bytes: &[u8], wanted: &str) -> Error {
         .unwrap_or_default();
     refuse(format!(
         "this is not {wanted}: it starts with {}",
-        text::quote_line(start)
+        wording::quote_line(start)
     ))
 }
 

@@ -144,7 +144,7 @@ pub fn makefiles(input: &[u8]) {
     recipe
         .fetches
         .iter()
-        .for_each(|fetch| _ = recipe::tags::template(&fetch.source.address));
+        .for_each(|fetch| _ = recipe::tags::template(fetch.source.address()));
     let contents = Contents {
         files: vec!["Chart.yaml".into(), "charts/a/b.yaml".into()],
         top: Some("a".into()),

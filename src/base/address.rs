@@ -14,6 +14,29 @@ pub(crate) fn scheme(address: &str) -> Option<&str> {
     .then_some(scheme)
 }
 
+/// The path that `address` means, if it is not the URL of a server.
+pub(crate) fn local_path(address: &str) -> Option<String> {
+    match address.strip_prefix("file://") {
+        // Helm's dependencies write relative paths this way.
+        Some(rest) if !rest.starts_with('/') => Some(rest.to_owned()),
+        Some(_) => {
+            let path = url::Url::parse(address).ok()?.to_file_path().ok()?;
+            path.to_str().map(str::to_owned)
+        }
+        None if scheme(address).is_none() => Some(address.to_owned()),
+        None => None,
+    }
+}
+
+/// Whether git would read `address` as `host:path`.
+pub(crate) fn is_scp_like(address: &str) -> bool {
+    let Some((host, _)) = address.split_once(':') else {
+        return false;
+    };
+    // One letter is a Windows drive.
+    scheme(address).is_none() && host.len() > 1 && !host.contains('/')
+}
+
 /// `address` without `user:password@`. An SSH user name is no secret, and stays.
 pub(crate) fn without_login(address: &str) -> Cow<'_, str> {
     let Some(scheme) = scheme(address) else {

@@ -3,23 +3,35 @@
 use std::{fmt, io};
 
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::Hint;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why work could not go on. Drift is never an `Error`: it is a finding in a report.
 #[derive(Clone, Debug)]
-pub struct Error(Box<Finding>);
+pub struct Error {
+    finding: Box<Finding>,
+    kind: ErrorKind,
+}
+
+/// What a caller may need to tell apart among errors that share a [`Code`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ErrorKind {
+    /// One of the limits was passed. The hint says how to raise it, and should be kept.
+    LimitExceeded,
+    Other,
+}
 
 impl Error {
-    pub(crate) fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Error {
+    pub(crate) fn new(code: Code, message: impl Into<String>, hint: impl Into<Hint>) -> Error {
         Finding::new(code, message).with_hint(hint).into()
     }
 
-    pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Error {
+    pub(crate) fn invalid(message: impl Into<String>, hint: impl Into<Hint>) -> Error {
         Error::new(Code::Invalid, message, hint)
     }
 
-    pub(crate) fn unavailable(message: impl Into<String>, hint: impl Into<String>) -> Error {
+    pub(crate) fn unavailable(message: impl Into<String>, hint: impl Into<Hint>) -> Error {
         Error::new(Code::Unavailable, message, hint)
     }
 
@@ -40,13 +52,13 @@ impl Error {
 
     /// Names the file, unless a more exact step already did.
     pub(crate) fn at(mut self, path: impl ToString) -> Error {
-        self.0.path.get_or_insert_with(|| path.to_string());
+        self.finding.path.get_or_insert_with(|| path.to_string());
         self
     }
 
     /// Names the file and the line, unless a more exact step already did.
     pub(crate) fn at_line(self, path: impl ToString, line: usize) -> Error {
-        if self.0.path.is_some() {
+        if self.finding.path.is_some() {
             self
         } else {
             self.at(path).on_line(line)
@@ -54,65 +66,77 @@ impl Error {
     }
 
     pub(crate) fn on_line(mut self, line: usize) -> Error {
-        self.0.line = Some(line);
+        self.finding.line = Some(line);
         self
     }
 
     pub(crate) fn without_line(mut self) -> Error {
-        self.0.line = None;
+        self.finding.line = None;
         self
     }
 
-    pub(crate) fn with_cause(self, cause: impl ToString) -> Error {
-        self.0.with_cause(cause).into()
+    pub(crate) fn with_cause(mut self, cause: impl ToString) -> Error {
+        self.finding.cause = Some(cause.to_string());
+        self
     }
 
-    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Error {
-        self.0.with_hint(hint).into()
+    pub(crate) fn with_hint(mut self, hint: impl Into<Hint>) -> Error {
+        self.finding.hint = Some(hint.into());
+        self
     }
 
-    /// Puts `subject` before the message, and forgets a line number that was inside that subject.
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Error {
+        self.kind = kind;
+        self
+    }
+
+    /// Puts `subject` before the message, with a line number that was inside that subject.
     pub(crate) fn about(mut self, subject: impl fmt::Display) -> Error {
-        let line = if self.0.path.is_none() {
-            self.0.line.take()
-        } else {
-            None
-        };
-        let line = line
-            .map(|line| format!(", line {line}"))
-            .unwrap_or_default();
-        self.0.message = format!("{subject}{line}: {}", self.0.message);
+        let mut subject = subject.to_string();
+        if self.finding.path.is_none()
+            && let Some(line) = self.finding.line.take()
+        {
+            subject = format!("{subject}, line {line}");
+        }
+        self.finding.message = format!("{subject}: {}", self.finding.message);
         self
     }
 
     pub(crate) fn code(&self) -> Code {
-        self.0.code
+        self.finding.code
+    }
+
+    pub(crate) fn kind(&self) -> ErrorKind {
+        self.kind
     }
 
     /// The details.
     pub fn finding(&self) -> &Finding {
-        &self.0
+        &self.finding
     }
 }
 
 impl From<Finding> for Error {
     fn from(finding: Finding) -> Error {
-        Error(Box::new(finding))
+        Error {
+            finding: Box::new(finding),
+            kind: ErrorKind::Other,
+        }
     }
 }
 
 impl From<Error> for Finding {
     fn from(error: Error) -> Finding {
-        *error.0
+        *error.finding
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(path) = &self.0.path {
+        if let Some(path) = &self.finding.path {
             write!(f, "{path}: ")?;
         }
-        f.write_str(&self.0.message)
+        f.write_str(&self.finding.message)
     }
 }
 

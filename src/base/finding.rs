@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::base::hint::Hint;
+
 /// How much a finding weighs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -103,7 +105,7 @@ pub struct Finding {
     pub(crate) path: Option<String>,
     pub(crate) line: Option<usize>,
     pub(crate) message: String,
-    pub(crate) hint: Option<String>,
+    pub(crate) hint: Option<Hint>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cause: Option<String>,
     /// The first hunks of the difference, from expected to tracked.
@@ -140,7 +142,7 @@ impl Finding {
         self
     }
 
-    pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Finding {
+    pub(crate) fn with_hint(mut self, hint: impl Into<Hint>) -> Finding {
         self.hint = Some(hint.into());
         self
     }
@@ -165,8 +167,18 @@ impl Finding {
         &self.message
     }
 
+    /// Why it is wrong, where the message does not say.
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref()
+    }
+
+    /// The first hunks of the difference, from the expected file to the vendored one.
+    pub fn diff(&self) -> Option<&str> {
+        self.diff.as_deref()
+    }
+
     /// What to do next.
     pub fn hint(&self) -> Option<&str> {
-        self.hint.as_deref()
+        self.hint.as_ref().map(Hint::as_str)
     }
 }

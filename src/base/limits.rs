@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 const MIB: u64 = 1 << 20;
 
@@ -103,6 +103,7 @@ impl Limits {
             format!("{what} is past the `{name}` limit of {now}"),
             format!("if you trust it, raise the limit: CHARTPATCH_LIMITS={name}={raised}"),
         )
+        .with_kind(ErrorKind::LimitExceeded)
     }
 }
 

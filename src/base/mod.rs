@@ -5,6 +5,7 @@ pub(crate) mod digest;
 pub(crate) mod error;
 pub(crate) mod finding;
 pub(crate) mod glob;
+pub(crate) mod hint;
 pub(crate) mod limits;
 pub(crate) mod line_diff;
 pub(crate) mod outcome;

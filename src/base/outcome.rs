@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::base::error::Error;
 use crate::base::finding::{Finding, Severity, Status};
+use crate::base::hint::Hint;
 
 /// What a package's tree was held against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -25,7 +26,7 @@ pub(crate) struct Outcome<D> {
     pub(crate) findings: Vec<Finding>,
     /// Things worth knowing that are not wrong.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Hint>,
     /// `None` if the command stopped early.
     #[serde(flatten)]
     pub(crate) details: Option<D>,

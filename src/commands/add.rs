@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
@@ -70,7 +71,10 @@ fn vendor(
         .iter()
         .find(|other| other.layout.dest == chart.layout.dest)
     {
-        let hint = "move it to another version with `chartpatch upgrade`, or give the new one another place with `--dest`";
+        let hint = hint!(
+            "move it to another version with {}, or give the new one another place with `--dest`",
+            Run::Upgrade
+        );
         return Err(Error::invalid(
             format!(
                 "`{}` is already vendored at `{}`",
@@ -92,13 +96,17 @@ fn vendor(
             return error;
         }
         diagnostics.findings.clear();
-        let hint = "give the vendored one's `--version`, or another `--dest`; to keep its edits, write the manifest by hand and run `chartpatch patch new NAME`";
+        let hint = hint!("give the vendored one's `--version`, or another `--dest`; to keep its edits, write the manifest by hand and run {}", Run::PatchNew.arg("NAME"));
         Error::new(Code::HandEdit, format!("something else than this release is already at `{}`", chart.layout.dest), hint).at(error.finding().path().unwrap_or_default())
     })?;
-    let has_token = chart.request.source.shown() != chart.request.source.address;
-    diagnostics.notes.extend(has_token.then(|| {
-        format!("the URL in {MANIFEST} seems to hold a token; think before you commit it")
-    }));
+    let has_token = chart.request.source.shown() != chart.request.source.address();
+    diagnostics.notes.extend(
+        has_token
+            .then(|| {
+                format!("the URL in {MANIFEST} seems to hold a token; think before you commit it")
+            })
+            .map(Hint::from),
+    );
     plan.put_text(&file, old.as_ref(), &bytes);
     helmignore::plan(&mut plan, &snapshot)?;
     Ok(Updated {
@@ -166,15 +174,15 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, options: &AddOptions) -> Resul
             .map(|path| parse("--path", path))
             .transpose()?,
     );
-    if asked.version.is_none() && asked.source.address.contains("{version}") {
+    if asked.version.is_none() && asked.source.address().contains("{version}") {
         return Err(Error::invalid(
             "nothing fills `{version}`",
             "add `--version`",
         ));
     }
-    let fetched = cx.require(FetchRequest { request: &asked, locked: None, path: given_path.as_ref(), fetch_mode: cx.fetch_mode(), local: snapshot }).map_err(|error| match asked.source.kind {
+    let fetched = cx.require(FetchRequest { request: &asked, locked: None, path: given_path.as_ref(), fetch_mode: cx.fetch_mode(), local: snapshot }).map_err(|error| match asked.source.kind() {
         SourceKind::Git if error.code() == Code::Unavailable && asked.git_ref.is_none() && asked.version.is_none() => {
-            error.with_hint("for a git repository without release tags, add `--ref BRANCH`; for a Helm repository, run `chartpatch add CHART --repo URL`")
+            error.with_hint(hint!("for a git repository without release tags, add `--ref BRANCH`; for a Helm repository, run {}", Run::Add.arg("CHART").arg("--repo").arg("URL")))
         }
         _ => error,
     })?;
@@ -188,7 +196,7 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, options: &AddOptions) -> Resul
         .get(path::join(found.as_ref().map_or("", TreePath::as_str), "Chart.yaml").as_str());
     let own_name =
         chart_yaml.and_then(|file| archive::identity(file.bytes(), snapshot.limits()).name);
-    let name = match (&options.name, asked.source.kind) {
+    let name = match (&options.name, asked.source.kind()) {
         (Some(_), SourceKind::Repo) => {
             return Err(Error::invalid(
                 "a repository's chart keeps its own name",
@@ -219,10 +227,9 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, options: &AddOptions) -> Resul
         .and_then(crate::base::version::split_prefix)
         .and_then(|(_, range)| Track::parse(range));
     // The manifest is committed, so a login that was typed stays out of it.
-    let source = Source {
-        address: address::without_login(&asked.source.address).into_owned(),
-        ..asked.source
-    };
+    let source = asked
+        .source
+        .with_address(&address::without_login(asked.source.address()));
     let request = ChartRequest {
         name,
         source,

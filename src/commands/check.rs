@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{Entry, Mode};
@@ -148,7 +149,7 @@ impl Comparison<'_> {
     }
 
     fn lock_findings(&self) -> Vec<Finding> {
-        let (manifest, hint) = (&self.inputs.manifest, "run `chartpatch update`");
+        let (manifest, hint) = (&self.inputs.manifest, hint!("run {}", Run::Update));
         let Some(lock) = &self.inputs.lock else {
             return vec![
                 Finding::new(
@@ -156,7 +157,7 @@ impl Comparison<'_> {
                     "there is no lock yet, so nothing pins the upstream files",
                 )
                 .at(MANIFEST)
-                .with_hint("run `chartpatch update`, and commit the lock"),
+                .with_hint(hint!("run {}, and commit the lock", Run::Update)),
             ];
         };
         let in_use = |entry: &&crate::model::lock::LockedChart| {
@@ -186,7 +187,7 @@ impl Comparison<'_> {
                     ),
                 )
                 .at(LOCK)
-                .with_hint(hint)
+                .with_hint(hint.clone())
             })
             .collect()
     }
@@ -248,11 +249,12 @@ impl Comparison<'_> {
                     .repo()
                     .is_some_and(|repo| repo.config().is_ok_and(|config| !config.tracks_modes))
         }) {
-            let command = format!(
-                "git update-index --chmod={}x {}",
-                if mode == Mode::Executable { '+' } else { '-' },
-                package.as_argument(path.as_str())
-            );
+            let chmod = if mode == Mode::Executable {
+                "--chmod=+x"
+            } else {
+                "--chmod=-x"
+            };
+            let command = Run::Git.arg("update-index").arg(chmod).path(path);
             return Finding::new(
                 code,
                 format!(
@@ -261,7 +263,7 @@ impl Comparison<'_> {
                 ),
             )
             .at(path)
-            .with_hint(format!("git ignores modes here, so run `{command}`"));
+            .with_hint(hint!("git ignores modes here, so run {}", command));
         }
         let stage = if self.snapshot.at == At::Index {
             ", then `git add` the result"
@@ -273,8 +275,11 @@ impl Comparison<'_> {
                 || !self.inputs.last_written.is_empty()
                     && !self.absent_dests().iter().any(|dest| path.is_within(dest)))
         {
-            let hint = format!(
-                "keep it with `chartpatch patch new NAME`, or discard it with `chartpatch update --force`{stage}"
+            let hint = hint!(
+                "keep it with {}, or discard it with {}{}",
+                Run::PatchNew.arg("NAME"),
+                Run::UpdateForce,
+                stage.to_string()
             );
             let finding = self
                 .describe_edit(&self.actual, path, code, "")
@@ -300,7 +305,7 @@ impl Comparison<'_> {
                 code,
                 format!("the lock is staged, and {patch}, which goes with it, is not"),
             );
-            let hint = format!("run `git add {}`", package.as_argument(patch.as_str()));
+            let hint = hint!("run {}", Run::Git.arg("add").path(patch));
             return with_excerpt(finding.at(path).with_hint(hint), expected, found);
         }
         let message = match (
@@ -322,9 +327,11 @@ impl Comparison<'_> {
             _ => "this file is missing".to_owned(),
         };
         with_excerpt(
-            Finding::new(code, message)
-                .at(path)
-                .with_hint(format!("run `chartpatch update`{stage}")),
+            Finding::new(code, message).at(path).with_hint(hint!(
+                "run {}{}",
+                Run::Update,
+                stage.to_string()
+            )),
             expected,
             found,
         )

@@ -78,11 +78,7 @@ pub(crate) fn list(
     });
     let build: Option<Build> = build.and_then(|build| {
         build
-            .map_err(|error| {
-                diagnostics
-                    .notes
-                    .push(format!("the patches were not tried: {error}"))
-            })
+            .map_err(|error| diagnostics.note(format!("the patches were not tried: {error}")))
             .ok()
     });
 
@@ -141,7 +137,7 @@ fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedCh
         version: pin.and_then(|pin| pin.version.clone()),
         requested: request.version.clone().or(request.git_ref.clone()),
         locked: fitting.is_some(),
-        kind: request.source.kind,
+        kind: request.source.kind(),
         source: request.source.shown(),
         dest: package.shown(&chart.layout.dest),
         url: pin.map(|pin| pin.url.clone()),

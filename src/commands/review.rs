@@ -102,9 +102,7 @@ fn review_package(
         Snapshot::new(package, base.clone())?,
     );
     if now.kind(MANIFEST)?.is_none() && now.kind(LOCK)?.is_none() {
-        diagnostics
-            .notes
-            .push("the manifest is gone, so nothing checks this folder any more".into());
+        diagnostics.note("the manifest is gone, so nothing checks this folder any more");
         return Ok(Reviewed {
             change: "removed",
             ..Reviewed::default()
@@ -141,7 +139,7 @@ fn review_package(
     });
     let old = old.and_then(|old| {
         old.map_err(|error| {
-            diagnostics.notes.push(format!(
+            diagnostics.note(format!(
                 "the package cannot be built at the base, so all of it is shown as new: {error}"
             ))
         })
@@ -226,14 +224,14 @@ fn undone_edits(old: &Comparison<'_>, new: &Comparison<'_>) -> Vec<TreePath> {
 
 fn chart_changes(old: &[LockedChart], new: &[LockedChart]) -> Vec<ChartChange> {
     let whole =
-        |chart: &LockedChart| format!("{} from {}", chart.pin.label(), chart.source.address);
+        |chart: &LockedChart| format!("{} from {}", chart.pin.label(), chart.source.address());
     let keys = |chart: &LockedChart| {
         let (layout, list) = (&chart.layout, |rules: &[_]| {
             (!rules.is_empty()).then(|| yaml::inline_list(rules))
         });
         [
             ("version", Some(chart.pin.label())),
-            ("source", Some(chart.source.address.clone())),
+            ("source", Some(chart.source.address().to_owned())),
             ("name", Some(chart.name.clone())),
             ("ref", chart.git_ref.clone()),
             ("path", layout.path.as_ref().map(TreePath::to_string)),

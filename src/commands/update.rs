@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::{tree, wording};
 use crate::commands::{check, upgrade};
@@ -120,7 +121,7 @@ pub(crate) fn prepare(
 
     let comparison =
         Comparison::of(cx, snapshot, inputs, upstream).map_err(|error| match error.code() {
-            Code::PatchFailed if !moving.is_empty() => error.with_hint(CARRY),
+            Code::PatchFailed if !moving.is_empty() => error.with_hint(carry()),
             _ => error,
         })?;
     diagnostics.verified = Some(comparison.verified());
@@ -137,7 +138,7 @@ pub(crate) fn prepare(
             Code::PatchFailed,
             format!("at the new version, {}", warning.message),
         )
-        .with_hint(CARRY)
+        .with_hint(carry())
     };
     diagnostics.refuse(guesses.map(|(_, warning)| refusal(warning)).collect())?;
     if !force {
@@ -170,8 +171,12 @@ pub(crate) fn prepare(
     Ok((plan, versions))
 }
 
-const CARRY: &str =
-    "nothing was changed; carry the patches over with `chartpatch upgrade --pending`";
+fn carry() -> Hint {
+    hint!(
+        "nothing was changed; carry the patches over with {}",
+        Run::UpgradePending
+    )
+}
 
 /// With `--chart`, the other charts keep their entries and their records.
 fn plan_lock(comparison: &Comparison<'_>, plan: &mut Plan) {
@@ -215,7 +220,7 @@ fn plan_lock(comparison: &Comparison<'_>, plan: &mut Plan) {
 }
 
 /// What `check` will say that `update` cannot mend.
-fn check_preview(comparison: &Comparison<'_>) -> Result<Vec<String>, Error> {
+fn check_preview(comparison: &Comparison<'_>) -> Result<Vec<Hint>, Error> {
     let findings = [
         check::unmanaged(
             comparison.snapshot,
@@ -237,8 +242,10 @@ fn check_preview(comparison: &Comparison<'_>) -> Result<Vec<String>, Error> {
         }),
         3,
     );
-    Ok(vec![format!(
-        "`chartpatch check` will report {paths} as {}, and say what to do",
+    Ok(vec![hint!(
+        "{} will report {} as {}, and say what to do",
+        Run::Check,
+        paths.to_string(),
         first.code.name()
     )])
 }

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
+use crate::base::hint::Viewpoint;
 use crate::base::path;
 use crate::base::portable::Quirks;
 use crate::effects::git::Repo;
@@ -132,26 +133,19 @@ impl Package {
         self.workspace.shown(&self.rooted(&path.to_string()))
     }
 
-    fn shell_dir(&self) -> &Path {
-        self.workspace
+    /// Where the user stands, for spelling the commands in hints. `chart` is that of `--chart`.
+    pub(crate) fn viewpoint(&self, chart: Option<String>) -> Viewpoint {
+        let workspace = &self.workspace;
+        let shell = workspace
             .settings
             .shell_dir
             .as_ref()
-            .unwrap_or(&self.workspace.cwd)
-    }
-
-    /// Whether the user's shell is in the package.
-    pub(crate) fn is_here(&self) -> bool {
-        self.shell_dir().starts_with(self.on_disk())
-    }
-
-    /// A path of the package, as the user would type it now.
-    pub(crate) fn as_argument(&self, path: &str) -> String {
-        crate::base::wording::shell_word(
-            &self
-                .workspace
-                .way_from(self.shell_dir(), &self.rooted(path)),
-        )
+            .unwrap_or(&workspace.cwd);
+        Viewpoint {
+            package: slashed(&self.on_disk()).unwrap_or_default(),
+            shell: slashed(shell).unwrap_or_default(),
+            chart,
+        }
     }
 
     /// The package's path for a file that the user named, if the file is in the package.

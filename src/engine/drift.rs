@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Entry, Mode, Tree};
 use crate::effects::snapshot::{At, Snapshot};
@@ -184,7 +185,7 @@ impl Comparison<'_> {
                         paths: BTreeSet<TreePath>,
                         witnesses: &[At],
                         place: &str,
-                        hint: &dyn Fn(&TreePath) -> String| {
+                        hint: &dyn Fn(&TreePath) -> Hint| {
             let edits = self
                 .classify(files, paths, witnesses, fetch_mode)
                 .into_iter()
@@ -206,11 +207,16 @@ impl Comparison<'_> {
         } else {
             self.head()
         };
-        let hint = |path: &TreePath| {
-            match self.inputs.manifest.manages(path) {
-            true => "keep it with `chartpatch patch new NAME`, or discard it with `chartpatch update --force`".to_owned(),
-            false => "its chart has left the manifest; keep it by listing it under `ignore`, or discard it with `chartpatch update --force`".to_owned(),
-        }
+        let hint = |path: &TreePath| match self.inputs.manifest.manages(path) {
+            true => hint!(
+                "keep it with {}, or discard it with {}",
+                Run::PatchNew.arg("NAME"),
+                Run::UpdateForce
+            ),
+            false => hint!(
+                "its chart has left the manifest; keep it by listing it under `ignore`, or discard it with {}",
+                Run::UpdateForce
+            ),
         };
         let mut findings = refusals(&self.actual, drift, &witnesses, "", &hint);
 
@@ -237,12 +243,12 @@ impl Comparison<'_> {
             .filter(|path| in_absent(path) && in_known(path) && counts(&staged, path))
             .collect();
         let restore = |path: &TreePath| {
-            let dest = self
-                .snapshot
-                .package
-                .as_argument(layout::owner(&dests, path).unwrap_or(path).as_str());
-            format!(
-                "bring it back with `git restore {dest}` and keep it with `chartpatch patch new NAME`, or discard it with `chartpatch update --force`"
+            let dest = layout::owner(&dests, path).unwrap_or(path);
+            hint!(
+                "bring it back with {} and keep it with {}, or discard it with {}",
+                Run::Git.arg("restore").path(dest),
+                Run::PatchNew.arg("NAME"),
+                Run::UpdateForce
             )
         };
         findings.extend(refusals(

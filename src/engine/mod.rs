@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) use self::write::{FileChange, Written};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Finding;
+use crate::base::hint::Hint;
 use crate::base::outcome::{Outcome, Verified};
 use crate::effects::parallel;
 use crate::effects::settings::Settings;
@@ -40,11 +41,15 @@ pub(crate) struct Context {
 #[derive(Default)]
 pub(crate) struct Diagnostics {
     pub(crate) findings: Vec<Finding>,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Hint>,
     pub(crate) verified: Option<Verified>,
 }
 
 impl Diagnostics {
+    pub(crate) fn note(&mut self, note: impl Into<Hint>) {
+        self.notes.push(note.into());
+    }
+
     /// Stops with `findings`, if there are any.
     pub(crate) fn refuse(&mut self, mut findings: Vec<Finding>) -> Result<()> {
         let last = findings.pop();
@@ -102,35 +107,17 @@ impl Context {
             .unwrap_or_else(bug)
             .map_err(|error| diagnostics.findings.push(error.into()))
             .ok();
-        // A command in a hint should work when pasted, wherever the user is.
-        let is_here = package.is_here();
-        let aim = |mut text: String| {
-            // These two would act on edits to other charts, which were not shown.
-            for (chart, command) in self
-                .chart
-                .iter()
-                .flat_map(|chart| [(chart, "update --force"), (chart, "patch new")])
-            {
-                text = text.replace(
-                    &format!("`chartpatch {command}"),
-                    &format!("`chartpatch --chart {chart} {command}"),
-                );
-            }
-            if is_here {
-                text
-            } else {
-                text.replace(
-                    "`chartpatch ",
-                    &format!("`chartpatch -C {} ", package.as_argument("")),
-                )
-            }
-        };
+        let viewpoint = Arc::new(package.viewpoint(self.chart.clone()));
         for finding in &mut diagnostics.findings {
-            finding.path = Some(package.shown(finding.path.as_deref().unwrap_or_default()))
-                .filter(|_| finding.path.is_some());
-            finding.hint = finding.hint.take().map(aim);
+            finding.path = finding.path.as_ref().map(|path| package.shown(path));
+            if let Some(hint) = &mut finding.hint {
+                hint.set_viewpoint(&viewpoint);
+            }
         }
-        let notes = diagnostics.notes.into_iter().map(aim).collect();
+        let mut notes = diagnostics.notes;
+        for note in &mut notes {
+            note.set_viewpoint(&viewpoint);
+        }
         Outcome {
             verified: diagnostics.verified,
             notes,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::{address, tree, wording};
 use crate::effects::git::IndexState;
@@ -346,7 +347,11 @@ pub(crate) fn no_package(given: &Path, at: &At) -> Error {
     match at {
         At::Disk => Error::invalid(
             format!("found no {MANIFEST} in, below or around {place}"),
-            "check the path; start a package with `chartpatch add SOURCE`, or convert Makefiles with `chartpatch import`",
+            hint!(
+                "check the path; start a package with {}, or convert Makefiles with {}",
+                Run::Add.arg("SOURCE"),
+                Run::Import
+            ),
         ),
         At::Index => Error::invalid(
             format!("git's index has no {MANIFEST} in, below or around {place}"),

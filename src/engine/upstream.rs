@@ -2,6 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
 use crate::base::tree::{self, Entry, Tree};
 use crate::base::wording;
 use crate::effects::snapshot::Snapshot;
@@ -189,7 +190,7 @@ impl Context {
             return Ok(Upstream::listed(chart, entry, None));
         }
         // Whether `1.2` is a tag's own name or a range, only the git repository can say.
-        let may_be_a_tag = request.source.kind == SourceKind::Git
+        let may_be_a_tag = request.source.kind() == SourceKind::Git
             && request
                 .version
                 .as_deref()
@@ -230,7 +231,7 @@ impl Context {
             (Ok(None), None) => Err(Error::new(
                 Code::Unverified,
                 format!("`{}` is in neither the cache nor the lock", request.name),
-                "run `chartpatch update` once with a network",
+                hint!("run {} once with a network", Run::Update),
             )),
             (Err(error), Some(listed))
                 if policy.lenient
@@ -349,7 +350,7 @@ impl Context {
                     finding
                         .at(LOCK)
                         .with_cause(files)
-                        .with_hint("run `chartpatch update` to write the lock again"),
+                        .with_hint(hint!("run {} to write the lock again", Run::Update)),
                 );
                 upstream.lock_listing_wrong = true;
             }
@@ -365,7 +366,7 @@ impl Context {
                 upstream.findings.push(
                     warning
                         .at(LOCK)
-                        .with_hint("run `chartpatch update` to record that"),
+                        .with_hint(hint!("run {} to record that", Run::Update)),
                 );
             }
             (false, false) => {
@@ -376,10 +377,13 @@ impl Context {
                     pin.id(),
                     locked.pin.id()
                 );
-                let hint = format!(
-                    "find out why; to accept it, run `chartpatch upgrade --chart {} --to {}`",
-                    wording::shell_word(name),
-                    wording::shell_word(version)
+                let hint = hint!(
+                    "find out why; to accept it, run {}",
+                    Run::Upgrade
+                        .arg("--chart")
+                        .arg(name)
+                        .arg("--to")
+                        .arg(version)
                 );
                 return Err(Error::new(Code::UpstreamChanged, message, hint).with_cause(files));
             }
@@ -401,6 +405,6 @@ fn stale(inputs: &Inputs, chart: &Chart, locked: Option<&LockedChart>) -> Error 
     Error::new(
         Code::LockStale,
         format!("{name}: {why}"),
-        "run `chartpatch update`",
+        hint!("run {}", Run::Update),
     )
 }

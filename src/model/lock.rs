@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::base::digest::{self, Digest};
 use crate::base::error::{Error, Result};
 use crate::base::glob::Rule;
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, FileHash, HashTree};
@@ -17,7 +18,9 @@ use crate::model::manifest::{self, Chart, LOCK, Manifest};
 use crate::model::source::{ChartRequest, Pin, Source, SourceKind};
 
 const FORMAT: u64 = 1;
-const HINT: &str = "restore it from git, or delete it and run `chartpatch update`";
+fn restore_hint() -> Hint {
+    hint!("restore it from git, or delete it and run {}", Run::Update)
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lock {
@@ -51,10 +54,7 @@ pub(crate) struct PatchNote {
 impl LockedChart {
     pub(crate) fn new(chart: &Chart, pin: Pin, files: HashTree) -> LockedChart {
         let request = &chart.request;
-        let source = Source {
-            kind: request.source.kind,
-            address: request.source.shown(),
-        };
+        let source = request.source.redacted();
         LockedChart {
             name: request.name.clone(),
             source,
@@ -66,8 +66,9 @@ impl LockedChart {
     }
 
     pub(crate) fn has_source_of(&self, request: &ChartRequest) -> bool {
-        (self.source.kind, &self.source.address) == (request.source.kind, &request.source.shown())
-            && (self.source.kind != SourceKind::Repo || self.name == request.name)
+        (self.source.kind(), self.source.address())
+            == (request.source.kind(), &request.source.shown())
+            && (self.source.kind() != SourceKind::Repo || self.name == request.name)
     }
 
     /// Why this pin is no answer to `origin`, if it is none.
@@ -89,7 +90,7 @@ impl LockedChart {
         if !self.has_source_of(request) {
             other(
                 &format!("`{}` from", self.name),
-                Some(&self.source.address),
+                Some(self.source.address()),
                 Some(&format!(
                     "`{}` from {}",
                     request.name,
@@ -218,7 +219,7 @@ impl Lock {
         if let Some(line) = text::merge_marker(bytes) {
             return Err(Error::invalid(
                 "a merge left conflict markers in the lock",
-                "run `chartpatch update`, which repairs it",
+                hint!("run {}, which repairs it", Run::Update),
             )
             .at_line(LOCK, line));
         }
@@ -245,7 +246,10 @@ impl Lock {
             }
         }
         let parse = |side: &[u8]| {
-            let hint = "take one side with `git checkout --ours chartpatch.lock`, then run `chartpatch update`";
+            let hint = hint!(
+                "take one side with `git checkout --ours chartpatch.lock`, then run {}",
+                Run::Update
+            );
             Lock::parse(side, limits).map_err(|error| error.without_line().with_hint(hint))
         };
         let (mut ours, mut theirs) = (parse(&ours)?, parse(&theirs)?);
@@ -288,7 +292,7 @@ impl Lock {
             put("  - ", "name", &yaml::scalar(name));
             let list = |rules: &[Rule]| (!rules.is_empty()).then(|| yaml::inline_list(rules));
             let fields = [
-                (source.kind.key(), Some(yaml::scalar(&source.address))),
+                (source.kind().key(), Some(yaml::scalar(source.address()))),
                 ("ref", git_ref.as_deref().map(yaml::scalar)),
                 (
                     "path",
@@ -363,10 +367,6 @@ struct LockWire {
 #[derive(Deserialize)]
 struct LockedWire {
     name: String,
-    repo: Option<String>,
-    archive: Option<String>,
-    git: Option<String>,
-    file: Option<String>,
     #[serde(rename = "ref")]
     git_ref: Option<String>,
     path: Option<TreePath>,
@@ -391,7 +391,7 @@ struct NoteWire {
 }
 
 fn read(text: &str, limits: &Limits) -> Result<Lock> {
-    let root = yaml::parse(text, limits).map_err(|error| error.with_hint(HINT))?;
+    let root = yaml::parse(text, limits).map_err(|error| error.with_hint(restore_hint()))?;
     match root
         .field_text("format")
         .and_then(|format| format.parse::<u64>().ok())
@@ -406,19 +406,19 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
         _ => {
             return Err(Error::invalid(
                 "this is no chartpatch lock: it has no `format`",
-                HINT,
+                restore_hint(),
             ));
         }
     }
-    let wire: LockWire = yaml::read(&root, HINT)?;
+    let wire: LockWire = yaml::read(&root, restore_hint())?;
     let chart = |(wire, node): (LockedWire, &yaml::Node)| {
-        let refuse = |message: String| Error::invalid(message, HINT).on_line(node.line);
-        let source = Source::one_of([&wire.repo, &wire.archive, &wire.git, &wire.file])
+        let refuse = |message: String| Error::invalid(message, restore_hint()).on_line(node.line);
+        let source = Source::from_keys(|kind| node.get(kind.key())?.text())
             .ok_or_else(|| refuse("the entry needs exactly one source".into()))?;
         if let Some(why) = manifest::forbidden_dest(&wire.dest) {
             return Err(refuse(why));
         }
-        let pinned = match source.kind {
+        let pinned = match source.kind() {
             SourceKind::Git => {
                 wire.commit.as_deref().is_some_and(digest::is_commit)
                     && wire.version.is_some() != wire.git_ref.is_some()
@@ -439,7 +439,7 @@ fn read(text: &str, limits: &Limits) -> Result<Lock> {
             only: wire.only,
             remove: wire.remove,
             dest: wire.dest,
-            is_file: source.kind == SourceKind::File,
+            is_file: source.kind() == SourceKind::File,
         };
         let pin = Pin {
             version: wire.version,

@@ -7,13 +7,17 @@ use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor}
 
 use super::{Node, Value};
 use crate::base::error::{Error, Result};
+use crate::base::hint::Hint;
 use crate::base::wording;
 
 /// Reads `node` as a `T`. `hint` is the advice for a value of the wrong kind.
-pub(crate) fn read<T: DeserializeOwned>(node: &Node, hint: &str) -> Result<T> {
+pub(crate) fn read<T: DeserializeOwned>(node: &Node, hint: impl Into<Hint>) -> Result<T> {
     T::deserialize(node).map_err(|fault| {
-        Error::invalid(fault.message, fault.hint.unwrap_or_else(|| hint.to_owned()))
-            .on_line(fault.line.unwrap_or(node.line))
+        Error::invalid(
+            fault.message,
+            fault.hint.map_or_else(|| hint.into(), Hint::from),
+        )
+        .on_line(fault.line.unwrap_or(node.line))
     })
 }
 

@@ -66,12 +66,11 @@ fn level(code: Code) -> &'static str {
 }
 
 fn full_text(finding: &Finding, separator: &str) -> String {
-    let labelled =
-        |label: &str, text: &Option<String>| text.as_ref().map(|text| format!("{label}: {text}"));
+    let labelled = |label: &str, text: Option<&str>| text.map(|text| format!("{label}: {text}"));
     [
         Some(finding.message.clone()),
-        labelled("Cause", &finding.cause),
-        labelled("Hint", &finding.hint),
+        labelled("Cause", finding.cause()),
+        labelled("Hint", finding.hint()),
     ]
     .into_iter()
     .flatten()

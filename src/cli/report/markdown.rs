@@ -70,12 +70,12 @@ pub(super) fn finding_blocks(findings: &[Finding]) -> Vec<Block> {
                 .unwrap_or_default(),
             finding.path().unwrap_or("a finding"),
         );
-        let hint = finding.hint.as_ref().filter(|_| {
+        let hint = finding.hint().filter(|_| {
             findings
                 .get(index + 1)
-                .is_none_or(|next| next.hint != finding.hint)
+                .is_none_or(|next| next.hint() != finding.hint())
         });
-        let more: String = [("Cause", finding.cause.as_ref()), ("Hint", hint)]
+        let more: String = [("Cause", finding.cause()), ("Hint", hint)]
             .into_iter()
             .filter_map(|(label, text)| Some(format!("  - {label}: {}\n", prose(text?))))
             .collect();

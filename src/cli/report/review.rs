@@ -170,12 +170,13 @@ pub(crate) fn render(outcomes: &[Outcome<Reviewed>]) -> String {
     for outcome in outcomes {
         blocks.push(heading(outcome));
         blocks.extend(finding_blocks(&outcome.findings));
-        blocks.extend(
-            outcome
-                .notes
-                .iter()
-                .map(|note| block(2, &outcome.path, format!("Note: {}\n", prose(note)))),
-        );
+        blocks.extend(outcome.notes.iter().map(|note| {
+            block(
+                2,
+                &outcome.path,
+                format!("Note: {}\n", prose(note.as_str())),
+            )
+        }));
         blocks.extend(
             outcome
                 .details

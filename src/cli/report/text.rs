@@ -77,11 +77,12 @@ pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> S
         {
             out += &format!("  | {}\n", diff_line(line));
         }
-        let hint = finding
-            .hint
-            .as_ref()
-            .filter(|_| findings.peek().is_none_or(|next| next.hint != finding.hint));
-        for (label, text) in [("cause", finding.cause.as_ref()), ("hint", hint)] {
+        let hint = finding.hint().filter(|_| {
+            findings
+                .peek()
+                .is_none_or(|next| next.hint() != finding.hint())
+        });
+        for (label, text) in [("cause", finding.cause()), ("hint", hint)] {
             out.extend(
                 text.map(|text| format!("  {}: {}\n", paint(CYAN, label), escape::line(text))),
             );
@@ -179,12 +180,13 @@ pub(crate) fn render<D: Summarise>(outcomes: &[Outcome<D>]) -> String {
                 ))
             )
         }));
-        out.extend(
-            outcome
-                .notes
-                .iter()
-                .map(|note| format!("  {}: {}\n", paint(CYAN, "note"), escape::line(note))),
-        );
+        out.extend(outcome.notes.iter().map(|note| {
+            format!(
+                "  {}: {}\n",
+                paint(CYAN, "note"),
+                escape::line(note.as_str())
+            )
+        }));
     }
     if outcomes.len() != 1 {
         out += &format!("{}\n", totals(outcomes));

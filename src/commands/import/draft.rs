@@ -6,6 +6,7 @@ use super::recipe::simulate::{self, Contents, Mount};
 use super::recipe::{Fetch, Recipe, Step};
 use super::{Around, Draft, FoundRecipe, has, layout_of, pin, rooted, virtual_path};
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::version::{self, Version};
 use crate::base::{address, digest};
@@ -82,7 +83,7 @@ fn translate(
             match place.map(|_| pin::closest(cx, &snapshot, found, recipe, index)) {
                 // A plain file beside the charts, such as a dashboard, should not keep them from being imported.
                 Some(Err(error))
-                    if fetch.source.kind == SourceKind::File && recipe.fetches.len() > 1 =>
+                    if fetch.source.kind() == SourceKind::File && recipe.fetches.len() > 1 =>
                 {
                     own.untranslated.extend(place.cloned());
                     own.notes.push(format!("a file was left out: {error}"));
@@ -123,18 +124,18 @@ fn translate(
             continue;
         };
         let (fetch, mut request) = (&recipe.fetches[mount.fetch], pinned.request.clone());
-        if address::scheme(&request.source.address).is_none()
-            && !request.source.address.contains(':')
+        if address::scheme(request.source.address()).is_none()
+            && !request.source.address().contains(':')
         {
-            request.source.address = path::relative(
+            request.source = request.source.with_address(&path::relative(
                 &dir,
-                &path::resolve(&found.package.dir, &request.source.address).unwrap_or_default(),
-            );
+                &path::resolve(&found.package.dir, request.source.address()).unwrap_or_default(),
+            ));
         }
         if request.name.is_empty() {
             request.name = name_for(&layout, &pinned.contents, &request.source);
         }
-        if GitHostUrl::of(&request.source.address).is_some_and(|forge| {
+        if GitHostUrl::of(request.source.address()).is_some_and(|forge| {
             forge.is_snapshot && request.version.is_none() && !digest::is_commit(&forge.revision)
         }) {
             own.notes.push(format!("the commit of {} was not found, so the lock pins its files, and `check --fresh` fails when the branch moves", request.source.shown()));
@@ -160,7 +161,10 @@ fn translate(
 fn nothing_unpacked(file: &str) -> Error {
     Error::invalid(
         "the recipe unpacks no download into a folder in a way that can be followed",
-        "write the manifest with `chartpatch add SOURCE`, or by hand",
+        hint!(
+            "write the manifest with {}, or by hand",
+            Run::Add.arg("SOURCE")
+        ),
     )
     .at(file)
 }
@@ -201,9 +205,9 @@ fn name_for(layout: &Layout, contents: &Contents, source: &Source) -> String {
         .filter_map(|file| file.strip_suffix("/Chart.yaml"))
         .filter(|folder| !folder.contains('/'))
         .collect();
-    let repository = GitHostUrl::of(&source.address)
+    let repository = GitHostUrl::of(source.address())
         .map(|forge| forge.repository)
-        .or((source.kind == SourceKind::Git).then(|| source.address.clone()));
+        .or((source.kind() == SourceKind::Git).then(|| source.address().to_owned()));
     match (&charts[..], repository) {
         _ if inside.contains(&"Chart.yaml") || layout.is_file => {
             layout.dest.name().trim_end_matches(".yaml").to_owned()
@@ -217,7 +221,7 @@ fn name_for(layout: &Layout, contents: &Contents, source: &Source) -> String {
 /// The recipe's range or tag filter, if the pinned release keeps to it.
 fn track_for(fetch: &Fetch, request: &ChartRequest) -> Option<Track> {
     let range = fetch.revision.as_deref().filter(|range| {
-        fetch.source.kind == SourceKind::Repo
+        fetch.source.kind() == SourceKind::Repo
             && !version::is_exact(range)
             && *range != "*"
             && Some(*range) != request.version.as_deref()

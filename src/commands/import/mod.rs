@@ -13,6 +13,7 @@ use serde::Serialize;
 use self::recipe::simulate::{self, Mount};
 use self::recipe::{Place, ROOT, Recipe, RecipeFs, Step, formats};
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
@@ -290,7 +291,10 @@ fn find(cx: &Context, given: &Path) -> Result<Vec<FoundRecipe>> {
             .is_ok_and(|packages| !packages.is_empty())
     };
     if found.is_empty() && !has_manifests() {
-        let hint = "a recipe is a Makefile's `update` target that downloads a chart, vendored `dependencies`, a vendir.yml or a .charts.yml; otherwise use `chartpatch add SOURCE`";
+        let hint = hint!(
+            "a recipe is a Makefile's `update` target that downloads a chart, vendored `dependencies`, a vendir.yml or a .charts.yml; otherwise use {}",
+            Run::Add.arg("SOURCE")
+        );
         return Err(Error::invalid(
             format!("found no recipe in or below `{}`", given.display()),
             hint,

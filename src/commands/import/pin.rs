@@ -5,6 +5,7 @@ use super::recipe::simulate::{self, Contents, Mount};
 use super::recipe::{Fetch, Recipe, RecipeFs, Step, tags};
 use super::{Around, FoundRecipe, layout_of};
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Entry, Tree};
@@ -64,10 +65,10 @@ pub(super) fn closest(
 
 impl Search<'_> {
     fn run(mut self, fetch: &Fetch) -> Result<Pinned> {
-        let kind = fetch.source.kind;
+        let kind = fetch.source.kind();
         let (address, spelled) = match kind {
-            SourceKind::Git | SourceKind::Repo => (fetch.source.address.clone(), None),
-            SourceKind::Archive | SourceKind::File => tags::template(&fetch.source.address),
+            SourceKind::Git | SourceKind::Repo => (fetch.source.address().to_owned(), None),
+            SourceKind::Archive | SourceKind::File => tags::template(fetch.source.address()),
         };
         let revision = fetch
             .revision
@@ -79,7 +80,10 @@ impl Search<'_> {
         {
             return Err(Error::invalid(
                 "the source is worked out only when the recipe runs",
-                "write the manifest with `chartpatch add SOURCE`, or by hand",
+                hint!(
+                    "write the manifest with {}, or by hand",
+                    Run::Add.arg("SOURCE")
+                ),
             ));
         }
         let base = ChartRequest::new(&fetch.name, Source::new(kind, &address), None);
@@ -120,7 +124,10 @@ impl Search<'_> {
         let error = self.first_error.unwrap_or_else(|| {
             Error::unavailable(
                 format!("found no release of {address} to try"),
-                "write the manifest with `chartpatch add SOURCE --version VERSION`",
+                hint!(
+                    "write the manifest with {}",
+                    Run::Add.arg("SOURCE").arg("--version").arg("VERSION")
+                ),
             )
         });
         self.best
@@ -153,7 +160,7 @@ impl Search<'_> {
             })?;
         TreePath::parse(common).ok().filter(|path| {
             !path.as_str().contains(['*', '?', '['])
-                && self.recipe.fetches[self.index].source.kind != SourceKind::Repo
+                && self.recipe.fetches[self.index].source.kind() != SourceKind::Repo
         })
     }
 
@@ -172,7 +179,7 @@ impl Search<'_> {
 
     /// A URL with no version: if it is a branch's archive, a commit's is better.
     fn try_unversioned(&mut self, request: ChartRequest) {
-        let Some(forge) = GitHostUrl::of(&request.source.address).filter(|forge| {
+        let Some(forge) = GitHostUrl::of(request.source.address()).filter(|forge| {
             forge.is_snapshot && !digest::is_commit(&forge.revision) && request.digest.is_none()
         }) else {
             return self.attempt([request]);
@@ -196,7 +203,7 @@ impl Search<'_> {
     }
 
     fn try_versions(&mut self, fetch: &Fetch, base: &ChartRequest, asked: Option<String>) {
-        let (identity, is_repo) = (self.identity(), base.source.kind == SourceKind::Repo);
+        let (identity, is_repo) = (self.identity(), base.source.kind() == SourceKind::Repo);
         let guesses: Vec<String> = [
             identity.version.clone(),
             identity.app_version.filter(|_| !is_repo),
@@ -216,7 +223,7 @@ impl Search<'_> {
             }));
         let exact = asked
             .clone()
-            .filter(|asked| asked.is_exact() || base.source.kind == SourceKind::Git);
+            .filter(|asked| asked.is_exact() || base.source.kind() == SourceKind::Git);
         let spellings = identity.version.iter().filter(|_| is_repo).cloned().chain(
             guesses
                 .iter()
@@ -389,7 +396,7 @@ impl Search<'_> {
             )
             .name
         };
-        let top = if request.source.kind == SourceKind::Repo {
+        let top = if request.source.kind() == SourceKind::Repo {
             chart_name().or(Some(request.name.clone()))
         } else {
             fetched.top
@@ -477,7 +484,10 @@ impl Search<'_> {
             );
             return Err(Error::invalid(
                 message,
-                "run the recipe once, or start anew with `chartpatch add SOURCE`",
+                hint!(
+                    "run the recipe once, or start anew with {}",
+                    Run::Add.arg("SOURCE")
+                ),
             ));
         }
         let lines = |path: &TreePath| {
@@ -507,11 +517,13 @@ fn with_bare_version(mut request: ChartRequest) -> ChartRequest {
         .version
         .as_deref()
         .and_then(|tag| Some((tag, version::split_prefix(tag)?.1.trim_start_matches('v'))));
-    if let Some((tag, bare)) = split.filter(|_| request.source.address.contains("{version}")) {
-        request.source.address = request.source.address.replace(
-            "{version}",
-            &format!("{}{{version}}", &tag[..tag.len() - bare.len()]),
-        );
+    if let Some((tag, bare)) = split.filter(|_| request.source.address().contains("{version}")) {
+        request.source = request
+            .source
+            .with_address(&request.source.address().replace(
+                "{version}",
+                &format!("{}{{version}}", &tag[..tag.len() - bare.len()]),
+            ));
         request.version = Some(bare.to_owned());
     }
     request

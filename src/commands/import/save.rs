@@ -6,6 +6,7 @@ use super::recipe::{Place, Step};
 use super::{Draft, ImportResult, Imported, Options, Untranslated, has, rooted};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::tree;
 use crate::commands::patch::{self, Revision};
@@ -37,23 +38,37 @@ pub(super) fn save(
     };
     imported.written.dry_run = options.dry_run;
     if has(package, MANIFEST) {
-        diagnostics.notes.extend(draft.charts.iter().map(|chart| {
-            format!(
-                "{} puts files at `{}`; add that to the manifest by hand",
-                imported.recipe, chart.layout.dest
-            )
-        }));
         diagnostics.notes.extend(
-            options.capture.then(|| {
-                "to record what differs in it, run `chartpatch patch new captured`".into()
-            }),
+            draft
+                .charts
+                .iter()
+                .map(|chart| {
+                    format!(
+                        "{} puts files at `{}`; add that to the manifest by hand",
+                        imported.recipe, chart.layout.dest
+                    )
+                })
+                .map(Hint::from),
+        );
+        diagnostics.notes.extend(
+            options
+                .capture
+                .then(|| {
+                    hint!(
+                        "to record what differs in it, run {}",
+                        Run::PatchNew.arg("captured")
+                    )
+                })
+                .map(Hint::from),
         );
         return Imported {
             result: ImportResult::Skipped,
             ..imported
         };
     }
-    diagnostics.notes.extend(draft.notes.iter().cloned());
+    diagnostics
+        .notes
+        .extend(draft.notes.iter().cloned().map(Hint::from));
     let mut proposal = Proposal {
         charts: draft.charts.clone(),
         patches: Vec::new(),
@@ -252,7 +267,7 @@ fn write(
             Some(way) => *proposal = way,
             None => {
                 proposal.untranslated.push(place.clone());
-                diagnostics.notes.push(format!(
+                diagnostics.note(format!(
                     "a patch was left out of the series: {}",
                     first_error.map_or("it lies outside the package".into(), |error: Error| error
                         .to_string())

@@ -3,8 +3,9 @@
 use super::{Edited, Revision, revise, unlist};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
-use crate::base::{tree, wording};
+use crate::base::tree;
 use crate::effects::workspace::Package;
 use crate::engine::drift::Cause;
 use crate::engine::{Context, Diagnostics};
@@ -26,9 +27,10 @@ pub(crate) fn drop_patch(
             let dropped = comparison.inputs.patch_called(package, name)?;
             let depends = |later: usize, path: &TreePath| {
                 let later = &old[later].entry.file;
-                let hint = format!(
-                    "drop that first with `chartpatch patch drop {}`; or undo the change by hand and run `chartpatch patch new NAME`",
-                    wording::shell_word(later.name())
+                let hint = hint!(
+                    "drop that first with {}; or undo the change by hand and run {}",
+                    Run::PatchDrop.arg(later.name()),
+                    Run::PatchNew.arg("NAME")
                 );
                 Error::new(
                     Code::Conflict,
@@ -65,11 +67,14 @@ pub(crate) fn drop_patch(
                 return Err(Error::new(
                     Code::Missing,
                     "this dest is missing",
-                    "bring it back with `git restore`, or with `chartpatch update`",
+                    hint!("bring it back with `git restore`, or with {}", Run::Update),
                 )
                 .at(dest));
             }
-            let hint = "record it first with `chartpatch patch new NAME`, or discard it by adding `--force`";
+            let hint = hint!(
+                "record it first with {}, or discard it by adding `--force`",
+                Run::PatchNew.arg("NAME")
+            );
             let endangered = write.iter().filter(|path| {
                 !force
                     && (causes
@@ -83,7 +88,7 @@ pub(crate) fn drop_patch(
                     .map(|path| {
                         comparison
                             .describe_edit(&comparison.actual, path, Code::HandEdit, "")
-                            .with_hint(hint)
+                            .with_hint(hint.clone())
                     })
                     .collect(),
             )?;

@@ -16,6 +16,7 @@ pub(crate) use self::new::{NewPatch, append, new_patch};
 pub(crate) use self::refresh::refresh;
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::commands::upgrade;
@@ -66,13 +67,18 @@ fn comparison<'a>(
         choose: inputs.lock.is_some(),
         ..Policy::lenient(cx.fetch_mode())
     };
-    let comparison = Comparison::new(cx, snapshot, inputs, policy).map_err(|error| match error.code() {
-        Code::LockStale => {
-            error.with_hint("set `version` to the one that is vendored, or run `chartpatch update` first")
-        }
-        Code::PatchFailed if is_bumped => error.with_hint("put `version` back to the locked one, record the edit, then run `chartpatch upgrade --to VERSION`"),
- _ => error,
-    })?;
+    let comparison =
+        Comparison::new(cx, snapshot, inputs, policy).map_err(|error| match error.code() {
+            Code::LockStale => error.with_hint(hint!(
+                "set `version` to the one that is vendored, or run {} first",
+                Run::Update
+            )),
+            Code::PatchFailed if is_bumped => error.with_hint(hint!(
+                "put `version` back to the locked one, record the edit, then run {}",
+                Run::Upgrade.arg("--to").arg("VERSION")
+            )),
+            _ => error,
+        })?;
     diagnostics.verified = Some(comparison.verified());
     comparison.require_content([])?;
     Ok(comparison)
@@ -110,14 +116,19 @@ fn revise(
     let spoiled = snapshot
         .untrackable_inputs(&[], &saved.cloned().collect::<Vec<_>>())
         .unwrap_or_default();
-    diagnostics.notes.extend(spoiled.iter().map(|finding| {
-        format!(
-            "{}: {}; {}",
-            finding.path().unwrap_or_default(),
-            finding.message(),
-            finding.hint().unwrap_or_default()
-        )
-    }));
+    diagnostics.notes.extend(
+        spoiled
+            .iter()
+            .map(|finding| {
+                hint!(
+                    "{}: {}; {}",
+                    finding.path().unwrap_or_default(),
+                    finding.message(),
+                    finding.hint.clone().unwrap_or_default()
+                )
+            })
+            .map(Hint::from),
+    );
     Ok(Edited { recorded, written })
 }
 
@@ -215,7 +226,7 @@ impl Comparison<'_> {
             return Err(Error::new(
                 Code::Missing,
                 message,
-                "bring it back with `git restore`, or with `chartpatch update`",
+                hint!("bring it back with `git restore`, or with {}", Run::Update),
             )
             .at(dest));
         }

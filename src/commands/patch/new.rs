@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::{Edited, Revision, revise};
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::path::{self, TreePath};
-use crate::base::wording;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::{Context, Diagnostics};
@@ -74,10 +74,13 @@ pub(crate) fn new_patch(
                     .any(|path| is_named(path) && !edits.contains(path))
                 {
                     true => {
-                        "what differs is only behind a change to the patches or the manifest; run `chartpatch update`"
+                        hint!(
+                            "what differs is only behind a change to the patches or the manifest; run {}",
+                            Run::Update
+                        )
                     }
                     false => {
-                        "edit the vendored files first; files that git or the manifest ignores do not count"
+                        "edit the vendored files first; files that git or the manifest ignores do not count".into()
                     }
                 };
                 return Err(Error::invalid(
@@ -220,9 +223,9 @@ fn file_for(name: &str, series: &[SeriesPatch], existing: &BTreeSet<TreePath>) -
                 .any(|taken| *taken == stem(&name) || *taken == stem(&file))
     };
     if let Some(taken) = existing.iter().find(is_taken) {
-        let hint = format!(
-            "choose another name, or fold the edits into it with `chartpatch patch refresh {}`",
-            wording::shell_word(taken.name())
+        let hint = hint!(
+            "choose another name, or fold the edits into it with {}",
+            Run::PatchRefresh.arg(taken.name())
         );
         return Err(Error::invalid("a patch of that name exists", hint).at(taken));
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::{Edited, Revision, revise};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
-use crate::base::{tree, wording};
+use crate::base::hint::{Run, hint};
+use crate::base::tree;
 use crate::effects::workspace::Package;
 use crate::engine::drift::{code_for, with_excerpt};
 use crate::engine::{Context, Diagnostics};
@@ -44,10 +45,21 @@ pub(crate) fn refresh(
                 }
             });
             let trees = trees.map_err(|Collision { patch, path }| {
-            let later = &series[patch].entry.file;
-            let hint = format!("fold it into that patch with `chartpatch patch refresh {}`, or record it with `chartpatch patch new NAME`", wording::shell_word(later.name()));
-            Error::new(Code::Conflict, format!("an edit here collides with the later patch {later}, so nothing was saved"), hint).at(path)
-        })?;
+                let later = &series[patch].entry.file;
+                let hint = hint!(
+                    "fold it into that patch with {}, or record it with {}",
+                    Run::PatchRefresh.arg(later.name()),
+                    Run::PatchNew.arg("NAME")
+                );
+                Error::new(
+                    Code::Conflict,
+                    format!(
+                        "an edit here collides with the later patch {later}, so nothing was saved"
+                    ),
+                    hint,
+                )
+                .at(path)
+            })?;
             if let Some(emptied) = (0..series.len()).find(|&index| {
                 trees[index]
                     == *index
@@ -56,10 +68,7 @@ pub(crate) fn refresh(
                     && trees[index] != build.stages[index].tree
             }) {
                 let file = &series[emptied].entry.file;
-                let hint = format!(
-                    "if that is meant, run `chartpatch patch drop {}`",
-                    wording::shell_word(file.name())
-                );
+                let hint = hint!("if that is meant, run {}", Run::PatchDrop.arg(file.name()));
                 return Err(Error::new(
                     Code::Conflict,
                     "the edits undo all of this patch, so nothing was saved",
@@ -72,7 +81,11 @@ pub(crate) fn refresh(
                 .map(|index| comparison.remade(index, &trees))
                 .collect::<Result<_>>()?;
             for path in tree::differing(&tree, &edited) {
-                let hint = "record it with `chartpatch patch new NAME`, or choose its patch with `chartpatch patch refresh NAME`";
+                let hint = hint!(
+                    "record it with {}, or choose its patch with {}",
+                    Run::PatchNew.arg("NAME"),
+                    Run::PatchRefresh.arg("NAME")
+                );
                 let code = code_for(tree.get(&path), edited.get(&path));
                 let finding = Finding::new(
                     code,

@@ -10,6 +10,7 @@ use serde::Serialize;
 use self::object_diff::{ObjectChange, Rendered, Side};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Mode, Tree};
@@ -220,12 +221,16 @@ impl Comparison<'_> {
             .filter(is_edit)
             .map(|(path, _)| path)
             .collect();
-        diagnostics.notes.extend((!edits.is_empty()).then(|| {
-            format!(
-                "this includes hand edits to {}",
-                wording::list_some(&edits, 3)
-            )
-        }));
+        diagnostics.notes.extend(
+            (!edits.is_empty())
+                .then(|| {
+                    format!(
+                        "this includes hand edits to {}",
+                        wording::list_some(&edits, 3)
+                    )
+                })
+                .map(Hint::from),
+        );
         let safe = |vendored: Tree| {
             crate::model::series::build::Build::new(&self.inputs.manifest, vendored, &[])
                 .map(|build| build.base)
@@ -253,7 +258,8 @@ impl Comparison<'_> {
         }
         diagnostics.notes.extend(
             (renders.is_empty() && diagnostics.findings.is_empty())
-                .then(|| "there is no chart here that Helm can render".to_owned()),
+                .then(|| "there is no chart here that Helm can render".to_owned())
+                .map(Hint::from),
         );
         Ok(Rendering { renders })
     }
@@ -301,10 +307,10 @@ impl Comparison<'_> {
                 )
                 .at(chart_file)
                 .with_cause(before.hide_secrets(&said));
-                diagnostics.findings.push(
-                    finding
-                        .with_hint("mend the vendored file, then run `chartpatch patch refresh`"),
-                );
+                diagnostics.findings.push(finding.with_hint(hint!(
+                    "mend the vendored file, then run {}",
+                    Run::PatchRefresh
+                )));
                 return Ok(None);
             }
             (_, Err(said)) => {
@@ -320,7 +326,7 @@ impl Comparison<'_> {
                 return Ok(None);
             }
             (Err(said), Ok(after)) => {
-                diagnostics.notes.push(format!(
+                diagnostics.note(format!(
                     "{} did not render before the change, so every object is new: {}",
                     self.snapshot.package.shown(folder),
                     after.hide_secrets(&said)

@@ -19,6 +19,7 @@ use self::state::{PausedAt, PausedUpgrade, UpgradePlan};
 pub(crate) use self::target::UpgradeTo;
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::commands::patch;
@@ -166,7 +167,7 @@ fn as_locked<'a>(
         ..Policy::lenient(cx.fetch_mode())
     };
     let mut comparison = Comparison::new(cx, snapshot, then, policy).map_err(|error| match error.code() {
-        Code::PatchFailed if pending => error.with_hint("to be carried, a patch must fit the locked version; if it is already made for the new one, run `chartpatch update`"),
+        Code::PatchFailed if pending => error.with_hint(hint!("to be carried, a patch must fit the locked version; if it is already made for the new one, run {}", Run::Update)),
         _ => error,
     })?;
     comparison.everything = true;
@@ -383,7 +384,8 @@ impl UpgradeRun<'_> {
                 .merged
                 .renames
                 .iter()
-                .map(|(from, to)| format!("{file} follows {from}, which upstream moved to {to}")),
+                .map(|(from, to)| format!("{file} follows {from}, which upstream moved to {to}"))
+                .map(Hint::from),
         );
         for (path, line, why) in &patch.merged.doubts {
             let warning = Finding::new(
@@ -408,8 +410,12 @@ impl UpgradeRun<'_> {
         } in &patch.merged.conflicts
         {
             let hint = match kind {
-                _ if self.dry_run => "run the upgrade without `--dry-run` to resolve it".to_owned(),
-                ConflictKind::Lines => "edit the file and remove the markers, then run `chartpatch upgrade --continue`; or give up with `chartpatch upgrade --abort`".to_owned(),
+                _ if self.dry_run => "run the upgrade without `--dry-run` to resolve it".into(),
+                ConflictKind::Lines => hint!(
+                    "edit the file and remove the markers, then run {}; or give up with {}",
+                    Run::UpgradeContinue,
+                    Run::UpgradeAbort
+                ),
                 ConflictKind::Whole => choice_hint(path),
             };
             diagnostics.findings.push(Finding {
@@ -423,9 +429,10 @@ impl UpgradeRun<'_> {
     }
 }
 
-fn choice_hint(path: &TreePath) -> String {
-    let path = crate::base::wording::shell_word(path.as_str());
-    format!(
-        "choose with `chartpatch upgrade --continue --use-upstream {path}` or `--use-patched {path}`, or replace or delete the file yourself and continue"
+fn choice_hint(path: &TreePath) -> Hint {
+    hint!(
+        "choose with {} or `--use-patched {}`, or replace or delete the file yourself and continue",
+        Run::UpgradeContinue.arg("--use-upstream").arg(path),
+        crate::base::wording::shell_word(path.as_str()),
     )
 }

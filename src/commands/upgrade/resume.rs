@@ -7,6 +7,7 @@ use super::state::{self, PausedUpgrade};
 use super::{UpgradeRun, Upgraded, choice_hint};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::{text, wording};
@@ -43,7 +44,7 @@ impl Context {
 fn none_waiting() -> Error {
     Error::invalid(
         "no upgrade is waiting here",
-        "start one with `chartpatch upgrade`",
+        hint!("start one with {}", Run::Upgrade),
     )
 }
 
@@ -95,7 +96,7 @@ pub(crate) fn resume(
         PausedUpgrade::open(package, &stored)?,
     );
     let inputs = Inputs::load(&snapshot, Conflicted::Reconcile)?;
-    let give_up = "or give up with `chartpatch upgrade --abort`, and start again";
+    let give_up = hint!("or give up with {}, and start again", Run::UpgradeAbort);
     if let Some(path) = tree::differing(&state.inputs, &state::fingerprint(&inputs)).first() {
         return Err(Error::new(
             Code::UpgradeUnfinished,
@@ -182,7 +183,7 @@ pub(crate) fn resume(
     );
     diagnostics.refuse(unresolved)?;
     if !others.is_empty() {
-        diagnostics.notes.push(format!(
+        diagnostics.note(format!(
             "not in conflict, but edited, and so taken into the patch: {}",
             wording::list_some(&others, 10)
         ));
@@ -231,7 +232,10 @@ fn still_open(conflict: &Conflict, stop: &state::PausedAt, actual: &Tree) -> Opt
         Finding::new(Code::Conflict, "a conflict marker is still here")
             .at(path)
             .on_line(line)
-            .with_hint("finish the edit, then run `chartpatch upgrade --continue` again"),
+            .with_hint(hint!(
+                "finish the edit, then run {} again",
+                Run::UpgradeContinue
+            )),
     )
 }
 
@@ -252,7 +256,10 @@ fn copied_markers(path: &TreePath, stop: &state::PausedAt, actual: &Tree) -> Opt
         )
         .at(path)
         .on_line(line)
-        .with_hint("if it is a backup, delete it; then run `chartpatch upgrade --continue` again"),
+        .with_hint(hint!(
+            "if it is a backup, delete it; then run {} again",
+            Run::UpgradeContinue
+        )),
     )
 }
 
@@ -276,9 +283,9 @@ pub(crate) fn abort(
             force,
             diagnostics,
         )?,
-        Err(_) if force => diagnostics
-            .notes
-            .push("the upgrade is forgotten, and no vendored file was touched".into()),
+        Err(_) if force => {
+            diagnostics.note("the upgrade is forgotten, and no vendored file was touched")
+        }
         Err(error) => return Err(error),
     }
     stored
@@ -310,7 +317,10 @@ fn plan_restoring(
                 .iter()
                 .any(|conflict| conflict.path == **path)
     };
-    let hint = "copy what you want to keep out of the chart, then run `chartpatch upgrade --abort --force`";
+    let hint = hint!(
+        "copy what you want to keep out of the chart, then run {}",
+        Run::UpgradeAbort.arg("--force")
+    );
     diagnostics.refuse(
         paths
             .iter()
@@ -322,7 +332,7 @@ fn plan_restoring(
                     "this file was not in conflict, and has been edited since the upgrade stopped",
                 )
                 .at(path)
-                .with_hint(hint)
+                .with_hint(hint.clone())
             })
             .collect(),
     )?;

@@ -11,6 +11,7 @@ use super::Move;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::text;
 use crate::base::tree::{self, Entry, FileHash, HashTree, Tree};
@@ -128,7 +129,11 @@ pub(crate) fn require_no_upgrade(package: &Package, guard: &PackageGuard) -> Res
     Err(Error::new(
         Code::UpgradeUnfinished,
         "an upgrade has stopped at a conflict",
-        "resolve it and run `chartpatch upgrade --continue`, or give up with `chartpatch upgrade --abort`",
+        hint!(
+            "resolve it and run {}, or give up with {}",
+            Run::UpgradeContinue,
+            Run::UpgradeAbort
+        ),
     ))
 }
 
@@ -140,7 +145,10 @@ pub(super) fn require_vacant(package: &Package, guard: &PackageGuard) -> Result<
 }
 
 pub(super) fn elsewhere(branch: &str) -> Error {
-    let hint = "switch back to finish it, or forget it with `chartpatch upgrade --abort --force`, which then changes no file";
+    let hint = hint!(
+        "switch back to finish it, or forget it with {}, which then changes no file",
+        Run::UpgradeAbort.arg("--force")
+    );
     Error::new(
         Code::UpgradeUnfinished,
         format!("an upgrade that was started on `{branch}` is unfinished"),
@@ -244,11 +252,15 @@ impl PausedUpgrade {
 
     pub(super) fn open(package: &Package, files: &Tree) -> Result<PausedUpgrade> {
         let limits = &package.workspace.settings.limits;
-        let hint = "forget it with `chartpatch upgrade --abort --force`, then restore the vendored files with `chartpatch update --force`";
+        let hint = hint!(
+            "forget it with {}, then restore the vendored files with {}",
+            Run::UpgradeAbort.arg("--force"),
+            Run::UpdateForce
+        );
         let damaged = |why: String| {
             Error::invalid(
                 "the state of the upgrade is damaged, or is from a newer release",
-                hint,
+                hint.clone(),
             )
             .with_cause(why)
         };

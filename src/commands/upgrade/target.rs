@@ -1,6 +1,7 @@
 //! Chooses and fetches the release that each chart is to move to.
 
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::{digest, wording};
 use crate::effects::snapshot::Snapshot;
 use crate::effects::source::{FetchMode, FetchRequest};
@@ -51,8 +52,9 @@ pub(super) fn choose(
             .iter()
             .any(|chart| !chart.request.moves_with(&selected[0].request))
     {
-        let hint = format!(
-            "choose one with `--chart NAME`, or set `version` and run `chartpatch upgrade --pending`: {}",
+        let hint = hint!(
+            "choose one with `--chart NAME`, or set `version` and run {}: {}",
+            Run::UpgradePending,
             wording::list_some(selected.iter().map(|chart| &chart.request.name), 10)
         );
         return Err(Error::invalid(
@@ -111,10 +113,14 @@ pub(super) fn choose(
             )?;
             let exact = request.version.is_some()
                 && (request.is_exact()
-                    || request.source.kind == SourceKind::Git && request.version == locked.version);
+                    || request.source.kind() == SourceKind::Git
+                        && request.version == locked.version);
             let version = upstream.locked.pin.version.as_deref();
             if !exact
-                && !matches!(request.source.kind, SourceKind::Archive | SourceKind::File)
+                && !matches!(
+                    request.source.kind(),
+                    SourceKind::Archive | SourceKind::File
+                )
                 && !request.allows(version)
             {
                 let message = format!(
@@ -124,7 +130,7 @@ pub(super) fn choose(
                 );
                 return Err(Error::invalid(
                     message,
-                    "change `version`, then run `chartpatch upgrade --pending`",
+                    hint!("change `version`, then run {}", Run::UpgradePending),
                 ));
             }
             Ok(Target {
@@ -152,7 +158,7 @@ fn named(request: &ChartRequest, locked: &Pin, version: &str) -> Result<Request>
         digest: None,
         ..request.clone()
     };
-    Ok(match (request.source.kind, request.git_ref.as_deref()) {
+    Ok(match (request.source.kind(), request.git_ref.as_deref()) {
         (_, Some(_)) if version == "latest" => (unpinned, None),
         (_, Some(branch)) if digest::is_commit(version) && !digest::is_commit(branch) => (
             unpinned,
@@ -173,23 +179,29 @@ fn named(request: &ChartRequest, locked: &Pin, version: &str) -> Result<Request>
             if version != "latest" && version != locked.label() {
                 return Err(Error::invalid(
                     format!("the URL names no version, so it cannot be moved to `{version}`"),
-                    "take what it serves now with `chartpatch upgrade --to latest`, or put `{version}` into it",
+                    hint!(
+                        "take what it serves now with {}, or put `{version}` into it",
+                        Run::Upgrade.arg("--to").arg("latest")
+                    ),
                 ));
             }
             (unpinned, None)
         }
         (SourceKind::Archive | SourceKind::File, _)
-            if !request.source.address.contains("{version}")
+            if !request.source.address().contains("{version}")
                 && request.version.as_deref() != Some(version) =>
         {
             return Err(Error::invalid(
                 "the URL has no `{version}` to fill",
-                "put `{version}` into it; or change URL and `version` together, then run `chartpatch upgrade --pending`",
+                hint!(
+                    "put `{version}` into it; or change URL and `version` together, then run {}",
+                    Run::UpgradePending
+                ),
             ));
         }
         // The `v` of a tag may be in the URL already.
         (SourceKind::Archive | SourceKind::File, _)
-            if request.source.address.contains("v{version}") =>
+            if request.source.address().contains("v{version}") =>
         {
             (
                 request.at_version(version.strip_prefix('v').unwrap_or(version)),
@@ -229,15 +241,25 @@ fn newest(
     };
     let Some(available) = cx.sources.versions(request, snapshot)? else {
         let next = match request.version {
-            Some(_) => "choose one with `chartpatch upgrade --to VERSION`",
-            None => "take what it serves now with `chartpatch upgrade --to latest`",
+            Some(_) => hint!(
+                "choose one with {}",
+                Run::Upgrade.arg("--to").arg("VERSION")
+            ),
+            None => hint!(
+                "take what it serves now with {}",
+                Run::Upgrade.arg("--to").arg("latest")
+            ),
         };
-        diagnostics.notes.extend((!is_pending).then(|| {
-            format!(
-                "the source of `{}` cannot name its versions; {next}",
-                request.name
-            )
-        }));
+        diagnostics.notes.extend(
+            (!is_pending)
+                .then(|| {
+                    format!(
+                        "the source of `{}` cannot name its versions; {next}",
+                        request.name
+                    )
+                })
+                .map(Hint::from),
+        );
         return Ok(as_asked);
     };
     let newer = newest::newest(chart, current, &available)
@@ -264,12 +286,14 @@ pub(super) fn rewrite(
         let version = target.upstream.locked.pin.version.clone();
         // A digest with no version beside it would hide what was moved to.
         let shows = target.exact
-            || request.digest.is_some() && request.version.is_none() && request.source.is_oci();
+            || request.digest.is_some()
+                && request.version.is_none()
+                && matches!(request.source, crate::model::source::Source::Registry(_));
         version.filter(|version| {
             shows
                 && (request.version.is_none()
                     || !request.allows(Some(version))
-                    || request.source.kind == SourceKind::Git
+                    || request.source.kind() == SourceKind::Git
                         && target.request.version != request.version)
         })
     };

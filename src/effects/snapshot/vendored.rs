@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{At, Snapshot};
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::text;
 use crate::base::tree::{Entry, HashTree, Mode, Tree};
@@ -383,17 +384,15 @@ fn ignored_files<'p>(
         let is_absent = snapshot
             .kind(path.as_str())
             .is_ok_and(|kind| kind.is_none());
-        let restore = if is_absent {
-            "`chartpatch update` and "
+        let add = Run::Git
+            .arg("add")
+            .arg("-f")
+            .path(outermost.unwrap_or(path.as_str()));
+        let force = if is_absent {
+            hint!("{} and {}", Run::Update, add)
         } else {
-            ""
+            Hint::from(add)
         };
-        let force = format!(
-            "{restore}`git add -f {}`",
-            snapshot
-                .package
-                .as_argument(outermost.unwrap_or(path.as_str()))
-        );
         // A nearer .gitignore outranks the root's, and may be the chart's own.
         let has_nearer = path::folders(&snapshot.package.rooted(path.as_str())).any(|folder| {
             snapshot
@@ -405,12 +404,17 @@ fn ignored_files<'p>(
                 .exists()
         });
         let hint = match has_nearer {
-            true => format!(
-                "run {force}; the line `!{line}` in the repository's .gitignore does it too, unless the rule is in a nearer one"
+            true => hint!(
+                "run {}; the line `!{}` in the repository's .gitignore does it too, unless the \
+                 rule is in a nearer one",
+                force,
+                line
             ),
-            false => {
-                format!("add the line `!{line}` to the repository's .gitignore, or run {force}")
-            }
+            false => hint!(
+                "add the line `!{}` to the repository's .gitignore, or run {}",
+                line,
+                force
+            ),
         };
         Finding::new(
             Code::Untrackable,

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::transport::local_path;
 use super::{Download, FetchRequest, Local, Sources, no_such_version};
-use crate::base::address::{self, redact};
+use crate::base::address::{self, is_scp_like, local_path, redact};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::{digest, version, wording};
 use crate::effects::git::remote::Remote;
@@ -16,14 +16,6 @@ use crate::model::source::Pin;
 
 /// The commit of each full ref name.
 pub(super) type Refs = BTreeMap<String, String>;
-
-/// Whether git would read `address` as `host:path`.
-pub(super) fn is_scp_like(address: &str) -> bool {
-    address::scheme(address).is_none()
-        && address
-            .split_once(':')
-            .is_some_and(|(host, _)| host.len() > 1 && !host.contains('/'))
-}
 
 /// Vets an address, so that it can be neither an option nor a transport helper's command.
 fn remote<'a>(sources: &'a Sources, address: &str, local: &dyn Local) -> Result<Remote<'a>> {
@@ -104,21 +96,23 @@ fn find_ref<'r>(refs: &'r Refs, name: &str, subject: &str) -> Result<(&'r String
 
 pub(super) fn download(sources: &Sources, wanted: FetchRequest<'_>) -> Result<Download> {
     let (request, subject) = (wanted.request, wanted.request.source.shown());
-    let remote = remote(sources, &request.source.address, wanted.local)?;
+    let remote = remote(sources, request.source.address(), wanted.local)?;
     let (version, clone) = match request.git_ref.as_deref() {
         Some(commit) if digest::is_commit(commit) => {
             (None, remote.fetch_commit(&commit.to_lowercase())?)
         }
         Some(branch) => {
-            let refs = refs(sources, &request.source.address, wanted.local)?;
+            let refs = refs(sources, request.source.address(), wanted.local)?;
             let (name, tip) = find_ref(&refs, branch, &subject)?;
             // A forge serves the commits of every fork, so a locked commit must be found on the branch.
             let commit = wanted
                 .locked
                 .and_then(|pin| pin.commit.as_deref())
                 .unwrap_or(tip);
-            let hint =
-                "the branch was rewritten, or the lock was; `chartpatch upgrade` moves to its tip";
+            let hint = hint!(
+                "the branch was rewritten, or the lock was; {} moves to its tip",
+                Run::Upgrade
+            );
             let gone = || {
                 Error::new(
                     Code::UpstreamChanged,
@@ -132,7 +126,7 @@ pub(super) fn download(sources: &Sources, wanted: FetchRequest<'_>) -> Result<Do
             )
         }
         None => {
-            let refs = refs(sources, &request.source.address, wanted.local)?;
+            let refs = refs(sources, request.source.address(), wanted.local)?;
             let tag = choose_tag(&refs, wanted, &subject)?;
             let name = format!("refs/tags/{tag}");
             let moved = || {

@@ -19,6 +19,7 @@ use self::cache::Cache;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::{Entry, Tree};
@@ -163,7 +164,7 @@ impl Sources {
             .map(|file| wanted.local.read(file, Limit::Download))
             .transpose()?;
         let signed_by = keyring.as_deref().map(Digest::of);
-        let is_local = transport::is_local(&request.source);
+        let is_local = request.source.is_local();
         let asked = self
             .answered
             .get(question(wanted, wanted.version()), Arc::default);
@@ -180,12 +181,16 @@ impl Sources {
             provenance,
             chart,
             led_by_lock,
-        } = match request.source.kind {
-            SourceKind::Repo if request.source.is_oci() => oci::download(
-                self,
-                wanted,
-                &format!("{}/{}", request.source.address, request.name),
-            )?,
+        } = match request.source.kind() {
+            SourceKind::Repo
+                if matches!(request.source, crate::model::source::Source::Registry(_)) =>
+            {
+                oci::download(
+                    self,
+                    wanted,
+                    &format!("{}/{}", request.source.address(), request.name),
+                )?
+            }
             SourceKind::Repo => repo::download(self, wanted)?,
             SourceKind::Git => git::download(self, wanted)?,
             SourceKind::Archive | SourceKind::File => {
@@ -294,7 +299,7 @@ impl Sources {
     ) -> Result<Fetched> {
         let (limits, path) = (&self.settings.limits, wanted.path);
         let (mut top, mut commit) = (None, None);
-        let unpacked = match wanted.request.source.kind {
+        let unpacked = match wanted.request.source.kind() {
             SourceKind::Repo => chart
                 .map_or_else(|| archive::unpack_chart(bytes, limits), Ok)
                 .map(|(files, emptied)| {
@@ -338,13 +343,17 @@ impl Sources {
         request: &ChartRequest,
         local: &dyn Local,
     ) -> Result<Option<Vec<String>>> {
-        let address = &request.source.address;
-        Ok(match request.source.kind {
-            SourceKind::Repo if request.source.is_oci() => Some(oci::versions(
-                self,
-                &format!("{address}/{}", request.name),
-                request.version.as_deref(),
-            )?),
+        let address = request.source.address();
+        Ok(match request.source.kind() {
+            SourceKind::Repo
+                if matches!(request.source, crate::model::source::Source::Registry(_)) =>
+            {
+                Some(oci::versions(
+                    self,
+                    &format!("{address}/{}", request.name),
+                    request.version.as_deref(),
+                )?)
+            }
             SourceKind::Repo => Some(
                 repo::releases(self, request, FetchMode::Cached, local)?
                     .into_iter()
@@ -395,7 +404,7 @@ impl Sources {
 /// What the cache files an answer under. It leaves out mirrors, which stand in for the source.
 fn question(wanted: FetchRequest<'_>, version: Option<&str>) -> String {
     let request = wanted.request;
-    let detail = match request.source.kind {
+    let detail = match request.source.kind() {
         SourceKind::Repo => request.name.clone(),
         SourceKind::Git => format!(
             "{:?} {:?}",
@@ -405,8 +414,8 @@ fn question(wanted: FetchRequest<'_>, version: Option<&str>) -> String {
         SourceKind::Archive | SourceKind::File => String::new(),
     };
     let parts = (
-        request.source.kind.key(),
-        address::without_login(&request.source.address),
+        request.source.kind().key(),
+        address::without_login(request.source.address()),
         detail,
         version,
     );
@@ -414,7 +423,10 @@ fn question(wanted: FetchRequest<'_>, version: Option<&str>) -> String {
 }
 
 fn digest_differs(url: &str, served: &str, required: Digest) -> Error {
-    let hint = "find out why it changed; to accept it, run `chartpatch upgrade --to VERSION` with that version, or correct `digest`";
+    let hint = hint!(
+        "find out why it changed; to accept it, run {} with that version, or correct `digest`",
+        Run::Upgrade.arg("--to").arg("VERSION")
+    );
     Error::new(
         Code::UpstreamChanged,
         format!("{url} has the digest {served}, but the manifest requires {required}"),

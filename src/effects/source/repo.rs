@@ -5,9 +5,9 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::transport::{local_path, parse_url};
+use super::transport::parse_url;
 use super::{Download, FetchMode, FetchRequest, Local, Sources, no_such_version, oci};
-use crate::base::address::{self, redact};
+use crate::base::address::{self, local_path, redact};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::version::{self, Version};
@@ -62,7 +62,7 @@ pub(super) fn releases(
     fetch_mode: FetchMode,
     local: &dyn Local,
 ) -> Result<Vec<Release>> {
-    let (repo, name) = (&request.source.address, &request.name);
+    let (repo, name) = (request.source.address(), &request.name);
     let url = resolve(repo, "index.yaml")?;
     let get = || {
         sources
@@ -127,8 +127,8 @@ pub(super) fn download(sources: &Sources, wanted: FetchRequest<'_>) -> Result<Do
         )
     })?;
     let (repo, home) = (
-        &request.source.address,
-        resolve(&request.source.address, "index.yaml")?,
+        request.source.address(),
+        resolve(request.source.address(), "index.yaml")?,
     );
     // A mirror's index may name the mirror, which must not reach the lock.
     let url = resolve(repo, listed)?;
@@ -183,7 +183,7 @@ fn archive_at(
 ) -> Result<Download> {
     let bytes = sources.get(
         url,
-        &resolve(&wanted.request.source.address, "index.yaml")?,
+        &resolve(wanted.request.source.address(), "index.yaml")?,
         Some(ARCHIVE_TYPES),
         wanted.local,
     )?;
@@ -206,7 +206,7 @@ fn add_provenance(sources: &Sources, wanted: FetchRequest<'_>, url: &str, downlo
         let get = |url: String| {
             sources.get(
                 &url,
-                &resolve(&wanted.request.source.address, "index.yaml")?,
+                &resolve(wanted.request.source.address(), "index.yaml")?,
                 None,
                 wanted.local,
             )
@@ -230,7 +230,7 @@ fn add_provenance(sources: &Sources, wanted: FetchRequest<'_>, url: &str, downlo
 
 /// Skips the index where the locked URL lies under the repository and serves that chart and version.
 fn at_locked_url(sources: &Sources, wanted: FetchRequest<'_>, pin: &Pin) -> Option<Download> {
-    let (repo, limits) = (&wanted.request.source.address, &sources.settings.limits);
+    let (repo, limits) = (wanted.request.source.address(), &sources.settings.limits);
     let without_query = |url: &str| {
         address::without_login(url)
             .split('?')
@@ -242,7 +242,7 @@ fn at_locked_url(sources: &Sources, wanted: FetchRequest<'_>, pin: &Pin) -> Opti
     let normal = Url::parse(repo)
         .ok()
         .filter(Url::has_host)
-        .map_or(repo.clone(), String::from);
+        .map_or(repo.to_owned(), String::from);
     let rest = path::below(&without_query(&pin.url), &without_query(&normal))?.to_owned();
     // Servers decode and tidy paths in their own ways, so only a plain one is sure to stay below.
     let decoded = percent_decode_str(&rest).decode_utf8().ok()?;

@@ -6,36 +6,13 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Local, Sources};
-use crate::base::address::{self, redact};
+use crate::base::address::{self, local_path, redact};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
 use crate::effects::auth::Access;
 use crate::effects::http::Request;
-use crate::model::source::{ChartRequest, Source, SourceKind};
-
-/// The path that `address` means, if it is no URL of a server.
-pub(super) fn local_path(address: &str) -> Option<String> {
-    match address.strip_prefix("file://") {
-        // Helm's dependencies write relative paths this way.
-        Some(rest) if !rest.starts_with('/') => Some(rest.to_owned()),
-        Some(_) => Url::parse(address)
-            .ok()?
-            .to_file_path()
-            .ok()?
-            .to_str()
-            .map(str::to_owned),
-        None => address::scheme(address)
-            .is_none()
-            .then(|| address.to_owned()),
-    }
-}
-
-/// Whether the source is a path, which means something else in each package.
-pub(super) fn is_local(source: &Source) -> bool {
-    local_path(&source.address).is_some()
-        && !(source.kind == SourceKind::Git && super::git::is_scp_like(&source.address))
-}
+use crate::model::source::ChartRequest;
 
 pub(super) fn read_file(file: &Path, limit: Limit, limits: &Limits) -> Result<Vec<u8>> {
     let bytes = std::fs::File::open(file)
@@ -77,9 +54,9 @@ impl Sources {
     }
 
     pub(super) fn needs_no_network(&self, request: &ChartRequest) -> bool {
-        is_local(&request.source)
+        request.source.is_local()
             || self
-                .mirror_file(&format!("{}/", request.source.address))
+                .mirror_file(&format!("{}/", request.source.address()))
                 .is_some()
     }
 

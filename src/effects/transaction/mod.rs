@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use self::journal::{Journal, JournalItem};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{Entry, FileHash};
 use crate::effects::workspace::Package;
@@ -85,7 +86,10 @@ impl PackageGuard {
             Some(_) => Err(Error::new(
                 Code::Interrupted,
                 "a command was killed while it wrote this package",
-                "run `chartpatch update`, or that command again; either first undoes the unfinished write",
+                hint!(
+                    "run {}, or that command again; either first undoes the unfinished write",
+                    Run::Update
+                ),
             )),
             None => Ok(guard),
         }

@@ -17,7 +17,7 @@ pub(crate) fn newest(chart: &Chart, current: Option<&str>, available: &[String])
     let request = &chart.request;
     let spelled = current
         .or(request.version.as_deref())
-        .filter(|_| request.source.kind == SourceKind::Git);
+        .filter(|_| request.source.kind() == SourceKind::Git);
     let prefix = spelled
         .and_then(version::split_prefix)
         .map_or("", |(prefix, _)| prefix);
@@ -42,7 +42,7 @@ pub(crate) fn newest(chart: &Chart, current: Option<&str>, available: &[String])
     // A git `version` that turned out to be a tag's own name is exact, whatever it looks like.
     let is_range = request.version.is_some()
         && !request.is_exact()
-        && !(request.source.kind == SourceKind::Git && request.version.as_deref() == current);
+        && !(request.source.kind() == SourceKind::Git && request.version.as_deref() == current);
     let is_allowed = |(tag, version): &&(&str, Version)| {
         let asked = is_range || chart.track.is_some();
         (asked || !version.is_prerelease())

@@ -6,7 +6,7 @@
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 
 use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::Limits;
 use crate::base::text::{self, BOM};
 use crate::base::version::Version;
@@ -41,9 +41,9 @@ pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<I
     const HINT: &str = "check that `repo` is the URL that you would give to `helm repo add`";
     let root = text::decode(index)
         .and_then(|text| yaml::parse(&text, limits))
-        .map_err(|error| match error.to_string() {
-            message if message.contains(" limit of ") => error,
-            _ => error.with_hint(HINT),
+        .map_err(|error| match error.kind() {
+            ErrorKind::LimitExceeded => error,
+            ErrorKind::Other => error.with_hint(HINT),
         })?;
     if root.field("entries").or(root.field("apiVersion")).is_none() {
         return Err(Error::invalid(

@@ -41,10 +41,10 @@ impl Item {
     pub(crate) fn chart(chart: &Chart) -> Item {
         let (request, layout) = (&chart.request, &chart.layout);
         let list = |rules: &[_]| (!rules.is_empty()).then(|| yaml::inline_list(rules));
-        let address = &request.source.address;
+        let address = request.source.address();
         let fields = [
             ("name", Some(yaml::scalar(&request.name))),
-            (request.source.kind.key(), Some(yaml::scalar(address))),
+            (request.source.kind().key(), Some(yaml::scalar(address))),
             ("version", request.version.as_deref().map(yaml::quoted)),
             ("ref", request.git_ref.as_deref().map(yaml::scalar)),
             (

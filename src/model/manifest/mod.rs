@@ -191,15 +191,14 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
             "give the bare name, and the repository's URL as `repo`",
         ));
     }
-    let source =
-        Source::one_of([&wire.repo, &wire.archive, &wire.git, &wire.file]).ok_or_else(|| {
-            refuse(
-                "",
-                "a chart needs exactly one of `repo`, `archive`, `git` and `file`".into(),
-                "give one, as in `repo: https://charts.example.com`",
-            )
-        })?;
-    let kind = source.kind;
+    let source = Source::from_keys(|kind| wire.address(kind)).ok_or_else(|| {
+        refuse(
+            "",
+            "a chart needs exactly one of `repo`, `archive`, `git` and `file`".into(),
+            "give one, as in `repo: https://charts.example.com`",
+        )
+    })?;
+    let kind = source.kind();
     for (key, given, allowed) in [
         ("ref", wire.git_ref.is_some(), kind == SourceKind::Git),
         ("keyring", wire.keyring.is_some(), kind == SourceKind::Repo),
@@ -229,7 +228,7 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
                 "keep `version` for a tag, or `ref` for a branch or commit",
             ));
         }
-        None if source.address.contains("{version}") => {
+        None if source.address().contains("{version}") => {
             return Err(refuse(
                 kind.key(),
                 "nothing fills `{version}`".into(),
@@ -239,7 +238,8 @@ fn read_chart(wire: ChartWire, node: &Node) -> Result<Chart> {
         Some(text)
             if kind == SourceKind::Repo
                 && Range::parse(text).is_none()
-                && !(source.is_oci() && is_oci_tag(text)) =>
+                && !(matches!(source, crate::model::source::Source::Registry(_))
+                    && is_oci_tag(text)) =>
         {
             let hint = "write a version such as \"1.2.3\" or a range such as \"^1.2\"; leave it out for the newest release";
             return Err(refuse(

@@ -24,7 +24,7 @@ fn a_version_is_text_and_a_trailing_slash_is_nothing() {
     let manifest = Manifest::parse(PLAIN.as_bytes(), &Limits::default()).unwrap();
     let request = &manifest.charts[0].request;
     assert_eq!(
-        (request.version.as_deref(), request.source.address.as_str()),
+        (request.version.as_deref(), request.source.address()),
         (Some("1.10"), "https://charts.test")
     );
 }

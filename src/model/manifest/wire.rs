@@ -8,6 +8,7 @@ use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, Visitor};
 
 use crate::base::digest::Digest;
 use crate::base::glob::Rule;
+use crate::model::source::SourceKind;
 
 /// Upstream charts to vendor, and the patches to apply to them.
 #[derive(Deserialize, JsonSchema)]
@@ -64,6 +65,19 @@ pub(super) struct ChartWire {
     pub(super) remove: Vec<Rule>,
     /// Where the files go, below the package. Default: charts/<name>.
     pub(super) dest: Option<String>,
+}
+
+impl ChartWire {
+    /// The value of the key for one kind of source.
+    pub(super) fn address(&self, kind: SourceKind) -> Option<&str> {
+        let address = match kind {
+            SourceKind::Repo => &self.repo,
+            SourceKind::Archive => &self.archive,
+            SourceKind::Git => &self.git,
+            SourceKind::File => &self.file,
+        };
+        address.as_deref()
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ use super::strip::{self, Scope, Target};
 use super::{Action, Body, Hunk, Patch, Section, binary};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Entry, Mode, Tree};
 
@@ -137,7 +138,10 @@ pub(crate) fn apply(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<A
 }
 
 fn failed(line: usize, message: String) -> Error {
-    let hint = "correct the patch; if a version changed, carry the patches over with `chartpatch upgrade --pending`";
+    let hint = hint!(
+        "correct the patch; if a version changed, carry the patches over with {}",
+        Run::UpgradePending
+    );
     Error::new(Code::PatchFailed, message, hint).on_line(line)
 }
 
@@ -208,9 +212,10 @@ pub(super) fn change(
                 section.line,
                 format!("the patch says that `{path}` differs, but does not hold the data"),
             );
-            return Err(error.with_hint(
-                "make it again with `git diff --binary`, or with `chartpatch patch new`",
-            ));
+            return Err(error.with_hint(hint!(
+                "make it again with `git diff --binary`, or with {}",
+                Run::PatchNew
+            )));
         }
         (Body::Binary { forward, .. }, _) => {
             let new = forward.apply(bytes).filter(|new| {
@@ -260,7 +265,7 @@ fn explain(section: &Section, path: &TreePath, failure: HunkFailure) -> Error {
     let error =
         failed(line, format!("hunk {number} does not fit `{path}`")).with_cause(&failure.cause);
     if failure.cause.starts_with("the line ends differ") {
-        error.with_hint("give the patch's lines the file's line ends, or make the edit in place and record it with `chartpatch patch new`")
+        error.with_hint(hint!("give the patch's lines the file's line ends, or make the edit in place and record it with {}", Run::PatchNew))
     } else {
         error
     }

@@ -5,12 +5,18 @@
 
 use super::{Action, Body, Hunk, Op, Patch, Section, binary, context, names};
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::{Limit, Limits};
 use crate::base::text::{self, BOM, Encoding};
 use crate::base::tree::Mode;
 use crate::base::wording;
 
-const REMAKE: &str = "mend the patch, or make the edit in the vendored files and record it with `chartpatch patch new`";
+fn remake() -> Hint {
+    hint!(
+        "mend the patch, or make the edit in the vendored files and record it with {}",
+        Run::PatchNew
+    )
+}
 
 /// The lines of a patch, and how far they have been read.
 pub(super) struct Cursor<'a> {
@@ -47,7 +53,7 @@ impl<'a> Cursor<'a> {
 
     /// An error on the next line.
     pub(super) fn malformed(&self, message: impl Into<String>) -> Error {
-        Error::invalid(message, REMAKE).on_line((self.at + 1).min(self.lines.len()).max(1))
+        Error::invalid(message, remake()).on_line((self.at + 1).min(self.lines.len()).max(1))
     }
 
     fn sees_names(&self, ahead: usize) -> bool {

@@ -8,6 +8,7 @@ use super::strip::{self, Scope};
 use super::write::{self, Style};
 use super::{Action, Patch, Section};
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::text;
@@ -43,7 +44,7 @@ pub(crate) fn rewrite(
         .filter(works)
         .or_else(|| Some(respelled()).filter(works));
     text.map(Some).ok_or_else(|| {
-        let hint = "its `chart` or `strip` in the manifest keeps it from reaching the files; record them with `chartpatch patch new`";
+        let hint = hint!("its `chart` or `strip` in the manifest keeps it from reaching the files; record them with {}", Run::PatchNew);
         Error::invalid("the patch cannot be rewritten to make this change", hint)
     })
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::SeriesPatch;
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{Mode, Tree};
 use crate::base::wording;
@@ -117,20 +118,27 @@ impl Build {
             .zip(series)
             .flat_map(|(stage, member)| stage.steps.iter().map(move |step| (step, member)));
         let warnings = steps.flat_map(|(step, member)| {
-            step.placements.iter().zip(1..).filter(|(placement, _)| placement.fuzz > 0).map(
-                move |(placement, number)| {
-                    let message =
-                        format!("hunk {number} fits `{}` only with fuzz {}", step.path(), placement.fuzz);
-                    let warning =
-                        Finding::new(Code::PatchFuzz, message).at(&member.entry.file).on_line(placement.line);
+            step.placements
+                .iter()
+                .zip(1..)
+                .filter(|(placement, _)| placement.fuzz > 0)
+                .map(move |(placement, number)| {
+                    let message = format!(
+                        "hunk {number} fits `{}` only with fuzz {}",
+                        step.path(),
+                        placement.fuzz
+                    );
+                    let warning = Finding::new(Code::PatchFuzz, message)
+                        .at(&member.entry.file)
+                        .on_line(placement.line);
                     (
                         step.path(),
-                        warning.with_hint(
-                            "check that it landed well, then make it exact with `chartpatch patch refresh`",
-                        ),
+                        warning.with_hint(hint!(
+                            "check that it landed well, then make it exact with {}",
+                            Run::PatchRefresh
+                        )),
                     )
-                },
-            )
+                })
         });
         warnings.collect()
     }

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::{self, TreePath};
 use crate::base::{text, wording};
@@ -199,8 +200,11 @@ pub(crate) fn find(series: &[SeriesPatch], name: &str) -> Result<usize> {
         }
     }
     let hint = match series {
-        [] => "this package has no patches; record one with `chartpatch patch new NAME`".into(),
-        _ => format!(
+        [] => hint!(
+            "this package has no patches; record one with {}",
+            Run::PatchNew.arg("NAME")
+        ),
+        _ => hint!(
             "the series is {}",
             files(&(0..series.len()).collect::<Vec<_>>())
         ),

@@ -1,11 +1,19 @@
 //! Where a chart comes from, what is asked of that source, and the answer that the lock pins.
+//!
+//! [`Source`] answers every question whose answer depends on the kind of source, each with a
+//! `match` that names all kinds. Other code asks these questions and does not test the kind, so
+//! the compiler finds every rule that a new kind needs.
+
+mod pin;
+mod request;
 
 use serde::Serialize;
 
+pub(crate) use self::pin::Pin;
+pub(crate) use self::request::ChartRequest;
 use crate::base::address;
-use crate::base::digest::{self, Digest};
-use crate::base::version::{self, Range, Version};
 
+/// The key under which a manifest or a lock gives a source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum SourceKind {
@@ -16,7 +24,13 @@ pub(crate) enum SourceKind {
 }
 
 impl SourceKind {
-    /// Its key in the manifest and the lock.
+    pub(crate) const ALL: [SourceKind; 4] = [
+        SourceKind::Repo,
+        SourceKind::Archive,
+        SourceKind::Git,
+        SourceKind::File,
+    ];
+
     pub(crate) fn key(self) -> &'static str {
         match self {
             SourceKind::Repo => "repo",
@@ -25,181 +39,156 @@ impl SourceKind {
             SourceKind::File => "file",
         }
     }
+
+    /// All keys, as a message lists them.
+    pub(crate) fn keys_in_words() -> String {
+        let [others @ .., last] = SourceKind::ALL.map(|kind| format!("`{}`", kind.key()));
+        format!("{} and {last}", others.join(", "))
+    }
 }
 
+/// Where a chart comes from. The address is a URL, which may hold a login, or a path from the
+/// package.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Source {
-    pub(crate) kind: SourceKind,
-    /// A URL, which may hold a login, or a path from the package.
-    pub(crate) address: String,
+pub(crate) enum Source {
+    /// A Helm repository with an index.yaml.
+    Repository(String),
+    /// An `oci://` path, below which each chart has a repository of its name.
+    Registry(String),
+    /// A tar, tar.gz or zip.
+    Archive(String),
+    Git(String),
+    /// One plain file.
+    File(String),
+}
+
+/// How a source names its releases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Versioning {
+    /// An index lists versions, among which a Helm range chooses.
+    Index,
+    /// A registry has tags, of which a Helm range sees those that are versions.
+    RegistryTags,
+    /// Git has tags, which may have a prefix, and branches and commits for `ref`.
+    GitRefs,
+    /// The version only fills `{version}` in the address.
+    InAddress,
 }
 
 impl Source {
-    /// Takes an address as typed. A trailing slash makes no difference to a repository.
+    /// Takes an address as it was typed.
     pub(crate) fn new(kind: SourceKind, address: &str) -> Source {
         let address = address.trim();
-        let bare = address.trim_end_matches('/');
-        let address = if matches!(kind, SourceKind::Repo | SourceKind::Git) && !bare.is_empty() {
-            bare
-        } else {
-            address
+        // A trailing slash makes no difference to a repository.
+        let folder = match address.trim_end_matches('/') {
+            "" => address,
+            bare => bare,
         };
-        Source {
-            kind,
-            address: address.to_owned(),
+        match kind {
+            SourceKind::Repo if folder.starts_with("oci://") => Source::Registry(folder.to_owned()),
+            SourceKind::Repo => Source::Repository(folder.to_owned()),
+            SourceKind::Archive => Source::Archive(address.to_owned()),
+            SourceKind::Git => Source::Git(folder.to_owned()),
+            SourceKind::File => Source::File(address.to_owned()),
         }
     }
 
-    /// The one source among the four keys of a manifest or lock entry.
-    pub(crate) fn one_of(keys: [&Option<String>; 4]) -> Option<Source> {
-        let kinds = [
-            SourceKind::Repo,
-            SourceKind::Archive,
-            SourceKind::Git,
-            SourceKind::File,
-        ];
-        let mut given = kinds
+    /// The source of a manifest's or lock's entry, whose value for each key `address_for` gives.
+    /// `None` unless there is exactly one.
+    pub(crate) fn from_keys<'a>(
+        address_for: impl Fn(SourceKind) -> Option<&'a str>,
+    ) -> Option<Source> {
+        let mut given = SourceKind::ALL
             .into_iter()
-            .zip(keys)
-            .filter_map(|(kind, address)| Some(Source::new(kind, address.as_deref()?)));
-        given
-            .next()
-            .filter(|source| given.next().is_none() && !source.address.is_empty())
+            .filter_map(|kind| Some(Source::new(kind, address_for(kind)?)));
+        let source = given.next()?;
+        if given.next().is_some() || source.address().is_empty() {
+            return None;
+        }
+        Some(source)
     }
 
-    pub(crate) fn is_oci(&self) -> bool {
-        self.kind == SourceKind::Repo && self.address.starts_with("oci://")
+    pub(crate) fn kind(&self) -> SourceKind {
+        match self {
+            Source::Repository(_) | Source::Registry(_) => SourceKind::Repo,
+            Source::Archive(_) => SourceKind::Archive,
+            Source::Git(_) => SourceKind::Git,
+            Source::File(_) => SourceKind::File,
+        }
+    }
+
+    pub(crate) fn address(&self) -> &str {
+        match self {
+            Source::Repository(address)
+            | Source::Registry(address)
+            | Source::Archive(address)
+            | Source::Git(address)
+            | Source::File(address) => address,
+        }
+    }
+
+    /// The same kind of source at another address.
+    pub(crate) fn with_address(&self, address: &str) -> Source {
+        Source::new(self.kind(), address)
     }
 
     /// The address as it may be shown and stored.
     pub(crate) fn shown(&self) -> String {
-        address::redact(&self.address)
-    }
-}
-
-/// What a manifest entry asks for. Entries with equal origins share one pin.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct ChartRequest {
-    pub(crate) name: String,
-    pub(crate) source: Source,
-    pub(crate) version: Option<String>,
-    pub(crate) git_ref: Option<String>,
-    pub(crate) digest: Option<Digest>,
-    pub(crate) keyring: Option<String>,
-}
-
-/// The answer: one release of the source.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
-pub(crate) struct Pin {
-    pub(crate) version: Option<String>,
-    pub(crate) url: String,
-    /// Of the download; for a registry, of the manifest.
-    pub(crate) digest: Option<Digest>,
-    pub(crate) commit: Option<String>,
-}
-
-impl Pin {
-    /// The digest or the commit.
-    pub(crate) fn id(&self) -> String {
-        self.commit
-            .clone()
-            .or(self.digest.map(|digest| digest.to_string()))
-            .unwrap_or_default()
+        address::redact(self.address())
     }
 
-    /// The version, or else the start of the commit or digest.
-    pub(crate) fn label(&self) -> String {
-        self.version.clone().unwrap_or_else(|| {
-            self.id()
-                .trim_start_matches("sha256:")
-                .chars()
-                .take(12)
-                .collect()
-        })
+    /// The source as it may be shown and stored.
+    pub(crate) fn redacted(&self) -> Source {
+        self.with_address(&self.shown())
     }
-}
 
-impl ChartRequest {
-    pub(crate) fn new(name: &str, source: Source, version: Option<&str>) -> ChartRequest {
-        ChartRequest {
-            name: name.into(),
-            source,
-            version: version.map(Into::into),
-            git_ref: None,
-            digest: None,
-            keyring: None,
+    pub(crate) fn versioning(&self) -> Versioning {
+        match self {
+            Source::Repository(_) => Versioning::Index,
+            Source::Registry(_) => Versioning::RegistryTags,
+            Source::Git(_) => Versioning::GitRefs,
+            Source::Archive(_) | Source::File(_) => Versioning::InAddress,
         }
     }
 
-    /// The same source at another version, for which a `digest` no longer holds.
-    pub(crate) fn at_version(&self, version: &str) -> ChartRequest {
-        ChartRequest {
-            version: Some(version.into()),
-            digest: None,
-            ..self.clone()
+    /// Whether it serves packaged charts by name. Those keep their name, have a version, may be
+    /// signed, and are unpacked as Helm does it.
+    pub(crate) fn serves_packaged_charts(&self) -> bool {
+        match self {
+            Source::Repository(_) | Source::Registry(_) => true,
+            Source::Archive(_) | Source::Git(_) | Source::File(_) => false,
         }
     }
 
-    /// Whether two entries get their files from one release.
-    pub(crate) fn moves_with(&self, other: &ChartRequest) -> bool {
-        (self.source == other.source
-            && self.version == other.version
-            && self.git_ref == other.git_ref)
-            && (self.source.kind != SourceKind::Repo || self.name == other.name)
-            && (self.version.is_some() || self.digest == other.digest)
-    }
-
-    /// Whether the request has one possible answer, so that no choice is made by resolving it.
-    pub(crate) fn is_exact(&self) -> bool {
-        match (self.source.kind, self.version.as_deref()) {
-            (SourceKind::Archive | SourceKind::File, _) => true,
-            (SourceKind::Git, None) => self.git_ref.as_deref().is_some_and(digest::is_commit),
-            (SourceKind::Git, Some(tag)) => {
-                version::split_prefix(tag).is_none_or(|(_, rest)| version::is_exact(rest))
-            }
-            // As in Helm, whatever reads as a version is a registry's tag, even `1.2`.
-            (SourceKind::Repo, Some(tag)) if self.source.is_oci() => {
-                self.digest.is_some()
-                    || Version::parse(tag).is_some()
-                    || Range::parse(tag).is_none()
-            }
-            (SourceKind::Repo, None) => self.source.is_oci() && self.digest.is_some(),
-            (SourceKind::Repo, Some(version)) => version::is_exact(version),
-        }
-    }
-
-    /// Whether `version` is an answer to the request.
-    pub(crate) fn allows(&self, version: Option<&str>) -> bool {
-        let requested = self.version.as_deref();
-        match (self.source.kind, version) {
-            (SourceKind::Archive | SourceKind::File, _) | (_, None) => requested == version,
-            // With no version given, `track` may have led to any release.
-            _ if requested.is_none() => true,
-            (SourceKind::Repo, Some(tag)) if self.source.is_oci() && self.is_exact() => {
-                let requested = requested.unwrap_or_default();
-                requested.replace('_', "+") == tag.replace('_', "+")
-                    || self.digest.is_some() && version::satisfies(tag, requested)
-            }
-            (SourceKind::Repo, Some(version)) => {
-                version::satisfies(&version.replace('_', "+"), requested.unwrap_or_default())
-            }
-            (SourceKind::Git, Some(tag)) => {
-                let in_range = |(prefix, range): (&str, &str)| {
-                    tag.strip_prefix(prefix)
-                        .is_some_and(|rest| version::satisfies(rest, range))
-                };
-                requested == Some(tag)
-                    || requested
-                        .and_then(version::split_prefix)
-                        .is_some_and(in_range)
+    /// Whether a release is pinned by a commit, and not by the digest of a download.
+    pub(crate) fn is_pinned_by_commit(&self) -> bool {
+        match self {
+            Source::Git(_) => true,
+            Source::Repository(_) | Source::Registry(_) | Source::Archive(_) | Source::File(_) => {
+                false
             }
         }
     }
 
-    /// The address of an `archive` or `file`, with its version filled in.
-    pub(crate) fn filled_address(&self) -> String {
-        self.source
-            .address
-            .replace("{version}", self.version.as_deref().unwrap_or_default())
+    /// Whether it gives one file, and not a folder of files.
+    pub(crate) fn is_single_file(&self) -> bool {
+        match self {
+            Source::File(_) => true,
+            Source::Repository(_) | Source::Registry(_) | Source::Archive(_) | Source::Git(_) => {
+                false
+            }
+        }
+    }
+
+    /// Whether the address is a path, which means something else in each package.
+    pub(crate) fn is_local(&self) -> bool {
+        match self {
+            Source::Git(address) if address::is_scp_like(address) => false,
+            Source::Registry(_) => false,
+            Source::Repository(address)
+            | Source::Archive(address)
+            | Source::Git(address)
+            | Source::File(address) => address::local_path(address).is_some(),
+        }
     }
 }

@@ -103,7 +103,7 @@ impl Interpreter<'_> {
     }
 
     fn fetch(&mut self, name: &str, source: Source, revision: Option<&str>) -> usize {
-        let lookup = tags::lookup_in(&source.address).or(revision.and_then(tags::lookup_in));
+        let lookup = tags::lookup_in(source.address()).or(revision.and_then(tags::lookup_in));
         let fetch = self.recipe.fetch(name, source, revision);
         self.recipe.fetches[fetch].track =
             lookup.and_then(|lookup| self.lookups.get(lookup)?.clone());
@@ -328,12 +328,10 @@ impl Interpreter<'_> {
     }
 
     fn as_archive(&mut self, fetch: usize) -> usize {
-        let kind = &mut self.recipe.fetches[fetch].source.kind;
-        *kind = if *kind == SourceKind::File {
-            SourceKind::Archive
-        } else {
-            *kind
-        };
+        let source = &mut self.recipe.fetches[fetch].source;
+        if let Source::File(address) = source {
+            *source = Source::Archive(address.clone());
+        }
         fetch
     }
 

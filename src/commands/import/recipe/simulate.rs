@@ -174,7 +174,7 @@ impl Stage<'_> {
         let fill = |text: &str| tags::fill(text, &revision);
         match step {
             Step::Place { fetch, dest } => self.mount(whole(*fetch, fill(dest)))?,
-            Step::Save { fetch, file } => (recipe.fetches[*fetch].source.kind
+            Step::Save { fetch, file } => (recipe.fetches[*fetch].source.kind()
                 == crate::model::source::SourceKind::File)
                 .then(|| {
                     self.mount(Mount {

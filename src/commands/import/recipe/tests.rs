@@ -88,7 +88,7 @@ fn outline(makefile: &str) -> Vec<String> {
             mount.remove.iter().map(|rule| format!("-{rule}")),
         );
         let words = [
-            tags::template(&fetch.source.address).0,
+            tags::template(fetch.source.address()).0,
             fetch.name.clone(),
             tags::fill(fetch.revision.as_deref().unwrap_or(""), "?"),
             fetch.track.clone().unwrap_or_default(),

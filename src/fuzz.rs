@@ -3,10 +3,11 @@
 
 use std::collections::HashSet;
 
+use crate::base::file::Entry;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::base::tree::{Entry, Tree};
+use crate::base::tree::Tree;
 use crate::base::version::{self, Range, Version};
 use crate::commands::import::recipe::simulate::{self, Contents};
 use crate::commands::import::recipe::{self, ROOT, RecipeFs};
@@ -31,9 +32,9 @@ pub fn patches(input: &[u8]) {
     let before = Tree::from([
         (
             TreePath::fixed("c/f"),
-            Entry::file(parts.next().unwrap_or_default()),
+            Entry::plain(parts.next().unwrap_or_default()),
         ),
-        (TreePath::fixed("c/d/g"), Entry::file("g\n")),
+        (TreePath::fixed("c/d/g"), Entry::plain("g\n")),
     ]);
     parsed.about();
     let Ok(applied) = patch::apply(
@@ -56,11 +57,11 @@ pub fn patches(input: &[u8]) {
     patch::undo(
         &[(&parsed, &applied, &[])],
         &applied.tree,
-        &HashSet::from([before["c/f"].digest()]),
+        &HashSet::from_iter(before["c/f"].digest()),
     );
     if applied.tree != before {
         let again = Patch::parse(
-            &patch::diff(&before, &applied.tree, &Style::git("", None)),
+            &patch::diff(&before, &applied.tree, &Style::git("", None)).unwrap(),
             &Limits::default(),
         )
         .expect("our own patch parses");

@@ -9,9 +9,6 @@ use sha2::{Digest as _, Sha256};
 pub(crate) struct Digest([u8; 32]);
 
 impl Digest {
-    /// Stands for content whose hash is not known. No bytes hash to it.
-    pub(crate) const UNKNOWN: Digest = Digest([0; 32]);
-
     pub(crate) fn of(bytes: &[u8]) -> Digest {
         Digest(Sha256::digest(bytes).into())
     }

@@ -3,6 +3,7 @@
 pub(crate) mod address;
 pub(crate) mod digest;
 pub(crate) mod error;
+pub(crate) mod file;
 pub(crate) mod finding;
 pub(crate) mod glob;
 pub(crate) mod hint;

@@ -1,206 +1,53 @@
-//! Files in memory: what sources yield, patches change and snapshots read.
+//! Files by path: what sources yield, patches change and snapshots read. Folders exist only as
+//! parts of paths.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::ops::Bound;
-use std::sync::{Arc, OnceLock};
 
-use crate::base::digest::Digest;
+use crate::base::file::{Entry, File, FileHash};
 use crate::base::path::{self, TreePath};
 
-/// Files by path. Folders exist only as parts of paths.
+/// Files that were read or downloaded, so that all their content is at hand.
+pub(crate) type Files = BTreeMap<TreePath, File>;
+
+/// Files of which some may be known only by their hash, or not at all.
 pub(crate) type Tree = BTreeMap<TreePath, Entry>;
 
 /// A tree with hashes in place of content.
 pub(crate) type HashTree = BTreeMap<TreePath, FileHash>;
 
-/// The three kinds of file that git tracks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    File,
-    Executable,
-    /// The content is the link's target.
-    Symlink,
+pub(crate) fn from_files(files: &Files) -> Tree {
+    files
+        .iter()
+        .map(|(path, file)| (path.clone(), Entry::Known(file.clone())))
+        .collect()
 }
 
-impl Mode {
-    pub(crate) fn from_octal(mode: u32) -> Option<Mode> {
-        match mode & 0o170000 {
-            0o120000 => Some(Mode::Symlink),
-            0o100000 | 0 if mode & 0o100 != 0 => Some(Mode::Executable),
-            0o100000 | 0 => Some(Mode::File),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn octal(self) -> &'static str {
-        match self {
-            Mode::File => "100644",
-            Mode::Executable => "100755",
-            Mode::Symlink => "120000",
-        }
-    }
-
-    pub(crate) fn describe(self) -> &'static str {
-        match self {
-            Mode::File => "a plain file",
-            Mode::Executable => "executable",
-            Mode::Symlink => "a symlink",
-        }
-    }
+pub(crate) fn from_hashes(hashes: &HashTree) -> Tree {
+    hashes
+        .iter()
+        .map(|(path, hash)| (path.clone(), Entry::HashOnly(*hash)))
+        .collect()
 }
 
-/// A file's hash and mode. It is stored as `<hex>`, `<hex> executable` or `<hex> symlink`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FileHash {
-    pub(crate) digest: Digest,
-    pub(crate) mode: Mode,
-}
-
-impl fmt::Display for FileHash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mode = match self.mode {
-            Mode::File => "",
-            Mode::Executable => " executable",
-            Mode::Symlink => " symlink",
-        };
-        write!(f, "{}{mode}", self.digest.hex())
-    }
-}
-
-impl serde::Serialize for FileHash {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> serde::Deserialize<'de> for FileHash {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        let (hash, mode) = match text.split_once(' ') {
-            Some((hash, "executable")) => (hash, Mode::Executable),
-            Some((hash, "symlink")) => (hash, Mode::Symlink),
-            _ => (text.as_str(), Mode::File),
-        };
-        let digest = Digest::parse(hash)
-            .ok_or_else(|| serde::de::Error::custom(format!("`{text}` is no file hash")))?;
-        Ok(FileHash { digest, mode })
-    }
-}
-
-/// One file. Clones share the content, which is hashed at most once.
-///
-/// Offline, an upstream file may be known by its hash alone, and what a patch makes of such a file is
-/// not known at all. Those entries keep their place in a tree but have no bytes, and are never written.
-#[derive(Clone)]
-pub(crate) struct Entry {
-    content: Arc<Content>,
-    pub(crate) mode: Mode,
-}
-
-struct Content {
-    bytes: Option<Vec<u8>>,
-    digest: OnceLock<Digest>,
-}
-
-impl Entry {
-    pub(crate) fn new(bytes: impl Into<Vec<u8>>, mode: Mode) -> Entry {
-        Entry {
-            content: Arc::new(Content {
-                bytes: Some(bytes.into()),
-                digest: OnceLock::new(),
-            }),
-            mode,
-        }
-    }
-
-    pub(crate) fn file(bytes: impl Into<Vec<u8>>) -> Entry {
-        Entry::new(bytes, Mode::File)
-    }
-
-    pub(crate) fn from_hash(hash: FileHash) -> Entry {
-        Entry {
-            content: Arc::new(Content {
-                bytes: None,
-                digest: OnceLock::from(hash.digest),
-            }),
-            mode: hash.mode,
-        }
-    }
-
-    /// A file of which not even the hash is known. It equals no other.
-    pub(crate) fn opaque(mode: Mode) -> Entry {
-        Entry::from_hash(FileHash {
-            digest: Digest::UNKNOWN,
-            mode,
-        })
-    }
-
-    pub(crate) fn with_mode(&self, mode: Mode) -> Entry {
-        Entry {
-            content: self.content.clone(),
-            mode,
-        }
-    }
-
-    /// The content; empty unless [`Entry::is_known`].
-    pub(crate) fn bytes(&self) -> &[u8] {
-        self.content.bytes.as_deref().unwrap_or_default()
-    }
-
-    pub(crate) fn is_known(&self) -> bool {
-        self.content.bytes.is_some()
-    }
-
-    pub(crate) fn is_opaque(&self) -> bool {
-        !self.is_known() && self.digest() == Digest::UNKNOWN
-    }
-
-    /// Whether the file is not made of lines: it holds a NUL byte, as git judges it, but anywhere.
-    pub(crate) fn is_binary(&self) -> bool {
-        memchr::memchr(0, self.bytes()).is_some()
-    }
-
-    pub(crate) fn digest(&self) -> Digest {
-        *self.content.digest.get_or_init(|| Digest::of(self.bytes()))
-    }
-
-    pub(crate) fn hash(&self) -> FileHash {
-        FileHash {
-            digest: self.digest(),
-            mode: self.mode,
-        }
-    }
-
-    pub(crate) fn same_content(&self, other: &Entry) -> bool {
-        Arc::ptr_eq(&self.content, &other.content)
-            || match (&self.content.bytes, &other.content.bytes) {
-                (Some(ours), Some(theirs)) => ours == theirs,
-                _ => self.digest() == other.digest() && self.digest() != Digest::UNKNOWN,
-            }
-    }
-}
-
-impl PartialEq for Entry {
-    fn eq(&self, other: &Entry) -> bool {
-        self.mode == other.mode && self.same_content(other)
-    }
-}
-
-impl fmt::Debug for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{:?} {:?}",
-            self.mode,
-            String::from_utf8_lossy(self.bytes())
-        )
-    }
-}
-
+/// The hashes of the files in `tree`. A file whose hash is not known is left out.
 pub(crate) fn hashes(tree: &Tree) -> HashTree {
     tree.iter()
-        .map(|(path, entry)| (path.clone(), entry.hash()))
+        .filter_map(|(path, entry)| Some((path.clone(), entry.hash()?)))
+        .collect()
+}
+
+pub(crate) fn hash_files(files: &Files) -> HashTree {
+    files
+        .iter()
+        .map(|(path, file)| (path.clone(), file.hash()))
+        .collect()
+}
+
+/// The files in `tree` whose content is at hand.
+pub(crate) fn known_files(tree: &Tree) -> Files {
+    tree.iter()
+        .filter_map(|(path, entry)| Some((path.clone(), entry.known()?.clone())))
         .collect()
 }
 
@@ -259,7 +106,7 @@ pub(crate) fn set<V>(map: &mut BTreeMap<TreePath, V>, path: &TreePath, value: Op
 }
 
 /// The folders of the charts among `files` that lie in no other chart.
-pub(crate) fn outermost_charts(files: &Tree) -> Vec<&str> {
+pub(crate) fn outermost_charts(files: &Files) -> Vec<&str> {
     let folders: Vec<&str> = files
         .keys()
         .filter(|file| file.name() == "Chart.yaml")
@@ -281,6 +128,11 @@ pub(crate) fn outermost_charts(files: &Tree) -> Vec<&str> {
 pub(crate) fn of(files: &[(&str, &str)]) -> Tree {
     files
         .iter()
-        .map(|(path, text)| (TreePath::parse(path).unwrap(), Entry::file(*text)))
+        .map(|(path, text)| (TreePath::parse(path).unwrap(), Entry::plain(*text)))
         .collect()
+}
+
+#[cfg(test)]
+pub(crate) fn files_of(files: &[(&str, &str)]) -> Files {
+    known_files(&of(files))
 }

@@ -8,7 +8,7 @@ use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{self, Tree};
+use crate::base::tree::{self, Files};
 use crate::base::{address, wording};
 use crate::commands::import::recipe::tags;
 use crate::commands::update::{self, Updated};
@@ -160,7 +160,7 @@ fn read_source(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
 }
 
 /// The manifest's entry for the request, with its version, name and folder found out.
-fn resolve(cx: &Context, snapshot: &Snapshot<'_>, options: &AddOptions) -> Result<Chart> {
+fn resolve(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> Result<Chart> {
     let parse = |flag: &str, text: &str| {
         TreePath::parse(text)
             .map_err(|why| Error::invalid(format!("`{flag}`: {why}"), "give a relative path"))
@@ -248,7 +248,7 @@ fn resolve(cx: &Context, snapshot: &Snapshot<'_>, options: &AddOptions) -> Resul
 }
 
 /// The folder of the one chart among `files`, subcharts aside; `None` for the top, or if there is none.
-fn only_chart(files: &Tree) -> Result<Option<TreePath>> {
+fn only_chart(files: &Files) -> Result<Option<TreePath>> {
     let outermost = tree::outermost_charts(files);
     match outermost[..] {
         [] => Ok(None),

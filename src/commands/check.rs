@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::base::error::Result;
+use crate::base::file::Mode;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{Entry, Mode};
 use crate::base::wording;
 use crate::commands::upgrade;
 use crate::effects::snapshot::{At, EntryKind, Snapshot};
@@ -92,7 +92,7 @@ impl Comparison<'_> {
         // A patch that deletes a file leaves nothing to compare, but still has to be shown to apply.
         findings.extend(
             self.build
-                .blind()
+                .patched_unseen()
                 .into_iter()
                 .filter(|path| self.in_focus(path) && !causes.contains_key(*path))
                 .map(|path| self.out_of_reach(path).into()),
@@ -219,7 +219,7 @@ impl Comparison<'_> {
         let known = notes
             .find(|note| note.file == *patch)
             .map(|note| note.digest);
-        let on_disk = || Snapshot::new(self.snapshot.package, At::Disk)?.file(patch, Limit::Patch);
+        let on_disk = || Snapshot::new(&self.snapshot.package, At::Disk)?.file(patch, Limit::Patch);
         let is_staged = self
             .inputs
             .series
@@ -234,7 +234,7 @@ impl Comparison<'_> {
         let (expected, found) = (self.expected().get(path), self.actual.get(path));
         let code = code_for(expected, found);
         let edited = self.edited_patches();
-        if found.is_some() && expected.is_some_and(Entry::is_opaque) {
+        if found.is_some() && expected.is_some_and(|file| file.hash().is_none()) {
             // No original was found. That proves drift only if the search was complete, or if the record,
             // made with these very patches, says otherwise.
             let record_objects = edited.is_empty() && cause != Cause::OutOfDate;
@@ -242,8 +242,8 @@ impl Comparison<'_> {
                 return self.out_of_reach(path).into();
             }
         }
-        let package = self.snapshot.package;
-        if let Some(mode) = expected.map(|file| file.mode).filter(|_| {
+        let package = &self.snapshot.package;
+        if let Some(mode) = expected.map(|file| file.mode()).filter(|_| {
             code == Code::Mode
                 && package
                     .repo()
@@ -340,7 +340,7 @@ impl Comparison<'_> {
 
 /// Where the package is a chart: what Helm would load from its `charts/` that none of `dests` covers.
 pub(crate) fn unmanaged(
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     inputs: &Inputs,
     dests: &BTreeSet<TreePath>,
 ) -> Result<Vec<Finding>> {

@@ -78,6 +78,7 @@ pub(crate) fn diff(
                     comparison.actual.get(path),
                     &style,
                 )
+                .unwrap_or_default()
             })
             .collect(),
     })

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::base::error::{Error, Result};
+use crate::base::file::{File, Mode};
 use crate::base::finding::Code;
-use crate::base::tree::{Entry, Mode};
 use crate::effects::disk;
 use crate::engine::Context;
 
@@ -29,7 +29,7 @@ pub(crate) fn install(cx: &Context) -> Result<String> {
             "#!/bin/sh\n# Stops a commit in which a vendored chart is not upstream plus its patches.\n\
              [ -n \"$(git ls-files -- ':(top,glob)**/chartpatch.yaml' ':(top,glob)**/chartpatch.lock')\" ] || exit 0\nexec {COMMAND}\n"
         );
-        disk::create_all(&file, &Entry::new(script, Mode::Executable)).map_err(failed)?;
+        disk::create_all(&file, &File::new(script, Mode::Executable)).map_err(failed)?;
         return Ok(format!("installed {shown}"));
     }
     let existing = String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).into_owned();

@@ -73,7 +73,7 @@ pub(crate) fn list(
     let build = (!inputs.series.is_empty()).then(|| {
         apply(FetchMode::Offline)
             .ok()
-            .filter(|build| build.blind().is_empty())
+            .filter(|build| build.patched_unseen().is_empty())
             .map_or_else(|| apply(cx.fetch_mode()), Ok)
     });
     let build: Option<Build> = build.and_then(|build| {
@@ -103,7 +103,7 @@ pub(crate) fn list(
         (
             index,
             member,
-            build.as_ref().map(|build| &build.stages[index]),
+            build.as_ref().map(|build| &build.applied[index]),
         )
     });
     Ok(Listed {

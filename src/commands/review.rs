@@ -299,7 +299,7 @@ fn patch_changes(old: Option<&Comparison<'_>>, new: &Comparison<'_>) -> Vec<Patc
     let carried = |old: &Comparison<'_>, index: usize, onto: &Tree| {
         Some(merge::trees(
             old.build.before(index),
-            &old.build.stages[index].tree,
+            &old.build.applied[index].tree,
             onto,
             Sides {
                 independent: true,
@@ -316,7 +316,7 @@ fn patch_changes(old: Option<&Comparison<'_>>, new: &Comparison<'_>) -> Vec<Patc
         Vec::new(),
     );
     for (index, member) in new.inputs.series.iter().enumerate() {
-        let (before, after) = (new.build.before(index), &new.build.stages[index].tree);
+        let (before, after) = (new.build.before(index), &new.build.applied[index].tree);
         let is_renamed = |(_, other): &(usize, &SeriesPatch)| {
             other.bytes == member.bytes && !new.inputs.files.contains_key(&other.entry.file)
         };
@@ -354,7 +354,7 @@ fn patch_changes(old: Option<&Comparison<'_>>, new: &Comparison<'_>) -> Vec<Patc
             _ => change(
                 member,
                 "dropped",
-                new.diffs(&old.build.stages[index].tree, old.build.before(index)),
+                new.diffs(&old.build.applied[index].tree, old.build.before(index)),
             ),
         });
     }
@@ -368,7 +368,7 @@ impl Comparison<'_> {
             let diff = match old
                 .iter()
                 .chain(&new)
-                .find(|file| !file.is_known() || file.is_binary())
+                .find(|file| !file.is_known() || file.bytes_or_empty().contains(&0))
             {
                 Some(file) => format!(
                     "{path}: {}\n",
@@ -378,12 +378,10 @@ impl Comparison<'_> {
                         "changed, but the content is out of reach"
                     }
                 ),
-                None => String::from_utf8_lossy(&patch::diff_file(
-                    &path,
-                    old,
-                    new,
-                    &Style::git("", None).plain(),
-                ))
+                None => String::from_utf8_lossy(
+                    &patch::diff_file(&path, old, new, &Style::git("", None).plain())
+                        .unwrap_or_default(),
+                )
                 .into_owned(),
             };
             FileDiff {

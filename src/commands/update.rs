@@ -69,7 +69,7 @@ pub(crate) fn update(
 /// Works out all that `update` would write.
 pub(crate) fn prepare(
     cx: &Context,
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     inputs: Inputs,
     force: bool,
     diagnostics: &mut Diagnostics,
@@ -128,8 +128,9 @@ pub(crate) fn prepare(
     // Fuzz on a new release is a guess, and a merge can do better.
     let guesses = comparison
         .build
-        .fuzz(&comparison.inputs.series)
+        .fuzzy_hunks(&comparison.inputs.series)
         .into_iter()
+        .map(|hunk| (hunk.target, hunk.warning()))
         .filter(|(path, _)| moving.iter().any(|dest| path.is_within(dest)));
     let refusal = |warning: Finding| Finding {
         path: warning.path,
@@ -150,7 +151,7 @@ pub(crate) fn prepare(
     let mut plan = Plan::default();
     write::plan_files(
         &mut plan,
-        snapshot.package,
+        &snapshot.package,
         &comparison.vendored.on_disk,
         comparison.expected(),
         &drift,
@@ -206,7 +207,7 @@ fn plan_lock(comparison: &Comparison<'_>, plan: &mut Plan) {
             .map(|(path, hash)| (path.clone(), *hash)),
     );
     let mut notes = comparison.build.notes(&inputs.series);
-    for (note, stage) in notes.iter_mut().zip(&comparison.build.stages) {
+    for (note, stage) in notes.iter_mut().zip(&comparison.build.applied) {
         let old = inputs
             .lock
             .iter()

@@ -1,11 +1,11 @@
 //! Single files on disk, as tree entries. What differs between platforms is here.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use crate::base::file::{File, Mode};
 use crate::base::limits;
-use crate::base::tree::{Entry, Mode};
 
 /// What is at `path`, without following a link there.
 pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
@@ -18,7 +18,7 @@ pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
 }
 
 /// The file or link at `path`. Fails with `FileTooLarge` past `most` bytes.
-pub(crate) fn read(path: &Path, most: u64) -> io::Result<Option<Entry>> {
+pub(crate) fn read(path: &Path, most: u64) -> io::Result<Option<File>> {
     let Some(metadata) =
         metadata(path)?.filter(|metadata| metadata.is_file() || metadata.is_symlink())
     else {
@@ -33,22 +33,22 @@ pub(crate) fn read(path: &Path, most: u64) -> io::Result<Option<Entry>> {
                 byte
             }
         });
-        return Ok(Some(Entry::new(slashed.collect::<Vec<_>>(), Mode::Symlink)));
+        return Ok(Some(File::new(slashed.collect::<Vec<_>>(), Mode::Symlink)));
     }
     let bytes = if metadata.len() > most {
         None
     } else {
-        limits::read_at_most(File::open(path)?, most, metadata.len())?
+        limits::read_at_most(fs::File::open(path)?, most, metadata.len())?
     };
-    Ok(Some(Entry::new(
+    Ok(Some(File::new(
         bytes.ok_or(ErrorKind::FileTooLarge)?,
         mode_of(&metadata),
     )))
 }
 
 /// Creates a file or link where nothing is yet. With `durable`, waits for the disk.
-pub(crate) fn create(path: &Path, entry: &Entry, durable: bool) -> io::Result<()> {
-    let mut options = File::options();
+pub(crate) fn create(path: &Path, entry: &File, durable: bool) -> io::Result<()> {
+    let mut options = fs::File::options();
     #[cfg(unix)]
     {
         use std::os::unix::{ffi::OsStrExt, fs::OpenOptionsExt};
@@ -68,7 +68,7 @@ pub(crate) fn create(path: &Path, entry: &Entry, durable: bool) -> io::Result<()
 }
 
 /// [`create`], with the folders that lead there.
-pub(crate) fn create_all(path: &Path, entry: &Entry) -> io::Result<()> {
+pub(crate) fn create_all(path: &Path, entry: &File) -> io::Result<()> {
     path.parent()
         .map_or(Ok(()), fs::create_dir_all)
         .and_then(|()| create(path, entry, false))
@@ -89,15 +89,15 @@ fn mode_of(metadata: &Metadata) -> Mode {
 }
 
 /// A file that can be locked for `folder`. Locking writes nothing in the folder.
-pub(crate) fn lockable(folder: &Path) -> io::Result<File> {
+pub(crate) fn lockable(folder: &Path) -> io::Result<fs::File> {
     if cfg!(unix) {
-        return File::open(folder);
+        return fs::File::open(folder);
     }
     let name = format!(
         "chartpatch-{}.lock",
         crate::base::digest::Digest::of(folder.as_os_str().as_encoded_bytes()).hex()
     );
-    File::options()
+    fs::File::options()
         .create(true)
         .truncate(false)
         .write(true)

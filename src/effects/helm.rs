@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::base::error::{Error, Result};
-use crate::base::tree::Tree;
+use crate::base::tree::Files;
 use crate::effects::interrupt::Scratch;
 use crate::effects::settings::Settings;
 use crate::effects::{disk, process};
@@ -22,7 +22,7 @@ pub(crate) struct Values {
 pub(crate) struct HelmSandbox(Scratch);
 
 impl HelmSandbox {
-    pub(crate) fn new(files: &Tree) -> Result<HelmSandbox> {
+    pub(crate) fn new(files: &Files) -> Result<HelmSandbox> {
         let scratch = Scratch::new()?;
         for (path, file) in files {
             disk::create_all(&scratch.path().join("package").join(path.as_str()), file)

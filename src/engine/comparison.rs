@@ -10,14 +10,14 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{Snapshot, Vendored};
 use crate::engine::inputs::Inputs;
-use crate::engine::upstream::{self, Policy, Upstream};
+use crate::engine::upstream::{Policy, Upstream};
 use crate::engine::{Context, reconstruct};
 use crate::model::layout;
 use crate::model::series::build::Build;
 
 pub(crate) struct Comparison<'a> {
     pub(crate) cx: &'a Context,
-    pub(crate) snapshot: &'a Snapshot<'a>,
+    pub(crate) snapshot: &'a Snapshot,
     pub(crate) inputs: Inputs,
     /// One for each chart of the manifest.
     pub(crate) charts: Vec<Upstream>,
@@ -50,7 +50,7 @@ impl Inputs {
 }
 
 pub(crate) fn read_vendored(
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     inputs: &Inputs,
     expected: &Tree,
 ) -> Result<Vendored> {
@@ -68,7 +68,7 @@ pub(crate) fn read_vendored(
 impl<'a> Comparison<'a> {
     pub(crate) fn new(
         cx: &'a Context,
-        snapshot: &'a Snapshot<'a>,
+        snapshot: &'a Snapshot,
         inputs: Inputs,
         policy: Policy,
     ) -> Result<Comparison<'a>> {
@@ -79,14 +79,21 @@ impl<'a> Comparison<'a> {
     /// Surveys with upstream files that are already at hand.
     pub(crate) fn of(
         cx: &'a Context,
-        snapshot: &'a Snapshot<'a>,
+        snapshot: &'a Snapshot,
         mut inputs: Inputs,
         mut charts: Vec<Upstream>,
     ) -> Result<Comparison<'a>> {
         if charts.iter().any(|chart| chart.lock_listing_wrong) {
             inputs.last_written.clear();
         }
-        let mut build = Build::new(&inputs.manifest, upstream::place(&charts), &inputs.series)?;
+        let mut build = Build::new(
+            &inputs.manifest,
+            &charts
+                .iter()
+                .map(|chart| (&chart.locked.layout, &chart.files))
+                .collect::<Vec<_>>(),
+            &inputs.series,
+        )?;
         for path in build.tree().keys() {
             snapshot
                 .limits()
@@ -99,13 +106,21 @@ impl<'a> Comparison<'a> {
             BTreeSet::new(),
         );
         if charts.iter().any(|chart| chart.from_lock) {
-            let candidates: &[&Tree] = if actual == vendored.on_disk {
+            let on_disk = tree::from_files(&vendored.on_disk);
+            let candidates: &[&Tree] = if actual == on_disk {
                 &[&actual]
             } else {
-                &[&actual, &vendored.on_disk]
+                &[&actual, &on_disk]
             };
             gave_up = reconstruct::fill(snapshot, &inputs, &build, candidates, &mut charts);
-            build = Build::new(&inputs.manifest, upstream::place(&charts), &inputs.series)?;
+            build = Build::new(
+                &inputs.manifest,
+                &charts
+                    .iter()
+                    .map(|chart| (&chart.locked.layout, &chart.files))
+                    .collect::<Vec<_>>(),
+                &inputs.series,
+            )?;
             actual = vendored.view(snapshot, build.tree(), &inputs.last_written)?;
         }
         Ok(Comparison {
@@ -159,8 +174,9 @@ impl<'a> Comparison<'a> {
     pub(crate) fn input_warnings(&self) -> Result<Vec<Finding>> {
         let fuzz = self
             .build
-            .fuzz(&self.inputs.series)
+            .fuzzy_hunks(&self.inputs.series)
             .into_iter()
+            .map(|hunk| (hunk.target, hunk.warning()))
             .filter(|(path, _)| self.in_focus(path))
             .map(|(_, warning)| warning);
         Ok(self
@@ -187,7 +203,7 @@ impl<'a> Comparison<'a> {
             .cloned();
         match unknown.or(self
             .build
-            .blind()
+            .patched_unseen()
             .into_iter()
             .find(|path| self.in_focus(path))
             .cloned())

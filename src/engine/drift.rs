@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::error::Result;
+use crate::base::file::{Entry, Mode};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Entry, Mode, Tree};
+use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::{Comparison, read_vendored};
@@ -31,7 +32,7 @@ impl Comparison<'_> {
     /// What the inputs of another state of the repository give, and where they have a say.
     fn expected_at(
         &self,
-        snapshot: Option<Snapshot<'_>>,
+        snapshot: Option<Snapshot>,
         fetch_mode: FetchMode,
     ) -> Option<(Inputs, Tree)> {
         let snapshot = snapshot?;
@@ -63,9 +64,10 @@ impl Comparison<'_> {
     ) -> Causes {
         let last_written = &self.inputs.last_written;
         let is_recorded = |path: &TreePath, file: Option<&Entry>| {
-            last_written
-                .iter()
-                .any(|record| record.get(path).copied() == file.map(Entry::hash))
+            last_written.iter().any(|record| {
+                record.get(path).copied() == file.and_then(Entry::hash)
+                    && file.is_none_or(|file| file.hash().is_some())
+            })
         };
         let mut causes: Causes = paths
             .into_iter()
@@ -85,7 +87,7 @@ impl Comparison<'_> {
             let Some((inputs, tree)) = needed
                 .then(|| {
                     self.expected_at(
-                        Snapshot::new(self.snapshot.package, at.clone()).ok(),
+                        Snapshot::new(&self.snapshot.package, at.clone()).ok(),
                         fetch_mode,
                     )
                 })
@@ -106,7 +108,7 @@ impl Comparison<'_> {
                 && self
                     .expected()
                     .get(path)
-                    .is_none_or(|file| !file.is_opaque())
+                    .is_none_or(|file| !file.hash().is_none())
         };
         let waiting: Vec<_> = causes
             .iter()
@@ -114,7 +116,7 @@ impl Comparison<'_> {
             .map(|(path, _)| path.clone())
             .collect();
         // The record may be what is behind: the file has had its change if git holds it as expected.
-        let staged = Snapshot::new(self.snapshot.package, At::Index)
+        let staged = Snapshot::new(&self.snapshot.package, At::Index)
             .ok()
             .filter(|_| !waiting.is_empty());
         let staged =
@@ -122,7 +124,8 @@ impl Comparison<'_> {
         let caught_up = |path: &TreePath| {
             staged.as_ref().is_some_and(|staged| {
                 staged.on_disk.contains_key(path)
-                    && staged.on_disk.get(path) == self.expected().get(path)
+                    && staged.on_disk.get(path).cloned().map(Entry::from).as_ref()
+                        == self.expected().get(path)
             })
         };
         causes.extend(
@@ -135,7 +138,7 @@ impl Comparison<'_> {
     }
 
     fn head(&self) -> Vec<At> {
-        Snapshot::head(self.snapshot.package)
+        Snapshot::head(&self.snapshot.package)
             .map(|head| head.at)
             .filter(|head| *head != self.snapshot.at)
             .into_iter()
@@ -226,12 +229,13 @@ impl Comparison<'_> {
             .package
             .repo()
             .filter(|_| !absent.is_empty())
-            .map(|_| Snapshot::new(self.snapshot.package, At::Index))
+            .map(|_| Snapshot::new(&self.snapshot.package, At::Index))
             .transpose()?
         else {
             return Ok(findings);
         };
-        let staged = read_vendored(&index, &self.inputs, self.expected())?.on_disk;
+        let staged =
+            tree::from_files(&read_vendored(&index, &self.inputs, self.expected())?.on_disk);
         let known: BTreeSet<_> = staged
             .keys()
             .filter_map(|path| layout::owner(&dests, path))
@@ -279,7 +283,7 @@ impl Comparison<'_> {
             (None, _) if !was_written => "was added by hand".to_owned(),
             (_, None) => "was deleted by hand".to_owned(),
             (Some(expected), Some(found)) if expected.same_content(found) => {
-                format!("was made {} by hand", found.mode.describe())
+                format!("was made {} by hand", found.mode().describe())
             }
             _ => "was edited by hand".to_owned(),
         };
@@ -302,8 +306,8 @@ pub(crate) fn code_for(expected: Option<&Entry>, found: Option<&Entry>) -> Code 
         (_, None) => Code::Missing,
         (Some(expected), Some(found))
             if expected.same_content(found)
-                && expected.mode != Mode::Symlink
-                && found.mode != Mode::Symlink =>
+                && expected.mode() != Mode::Symlink
+                && found.mode() != Mode::Symlink =>
         {
             Code::Mode
         }

@@ -10,7 +10,7 @@ use crate::model::manifest::{LOCK, MANIFEST};
 use crate::model::series::FOLDER;
 
 /// Plans to add the missing lines. They are anchored, or they would strip a subchart's `patches` too.
-pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot<'_>) -> Result<()> {
+pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot) -> Result<()> {
     let path = TreePath::fixed(".helmignore");
     // A link is shared with other charts, and is not ours to edit.
     if snapshot.kind("Chart.yaml")?.is_none()

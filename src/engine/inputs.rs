@@ -7,7 +7,7 @@ use crate::base::finding::{Code, Finding};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::text;
-use crate::base::tree::{HashTree, Tree};
+use crate::base::tree::{Files, HashTree};
 use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::model::lock::Lock;
 use crate::model::manifest::{LOCK, MANIFEST, Manifest};
@@ -24,7 +24,7 @@ pub(crate) struct Inputs {
     /// The files from which the series was chosen.
     pub(crate) patch_files: BTreeSet<TreePath>,
     /// The manifest, the lock and the patches, as they were read.
-    pub(crate) files: Tree,
+    pub(crate) files: Files,
 }
 
 /// What to do with a lock that a merge left in conflict.
@@ -34,9 +34,7 @@ pub(crate) enum Conflicted {
     Reconcile,
 }
 
-pub(crate) fn read_manifest(
-    snapshot: &Snapshot<'_>,
-) -> Result<(crate::base::tree::Entry, Manifest)> {
+pub(crate) fn read_manifest(snapshot: &Snapshot) -> Result<(crate::base::file::File, Manifest)> {
     let file = snapshot
         .file(&TreePath::fixed(MANIFEST), Limit::Patch)?
         .ok_or_else(|| {
@@ -59,7 +57,7 @@ impl Inputs {
         })
     }
 
-    pub(crate) fn load(snapshot: &Snapshot<'_>, conflicted: Conflicted) -> Result<Inputs> {
+    pub(crate) fn load(snapshot: &Snapshot, conflicted: Conflicted) -> Result<Inputs> {
         let (file, manifest) = read_manifest(snapshot)?;
         let mut inputs = Inputs::with_manifest(snapshot, manifest, conflicted)?;
         inputs.files.insert(TreePath::fixed(MANIFEST), file);
@@ -68,11 +66,11 @@ impl Inputs {
 
     /// Loads the rest, for a manifest that may not be saved yet.
     pub(crate) fn with_manifest(
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         manifest: Manifest,
         conflicted: Conflicted,
     ) -> Result<Inputs> {
-        let (limits, mut files) = (snapshot.limits(), Tree::new());
+        let (limits, mut files) = (snapshot.limits(), Files::new());
         let lock_file = snapshot.file(&TreePath::fixed(LOCK), Limit::Index)?;
         let (lock, last_written) = match lock_file.as_ref().map(|file| file.bytes()) {
             Some(bytes)
@@ -115,7 +113,7 @@ impl Inputs {
     }
 
     /// Warnings for files in `patches/` that are patches, whatever they are called, but are never applied.
-    pub(crate) fn unlisted(&self, snapshot: &Snapshot<'_>) -> Result<Vec<Finding>> {
+    pub(crate) fn unlisted(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
         let idle: Vec<_> = (self.patch_files.iter())
             .filter(|file| {
                 path::is_within(file.as_str(), series::FOLDER)
@@ -155,7 +153,7 @@ impl Inputs {
 }
 
 /// The files in `patches/`, and those that the manifest's list could mean.
-fn candidates(snapshot: &Snapshot<'_>, manifest: &Manifest) -> Result<BTreeSet<TreePath>> {
+fn candidates(snapshot: &Snapshot, manifest: &Manifest) -> Result<BTreeSet<TreePath>> {
     let skip = |path: &str| {
         path::name(path) == ".git"
             || manifest

@@ -6,8 +6,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::base::digest::Digest;
+use crate::base::file::Entry;
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, Tree};
+use crate::base::tree::Tree;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::comparison::read_vendored;
 use crate::engine::inputs::{Conflicted, Inputs};
@@ -33,8 +34,8 @@ impl Pool {
         self.found.extend(
             files
                 .values()
-                .filter(|file| self.wanted.remove(&file.digest()))
-                .map(|file| (file.digest(), file.clone())),
+                .filter_map(|file| Some((file.digest()?, file.clone())))
+                .filter(|(digest, _)| self.wanted.remove(digest)),
         );
         let Some(outline) = outline.filter(|_| !self.wanted.is_empty()) else {
             return HashSet::new();
@@ -49,7 +50,7 @@ impl Pool {
         let series: Vec<_> = inputs
             .series
             .iter()
-            .zip(&outline.stages)
+            .zip(&outline.applied)
             .map(|(member, stage)| (&member.patch, stage, offsets(&member.entry.file)))
             .collect();
         let Undone { found, gave_up } = patch::undo(&series, files, &self.wanted);
@@ -58,7 +59,7 @@ impl Pool {
         gave_up
     }
 
-    fn draw_from(&mut self, snapshot: &Snapshot<'_>) -> Option<()> {
+    fn draw_from(&mut self, snapshot: &Snapshot) -> Option<()> {
         let inputs = Inputs::load(snapshot, Conflicted::Refuse).ok()?;
         let listed = inputs.lock.as_ref().map(|lock| {
             layout::place(
@@ -70,13 +71,15 @@ impl Pool {
         let base = listed
             .unwrap_or_default()
             .into_iter()
-            .map(|(path, hash)| (path, Entry::from_hash(hash)))
+            .map(|(path, hash)| (path, Entry::HashOnly(hash)))
             .collect();
         let outline = Build::replay(&inputs.manifest, base, &inputs.series).ok();
         self.draw(
             &inputs,
             outline.as_ref(),
-            &read_vendored(snapshot, &inputs, &Tree::new()).ok()?.on_disk,
+            &crate::base::tree::from_files(
+                &read_vendored(snapshot, &inputs, &Tree::new()).ok()?.on_disk,
+            ),
         );
         Some(())
     }
@@ -85,7 +88,7 @@ impl Pool {
 /// Gives content to the files of `charts` that `outline` places. `candidates` are the ways to see the
 /// snapshot's own files. Returns the files for which the search was cut short.
 pub(crate) fn fill(
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     inputs: &Inputs,
     outline: &Build,
     candidates: &[&Tree],
@@ -95,7 +98,7 @@ pub(crate) fn fill(
         .base
         .values()
         .filter(|file| !file.is_known())
-        .map(Entry::digest)
+        .filter_map(Entry::digest)
         .collect();
     let (mut pool, mut gave_up) = (
         Pool {
@@ -107,18 +110,18 @@ pub(crate) fn fill(
     pool.draw(
         inputs,
         None,
-        &Tree::from([(TreePath::fixed("empty"), Entry::file(""))]),
+        &Tree::from([(TreePath::fixed("empty"), Entry::plain(""))]),
     );
     for files in candidates {
         gave_up.extend(pool.draw(inputs, Some(outline), files));
     }
     let index = || {
-        Snapshot::new(snapshot.package, At::Index)
+        Snapshot::new(&snapshot.package, At::Index)
             .ok()
             .filter(|_| snapshot.at == At::Disk)
     };
     for other in [&index as &dyn Fn() -> _, &|| {
-        Snapshot::head(snapshot.package)
+        Snapshot::head(&snapshot.package)
     }] {
         if let Some(other) = (!pool.wanted.is_empty()).then(other).flatten() {
             pool.draw_from(&other);
@@ -129,8 +132,8 @@ pub(crate) fn fill(
         .flat_map(|chart| chart.files.values_mut())
         .filter(|file| !file.is_known())
     {
-        if let Some(found) = pool.found.get(&file.digest()) {
-            *file = found.with_mode(file.mode);
+        if let Some(found) = file.digest().and_then(|digest| pool.found.get(&digest)) {
+            *file = found.with_mode(file.mode());
         }
     }
     gave_up

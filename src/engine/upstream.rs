@@ -1,9 +1,10 @@
 //! Gets each chart's upstream files, and holds the lock against them.
 
 use crate::base::error::{Error, Result};
+use crate::base::file::Entry;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
-use crate::base::tree::{self, Entry, Tree};
+use crate::base::tree::{self, Tree};
 use crate::base::wording;
 use crate::effects::snapshot::Snapshot;
 use crate::effects::source::{FetchMode, FetchRequest, Fetched};
@@ -85,11 +86,11 @@ impl Upstream {
                     "leave it out with `remove`, and if it is needed, add its content with a patch",
                 )
             });
-        let locked = LockedChart::new(chart, fetched.pin.clone(), tree::hashes(&fetched.files));
+        let locked = LockedChart::new(chart, fetched.pin.clone(), tree::hash_files(&fetched.files));
         Upstream {
             findings: emptied.collect(),
             locked,
-            files: fetched.files,
+            files: tree::from_files(&fetched.files),
             from_lock: false,
             fetch_error: None,
             lock_listing_wrong: false,
@@ -104,7 +105,7 @@ impl Upstream {
         let files = locked
             .files
             .iter()
-            .map(|(path, hash)| (path.clone(), Entry::from_hash(*hash)))
+            .map(|(path, hash)| (path.clone(), Entry::HashOnly(*hash)))
             .collect();
         let locked = LockedChart::new(chart, locked.pin.clone(), locked.files.clone());
         Upstream {
@@ -135,7 +136,7 @@ impl Context {
 
     pub(crate) fn upstream(
         &self,
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         inputs: &Inputs,
         policy: Policy,
     ) -> Result<Vec<Upstream>> {
@@ -173,7 +174,7 @@ impl Context {
 
     fn one_upstream(
         &self,
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         inputs: &Inputs,
         chart: &Chart,
         leader: Option<&Pin>,
@@ -279,7 +280,7 @@ impl Context {
     /// A first choice keeps to `track` too, or the next upgrade would have nowhere to go.
     pub(crate) fn within_track(
         &self,
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         chart: &Chart,
     ) -> Result<Option<ChartRequest>> {
         let request = &chart.request;
@@ -329,7 +330,7 @@ impl Context {
                     path: locked.layout.path.as_ref(),
                     ..wanted
                 })?
-                .map(|old| tree::hashes(&old.files))
+                .map(|old| tree::hash_files(&old.files))
                 .unwrap_or_default(),
         };
         let (differing, name) = (

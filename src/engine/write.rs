@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::base::error::Result;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, HashTree, Tree};
+use crate::base::tree::{self, Files, HashTree, Tree};
 use crate::base::{portable, text};
 use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
@@ -62,23 +62,27 @@ pub(crate) fn commit(
 pub(crate) fn plan_files(
     plan: &mut Plan,
     package: &Package,
-    on_disk: &Tree,
+    on_disk: &Files,
     wanted: &Tree,
     paths: &BTreeSet<TreePath>,
 ) -> Result<()> {
     if !paths.is_empty() {
         portable::check(wanted.keys(), package.workspace.quirks()?)?;
     }
-    paths
-        .iter()
-        .for_each(|path| plan.put(path, on_disk.get(path), wanted.get(path)));
+    for path in paths {
+        let file = wanted
+            .get(path)
+            .map(|entry| entry.require(path))
+            .transpose()?;
+        plan.put(path, on_disk.get(path), file);
+    }
     Ok(())
 }
 
 /// Plans to save the lock, unless it already says that, perhaps with other line ends.
 pub(crate) fn plan_lock(
     plan: &mut Plan,
-    inputs: &Tree,
+    inputs: &Files,
     charts: Vec<LockedChart>,
     notes: Vec<PatchNote>,
     written: &HashTree,
@@ -97,7 +101,7 @@ pub(crate) fn plan_lock(
 /// Plans to save `series` in place of `old`, deleting the patches that it lacks, and the manifest if it is given.
 pub(crate) fn plan_inputs(
     plan: &mut Plan,
-    inputs: &Tree,
+    inputs: &Files,
     old: &[SeriesPatch],
     series: &[SeriesPatch],
     manifest: Option<&[u8]>,

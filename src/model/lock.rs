@@ -7,11 +7,12 @@ use serde::Deserialize;
 
 use crate::base::digest::{self, Digest};
 use crate::base::error::{Error, Result};
+use crate::base::file::FileHash;
 use crate::base::glob::Rule;
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, FileHash, HashTree};
+use crate::base::tree::{self, HashTree};
 use crate::base::{text, yaml};
 use crate::model::layout::{self, Layout};
 use crate::model::manifest::{self, Chart, LOCK, Manifest};

@@ -1,8 +1,8 @@
 //! Changes to rendered objects, as lines that read like a diff.
 
 use super::text::{Summarise, Summary};
+use crate::base::file::Entry;
 use crate::base::outcome::Outcome;
-use crate::base::tree::Entry;
 use crate::base::wording::{clip, count};
 use crate::commands::render::object_diff::{FieldChange, ObjectChange};
 use crate::commands::render::{ChartRendering, Rendering};
@@ -44,7 +44,7 @@ fn field_lines(
     let texts = [before, after].map(|value| {
         value
             .as_ref()
-            .map(|value| Entry::file(format!("{}\n", value.trim_end())))
+            .map(|value| Entry::plain(format!("{}\n", value.trim_end())))
     });
     if [before, after]
         .into_iter()

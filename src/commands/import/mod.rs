@@ -93,7 +93,7 @@ struct Draft {
 }
 
 /// The working tree, as a recipe in one package sees it.
-struct Around<'a>(&'a Context, &'a Snapshot<'a>);
+struct Around<'a>(&'a Context, &'a Snapshot);
 
 fn virtual_path(rooted: &str) -> String {
     path::join(ROOT, rooted)

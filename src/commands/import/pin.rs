@@ -5,10 +5,11 @@ use super::recipe::simulate::{self, Contents, Mount};
 use super::recipe::{Fetch, Recipe, RecipeFs, Step, tags};
 use super::{Around, FoundRecipe, layout_of};
 use crate::base::error::{Error, Result};
+use crate::base::file::Entry;
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{self, Entry, Tree};
+use crate::base::tree::{self, Tree};
 use crate::base::version::{self, Version};
 use crate::base::{digest, line_diff, text, wording};
 use crate::effects::snapshot::Snapshot;
@@ -33,7 +34,7 @@ pub(super) struct Pinned {
 
 struct Search<'a> {
     cx: &'a Context,
-    snapshot: &'a Snapshot<'a>,
+    snapshot: &'a Snapshot,
     found: &'a FoundRecipe,
     recipe: &'a Recipe,
     index: usize,
@@ -391,7 +392,7 @@ impl Search<'_> {
         let (dir, files) = (&self.found.package.dir, fetched.files);
         let chart_name = || {
             archive::identity(
-                files.get("Chart.yaml").map_or(&[], Entry::bytes),
+                files.get("Chart.yaml").map_or(&[], |file| file.bytes()),
                 self.snapshot.limits(),
             )
             .name
@@ -418,7 +419,7 @@ impl Search<'_> {
             .iter()
             .map(|(is_ours, layout)| {
                 if *is_ours {
-                    archive::subtree(files.clone(), layout.path.as_ref())
+                    tree::from_files(&archive::subtree(files.clone(), layout.path.as_ref()))
                 } else {
                     Tree::new()
                 }
@@ -462,14 +463,14 @@ impl Search<'_> {
                         && layout::owner(dests.iter().map(|dest| &dest.path), path)
                             == Some(&layout.dest)
             };
-            vendored.extend(
-                self.snapshot.read(
+            vendored.extend(tree::from_files(
+                &self.snapshot.read(
                     self.snapshot
                         .list(layout.dest.as_str(), &|_| false)?
                         .into_iter()
                         .filter(counts),
                 )?,
-            );
+            ));
         }
         if vendored.is_empty() && !expected.is_empty() {
             let message = format!(
@@ -492,7 +493,7 @@ impl Search<'_> {
         }
         let lines = |path: &TreePath| {
             let [old, new] = [&expected, &vendored]
-                .map(|tree| text::lines(tree.get(path).map_or(&[], Entry::bytes)));
+                .map(|tree| text::lines(tree.get(path).map_or(&[], Entry::bytes_or_empty)));
             1 + line_diff::between(&old, &new)
                 .iter()
                 .map(|edit| edit.old.len() + edit.new.len())

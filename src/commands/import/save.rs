@@ -124,7 +124,7 @@ impl Proposal {
     fn comparison<'a>(
         &self,
         cx: &'a Context,
-        snapshot: &'a Snapshot<'a>,
+        snapshot: &'a Snapshot,
     ) -> Result<(Vec<u8>, Comparison<'a>)> {
         let text = |listed: bool| {
             let mut editor = Editor::new(b"", snapshot.limits())?;

@@ -43,7 +43,7 @@ pub(crate) fn drop_patch(
                 .map_err(|Collision { patch, path }| depends(patch, &path))?;
             let mut series = old[..dropped].to_vec();
             for later in dropped + 1..old.len() {
-                let paths = build.stages[later].paths();
+                let paths = build.applied[later].paths();
                 match paths
                     .iter()
                     .find(|path| trees[later - 1].get(**path) != build.before(later).get(**path))

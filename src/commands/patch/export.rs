@@ -118,6 +118,7 @@ pub(crate) fn export(
             patched.get(path),
             &Style::git(folder, None),
         )
+        .unwrap_or_default()
     };
     let diff: Vec<u8> = changed.iter().zip(&owners).flat_map(section).collect();
     let author = || package.repo().and_then(|repo| repo.author());

@@ -54,7 +54,7 @@ pub(crate) struct Revision {
 
 fn comparison<'a>(
     cx: &'a Context,
-    snapshot: &'a Snapshot<'a>,
+    snapshot: &'a Snapshot,
     diagnostics: &mut Diagnostics,
 ) -> Result<Comparison<'a>> {
     let inputs = Inputs::load(snapshot, Conflicted::Reconcile)?;
@@ -139,7 +139,10 @@ impl Comparison<'_> {
             .manifest
             .as_ref()
             .map_or(&inputs.manifest, |(_, manifest)| manifest);
-        let build = Build::new(manifest, self.build.base.clone(), &revision.series)
+        let build = Build::replay(manifest, self.build.base.clone(), &revision.series)
+            .and_then(|build| {
+                crate::model::series::safety::check(manifest, build.tree()).map(|()| build)
+            })
             .map_err(|error| error.about("nothing was saved").without_line())?;
         if let Some(path) = tree::differing(build.tree(), &revision.tree).first() {
             return Err(Error::invalid(
@@ -150,7 +153,7 @@ impl Comparison<'_> {
         }
         write::plan_files(
             &mut plan,
-            self.snapshot.package,
+            &self.snapshot.package,
             &self.vendored.on_disk,
             build.tree(),
             &revision.write,
@@ -190,7 +193,7 @@ impl Comparison<'_> {
             tree::set(
                 &mut record,
                 path,
-                self.actual.get(path).map(|file| file.hash()),
+                self.actual.get(path).and_then(|file| file.hash()),
             );
         }
         write::plan_lock(
@@ -263,7 +266,7 @@ impl Comparison<'_> {
         );
         let remade = carry::remake(
             member,
-            &self.build.stages[index].steps,
+            &self.build.applied[index].steps,
             &self.inputs.manifest.dests(),
             before,
             &trees[index],
@@ -294,7 +297,7 @@ pub(crate) fn unlist(
 }
 
 impl Inputs {
-    pub(crate) fn editor<'l>(&self, snapshot: &Snapshot<'l>) -> Result<Editor<'l>> {
+    pub(crate) fn editor<'l>(&self, snapshot: &'l Snapshot) -> Result<Editor<'l>> {
         Editor::new(
             self.files.get(MANIFEST).map_or(&[], |file| file.bytes()),
             snapshot.limits(),

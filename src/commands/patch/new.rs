@@ -116,7 +116,7 @@ pub(crate) fn append(
         .unwrap_or_default();
     let bytes = [
         header.into_bytes(),
-        patch::diff(comparison.expected(), &tree, &Style::git("", None)),
+        patch::diff(comparison.expected(), &tree, &Style::git("", None))?,
     ]
     .concat();
 

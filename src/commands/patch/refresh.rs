@@ -65,7 +65,7 @@ pub(crate) fn refresh(
                     == *index
                         .checked_sub(1)
                         .map_or(&build.base, |last| &trees[last])
-                    && trees[index] != build.stages[index].tree
+                    && trees[index] != build.applied[index].tree
             }) {
                 let file = &series[emptied].entry.file;
                 let hint = hint!("if that is meant, run {}", Run::PatchDrop.arg(file.name()));

@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use self::object_diff::{ObjectChange, Rendered, Side};
 use crate::base::error::{Error, Result};
+use crate::base::file::Mode;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{self, Mode, Tree};
+use crate::base::tree::{self, Tree};
 use crate::base::{text, wording, yaml};
 use crate::commands::check;
 use crate::effects::helm::HelmSandbox;
@@ -88,7 +89,7 @@ pub(crate) fn check_values(values: &Values) -> Result<()> {
 
 /// The files at or below `folder`, with each symlink replaced by what it leads to in the repository.
 fn gather(
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     folder: &str,
     skip: &dyn Fn(&str) -> bool,
     depth: usize,
@@ -96,7 +97,7 @@ fn gather(
     let mut files = Tree::new();
     for (path, file) in snapshot.read(snapshot.list(folder, skip)?)? {
         if file.mode != Mode::Symlink {
-            files.insert(path, file);
+            files.insert(path, file.into());
             continue;
         }
         let (target, kind) = snapshot
@@ -144,11 +145,11 @@ fn gather(
 /// The charts among `files` that lie in no other, library charts aside.
 fn chart_folders(files: &Tree, limits: &crate::base::limits::Limits) -> Vec<String> {
     let is_library = |folder: &str| {
-        let root = text::decode(files[path::join(folder, "Chart.yaml").as_str()].bytes())
+        let root = text::decode(files[path::join(folder, "Chart.yaml").as_str()].bytes_or_empty())
             .and_then(|text| yaml::parse(&text, limits));
         root.is_ok_and(|root| root.field_text("type") == Some("library"))
     };
-    tree::outermost_charts(files)
+    tree::outermost_charts(&tree::known_files(files))
         .into_iter()
         .filter(|folder| !is_library(folder))
         .map(str::to_owned)
@@ -157,8 +158,8 @@ fn chart_folders(files: &Tree, limits: &crate::base::limits::Limits) -> Vec<Stri
 
 impl Comparison<'_> {
     /// The package's own files in `snapshot`, and with `vendored` those in the dests too.
-    fn own_files(&self, snapshot: &Snapshot<'_>, vendored: bool) -> Result<Tree> {
-        let (manifest, package) = (&self.inputs.manifest, snapshot.package);
+    fn own_files(&self, snapshot: &Snapshot, vendored: bool) -> Result<Tree> {
+        let (manifest, package) = (&self.inputs.manifest, &snapshot.package);
         let (is_chart, dests) = (
             snapshot.kind("Chart.yaml")?.is_some(),
             self.inputs.all_dests(),
@@ -209,7 +210,7 @@ impl Comparison<'_> {
         diagnostics: &mut Diagnostics,
     ) -> Result<Rendering> {
         self.require_content(self.expected().keys())?;
-        let (package, absent) = (self.snapshot.package, self.absent_dests());
+        let (package, absent) = (&self.snapshot.package, self.absent_dests());
         let is_edit = |(path, cause): &(TreePath, Cause)| {
             *cause != Cause::OutOfDate
                 && self.inputs.manifest.manages(path)
@@ -232,8 +233,7 @@ impl Comparison<'_> {
                 .map(Hint::from),
         );
         let safe = |vendored: Tree| {
-            crate::model::series::build::Build::new(&self.inputs.manifest, vendored, &[])
-                .map(|build| build.base)
+            crate::model::series::safety::check(&self.inputs.manifest, &vendored).map(|()| vendored)
         };
         let (patched, own) = (
             safe(self.with_edits(&edits))?,
@@ -245,7 +245,10 @@ impl Comparison<'_> {
             Some(at) => self.own_files(&Snapshot::new(package, at.clone())?, true)?,
             None => with_own(safe(self.build.base.clone())?),
         };
-        let benches = [HelmSandbox::new(&before)?, HelmSandbox::new(&after)?];
+        let benches = [
+            HelmSandbox::new(&tree::known_files(&before))?,
+            HelmSandbox::new(&tree::known_files(&after))?,
+        ];
         let mut renders = Vec::new();
         let in_focus =
             |folder: &String| TreePath::parse(folder).map_or(true, |folder| self.in_focus(&folder));

@@ -21,7 +21,7 @@ use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::{self, Files, Tree};
 use crate::commands::patch;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::{PackageGuard, Plan};
@@ -119,7 +119,7 @@ pub(crate) fn upgrade(
         charts: charts.iter().map(|chart| chart.locked.clone()).collect(),
         old_base: old.build.base.clone(),
         new_base: upstream::place(&charts),
-        original: old.vendored.on_disk.clone(),
+        original: tree::from_files(&old.vendored.on_disk),
         resolved: BTreeMap::new(),
     };
     diagnostics.findings.extend(
@@ -134,7 +134,7 @@ pub(crate) fn upgrade(
         inputs: &inputs,
         on_disk: &old.vendored.on_disk,
         actual: &old.actual,
-        stored: &Tree::new(),
+        stored: &Files::new(),
         dry_run,
     }
     .run(upgrade, diagnostics)
@@ -144,7 +144,7 @@ pub(crate) fn upgrade(
 /// that its source has dropped or replaced is recovered from the tree.
 fn as_locked<'a>(
     cx: &'a Context,
-    snapshot: &'a Snapshot<'a>,
+    snapshot: &'a Snapshot,
     inputs: &Inputs,
 ) -> Result<Comparison<'a>> {
     let (mut then, mut pending) = (inputs.clone(), false);
@@ -242,21 +242,21 @@ fn fates(package: &Package, series: &[SeriesPatch], carried: &[Carried]) -> Vec<
 
 /// One run of an upgrade: from the start or from a conflict, to the end or to the next conflict.
 struct UpgradeRun<'a> {
-    snapshot: &'a Snapshot<'a>,
+    snapshot: &'a Snapshot,
     guard: &'a PackageGuard,
     inputs: &'a Inputs,
     /// The vendored files on disk, and as git sees them.
-    on_disk: &'a Tree,
+    on_disk: &'a Files,
     actual: &'a Tree,
     /// The state files of the stop that this leg starts from.
-    stored: &'a Tree,
+    stored: &'a Files,
     dry_run: bool,
 }
 
 impl UpgradeRun<'_> {
     fn run(&self, upgrade: UpgradePlan, diagnostics: &mut Diagnostics) -> Result<Upgraded> {
         let (package, series, limits) = (
-            self.snapshot.package,
+            &self.snapshot.package,
             &self.inputs.series,
             self.snapshot.limits(),
         );
@@ -292,7 +292,7 @@ impl UpgradeRun<'_> {
             Some(_) if self.dry_run => {}
             Some(index) => {
                 let merged = carried.swap_remove(index).merged;
-                Build::new(manifest, merged.tree.clone(), &[])?;
+                crate::model::series::safety::check(manifest, &merged.tree)?;
                 self.plan_tree(&mut plan, &merged.tree)?;
                 let state = PausedUpgrade::new(
                     package,
@@ -321,7 +321,7 @@ impl UpgradeRun<'_> {
     fn plan_tree(&self, plan: &mut Plan, tree: &Tree) -> Result<()> {
         write::plan_files(
             plan,
-            self.snapshot.package,
+            &self.snapshot.package,
             self.on_disk,
             tree,
             &tree::differing(self.actual, tree),
@@ -348,7 +348,8 @@ impl UpgradeRun<'_> {
         let mut editor = Editor::new(&upgrade.manifest, self.snapshot.limits())?;
         patch::unlist(&mut editor, &inputs.series, &series)?;
         let (manifest_bytes, manifest) = editor.finish()?;
-        let build = Build::new(&manifest, upgrade.new_base, &series)?;
+        let build = Build::replay(&manifest, upgrade.new_base, &series)?;
+        crate::model::series::safety::check(&manifest, build.tree())?;
         if let Some(path) = tree::differing(build.tree(), &tree).first() {
             return Err(Error::invalid(
                 "nothing was written, because the carried patches would not give this file back",

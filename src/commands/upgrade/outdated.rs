@@ -103,7 +103,7 @@ fn outdated_chart(
     let mut patches = Vec::new();
     let group = |other: &&Chart| other.request.moves_with(request);
     let concerns = |index: usize| {
-        old.build.stages[index].paths().iter().any(|path| {
+        old.build.applied[index].paths().iter().any(|path| {
             inputs
                 .manifest
                 .charts
@@ -157,7 +157,7 @@ fn outdated_chart(
             limits: snapshot.limits(),
         }
         .carry()?;
-        patches = fates(snapshot.package, series, &carried)
+        patches = fates(&snapshot.package, series, &carried)
             .into_iter()
             .enumerate()
             .filter(|(index, _)| concerns(*index))

@@ -49,7 +49,7 @@ fn none_waiting() -> Error {
 }
 
 /// The vendored files now. The manifest is the upgrade's own, as the user's may have been changed.
-fn read(snapshot: &Snapshot<'_>, state: &PausedUpgrade) -> Result<(Tree, Tree)> {
+fn read(snapshot: &Snapshot, state: &PausedUpgrade) -> Result<(Tree, tree::Files)> {
     let (upgrade, manifest) = (
         &state.upgrade,
         Manifest::parse(&state.upgrade.manifest, snapshot.limits())?,
@@ -124,9 +124,9 @@ pub(crate) fn resume(
         holds(&stop.tree) > 1 && holds(&actual) == 0
     };
     if !moved.is_empty()
-        && moved
-            .iter()
-            .all(|path| on_disk.get(path) == state.upgrade.original.get(path))
+        && moved.iter().all(|path| {
+            on_disk.get(path).cloned().map(Into::into).as_ref() == state.upgrade.original.get(path)
+        })
         || dests.iter().any(is_gone)
     {
         return Err(Error::new(
@@ -213,7 +213,7 @@ fn still_open(conflict: &Conflict, stop: &state::PausedAt, actual: &Tree) -> Opt
             .with_hint(choice_hint(path))
         });
     }
-    let rules = text::lines(left?.bytes())
+    let rules = text::lines(left?.bytes_or_empty())
         .into_iter()
         .filter(|line| text::chomp(line) == "=".repeat(conflict.marker_length).as_bytes())
         .count();
@@ -224,7 +224,7 @@ fn still_open(conflict: &Conflict, stop: &state::PausedAt, actual: &Tree) -> Opt
             .filter(|other| other.path == *path)
             .count();
     let line = merge::marker_line(
-        actual.get(path)?.bytes(),
+        actual.get(path)?.bytes_or_empty(),
         conflict.marker_length,
         sides_have_rule,
     )?;
@@ -242,7 +242,7 @@ fn still_open(conflict: &Conflict, stop: &state::PausedAt, actual: &Tree) -> Opt
 /// An editor's or a merge tool's backup of a file in conflict must not become part of the patch.
 fn copied_markers(path: &TreePath, stop: &state::PausedAt, actual: &Tree) -> Option<Finding> {
     let marker = |files: &Tree| {
-        let bytes = files.get(path)?.bytes();
+        let bytes = files.get(path)?.bytes_or_empty();
         stop.conflicts
             .iter()
             .filter(|conflict| conflict.kind != ConflictKind::Whole)
@@ -301,13 +301,13 @@ pub(crate) fn abort(
 /// Giving up means giving up the work on the conflicts, but not an edit to any other file.
 fn plan_restoring(
     plan: &mut Plan,
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     state: &PausedUpgrade,
     force: bool,
     diagnostics: &mut Diagnostics,
 ) -> Result<()> {
     let ((actual, on_disk), original) = (read(snapshot, state)?, &state.upgrade.original);
-    let paths = tree::differing(&on_disk, original);
+    let paths = tree::differing(&tree::from_files(&on_disk), original);
     let is_edit = |path: &&TreePath| {
         actual.contains_key(*path)
             && actual.get(*path) != state.stop.tree.get(*path)
@@ -336,5 +336,5 @@ fn plan_restoring(
             })
             .collect(),
     )?;
-    write::plan_files(plan, snapshot.package, &on_disk, original, &paths)
+    write::plan_files(plan, &snapshot.package, &on_disk, original, &paths)
 }

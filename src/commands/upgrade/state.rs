@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::Move;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::base::file::{Entry, File, FileHash};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::base::tree::{self, Entry, FileHash, HashTree, Tree};
+use crate::base::tree::{self, Files, HashTree, Tree};
 use crate::effects::disk;
 use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
@@ -84,13 +85,13 @@ pub(super) fn fingerprint(inputs: &Inputs) -> HashTree {
     inputs
         .files
         .iter()
-        .map(|(path, file)| (path.clone(), Entry::file(text::to_lf(file.bytes())).hash()))
+        .map(|(path, file)| (path.clone(), File::plain(text::to_lf(file.bytes())).hash()))
         .collect()
 }
 
 /// The files of a stopped upgrade; none if there is none.
-pub(super) fn stored_files(package: &Package, guard: &PackageGuard) -> Result<Tree> {
-    let mut files = Tree::new();
+pub(super) fn stored_files(package: &Package, guard: &PackageGuard) -> Result<Files> {
+    let mut files = Files::new();
     for path in guard
         .states()
         .iter()
@@ -103,7 +104,7 @@ pub(super) fn stored_files(package: &Package, guard: &PackageGuard) -> Result<Tr
     Ok(files)
 }
 
-fn named<'t>(files: &'t Tree, name: &str) -> &'t [u8] {
+fn named<'t>(files: &'t Files, name: &str) -> &'t [u8] {
     files
         .iter()
         .find(|(path, _)| path.name() == name)
@@ -111,7 +112,7 @@ fn named<'t>(files: &'t Tree, name: &str) -> &'t [u8] {
 }
 
 /// The branch that a stopped upgrade belongs to, if that is not the present one.
-pub(super) fn foreign_branch(package: &Package, files: &Tree) -> Result<Option<String>> {
+pub(super) fn foreign_branch(package: &Package, files: &Files) -> Result<Option<String>> {
     let stored: serde_json::Value = serde_json::from_slice(named(files, INDEX)).unwrap_or_default();
     let now = position(package)?;
     Ok(stored["position"]
@@ -172,14 +173,14 @@ impl PausedUpgrade {
     }
 
     /// Plans to save the state in place of `old`.
-    pub(super) fn plan_saving(self, plan: &mut Plan, guard: &PackageGuard, old: &Tree) {
+    pub(super) fn plan_saving(self, plan: &mut Plan, guard: &PackageGuard, old: &Files) {
         let PausedUpgrade {
             position,
             inputs,
             upgrade,
             stop,
         } = self;
-        let manifest = Entry::file(upgrade.manifest);
+        let manifest = File::plain(upgrade.manifest);
         let trees = [
             &upgrade.old_base,
             &upgrade.new_base,
@@ -195,13 +196,13 @@ impl PausedUpgrade {
                     .iter()
                     .flat_map(|conflict| conflict.choices.iter().flatten()),
             )
+            .filter_map(Entry::known)
             .chain([&manifest]);
-        let by_hash: Tree = all
-            .filter(|file| file.is_known())
+        let by_hash: Files = all
             .filter_map(|file| {
                 Some((
                     TreePath::parse(&file.digest().hex()).ok()?,
-                    file.with_mode(tree::Mode::File),
+                    file.with_mode(crate::base::file::Mode::File),
                 ))
             })
             .collect();
@@ -231,7 +232,7 @@ impl PausedUpgrade {
                         conflict.clone(),
                         conflict
                             .choices
-                            .map(|choice| choice.as_ref().map(Entry::hash)),
+                            .map(|choice| choice.as_ref().and_then(Entry::hash)),
                     )
                 })
                 .collect(),
@@ -246,11 +247,11 @@ impl PausedUpgrade {
             (CONTENT, packed),
         ] {
             let path = guard.state().join(&TreePath::fixed(name));
-            plan.put(&path, old.get(&path), Some(&Entry::file(bytes)));
+            plan.put(&path, old.get(&path), Some(&File::plain(bytes)));
         }
     }
 
-    pub(super) fn open(package: &Package, files: &Tree) -> Result<PausedUpgrade> {
+    pub(super) fn open(package: &Package, files: &Files) -> Result<PausedUpgrade> {
         let limits = &package.workspace.settings.limits;
         let hint = hint!(
             "forget it with {}, then restore the vendored files with {}",
@@ -271,13 +272,14 @@ impl PausedUpgrade {
         }
         let content = archive::unpack(named(files, CONTENT), None, limits)
             .map_err(|error| damaged(error.to_string()))?;
-        let content: BTreeMap<Digest, &Entry> =
+        let content: BTreeMap<Digest, &File> =
             content.values().map(|file| (file.digest(), file)).collect();
         // An upstream file that no patch needed may never have been recovered.
         let file = |hash: FileHash| {
-            content
-                .get(&hash.digest)
-                .map_or_else(|| Entry::from_hash(hash), |file| file.with_mode(hash.mode))
+            content.get(&hash.digest).map_or_else(
+                || Entry::HashOnly(hash),
+                |file| file.with_mode(hash.mode).into(),
+            )
         };
         let tree = |listing: HashTree| {
             listing
@@ -294,7 +296,7 @@ impl PausedUpgrade {
             });
         let upgrade = UpgradePlan {
             moves: stored.moves,
-            manifest: file(stored.manifest).bytes().to_vec(),
+            manifest: file(stored.manifest).bytes_or_empty().to_vec(),
             charts: Lock::parse(stored.lock.as_bytes(), limits)
                 .map_err(|error| damaged(error.to_string()))?
                 .charts,

@@ -35,7 +35,7 @@ type Request = (ChartRequest, Option<Pin>);
 /// For each chart of the manifest, where it moves to, if it moves. `old` has the locked releases.
 pub(super) fn choose(
     cx: &Context,
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     inputs: &Inputs,
     old: &[Upstream],
     to: UpgradeTo<'_>,
@@ -223,7 +223,7 @@ fn named(request: &ChartRequest, locked: &Pin, version: &str) -> Result<Request>
 
 fn newest(
     cx: &Context,
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     chart: &Chart,
     locked: &Pin,
     is_pending: bool,

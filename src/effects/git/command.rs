@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::base::error::{Error, Result};
-use crate::base::tree::Mode;
+use crate::base::file::Mode;
 use crate::effects::process;
 
 pub(super) const MISSING: &str = "install git, which this repository or source needs";

@@ -16,7 +16,7 @@ use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
 
 pub(crate) use self::rules::{Config, Conversion};
 use crate::base::error::{Error, Result};
-use crate::base::tree::Mode;
+use crate::base::file::Mode;
 use crate::effects::parallel::{self, Memo};
 use crate::effects::settings::Settings;
 

@@ -9,9 +9,10 @@ use std::process::Command;
 use super::command;
 use crate::base::address::redact;
 use crate::base::error::{Error, Result};
+use crate::base::file::File;
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, Tree};
+use crate::base::tree::Files;
 use crate::effects::interrupt::Scratch;
 use crate::effects::process;
 use crate::effects::settings::Settings;
@@ -226,7 +227,7 @@ impl ShallowClone<'_> {
     }
 
     /// The commit's files inside `folder`, with their whole paths. Submodules are left out.
-    pub(crate) fn files(&self, folder: Option<&TreePath>) -> Result<Tree> {
+    pub(crate) fn files(&self, folder: Option<&TreePath>) -> Result<Files> {
         let limits = &self.remote.settings.limits;
         let listed = command::output(
             self.git()
@@ -263,7 +264,7 @@ impl ShallowClone<'_> {
         Ok(files
             .into_iter()
             .zip(contents)
-            .map(|((path, mode, _), bytes)| (path, Entry::new(bytes, mode)))
+            .map(|((path, mode, _), bytes)| (path, File::new(bytes, mode)))
             .collect())
     }
 }

@@ -9,7 +9,7 @@ use crate::base::path::{self, TreePath};
 use crate::effects::source::Local;
 use crate::effects::workspace::real_path;
 
-impl Snapshot<'_> {
+impl Snapshot {
     /// Follows `address` part by part, links too, to a rooted path and what is there.
     pub(crate) fn follow(&self, address: &str) -> Result<(String, Option<EntryKind>)> {
         let hint = "copy it into the repository, or give a URL and map it to this folder with CHARTPATCH_MIRRORS";
@@ -65,7 +65,7 @@ impl Snapshot<'_> {
     }
 }
 
-impl Local for Snapshot<'_> {
+impl Local for Snapshot {
     fn read(&self, address: &str, limit: Limit) -> Result<Vec<u8>> {
         let (rooted, kind) = self.follow(address)?;
         if kind != Some(EntryKind::File) {
@@ -84,7 +84,7 @@ impl Local for Snapshot<'_> {
 
     fn locate(&self, address: &str) -> Result<PathBuf> {
         Ok(self.package.workspace.root.join(
-            Snapshot::new(self.package, super::At::Disk)?
+            Snapshot::new(&self.package, super::At::Disk)?
                 .follow(address)?
                 .0,
         ))

@@ -14,10 +14,11 @@ use std::sync::Arc;
 pub(crate) use self::discover::find_named;
 pub(crate) use self::vendored::Vendored;
 use crate::base::error::{Error, Result};
+use crate::base::file::{File, Mode};
 use crate::base::finding::Code;
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{self, Entry, Mode, Tree};
+use crate::base::tree::{self, Files};
 use crate::effects::disk;
 use crate::effects::git::{GitFiles, IndexState};
 use crate::effects::workspace::{Package, Workspace};
@@ -75,28 +76,29 @@ pub(crate) enum EntryKind {
 }
 
 /// One package in one state. Paths start at the package unless they are called rooted.
-pub(crate) struct Snapshot<'a> {
-    pub(crate) package: &'a Package,
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub(crate) package: Package,
     pub(crate) at: At,
     /// `None` for the working tree.
     files: Option<Arc<GitFiles>>,
 }
 
-impl<'a> Snapshot<'a> {
-    pub(crate) fn new(package: &'a Package, at: At) -> Result<Snapshot<'a>> {
+impl Snapshot {
+    pub(crate) fn new(package: &Package, at: At) -> Result<Snapshot> {
         Ok(Snapshot {
             files: at.files(&package.workspace)?,
-            package,
+            package: package.clone(),
             at,
         })
     }
 
     /// The package at HEAD, if there is a commit.
-    pub(crate) fn head(package: &'a Package) -> Option<Snapshot<'a>> {
+    pub(crate) fn head(package: &Package) -> Option<Snapshot> {
         Snapshot::new(package, At::Commit(package.repo()?.resolve("HEAD").ok()??)).ok()
     }
 
-    pub(crate) fn limits(&self) -> &'a Limits {
+    pub(crate) fn limits(&self) -> &Limits {
         &self.package.workspace.settings.limits
     }
 
@@ -151,7 +153,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// A file of the user's, such as the manifest or a patch. It may not be a symlink.
-    pub(crate) fn file(&self, path: &TreePath, limit: Limit) -> Result<Option<Entry>> {
+    pub(crate) fn file(&self, path: &TreePath, limit: Limit) -> Result<Option<File>> {
         match self.kind(path.as_str())? {
             Some(EntryKind::File) => Ok(self
                 .read_rooted(&[self.package.rooted(path.as_str())], limit)
@@ -234,7 +236,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// Reads files that [`Snapshot::list`] gave.
-    pub(crate) fn read(&self, paths: impl IntoIterator<Item = TreePath>) -> Result<Tree> {
+    pub(crate) fn read(&self, paths: impl IntoIterator<Item = TreePath>) -> Result<Files> {
         let paths: Vec<TreePath> = paths.into_iter().collect();
         let rooted: Vec<String> = paths
             .iter()
@@ -247,7 +249,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// `limit` is on all the files together.
-    fn read_rooted(&self, paths: &[String], limit: Limit) -> Result<Vec<Entry>> {
+    fn read_rooted(&self, paths: &[String], limit: Limit) -> Result<Vec<File>> {
         let (workspace, mut left) = (&self.package.workspace, self.limits().get(limit));
         let too_large = |rooted: &str| {
             self.limits().exceeded(
@@ -296,7 +298,7 @@ impl<'a> Snapshot<'a> {
             .collect())
     }
 
-    fn read_from_git(&self, paths: &[&String]) -> Result<Vec<Entry>> {
+    fn read_from_git(&self, paths: &[&String]) -> Result<Vec<File>> {
         let Some(first) = paths.first() else {
             return Ok(Vec::new());
         };
@@ -329,13 +331,13 @@ impl<'a> Snapshot<'a> {
                     .collect::<Vec<_>>(),
             )?
             .into_iter();
-        let submodule = |id: &str| Entry::file(format!("Subproject commit {id}\n"));
+        let submodule = |id: &str| File::plain(format!("Subproject commit {id}\n"));
         Ok(blobs
             .iter()
             .map(|blob| {
                 blob.mode.map_or_else(
                     || submodule(&blob.id),
-                    |mode| Entry::new(contents.next().unwrap_or_default(), mode),
+                    |mode| File::new(contents.next().unwrap_or_default(), mode),
                 )
             })
             .collect())

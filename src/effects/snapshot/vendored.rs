@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{At, Snapshot};
 use crate::base::error::Result;
+use crate::base::file::{Entry, Mode};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::text;
-use crate::base::tree::{Entry, HashTree, Mode, Tree};
+use crate::base::tree::{self, Files, HashTree, Tree};
 use crate::effects::git::{Blob, Conversion};
 use crate::model::series::SeriesPatch;
 
 pub(crate) struct Vendored {
     /// The files as they are stored, strays aside.
-    pub(crate) on_disk: Tree,
+    pub(crate) on_disk: Files,
     /// Files that git ignores and does not track, and that are not ours.
     pub(crate) strays: Vec<TreePath>,
     /// Files of ours that git ignores and does not track.
@@ -23,7 +24,7 @@ pub(crate) struct Vendored {
     converted: Tree,
 }
 
-impl Snapshot<'_> {
+impl Snapshot {
     fn staged(&self, path: &TreePath) -> Result<Option<Blob>> {
         let Some(repo) = self.package.repo() else {
             return Ok(None);
@@ -134,7 +135,7 @@ fn looks_like_text(bytes: &[u8]) -> bool {
 impl Vendored {
     /// Reads `dests`, except where `skip` says. `is_ours` tells the paths that are or were expected.
     pub(crate) fn read(
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         dests: &BTreeSet<TreePath>,
         skip: &dyn Fn(&str) -> bool,
         is_ours: &dyn Fn(&TreePath) -> bool,
@@ -178,21 +179,20 @@ impl Vendored {
     /// the fault is laid at git's settings and not at the file.
     pub(crate) fn view(
         &self,
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         expected: &Tree,
         written: &[HashTree],
     ) -> Result<Tree> {
-        let mut view = self.on_disk.clone();
+        let mut view = tree::from_files(&self.on_disk);
         for (path, converted) in &self.converted {
             let on_disk = &self.on_disk[path];
-            let is_meant = expected
-                .get(path)
-                .is_some_and(|file| file.same_content(on_disk) || text::has_crlf(file.bytes()))
-                || written.iter().any(|record| {
-                    record
-                        .get(path)
-                        .is_some_and(|hash| hash.digest == on_disk.digest())
-                });
+            let is_meant = expected.get(path).is_some_and(|file| {
+                file.digest() == Some(on_disk.digest()) || text::has_crlf(file.bytes_or_empty())
+            }) || written.iter().any(|record| {
+                record
+                    .get(path)
+                    .is_some_and(|hash| hash.digest == on_disk.digest())
+            });
             view.extend((!is_meant).then(|| (path.clone(), converted.clone())));
         }
         let config = snapshot
@@ -205,20 +205,20 @@ impl Vendored {
             (config.tracks_modes, config.has_symlinks)
         });
         for (path, file) in view.iter_mut().filter(|(_, file)| {
-            snapshot.at == At::Disk && !(modes && links) && file.mode != Mode::Symlink
+            snapshot.at == At::Disk && !(modes && links) && file.mode() != Mode::Symlink
         }) {
             // Git goes by its index here. For a new file, nothing says that the mode is wrong.
             let known = snapshot
                 .staged(path)?
                 .and_then(|blob| blob.mode)
-                .or(expected.get(path).map(|file| file.mode))
+                .or(expected.get(path).map(|file| file.mode()))
                 .unwrap_or(Mode::File);
             if if known == Mode::Symlink {
                 !links
             } else {
                 !modes
             } {
-                file.mode = known;
+                *file = file.with_mode(known);
             }
         }
         Ok(view)
@@ -228,7 +228,7 @@ impl Vendored {
     /// [`Vendored::view`].
     pub(crate) fn untrackable(
         &self,
-        snapshot: &Snapshot<'_>,
+        snapshot: &Snapshot,
         expected: &Tree,
         view: &Tree,
     ) -> Result<Vec<Finding>> {
@@ -244,8 +244,8 @@ impl Vendored {
         )?;
         // Offline, the index's copy of a converted file may be all that there is of it.
         let meant = |path: &TreePath, file: &Entry| match view.get(path) {
-            Some(seen) if !file.is_known() => Some(Entry::file(
-                String::from_utf8_lossy(seen.bytes()).replace('\n', "\r\n"),
+            Some(seen) if !file.is_known() => Some(Entry::plain(
+                String::from_utf8_lossy(seen.bytes_or_empty()).replace('\n', "\r\n"),
             ))
             .filter(|guess| guess.same_content(file)),
             Some(seen)
@@ -260,11 +260,13 @@ impl Vendored {
             .iter()
             .filter_map(|(path, file)| Some((path.clone(), meant(path, file)?)))
             .collect();
-        for path in
-            snapshot.would_convert(suspects.iter().map(|(path, file)| (path, file.bytes())))?
-        {
+        for path in snapshot.would_convert(
+            suspects
+                .iter()
+                .map(|(path, file)| (path, file.bytes_or_empty())),
+        )? {
             if view.get(&path).is_none_or(|seen| {
-                text::to_lf(seen.bytes()) == text::to_lf(suspects[&path].bytes())
+                text::to_lf(seen.bytes_or_empty()) == text::to_lf(suspects[&path].bytes_or_empty())
             }) {
                 findings.push(altered(
                     snapshot,
@@ -286,7 +288,10 @@ impl Vendored {
             if let Conversion::Other(attribute) = conversion
                 && (!on_disk
                     || attribute == "ident"
-                        && view[&path].bytes().windows(4).any(|word| word == b"$Id:"))
+                        && view[&path]
+                            .bytes_or_empty()
+                            .windows(4)
+                            .any(|word| word == b"$Id:"))
             {
                 findings.push(altered(
                     snapshot,
@@ -300,7 +305,7 @@ impl Vendored {
     }
 }
 
-impl Snapshot<'_> {
+impl Snapshot {
     /// Findings for the manifest, the lock or patches, where git would ignore or spoil them.
     pub(crate) fn untrackable_inputs(
         &self,
@@ -331,7 +336,7 @@ impl Snapshot<'_> {
 }
 
 /// A path as a pattern for the root's `.gitignore` or `.gitattributes`.
-fn pattern(snapshot: &Snapshot<'_>, path: &str) -> String {
+fn pattern(snapshot: &Snapshot, path: &str) -> String {
     let escape = |c: char| match c {
         ' ' => "[[:space:]]".to_owned(),
         '*' | '?' | '[' | '\\' => format!("\\{c}"),
@@ -348,7 +353,7 @@ fn pattern(snapshot: &Snapshot<'_>, path: &str) -> String {
     )
 }
 
-fn altered(snapshot: &Snapshot<'_>, path: &TreePath, how: &str, attribute: &str) -> Finding {
+fn altered(snapshot: &Snapshot, path: &TreePath, how: &str, attribute: &str) -> Finding {
     let hint = format!(
         "add the line `{} {attribute}` to the repository's .gitattributes, then `git add` the file again",
         pattern(snapshot, path.as_str())
@@ -360,7 +365,7 @@ fn altered(snapshot: &Snapshot<'_>, path: &TreePath, how: &str, attribute: &str)
 
 /// A `!` line cannot reach into an ignored folder, so the hint names the outermost one.
 fn ignored_files<'p>(
-    snapshot: &Snapshot<'_>,
+    snapshot: &Snapshot,
     paths: impl Iterator<Item = &'p TreePath>,
 ) -> Result<Vec<Finding>> {
     let paths: Vec<_> = paths.collect();

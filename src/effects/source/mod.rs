@@ -18,11 +18,12 @@ use serde::{Deserialize, Serialize};
 use self::cache::Cache;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::base::file::File;
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, Tree};
+use crate::base::tree::Files;
 use crate::base::{address, version, wording};
 use crate::effects::auth::{self, Repository};
 use crate::effects::http::Http;
@@ -73,7 +74,7 @@ impl FetchRequest<'_> {
 pub(crate) struct Fetched {
     pub(crate) pin: Pin,
     /// The files below `path`.
-    pub(crate) files: Tree,
+    pub(crate) files: Files,
     /// Links that became empty files, as in Helm.
     pub(crate) emptied: Vec<TreePath>,
     /// A source archive's single top folder.
@@ -89,7 +90,7 @@ struct Download {
     /// The name that a provenance file would give it, and that file, if the manifest has a keyring.
     provenance: Option<(String, Result<Vec<u8>>)>,
     /// The chart's files, where the source had to look inside.
-    chart: Option<(Tree, Vec<TreePath>)>,
+    chart: Option<(Files, Vec<TreePath>)>,
     /// The lock said where to look, so this is an answer only for those who have the same pin.
     led_by_lock: bool,
 }
@@ -295,7 +296,7 @@ impl Sources {
         wanted: FetchRequest<'_>,
         pin: Pin,
         bytes: &[u8],
-        chart: Option<(Tree, Vec<TreePath>)>,
+        chart: Option<(Files, Vec<TreePath>)>,
     ) -> Result<Fetched> {
         let (limits, path) = (&self.settings.limits, wanted.path);
         let (mut top, mut commit) = (None, None);
@@ -314,7 +315,7 @@ impl Sources {
                     (source.files, Vec::new())
                 }),
             SourceKind::File => Ok((
-                Tree::from([(TreePath::fixed(SINGLE_FILE), Entry::file(bytes))]),
+                Files::from([(TreePath::fixed(SINGLE_FILE), File::plain(bytes))]),
                 Vec::new(),
             )),
         };

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::file::{File, FileHash};
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, FileHash};
 use crate::effects::disk;
 use crate::model::manifest::MANIFEST;
 
@@ -36,7 +36,7 @@ pub(super) struct Journal {
 }
 
 fn hash_at(path: &Path) -> io::Result<Option<FileHash>> {
-    Ok(disk::read(path, u64::MAX)?.as_ref().map(Entry::hash))
+    Ok(disk::read(path, u64::MAX)?.as_ref().map(File::hash))
 }
 
 /// Renames without replacing what may have appeared at `to`.
@@ -154,7 +154,7 @@ impl Journal {
         if disk::metadata(&ignore)?.is_some() {
             Ok(())
         } else {
-            disk::create(&ignore, &Entry::file("*\n"), false)
+            disk::create(&ignore, &File::plain("*\n"), false)
         }
     }
 
@@ -162,7 +162,7 @@ impl Journal {
         let draft = self.staging().join("draft");
         disk::create(
             &draft,
-            &Entry::file(serde_json::to_vec(&self.stored)?),
+            &File::plain(serde_json::to_vec(&self.stored)?),
             false,
         )?;
         fs::rename(draft, self.staging().join(JOURNAL))

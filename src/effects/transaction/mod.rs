@@ -8,16 +8,16 @@
 mod journal;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, TryLockError};
 use std::io;
 use std::path::PathBuf;
 
 use self::journal::{Journal, JournalItem};
 use crate::base::error::{Error, Result};
+use crate::base::file::{File, FileHash};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, FileHash};
 use crate::effects::workspace::Package;
 use crate::effects::{disk, interrupt};
 use crate::model::manifest::{LOCK, STATE};
@@ -29,19 +29,19 @@ pub(crate) struct Plan(BTreeMap<TreePath, Change>);
 pub(crate) struct Change {
     /// What the command saw there. If that is no longer so, nothing is written.
     pub(crate) before: Option<FileHash>,
-    pub(crate) after: Option<Entry>,
+    pub(crate) after: Option<File>,
     /// The user wrote this file and cannot get it again, so its new text is flushed to the disk.
     precious: bool,
 }
 
 impl Plan {
-    pub(crate) fn put(&mut self, path: &TreePath, before: Option<&Entry>, after: Option<&Entry>) {
+    pub(crate) fn put(&mut self, path: &TreePath, before: Option<&File>, after: Option<&File>) {
         let after = after.map(|file| file.with_mode(disk::stored_mode(file.mode)));
         if before != after.as_ref() {
             self.0.insert(
                 path.clone(),
                 Change {
-                    before: before.map(Entry::hash),
+                    before: before.map(File::hash),
                     after,
                     precious: false,
                 },
@@ -50,8 +50,8 @@ impl Plan {
     }
 
     /// Replaces the content of a manifest, a patch or another file of the user's, keeping its mode.
-    pub(crate) fn put_text(&mut self, path: &TreePath, before: Option<&Entry>, after: &[u8]) {
-        let file = Entry::file(after);
+    pub(crate) fn put_text(&mut self, path: &TreePath, before: Option<&File>, after: &[u8]) {
+        let file = File::plain(after);
         self.put(
             path,
             before,
@@ -71,13 +71,13 @@ impl Plan {
 /// A package that no other chartpatch is writing. The system frees the lock when its holder dies.
 pub(crate) struct PackageGuard {
     folder: PathBuf,
-    _lock: Option<File>,
+    _lock: Option<fs::File>,
 }
 
 impl PackageGuard {
     /// Waits for writers. It is an error if a killed one left the package half-written.
     pub(crate) fn for_reading(package: &Package) -> Result<PackageGuard> {
-        let guard = PackageGuard::take(package, File::try_lock_shared, File::lock_shared);
+        let guard = PackageGuard::take(package, fs::File::try_lock_shared, fs::File::lock_shared);
         match guard
             .states()
             .iter()
@@ -97,13 +97,13 @@ impl PackageGuard {
 
     /// Waits for all others, and undoes what a killed command left.
     pub(crate) fn for_writing(package: &Package) -> Result<PackageGuard> {
-        PackageGuard::take(package, File::try_lock, File::lock).recovered()
+        PackageGuard::take(package, fs::File::try_lock, fs::File::lock).recovered()
     }
 
     fn take(
         package: &Package,
-        try_lock: fn(&File) -> Result<(), TryLockError>,
-        lock: fn(&File) -> io::Result<()>,
+        try_lock: fn(&fs::File) -> Result<(), TryLockError>,
+        lock: fn(&fs::File) -> io::Result<()>,
     ) -> PackageGuard {
         let folder = package.on_disk();
         // Some network file systems cannot lock. The checks on each file still protect edits there.
@@ -163,25 +163,13 @@ impl PackageGuard {
 
     /// `step` is called before each change to the disk, and may stop the work.
     fn commit_with(&self, plan: &Plan, step: &dyn Fn() -> io::Result<()>) -> Result<()> {
-        if let Some((path, _)) = plan
-            .0
-            .iter()
-            .find(|(_, change)| change.after.as_ref().is_some_and(|file| !file.is_known()))
-        {
-            return Err(Error::new(
-                Code::Unverified,
-                "this file's content is in neither the cache nor the repository",
-                "run the command where the source can be reached",
-            )
-            .at(path));
-        }
         if plan.0.is_empty() {
             return Ok(());
         }
         let item = |(path, change): (&TreePath, &Change)| JournalItem {
             path: path.clone(),
             before: change.before,
-            after: change.after.as_ref().map(Entry::hash),
+            after: change.after.as_ref().map(File::hash),
         };
         let journal = Journal::new(
             &self.folder,

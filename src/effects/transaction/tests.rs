@@ -2,10 +2,10 @@ use std::cell::Cell;
 use std::path::Path;
 
 use super::*;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::{self, Files};
 
-fn old() -> Tree {
-    tree::of(&[
+fn old() -> Files {
+    tree::files_of(&[
         ("Chart.yaml", "own"),
         ("charts/a/kept", "1"),
         ("charts/a/x", "old"),
@@ -16,8 +16,8 @@ fn old() -> Tree {
 }
 
 /// `file` becomes a folder, and `dir` a file.
-fn new() -> Tree {
-    tree::of(&[
+fn new() -> Files {
+    tree::files_of(&[
         ("Chart.yaml", "own"),
         ("charts/a/kept", "1"),
         ("charts/a/x", "new"),
@@ -27,7 +27,7 @@ fn new() -> Tree {
     ])
 }
 
-fn on_disk(root: &Path, folder: &Path, found: &mut Tree) {
+fn on_disk(root: &Path, folder: &Path, found: &mut Files) {
     for entry in fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path())
@@ -43,7 +43,7 @@ fn on_disk(root: &Path, folder: &Path, found: &mut Tree) {
         match disk::read(&entry, u64::MAX).unwrap() {
             Some(file) => drop(found.insert(name, file)),
             None if fs::read_dir(&entry).unwrap().next().is_none() => {
-                drop(found.insert(name, Entry::file("an empty folder")))
+                drop(found.insert(name, File::plain("an empty folder")))
             }
             None => on_disk(root, &entry, found),
         }
@@ -54,7 +54,7 @@ fn on_disk(root: &Path, folder: &Path, found: &mut Tree) {
 fn run(
     step: usize,
     at_step: impl Fn(&Path) -> io::Result<()> + std::panic::RefUnwindSafe,
-) -> Option<(bool, Tree)> {
+) -> Option<(bool, Files)> {
     let folder = tempfile::tempdir().unwrap();
     let (old, new, mut plan) = (old(), new(), Plan::default());
     old.iter().for_each(|(path, file)| {
@@ -83,7 +83,7 @@ fn run(
     if outcome.is_err() {
         guard.recovered().unwrap();
     }
-    let mut found = Tree::new();
+    let mut found = Files::new();
     on_disk(folder.path(), folder.path(), &mut found);
     (count.get() > step).then_some((matches!(outcome, Ok(Ok(()))), found))
 }
@@ -111,7 +111,7 @@ fn an_edit_at_any_step_survives() {
                 .and_then(|()| fs::write(root.join(name), "edit"))
         };
         for (committed, mut found) in (0..).map_while(|step| run(step, edit)) {
-            assert_eq!(found.remove(name), Some(Entry::file("edit")));
+            assert_eq!(found.remove(name), Some(File::plain("edit")));
             let mut whole = if committed { new() } else { old() };
             whole.remove(name);
             assert_eq!(found, whole);

@@ -7,8 +7,9 @@ mod repeats;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::lines::marker_line;
+use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Entry, Mode, Tree};
+use crate::base::tree::{self, Tree};
 
 /// Who the two sides are.
 #[derive(Clone, Copy)]
@@ -166,13 +167,13 @@ impl Merged {
             self.whole(path, why.into(), [ours, theirs]);
             return ours.or(theirs).cloned();
         };
-        let mode = if base.is_some_and(|base| base.mode == ours.mode) {
-            theirs.mode
+        let mode = if base.is_some_and(|base| base.mode() == ours.mode()) {
+            theirs.mode()
         } else {
-            ours.mode
+            ours.mode()
         };
         let all = || [ours, theirs].into_iter().chain(base);
-        let links = all().filter(|file| file.mode == Mode::Symlink).count();
+        let links = all().filter(|file| file.mode() == Mode::Symlink).count();
         for (same, other, taken) in [
             (Some(ours), theirs, ours),
             (base, theirs, ours),
@@ -182,7 +183,7 @@ impl Merged {
                 return Some(taken.with_mode(mode));
             }
         }
-        if links > 0 || all().any(Entry::is_binary) {
+        if links > 0 || all().any(|file| file.bytes_or_empty().contains(&0)) {
             self.whole(
                 path,
                 "upstream and the patch both change this file, which is not text".into(),
@@ -190,7 +191,12 @@ impl Merged {
             );
             return Some(ours.clone());
         }
-        let text = lines::merge(base.map(Entry::bytes), ours.bytes(), theirs.bytes(), sides);
+        let text = lines::merge(
+            base.map(Entry::bytes_or_empty),
+            ours.bytes_or_empty(),
+            theirs.bytes_or_empty(),
+            sides,
+        );
         self.shared |= text.shared;
         self.doubts.extend(
             text.doubts

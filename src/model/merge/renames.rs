@@ -3,9 +3,10 @@
 
 use std::collections::HashMap;
 
+use crate::base::file::Entry;
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::base::tree::{Entry, Tree};
+use crate::base::tree::Tree;
 
 /// How many percent of two files must be the same when the file name stays, and when it changes.
 const SAME_NAME: usize = 60;
@@ -49,14 +50,17 @@ fn only_match<'a>(
     budget: &mut usize,
 ) -> Option<(&'a TreePath, &'a Entry)> {
     let mut counts: HashMap<&[u8], usize> = HashMap::new();
-    text::lines(file.1.bytes())
+    text::lines(file.1.bytes_or_empty())
         .into_iter()
         .for_each(|line| *counts.entry(line).or_default() += 1);
     let mut strong = Vec::new();
     for candidate in candidates {
         let (same_name, sizes) = (
             candidate.0.name() == file.0.name(),
-            [file.1.bytes().len(), candidate.1.bytes().len()],
+            [
+                file.1.bytes_or_empty().len(),
+                candidate.1.bytes_or_empty().len(),
+            ],
         );
         let (needed, longer) = (
             if same_name { SAME_NAME } else { OTHER_NAME },
@@ -74,7 +78,10 @@ fn only_match<'a>(
                 .map(|count| *count -= 1)
                 .map_or(0, |()| line.len())
         };
-        let common: usize = text::lines(candidate.1.bytes()).into_iter().map(take).sum();
+        let common: usize = text::lines(candidate.1.bytes_or_empty())
+            .into_iter()
+            .map(take)
+            .sum();
         if common * 100 >= longer * needed {
             strong.push(((same_name, common == longer), *candidate));
         }

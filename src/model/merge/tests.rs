@@ -9,7 +9,7 @@ fn merge(base: &str, ours: &str, theirs: &str) -> (String, Merged) {
     let [base, ours, theirs] = [base, ours, theirs].map(|text| tree::of(&[("f", text)]));
     let merged = trees(&base, &ours, &theirs, UPSTREAM);
     (
-        String::from_utf8(merged.tree["f"].bytes().to_vec()).unwrap(),
+        String::from_utf8(merged.tree["f"].bytes_or_empty().to_vec()).unwrap(),
         merged,
     )
 }

@@ -6,10 +6,11 @@ use super::place::{self, HunkFailure, Placement};
 use super::strip::{self, Scope, Target};
 use super::{Action, Body, Hunk, Patch, Section, binary};
 use crate::base::error::{Error, Result};
+use crate::base::file::{Entry, Mode};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Entry, Mode, Tree};
+use crate::base::tree::{self, Tree};
 
 /// What one section of a patch did.
 #[derive(Clone, Debug)]
@@ -120,7 +121,7 @@ pub(crate) fn apply(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<A
         else {
             continue;
         };
-        if tree[other].mode == Mode::Symlink || tree[to].mode == Mode::Symlink {
+        if tree[other].mode() == Mode::Symlink || tree[to].mode() == Mode::Symlink {
             let message = format!(
                 "`{to}` and `{other}` cannot both exist: one would be written through a symlink"
             );
@@ -164,7 +165,7 @@ fn require_vacant(
         )),
         // GNU patch lets a patch fill an empty file.
         Some(file)
-            if section.action == Action::Create && file.digest() == Entry::file("").digest() =>
+            if section.action == Action::Create && file.digest() == Entry::plain("").digest() =>
         {
             Ok(())
         }
@@ -183,11 +184,11 @@ pub(super) fn change(
 ) -> Result<(Option<Entry>, Vec<Placement>)> {
     let mode = section
         .new_mode
-        .or(old.map(|old| old.mode))
+        .or(old.map(|old| old.mode()))
         .unwrap_or(Mode::File);
     let (deletes, bytes) = (
         section.action == Action::Delete,
-        old.map_or(&[][..], Entry::bytes),
+        old.map_or(&[][..], Entry::bytes_or_empty),
     );
     let hash = |pick: fn(&(String, String)) -> &String| {
         section.hashes.as_ref().map_or("", |hashes| pick(hashes))
@@ -205,7 +206,7 @@ pub(super) fn change(
             return Ok((Some(old.with_mode(mode)), Vec::new()));
         }
         (_, Some(old)) if !old.is_known() => {
-            return Ok(((!deletes).then(|| Entry::opaque(mode)), Vec::new()));
+            return Ok(((!deletes).then(|| Entry::unknown(mode)), Vec::new()));
         }
         (Body::Withheld, _) if !deletes => {
             let error = failed(

@@ -22,8 +22,11 @@ pub(crate) use self::header::About;
 pub(crate) use self::rewrite::rewrite;
 pub(crate) use self::strip::{Dest, Scope};
 pub(crate) use self::undo::{Undone, undo};
-pub(crate) use self::write::{Style, diff, diff_file, excerpt};
-use crate::base::tree::Mode;
+pub(crate) use self::write::{Style, excerpt};
+use crate::base::error::Result;
+use crate::base::file::{Entry, Mode};
+use crate::base::path::TreePath;
+use crate::base::tree::{self, Tree};
 
 /// A parsed patch file.
 #[derive(Clone, Debug)]
@@ -208,6 +211,29 @@ impl Patch {
             .flat_map(|hunk| &hunk.lines);
         lines.into_iter().any(|(_, line)| line.ends_with(b"\r\n"))
     }
+}
+
+/// The patch from `old` to `new`. It fails if the content of a file that differs is out of reach.
+pub(crate) fn diff(old: &Tree, new: &Tree, style: &Style) -> Result<Vec<u8>> {
+    for path in tree::differing(old, new) {
+        for entry in old.get(&path).into_iter().chain(new.get(&path)) {
+            entry.require(&path)?;
+        }
+    }
+    Ok(write::diff(old, new, style))
+}
+
+/// The patch for one file. It fails if the content of a side is out of reach.
+pub(crate) fn diff_file(
+    path: &TreePath,
+    old: Option<&Entry>,
+    new: Option<&Entry>,
+    style: &Style,
+) -> Result<Vec<u8>> {
+    for entry in old.into_iter().chain(new) {
+        entry.require(path)?;
+    }
+    Ok(write::diff_file(path, old, new, style))
 }
 
 #[cfg(test)]

@@ -5,10 +5,10 @@
 
 use super::{Action, Body, Hunk, Op, Patch, Section, binary, context, names};
 use crate::base::error::{Error, Result};
+use crate::base::file::Mode;
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::{Limit, Limits};
 use crate::base::text::{self, BOM, Encoding};
-use crate::base::tree::Mode;
 use crate::base::wording;
 
 fn remake() -> Hint {

@@ -46,12 +46,12 @@ impl Target {
 
 /// Which files exist, as the sections read so far leave them.
 #[derive(Clone)]
-struct Files<'a> {
+struct ExistingFiles<'a> {
     tree: &'a Tree,
     changed: HashMap<TreePath, bool>,
 }
 
-impl Files<'_> {
+impl ExistingFiles<'_> {
     fn has(&self, path: &TreePath) -> bool {
         self.changed
             .get(path)
@@ -129,7 +129,7 @@ impl Scope<'_> {
         section: &Section,
         strip: usize,
         base: Option<&TreePath>,
-        files: &Files<'_>,
+        files: &ExistingFiles<'_>,
     ) -> Option<Target> {
         let read = |name: &Option<String>| self.read(name.as_deref()?, strip, base);
         let (old, new) = (read(&section.old_name), read(&section.new_name));
@@ -166,7 +166,7 @@ impl Scope<'_> {
     fn search(
         &self,
         sections: &[Section],
-        files: &Files<'_>,
+        files: &ExistingFiles<'_>,
         accept: impl Fn(&[Target]) -> bool,
     ) -> Result<Option<Vec<Target>>> {
         let deepest = sections[0]
@@ -216,7 +216,7 @@ impl Scope<'_> {
     }
 
     /// Reads one section by itself. A new file fits almost any reading, so evidence is tried in order.
-    fn read_alone(&self, section: &Section, files: &Files<'_>) -> Result<Option<Target>> {
+    fn read_alone(&self, section: &Section, files: &ExistingFiles<'_>) -> Result<Option<Target>> {
         let name = section.names().last().unwrap_or_default();
         let parts: Vec<&str> = name.split('/').filter(|part| !part.is_empty()).collect();
         let known = |part: &str, base: &TreePath| {
@@ -292,7 +292,7 @@ impl Scope<'_> {
 
 /// The target of each section of `patch`.
 pub(super) fn resolve(patch: &Patch, scope: &Scope<'_>, tree: &Tree) -> Result<Vec<Target>> {
-    let mut files = Files {
+    let mut files = ExistingFiles {
         tree,
         changed: HashMap::new(),
     };

@@ -2,10 +2,11 @@ use std::collections::HashSet;
 
 use super::*;
 use crate::base::error::Result;
+use crate::base::file::Entry;
 use crate::base::finding::Code;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Entry, Tree};
+use crate::base::tree::{self, Tree};
 
 fn dests(names: &[&str]) -> Vec<Dest> {
     names
@@ -269,7 +270,7 @@ fn a_diff_applies_exactly_and_can_be_undone() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..500 {
         let (old, new) = (random_tree(&mut random), random_tree(&mut random));
-        let text = diff(&old, &new, &Style::git("", None));
+        let text = diff(&old, &new, &Style::git("", None)).unwrap();
         let applied = run(&text, &["app"], &old)
             .unwrap_or_else(|error| panic!("{error}\n{}", String::from_utf8_lossy(&text)));
         assert!(applied.is_exact());
@@ -277,7 +278,7 @@ fn a_diff_applies_exactly_and_can_be_undone() {
         let lost = old
             .values()
             .filter(|file| !new.values().any(|other| other.same_content(file)));
-        let wanted: HashSet<_> = lost.map(Entry::digest).collect();
+        let wanted: HashSet<_> = lost.filter_map(Entry::digest).collect();
         let undone = undo(&[(&parse(&text).unwrap(), &applied, &[])], &new, &wanted);
         assert_eq!(
             undone.found.len(),

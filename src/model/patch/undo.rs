@@ -8,8 +8,9 @@ use std::collections::{HashMap, HashSet};
 use super::place::{self, Haystack, MOST_FUZZ};
 use super::{Action, Applied, Body, Hunk, Op, Patch, Section, Step};
 use crate::base::digest::Digest;
+use crate::base::file::Entry;
 use crate::base::path::TreePath;
-use crate::base::tree::{Entry, Tree};
+use crate::base::tree::Tree;
 
 /// How many bytes of guesses one file may cost. A guess counts as 4 KiB at least.
 const BUDGET: usize = 32 << 20;
@@ -72,12 +73,14 @@ pub(crate) fn undo(
             .is_some_and(|(last, _)| *last == place);
         let bytes = match patched.get(path) {
             _ if link.section.action == Action::Delete => &[][..],
-            Some(file) if is_last => file.bytes(),
+            Some(file) if is_last => file.bytes_or_empty(),
             _ => continue,
         };
         search.budget = BUDGET.max(bytes.len() * 2 * links.len().min(16));
         match search.back(place + 1, path, bytes, 0) {
-            Some(file) => drop(undone.found.insert(file.digest(), file)),
+            Some(file) => undone
+                .found
+                .extend(file.digest().map(|digest| (digest, file))),
             None if search.budget == 0 => drop(undone.gave_up.insert(path.clone())),
             None => {}
         }
@@ -100,7 +103,10 @@ impl Search<'_> {
             .and_then(|links| links.iter().rfind(|(at, _)| *at < place))
             .copied();
         let Some((place, link)) = earlier else {
-            return Some(Entry::file(bytes)).filter(|file| self.wanted.contains(&file.digest()));
+            return Some(Entry::plain(bytes)).filter(|file| {
+                file.digest()
+                    .is_some_and(|digest| self.wanted.contains(&digest))
+            });
         };
         if let Some(from) = &link.step.target.from {
             let found = match &link.section.body {

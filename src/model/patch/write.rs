@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::{binary, names};
+use crate::base::file::{Entry, Mode};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{self, Entry, Mode, Tree};
+use crate::base::tree::{self, Tree};
 use crate::base::{line_diff, text, wording};
 
 const CONTEXT: usize = 3;
@@ -81,7 +82,7 @@ pub(super) fn section(old: Side<'_>, new: Side<'_>, style: &Style) -> Vec<u8> {
     let Some((first, last)) = old.or(new).zip(new.or(old)).filter(|_| old != new) else {
         return Vec::new();
     };
-    if (first.1.mode == Mode::Symlink) != (last.1.mode == Mode::Symlink) {
+    if (first.1.mode() == Mode::Symlink) != (last.1.mode() == Mode::Symlink) {
         return [section(old, None, style), section(None, new, style)].concat();
     }
     let (old_name, new_name) = (
@@ -89,22 +90,22 @@ pub(super) fn section(old: Side<'_>, new: Side<'_>, style: &Style) -> Vec<u8> {
         style.name(&style.new_prefix, last.0),
     );
     let (old_bytes, new_bytes) = (
-        old.map(|(_, file)| file.bytes()),
-        new.map(|(_, file)| file.bytes()),
+        old.map(|(_, file)| file.bytes_or_empty()),
+        new.map(|(_, file)| file.bytes_or_empty()),
     );
     let (is_binary, same_mode) = (
-        first.1.is_binary() || last.1.is_binary(),
-        first.1.mode == last.1.mode,
+        first.1.bytes_or_empty().contains(&0) || last.1.bytes_or_empty().contains(&0),
+        first.1.mode() == last.1.mode(),
     );
     let has_body = old_bytes.unwrap_or_default() != new_bytes.unwrap_or_default();
 
     let mut head = match (old, new) {
-        (None, _) => format!("new file mode {}\n", last.1.mode.octal()),
-        (_, None) => format!("deleted file mode {}\n", first.1.mode.octal()),
+        (None, _) => format!("new file mode {}\n", last.1.mode().octal()),
+        (_, None) => format!("deleted file mode {}\n", first.1.mode().octal()),
         _ if !same_mode => format!(
             "old mode {}\nnew mode {}\n",
-            first.1.mode.octal(),
-            last.1.mode.octal()
+            first.1.mode().octal(),
+            last.1.mode().octal()
         ),
         _ => String::new(),
     };
@@ -123,9 +124,9 @@ pub(super) fn section(old: Side<'_>, new: Side<'_>, style: &Style) -> Vec<u8> {
         );
     }
     // Hashes would change with every upstream release, so they are written only where git or GNU patch needs them.
-    if old_bytes != new_bytes && (is_binary || !has_body || last.1.mode == Mode::Symlink) {
+    if old_bytes != new_bytes && (is_binary || !has_body || last.1.mode() == Mode::Symlink) {
         let mode = if old.is_some() && new.is_some() && same_mode {
-            format!(" {}", last.1.mode.octal())
+            format!(" {}", last.1.mode().octal())
         } else {
             String::new()
         };
@@ -219,11 +220,14 @@ pub(crate) fn excerpt(
     if old
         .iter()
         .chain(&new)
-        .any(|file| !file.is_known() || file.is_binary())
+        .any(|file| !file.is_known() || file.bytes_or_empty().contains(&0))
     {
         return None;
     }
-    let (hunks, line) = hunks(old.map_or(&[], Entry::bytes), new.map_or(&[], Entry::bytes));
+    let (hunks, line) = hunks(
+        old.map_or(&[], Entry::bytes_or_empty),
+        new.map_or(&[], Entry::bytes_or_empty),
+    );
     let lines = text::lines(&hunks);
     let show = |line: &&[u8]| {
         wording::clip(String::from_utf8_lossy(line).trim_end_matches('\n'), 200) + "\n"

@@ -58,7 +58,7 @@ impl SeriesMove<'_> {
                 .filter(|dest| changed.iter().any(|path| path.is_within(dest)))
                 .collect()
         };
-        for (index, (member, stage)) in self.series.iter().zip(&self.old.stages).enumerate() {
+        for (index, (member, stage)) in self.series.iter().zip(&self.old.applied).enumerate() {
             let sides = Sides {
                 labels: [member.entry.file.as_str(), self.labels[0], self.labels[1]],
                 independent: true,

@@ -3,6 +3,7 @@
 pub(crate) mod build;
 pub(crate) mod carry;
 pub(crate) mod rebase;
+pub(crate) mod safety;
 
 use std::collections::BTreeSet;
 

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::build::Build;
+use crate::base::file::{Entry, Mode};
 use crate::base::line_diff::{self, Edit};
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::base::tree::{self, Entry, Mode, Tree};
+use crate::base::tree::{self, Tree};
 use crate::model::merge::{self, Sides};
 
 /// A change could not be moved past the patch with this index, in this file.
@@ -32,14 +33,19 @@ pub(crate) fn fold(build: &Build, edited: impl Fn(usize) -> Tree) -> Result<Vec<
     let stage = |index: usize| {
         let mut tree = edited(index);
         if tree == *build.tree() {
-            return Ok(build.stages[index].tree.clone());
+            return Ok(build.applied[index].tree.clone());
         }
-        for later in (index + 1..build.stages.len()).rev() {
-            tree = transplant(&build.stages[later].tree, &tree, build.before(later), later)?;
+        for later in (index + 1..build.applied.len()).rev() {
+            tree = transplant(
+                &build.applied[later].tree,
+                &tree,
+                build.before(later),
+                later,
+            )?;
         }
         Ok(tree)
     };
-    (0..build.stages.len()).map(stage).collect()
+    (0..build.applied.len()).map(stage).collect()
 }
 
 /// The tree after each patch, if patch number `dropped` did nothing.
@@ -47,10 +53,10 @@ pub(crate) fn without(build: &Build, dropped: usize) -> Result<Vec<Tree>, Collis
     let mut trees: Vec<Tree> = (0..=dropped)
         .map(|index| build.before((index + 1).min(dropped)).clone())
         .collect();
-    for later in dropped + 1..build.stages.len() {
+    for later in dropped + 1..build.applied.len() {
         trees.push(transplant(
             build.before(later),
-            &build.stages[later].tree,
+            &build.applied[later].tree,
             &trees[later - 1],
             later,
         )?);
@@ -62,9 +68,9 @@ pub(crate) fn without(build: &Build, dropped: usize) -> Result<Vec<Tree>, Collis
 pub(crate) fn alone(build: &Build, index: usize) -> Result<Tree, Collision> {
     (0..index)
         .rev()
-        .try_fold(build.stages[index].tree.clone(), |tree, earlier| {
+        .try_fold(build.applied[index].tree.clone(), |tree, earlier| {
             transplant(
-                &build.stages[earlier].tree,
+                &build.applied[earlier].tree,
                 &tree,
                 build.before(earlier),
                 earlier,
@@ -90,17 +96,18 @@ pub(crate) fn blame<'a>(
     current: &'a Tree,
     paths: &'a BTreeSet<TreePath>,
 ) -> Blamed<'a> {
-    let is_text = |file: &&Entry| file.mode != Mode::Symlink && !file.is_binary();
+    let is_text =
+        |file: &&Entry| file.mode() != Mode::Symlink && !file.bytes_or_empty().contains(&0);
     let owners = |path: &TreePath| {
         let touching = build.touching(path);
         let last_to_change = |aspect: fn(Option<&Entry>) -> Option<Mode>| {
             touching.iter().copied().rfind(|index| {
                 aspect(build.before(*index).get(path))
-                    != aspect(build.stages[*index].tree.get(path))
+                    != aspect(build.applied[*index].tree.get(path))
             })
         };
         // Making or deleting the file counts as changing its mode.
-        let maker = last_to_change(|file| file.map(|file| file.mode));
+        let maker = last_to_change(|file| file.map(|file| file.mode()));
         match (build.tree().get(path), current.get(path)) {
             (Some(old), Some(new)) if is_text(&old) && is_text(&new) => {
                 let written = authorship(build, path, &touching);
@@ -117,10 +124,12 @@ pub(crate) fn blame<'a>(
                         .copied()
                         .max()
                         .flatten()
-                        .or(maker.filter(|_| old.bytes().is_empty()))
+                        .or(maker.filter(|_| old.bytes_or_empty().is_empty()))
                 };
-                let edits =
-                    line_diff::between(&text::lines(old.bytes()), &text::lines(new.bytes()));
+                let edits = line_diff::between(
+                    &text::lines(old.bytes_or_empty()),
+                    &text::lines(new.bytes_or_empty()),
+                );
                 Owners::Lines(
                     edits
                         .into_iter()
@@ -146,14 +155,14 @@ pub(crate) fn blame<'a>(
 /// which belongs to a patch that deleted lines there.
 fn authorship(build: &Build, path: &TreePath, touching: &[usize]) -> Vec<Option<usize>> {
     fn lines<'t>(tree: &'t Tree, path: &TreePath) -> Vec<&'t [u8]> {
-        text::lines(tree.get(path).map_or(&[], Entry::bytes))
+        text::lines(tree.get(path).map_or(&[], Entry::bytes_or_empty))
     }
     let mut marks = vec![None; lines(&build.base, path).len() * 2 + 1];
     for &index in touching {
         let (mut next, mut copied) = (Vec::new(), 0);
         for edit in line_diff::between(
             &lines(build.before(index), path),
-            &lines(&build.stages[index].tree, path),
+            &lines(&build.applied[index].tree, path),
         ) {
             next.extend(&marks[copied..edit.old.start * 2]);
             next.extend(std::iter::repeat_n(Some(index), edit.new.len() * 2 + 1));
@@ -175,8 +184,8 @@ impl Blamed<'_> {
             match (owners, self.expected.get(*path).zip(*new)) {
                 (Owners::Lines(edits, mode_owner), Some((old, new))) => {
                     let (old_lines, new_lines, mut lines, mut copied) = (
-                        text::lines(old.bytes()),
-                        text::lines(new.bytes()),
+                        text::lines(old.bytes_or_empty()),
+                        text::lines(new.bytes_or_empty()),
                         Vec::<&[u8]>::new(),
                         0,
                     );
@@ -194,9 +203,9 @@ impl Blamed<'_> {
                         Entry::new(
                             lines.concat(),
                             if taken(mode_owner) {
-                                new.mode
+                                new.mode()
                             } else {
-                                old.mode
+                                old.mode()
                             },
                         ),
                     );

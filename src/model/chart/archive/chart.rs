@@ -2,18 +2,19 @@
 
 use super::{Meter, is_gzip, not_an_archive, refuse, require_no_obstacles, walk_tar};
 use crate::base::error::Result;
+use crate::base::file::File;
 use crate::base::limits::Limits;
 use crate::base::path::{self, TreePath};
 use crate::base::text::{self, BOM};
-use crate::base::tree::{Entry, Tree};
+use crate::base::tree::Files;
 use crate::base::yaml;
 
 /// The files of a chart, and which of them were links or devices that Helm turns into empty files.
-pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Tree, Vec<TreePath>)> {
+pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Files, Vec<TreePath>)> {
     if !is_gzip(bytes) {
         return Err(not_an_archive(bytes, "a gzip archive"));
     }
-    let (mut files, mut emptied, mut meter) = (Tree::new(), Vec::new(), Meter::new(limits));
+    let (mut files, mut emptied, mut meter) = (Files::new(), Vec::new(), Meter::new(limits));
     walk_tar(bytes, limits, |name, entry| {
         let (kind, mode) = (
             entry.header().entry_type(),
@@ -41,7 +42,7 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Tree, Vec<T
         {
             emptied.push(path.clone());
         }
-        files.insert(path, Entry::file(body));
+        files.insert(path, File::plain(body));
         Ok(())
     })?;
     require_no_obstacles(&files)?;

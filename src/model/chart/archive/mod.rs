@@ -12,7 +12,7 @@ pub(crate) use self::plain::{pack, unpack, unpack_source};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::{self, Files};
 use crate::base::wording;
 
 const HINT: &str =
@@ -167,7 +167,7 @@ fn utf8_name(name: &[u8]) -> Result<String> {
     })
 }
 
-fn require_no_obstacles(files: &Tree) -> Result<()> {
+fn require_no_obstacles(files: &Files) -> Result<()> {
     let clash = files.keys().find_map(|path| {
         tree::inside(files, path.as_str())
             .next()
@@ -193,7 +193,7 @@ fn not_an_archive(bytes: &[u8], wanted: &str) -> Error {
 }
 
 /// The part of `files` inside `folder`, or all of it.
-pub(crate) fn subtree(files: Tree, folder: Option<&TreePath>) -> Tree {
+pub(crate) fn subtree(files: Files, folder: Option<&TreePath>) -> Files {
     let Some(folder) = folder else { return files };
     files
         .into_iter()

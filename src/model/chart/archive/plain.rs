@@ -8,22 +8,23 @@ use super::{
     walk_tar,
 };
 use crate::base::error::Result;
+use crate::base::file::{File, Mode};
 use crate::base::limits::Limits;
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{Entry, Mode, Tree};
+use crate::base::tree::Files;
 
 /// The type flag, from the range left to vendors, with which [`pack`] marks a symlink.
 const PACKED_LINK: u8 = b'Y';
 
 pub(crate) struct Unpacked {
-    pub(crate) files: Tree,
+    pub(crate) files: Files,
     pub(crate) top: Option<String>,
     /// The commit that `git archive` stamped it with.
     pub(crate) commit: Option<String>,
 }
 
 /// The files below `folder` of a tar, tar.gz or zip, without the archive's single top folder.
-pub(crate) fn unpack(bytes: &[u8], folder: Option<&TreePath>, limits: &Limits) -> Result<Tree> {
+pub(crate) fn unpack(bytes: &[u8], folder: Option<&TreePath>, limits: &Limits) -> Result<Files> {
     unpack_source(bytes, folder, limits).map(|unpacked| unpacked.files)
 }
 
@@ -58,7 +59,7 @@ pub(crate) fn unpack_source(
 struct Collector<'a> {
     folder: Option<&'a TreePath>,
     meter: Meter<'a>,
-    files: Tree,
+    files: Files,
     tops: BTreeSet<String>,
     lacks_link_target: bool,
     commit: Option<String>,
@@ -69,7 +70,7 @@ impl<'a> Collector<'a> {
         Collector {
             folder,
             meter: Meter::new(limits),
-            files: Tree::new(),
+            files: Files::new(),
             tops: BTreeSet::new(),
             lacks_link_target: false,
             commit: None,
@@ -112,7 +113,7 @@ impl<'a> Collector<'a> {
 
     fn keep(&mut self, path: TreePath, body: impl Read, size: u64, mode: Mode) -> Result<()> {
         self.files
-            .insert(path, Entry::new(self.meter.read(body, size)?, mode));
+            .insert(path, File::new(self.meter.read(body, size)?, mode));
         Ok(())
     }
 
@@ -194,7 +195,7 @@ impl<'a> Collector<'a> {
 }
 
 /// An uncompressed tar of which [`unpack`] gives `files` back.
-pub(crate) fn pack(files: &Tree) -> Vec<u8> {
+pub(crate) fn pack(files: &Files) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     let written = files.iter().try_for_each(|(path, file)| {
         let (mut header, name) = (tar::Header::new_gnu(), format!("top/{path}"));

@@ -1,5 +1,5 @@
 use super::*;
-use crate::base::tree::Mode;
+use crate::base::file::Mode;
 
 /// Entries as (name, type flag, mode, body or link target). Names are written as they are.
 fn tgz(entries: &[(&str, u8, u32, &str)]) -> Vec<u8> {
@@ -33,7 +33,7 @@ fn a_chart_loses_modes_marks_and_links() {
     let (files, emptied) = unpack_chart(&bytes, &Limits::default()).unwrap();
     assert_eq!(
         files,
-        tree::of(&[("Chart.yaml", "name: c\n"), ("run.sh", "x"), ("t/link", "")])
+        tree::files_of(&[("Chart.yaml", "name: c\n"), ("run.sh", "x"), ("t/link", "")])
     );
     assert_eq!(emptied, [TreePath::fixed("t/link")]);
 }
@@ -107,7 +107,7 @@ fn without_a_single_top_folder_nothing_is_dropped() {
     let bytes = tgz(&[("a/x", b'0', 0o644, "1"), ("b/a/x", b'0', 0o644, "2")]);
     assert_eq!(
         unpack(&bytes, Some(&TreePath::fixed("a")), &Limits::default()).unwrap(),
-        tree::of(&[("x", "1")])
+        tree::files_of(&[("x", "1")])
     );
 }
 

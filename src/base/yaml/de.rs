@@ -1,102 +1,112 @@
-//! Fills serde types from a YAML tree. Errors carry the line, and an unknown key the nearest known one.
+//! Fills serde types from a YAML tree. An error names its line, and for an unknown key the nearest
+//! known one.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 
-use super::{Node, Value};
+use super::node::{Node, Value};
 use crate::base::error::{Error, Result};
 use crate::base::hint::Hint;
 use crate::base::wording;
 
-/// Reads `node` as a `T`. `hint` is the advice for a value of the wrong kind.
+/// How many characters of an unexpected scalar an error quotes.
+const QUOTED_CHARS: usize = 60;
+
+/// Reads `node` as a `T`. `hint` is for errors that bring no hint of their own.
 pub(crate) fn read<T: DeserializeOwned>(node: &Node, hint: impl Into<Hint>) -> Result<T> {
-    T::deserialize(node).map_err(|fault| {
-        Error::invalid(
-            fault.message,
-            fault.hint.map_or_else(|| hint.into(), Hint::from),
-        )
-        .on_line(fault.line.unwrap_or(node.line))
+    T::deserialize(node).map_err(|error| {
+        let hint = match error.hint {
+            Some(own) => Hint::from(own),
+            None => hint.into(),
+        };
+        let line = error.line.unwrap_or(node.line);
+        Error::invalid(error.message, hint).on_line(line)
     })
 }
 
+/// Why a tree does not fit a type.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct ShapeError {
     message: String,
     hint: Option<String>,
     line: Option<usize>,
 }
 
-impl Fault {
-    fn new(message: String, hint: Option<String>) -> Fault {
-        Fault {
+impl ShapeError {
+    fn new(message: String) -> ShapeError {
+        ShapeError {
             message,
-            hint,
+            hint: None,
             line: None,
         }
     }
 
-    fn near(mut self, node: &Node) -> Fault {
+    fn with_hint(mut self, hint: impl Into<String>) -> ShapeError {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Names the line of `node`, unless a node further in already named its own.
+    fn at(mut self, node: &Node) -> ShapeError {
         self.line.get_or_insert(node.line);
         self
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for ShapeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Fault {}
+impl std::error::Error for ShapeError {}
 
-impl de::Error for Fault {
-    fn custom<T: fmt::Display>(message: T) -> Fault {
-        Fault::new(message.to_string(), None)
+impl de::Error for ShapeError {
+    fn custom<T: fmt::Display>(message: T) -> ShapeError {
+        ShapeError::new(message.to_string())
     }
 
-    fn unknown_field(key: &str, known: &'static [&'static str]) -> Fault {
+    fn unknown_field(key: &str, known: &'static [&'static str]) -> ShapeError {
         let nearest = wording::nearest(key, known.iter().copied()).unwrap_or_default();
-        let hint = format!(
-            "did you mean `{nearest}`? The keys here are {}",
-            known.join(", ")
-        );
-        Fault::new(format!("unknown key `{key}`"), Some(hint))
+        let known = known.join(", ");
+        let hint = format!("did you mean `{nearest}`? The keys here are {known}");
+        ShapeError::new(format!("unknown key `{key}`")).with_hint(hint)
     }
 
-    fn missing_field(key: &'static str) -> Fault {
-        Fault::new(format!("the key `{key}` is missing"), None)
+    fn missing_field(key: &'static str) -> ShapeError {
+        ShapeError::new(format!("the key `{key}` is missing"))
     }
 }
 
-impl Node {
-    fn wrong(&self, wanted: &str) -> Fault {
-        let found = match &self.value {
-            _ if self.is_null() => "nothing".to_owned(),
-            Value::Scalar(text) => format!("`{}`", wording::clip(text, 60)),
-            Value::List(_) => "a list".to_owned(),
-            Value::Map(_) => "a map".to_owned(),
+fn unexpected(node: &Node, expected: &str) -> ShapeError {
+    let found = match &node.value {
+        Value::Scalar(_) if node.is_null() => "nothing".to_owned(),
+        Value::Scalar(text) => format!("`{}`", wording::clip(text, QUOTED_CHARS)),
+        Value::List(_) => "a list".to_owned(),
+        Value::Map(_) => "a map".to_owned(),
+    };
+    ShapeError::new(format!("expected {expected}, but found {found}")).at(node)
+}
+
+fn require_unique_keys(map: &Node) -> Result<(), ShapeError> {
+    let mut lines = HashMap::with_capacity(map.pairs().len());
+    for (key, _) in map.pairs() {
+        let Some(name) = key.text() else {
+            continue;
         };
-        Fault::new(format!("expected {wanted}, but found {found}"), None).near(self)
+        if let Some(first_line) = lines.insert(name, key.line) {
+            let message = format!("duplicate key `{name}`, first given on line {first_line}");
+            let hint = "remove one of the two; each item of a list starts with its own `- `";
+            return Err(ShapeError::new(message).with_hint(hint).at(key));
+        }
     }
-
-    fn repeated_key(&self) -> Option<Fault> {
-        let mut seen = std::collections::HashMap::with_capacity(self.pairs().len());
-        self.pairs().iter().find_map(|(key, _)| {
-            let first = seen.insert(key.text()?, key.line)?;
-            let message = format!(
-                "duplicate key `{}`, first given on line {first}",
-                key.text()?
-            );
-            let hint =
-                "remove one of the two; each item of a list starts with its own `- `".to_owned();
-            Some(Fault::new(message, Some(hint)).near(key))
-        })
-    }
+    Ok(())
 }
 
-impl<'de> IntoDeserializer<'de, Fault> for &Node {
+impl<'de> IntoDeserializer<'de, ShapeError> for &Node {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -105,9 +115,9 @@ impl<'de> IntoDeserializer<'de, Fault> for &Node {
 }
 
 impl<'de> Deserializer<'de> for &Node {
-    type Error = Fault;
+    type Error = ShapeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
         match &self.value {
             Value::Scalar(_) => self.deserialize_str(visitor),
             Value::List(_) => self.deserialize_seq(visitor),
@@ -115,70 +125,72 @@ impl<'de> Deserializer<'de> for &Node {
         }
     }
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
+        let Some(text) = self.text() else {
+            return Err(unexpected(self, "text"));
+        };
         visitor
-            .visit_str(self.text().ok_or_else(|| self.wrong("text"))?)
-            .map_err(|fault: Fault| fault.near(self))
+            .visit_str(text)
+            .map_err(|error: ShapeError| error.at(self))
     }
 
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
         self.deserialize_str(visitor)
     }
 
-    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_u64(
-            self.text()
-                .and_then(|text| text.parse().ok())
-                .ok_or_else(|| self.wrong("a whole number"))?,
-        )
+    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
+        let Some(number) = self.text().and_then(|text| text.parse().ok()) else {
+            return Err(unexpected(self, "a whole number"));
+        };
+        visitor.visit_u64(number)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
         let value = if self.is_null() {
             visitor.visit_none()
         } else {
             visitor.visit_some(self)
         };
-        value.map_err(|fault: Fault| fault.near(self))
+        value.map_err(|error| error.at(self))
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    /// Null counts as an empty list.
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
         if !matches!(self.value, Value::List(_)) && !self.is_null() {
-            return Err(self.wrong("a list, as in `[a, b]`"));
+            return Err(unexpected(self, "a list, as in `[a, b]`"));
         }
         visitor
             .visit_seq(SeqDeserializer::new(self.items().iter()))
-            .map_err(|fault: Fault| fault.near(self))
+            .map_err(|error: ShapeError| error.at(self))
     }
 
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    /// Null counts as an empty map.
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
         if !matches!(self.value, Value::Map(_)) && !self.is_null() {
-            return Err(self.wrong("`key: value` pairs"));
+            return Err(unexpected(self, "`key: value` pairs"));
         }
-        if let Some(fault) = self.repeated_key() {
-            return Err(fault);
-        }
-        let pairs = MapDeserializer::new(self.pairs().iter().map(|(key, value)| (key, value)));
+        require_unique_keys(self)?;
+        let pairs = self.pairs().iter().map(|(key, value)| (key, value));
         visitor
-            .visit_map(pairs)
-            .map_err(|fault: Fault| fault.near(self))
+            .visit_map(MapDeserializer::new(pairs))
+            .map_err(|error: ShapeError| error.at(self))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &str,
-        _: &[&str],
+        _name: &str,
+        _fields: &[&str],
         visitor: V,
-    ) -> Result<V::Value, Fault> {
+    ) -> Result<V::Value, ShapeError> {
         self.deserialize_map(visitor)
     }
 
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
         visitor.visit_unit()
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 f32 f64 char bytes byte_buf unit unit_struct newtype_struct tuple
-        tuple_struct enum identifier
+        bool i8 i16 i32 i64 u8 u16 u32 f32 f64 char bytes byte_buf unit unit_struct
+        newtype_struct tuple tuple_struct enum identifier
     }
 }

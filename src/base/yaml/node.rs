@@ -1,0 +1,98 @@
+//! The YAML tree, and the ways to look into it. A lookup in a node of another shape finds nothing.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) value: Value,
+    pub(crate) line: usize,
+    /// Where it stands in the text; for an alias, where the alias stands.
+    pub(crate) span: Range<usize>,
+    /// A collection in brackets, or a scalar in quotes or a block.
+    pub(crate) delimited: bool,
+}
+
+/// Clones share their content, so that an alias copies nothing.
+#[derive(Clone, Debug)]
+pub(crate) enum Value {
+    Scalar(Arc<str>),
+    List(Arc<[Node]>),
+    /// Keys and values, with `<<` merges resolved.
+    Map(Arc<[(Node, Node)]>),
+}
+
+impl Node {
+    /// The null that an empty text stands for.
+    pub(super) fn empty_document() -> Node {
+        Node {
+            value: Value::Scalar("".into()),
+            line: 1,
+            span: 0..0,
+            delimited: false,
+        }
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        let Value::Scalar(text) = &self.value else {
+            return false;
+        };
+        !self.delimited && matches!(&**text, "" | "~" | "null" | "Null" | "NULL")
+    }
+
+    /// A scalar's text, unless it is null.
+    pub(crate) fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Scalar(text) if !self.is_null() => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A list's items.
+    pub(crate) fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(items) => items,
+            Value::Scalar(_) | Value::Map(_) => &[],
+        }
+    }
+
+    /// A map's keys and values.
+    pub(crate) fn pairs(&self) -> &[(Node, Node)] {
+        match &self.value {
+            Value::Map(pairs) => pairs,
+            Value::Scalar(_) | Value::List(_) => &[],
+        }
+    }
+
+    /// The key and the value of a field. Of repeated keys, the last counts.
+    pub(crate) fn pair(&self, key: &str) -> Option<&(Node, Node)> {
+        self.pairs()
+            .iter()
+            .rfind(|(name, _)| name.text() == Some(key))
+    }
+
+    /// The value under exactly this key.
+    pub(crate) fn get(&self, key: &str) -> Option<&Node> {
+        let (_, value) = self.pair(key)?;
+        Some(value)
+    }
+
+    /// The value under this key in any letter case, as Helm finds it.
+    pub(crate) fn field(&self, key: &str) -> Option<&Node> {
+        let (_, value) = self.pairs().iter().rfind(|(name, _)| {
+            name.text()
+                .is_some_and(|name| name.eq_ignore_ascii_case(key))
+        })?;
+        Some(value)
+    }
+
+    /// The text of a [field](Node::field), unless it is empty.
+    pub(crate) fn field_text(&self, key: &str) -> Option<&str> {
+        self.field(key)?.text().filter(|text| !text.is_empty())
+    }
+
+    /// The items of a [field](Node::field).
+    pub(crate) fn field_items(&self, key: &str) -> &[Node] {
+        self.field(key).map_or(&[], Node::items)
+    }
+}

@@ -2,25 +2,39 @@
 
 use std::borrow::Cow;
 
+use url::Url;
+
 use crate::base::error::{Error, Result};
+
+/// A query parameter whose name contains one of these is taken for a secret.
+const SECRET_WORDS: [&str; 8] = [
+    "token",
+    "sig",
+    "key",
+    "secret",
+    "pass",
+    "auth",
+    "credential",
+    "jwt",
+];
 
 /// The scheme of a URL, or `None` for a local path.
 pub(crate) fn scheme(address: &str) -> Option<&str> {
     let (scheme, _) = address.split_once("://")?;
-    (!scheme.is_empty()
-        && scheme
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c)))
-    .then_some(scheme)
+    let is_scheme_char = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
+    if scheme.is_empty() || !scheme.chars().all(is_scheme_char) {
+        return None;
+    }
+    Some(scheme)
 }
 
 /// The path that `address` means, if it is not the URL of a server.
 pub(crate) fn local_path(address: &str) -> Option<String> {
     match address.strip_prefix("file://") {
         // Helm's dependencies write relative paths this way.
-        Some(rest) if !rest.starts_with('/') => Some(rest.to_owned()),
+        Some(relative) if !relative.starts_with('/') => Some(relative.to_owned()),
         Some(_) => {
-            let path = url::Url::parse(address).ok()?.to_file_path().ok()?;
+            let path = Url::parse(address).ok()?.to_file_path().ok()?;
             path.to_str().map(str::to_owned)
         }
         None if scheme(address).is_none() => Some(address.to_owned()),
@@ -37,117 +51,154 @@ pub(crate) fn is_scp_like(address: &str) -> bool {
     scheme(address).is_none() && host.len() > 1 && !host.contains('/')
 }
 
-/// `address` without `user:password@`. An SSH user name is no secret, and stays.
+/// `address` without `user:password@`. An SSH user name is not a secret, so it stays.
 pub(crate) fn without_login(address: &str) -> Cow<'_, str> {
     let Some(scheme) = scheme(address) else {
         return address.into();
     };
-    let rest = &address[scheme.len() + 3..];
-    let authority = rest.split(['/', '?', '#']).next().unwrap_or(rest);
-    match authority.rsplit_once('@') {
-        Some((login, _)) if scheme != "ssh" || login.contains(':') => {
-            format!("{scheme}://{}", &rest[login.len() + 1..]).into()
-        }
-        _ => address.into(),
+    let after_scheme = &address[scheme.len() + "://".len()..];
+    let authority = match after_scheme.split_once(['/', '?', '#']) {
+        Some((authority, _)) => authority,
+        None => after_scheme,
+    };
+    let Some((login, _)) = authority.rsplit_once('@') else {
+        return address.into();
+    };
+    let is_ssh_user = scheme == "ssh" && !login.contains(':');
+    if is_ssh_user {
+        return address.into();
     }
+    let after_login = &after_scheme[login.len() + "@".len()..];
+    format!("{scheme}://{after_login}").into()
 }
 
 /// `address` as messages and stored files have it: with no login, and with the values of query
 /// parameters that look like secrets (signed URLs, tokens) left out.
 pub(crate) fn redact(address: &str) -> String {
     let address = without_login(address);
-    let Some((base, query)) = address.split_once('?') else {
+    let Some((before_query, query)) = address.split_once('?') else {
         return address.into_owned();
     };
-    let secret = |key: &str| {
-        let key = key.to_ascii_lowercase();
-        [
-            "token",
-            "sig",
-            "key",
-            "secret",
-            "pass",
-            "auth",
-            "credential",
-            "jwt",
-        ]
-        .iter()
-        .any(|word| key.contains(word))
-    };
-    let pairs = query.split('&').map(|pair| match pair.split_once('=') {
-        Some((key, _)) if secret(key) => format!("{key}=REDACTED"),
-        _ => pair.to_owned(),
-    });
-    format!("{base}?{}", pairs.collect::<Vec<_>>().join("&"))
+    let parameters: Vec<String> = query.split('&').map(redact_parameter).collect();
+    format!("{before_query}?{}", parameters.join("&"))
+}
+
+fn redact_parameter(parameter: &str) -> String {
+    match parameter.split_once('=') {
+        Some((name, _)) if is_secret_name(name) => format!("{name}=REDACTED"),
+        _ => parameter.to_owned(),
+    }
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
 /// [`redact`] for each URL in a command line or a program's message.
 pub(crate) fn redact_all(text: &str) -> String {
-    let is_gap = |c: char| !c.is_ascii_alphanumeric() && c.is_ascii();
-    let word = |word: &str| match word.find("://") {
-        Some(at) => {
-            let start = word[..at].rfind(is_gap).map_or(0, |gap| gap + 1);
-            format!("{}{}", &word[..start], redact(&word[start..]))
-        }
-        None => word.to_owned(),
+    let words: Vec<String> = text.split(' ').map(redact_word).collect();
+    words.join(" ")
+}
+
+/// Redacts a URL that may start in the middle of `word`, as in `--repo=https://…`.
+fn redact_word(word: &str) -> String {
+    let Some(scheme_end) = word.find("://") else {
+        return word.to_owned();
     };
-    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+    let is_separator = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric();
+    let url_start = match word[..scheme_end].rfind(is_separator) {
+        Some(separator) => separator + 1,
+        None => 0,
+    };
+    let (before, url) = word.split_at(url_start);
+    format!("{before}{}", redact(url))
 }
 
 /// The prefix rules of `CHARTPATCH_MIRRORS`.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Mirrors(Vec<(String, String)>);
+pub(crate) struct Mirrors(Vec<MirrorRule>);
 
 impl Mirrors {
+    /// Reads `FROM=TO` rules, separated by commas or white space.
     pub(crate) fn parse(text: &str) -> Result<Mirrors> {
         let rules = text
             .split(|c: char| c == ',' || c.is_whitespace())
-            .filter(|rule| !rule.is_empty());
-        let rules = rules.map(|rule| match rule.split_once('=') {
-            Some((from, to)) if !from.is_empty() && !to.is_empty() => {
-                // A slash on one side only would run the host into the path.
-                let slash = if from.ends_with('/') && !to.ends_with('/') { "/" } else { "" };
-                Ok((from.to_owned(), format!("{to}{slash}")))
-            }
-            _ => Err(Error::invalid(
-                format!("CHARTPATCH_MIRRORS: `{}` is not FROM=TO", redact(rule)),
-                "write URL prefixes, as in `https://charts.example.com/=https://mirror.example.com/charts/`",
-            )),
-        });
-        rules.collect::<Result<_>>().map(Mirrors)
+            .filter(|rule| !rule.is_empty())
+            .map(MirrorRule::parse)
+            .collect::<Result<_>>()?;
+        Ok(Mirrors(rules))
     }
 
-    /// Where the longest matching rule sends `address`, if any rule does.
+    /// Where the longest matching rule sends `address`, if any rule matches.
     pub(crate) fn redirect(&self, address: &str) -> Option<String> {
         let address = without_login(address);
-        self.rule_for(&address)
-            .map(|(from, to)| format!("{to}{}", &address[from.len()..]))
-    }
-
-    fn rule_for(&self, address: &str) -> Option<&(String, String)> {
-        // If `TO` ends in its host, the rest must not lengthen that, or the mirror's login would go elsewhere.
-        let fits = |(from, to): &&(String, String)| {
-            let ends_in_host = to
-                .split_once("://")
-                .is_some_and(|(_, rest)| !rest.is_empty() && !rest.contains('/'));
-            address.strip_prefix(from).is_some_and(|rest| {
-                !ends_in_host || rest.is_empty() || rest.starts_with(['/', '?'])
-            })
-        };
-        self.0
-            .iter()
-            .filter(fits)
-            .max_by_key(|(from, _)| from.len())
+        let rule = self.rule_for(&address)?;
+        let rest = &address[rule.from.len()..];
+        Some(format!("{}{rest}", rule.to))
     }
 
     /// Undoes [`Mirrors::redirect`] for a mirror whose index names its own address, which must not
-    /// reach the lock. Only the rule that `origin` takes is undone.
+    /// reach the lock. Only the rule that matches `origin` is undone.
     pub(crate) fn undo(&self, address: &str, origin: &str) -> Option<String> {
-        let (from, to) = self.rule_for(&without_login(origin))?;
-        without_login(address)
-            .strip_prefix(&*without_login(to))
-            .map(|rest| format!("{from}{rest}"))
+        let rule = self.rule_for(&without_login(origin))?;
+        let address = without_login(address);
+        let mirror = without_login(&rule.to);
+        let rest = address.strip_prefix(&*mirror)?;
+        Some(format!("{}{rest}", rule.from))
     }
+
+    fn rule_for(&self, address: &str) -> Option<&MirrorRule> {
+        self.0
+            .iter()
+            .filter(|rule| rule.matches(address))
+            .max_by_key(|rule| rule.from.len())
+    }
+}
+
+/// Replaces the prefix `from` of a URL with `to`.
+#[derive(Clone, Debug)]
+struct MirrorRule {
+    from: String,
+    to: String,
+}
+
+impl MirrorRule {
+    fn parse(text: &str) -> Result<MirrorRule> {
+        let (from, to) = text.split_once('=').unwrap_or((text, ""));
+        if from.is_empty() || to.is_empty() {
+            return Err(Error::invalid(
+                format!("CHARTPATCH_MIRRORS: `{}` is not FROM=TO", redact(text)),
+                "write URL prefixes, as in \
+                 `https://charts.example.com/=https://mirror.example.com/charts/`",
+            ));
+        }
+        let mut to = to.to_owned();
+        // A slash on one side only would run the host into the path.
+        if from.ends_with('/') && !to.ends_with('/') {
+            to.push('/');
+        }
+        Ok(MirrorRule {
+            from: from.to_owned(),
+            to,
+        })
+    }
+
+    fn matches(&self, address: &str) -> bool {
+        let Some(rest) = address.strip_prefix(&self.from) else {
+            return false;
+        };
+        // The rest must not lengthen the mirror's host name, or the mirror's login would be sent
+        // to another host.
+        let starts_at_boundary = rest.is_empty() || rest.starts_with(['/', '?']);
+        starts_at_boundary || !ends_in_host(&self.to)
+    }
+}
+
+/// Whether `url` has a host and no path after it.
+fn ends_in_host(url: &str) -> bool {
+    url.split_once("://")
+        .is_some_and(|(_, rest)| !rest.is_empty() && !rest.contains('/'))
 }
 
 #[cfg(test)]
@@ -177,13 +228,8 @@ mod tests {
         );
         assert_eq!(mirrors.redirect("oci://x.test/i"), None);
         let bare = Mirrors::parse("https://x.test=https://u:p@m.test").unwrap();
-        assert_eq!(
-            (
-                bare.redirect("https://x.test/i").is_some(),
-                bare.redirect("https://x.test.other/i")
-            ),
-            (true, None)
-        );
+        assert!(bare.redirect("https://x.test/i").is_some());
+        assert_eq!(bare.redirect("https://x.test.other/i"), None);
         assert_eq!(
             mirrors
                 .undo("http://a/y.test/c.tgz", "https://y.test/index.yaml")

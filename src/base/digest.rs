@@ -2,11 +2,16 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
+
+const SHA1_BYTES: usize = 20;
+const SHA256_BYTES: usize = 32;
+const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
 
 /// The SHA-256 of some bytes. It displays as `sha256:<hex>`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Digest([u8; 32]);
+pub(crate) struct Digest([u8; SHA256_BYTES]);
 
 impl Digest {
     pub(crate) fn of(bytes: &[u8]) -> Digest {
@@ -16,15 +21,13 @@ impl Digest {
     /// Reads 64 hex digits, with or without `sha256:` before them.
     pub(crate) fn parse(text: &str) -> Option<Digest> {
         let digits = text.strip_prefix("sha256:").unwrap_or(text).as_bytes();
-        if digits.len() != 64 {
+        if digits.len() != 2 * SHA256_BYTES {
             return None;
         }
-        let mut bytes = [0; 32];
+        let mut bytes = [0; SHA256_BYTES];
         for (byte, pair) in bytes.iter_mut().zip(digits.chunks(2)) {
-            let (high, low) = (
-                char::from(pair[0]).to_digit(16)?,
-                char::from(pair[1]).to_digit(16)?,
-            );
+            let high = char::from(pair[0]).to_digit(16)?;
+            let low = char::from(pair[1]).to_digit(16)?;
             *byte = (high * 16 + low) as u8;
         }
         Some(Digest(bytes))
@@ -37,16 +40,18 @@ impl Digest {
 
 /// Lower-case hex digits.
 pub(crate) fn hex(bytes: &[u8]) -> String {
-    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
-    bytes
-        .iter()
-        .flat_map(|byte| [digit(byte >> 4), digit(byte & 15)])
-        .collect()
+    let mut text = String::with_capacity(2 * bytes.len());
+    for &byte in bytes {
+        text.push(char::from(HEX_DIGITS[usize::from(byte / 16)]));
+        text.push(char::from(HEX_DIGITS[usize::from(byte % 16)]));
+    }
+    text
 }
 
 /// Whether `text` is a full git object name, SHA-1 or SHA-256.
 pub(crate) fn is_commit(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    let has_full_length = text.len() == 2 * SHA1_BYTES || text.len() == 2 * SHA256_BYTES;
+    has_full_length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 impl fmt::Display for Digest {
@@ -61,17 +66,17 @@ impl fmt::Debug for Digest {
     }
 }
 
-impl serde::Serialize for Digest {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
-impl<'de> serde::Deserialize<'de> for Digest {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         Digest::parse(&text).ok_or_else(|| {
-            serde::de::Error::custom(format!("`{text}` is not `sha256:` and 64 hex digits"))
+            de::Error::custom(format!("`{text}` is not `sha256:` and 64 hex digits"))
         })
     }
 }

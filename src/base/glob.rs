@@ -1,8 +1,14 @@
 //! Lists of paths and globs, as `only`, `remove` and `ignore` give them.
 
 use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Deserializer, de};
 
 use crate::base::path::{self, TreePath};
+
+/// The characters that make a path a glob.
+const GLOB_CHARS: [char; 4] = ['*', '?', '[', '{'];
+
+const MAX_GLOB_BYTES: usize = 1024;
 
 /// A path or a glob. `*` stays within a folder, and `**` crosses folders.
 #[derive(Clone, Debug)]
@@ -14,11 +20,11 @@ pub(crate) struct Rule {
 impl Rule {
     pub(crate) fn parse(text: &str) -> Result<Rule, String> {
         let text = TreePath::parse(text)?;
-        let glob = text
-            .as_str()
-            .contains(['*', '?', '[', '{'])
-            .then(|| matcher(text.as_str()))
-            .transpose()?;
+        let glob = if text.as_str().contains(GLOB_CHARS) {
+            Some(matcher(text.as_str())?)
+        } else {
+            None
+        };
         Ok(Rule { text, glob })
     }
 
@@ -37,18 +43,15 @@ impl Rule {
 
     /// Whether the rule names `path` or a folder around it.
     pub(crate) fn covers(&self, path: &str) -> bool {
-        path::folders(path)
-            .chain([path])
-            .any(|part| self.names(part))
+        path::folders(path).any(|folder| self.names(folder)) || self.names(path)
     }
 
     /// The folder in which all matches lie.
     pub(crate) fn base(&self) -> &str {
-        let literal = self
-            .as_str()
-            .split(['*', '?', '[', '{'])
-            .next()
-            .unwrap_or_default();
+        let literal = match self.as_str().split_once(GLOB_CHARS) {
+            Some((before_glob, _)) => before_glob,
+            None => self.as_str(),
+        };
         path::parent(literal)
     }
 }
@@ -65,21 +68,25 @@ impl AsRef<str> for Rule {
     }
 }
 
-impl<'de> serde::Deserialize<'de> for Rule {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Rule::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Rule::parse(&text).map_err(de::Error::custom)
     }
 }
 
+/// Compiles a glob in which `*` does not match `/`.
 pub(crate) fn matcher(text: &str) -> Result<GlobMatcher, String> {
-    if text.len() > 1024 {
-        return Err("a glob may be 1024 bytes long at most".into());
+    if text.len() > MAX_GLOB_BYTES {
+        return Err(format!("a glob may be {MAX_GLOB_BYTES} bytes long at most"));
     }
-    let glob = GlobBuilder::new(text).literal_separator(true).build();
-    glob.map(|glob| glob.compile_matcher())
-        .map_err(|error| format!("`{text}` is no valid glob: {}", error.kind()))
+    match GlobBuilder::new(text).literal_separator(true).build() {
+        Ok(glob) => Ok(glob.compile_matcher()),
+        Err(error) => Err(format!("`{text}` is no valid glob: {}", error.kind())),
+    }
 }
 
+/// Whether one of `rules` names `path` or a folder around it.
 pub(crate) fn any_covers(rules: &[Rule], path: &str) -> bool {
     rules.iter().any(|rule| rule.covers(path))
 }

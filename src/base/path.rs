@@ -1,11 +1,13 @@
 //! Relative paths that are safe to write below a folder.
 //!
-//! Archives, patches, manifests, locks and journals all pass this one gate, so no later step has to
-//! ask whether a path climbs out of the package or enters `.git`.
+//! Paths from archives, patches, manifests, locks and journals are all validated here, so no later
+//! step has to ask whether a path climbs out of the package or enters `.git`.
 
 use std::borrow::Borrow;
 use std::fmt;
 use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A non-empty, `/`-separated, relative path with no `.`, `..` or `.git` part.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,32 +16,18 @@ pub(crate) struct TreePath(Arc<str>);
 impl TreePath {
     /// Validates `text`, dropping `.` parts and doubled or trailing slashes.
     pub(crate) fn parse(text: &str) -> Result<TreePath, String> {
-        let refuse = |why: &str| Err(format!("the path `{text}` {why}"));
-        if text.starts_with('/') || has_drive(text) {
-            return refuse("is absolute");
+        if let Some(reason) = why_unsafe(text) {
+            return Err(format!("the path `{text}` {reason}"));
         }
-        if text.contains('\0') {
-            return refuse("holds a NUL byte");
-        }
-        // Windows splits at a backslash too, and a repository may be checked out there.
-        for part in text.split(['/', '\\']) {
-            if part == ".." {
-                return refuse("leaves its folder through `..`");
-            }
-            if names_git_folder(part) {
-                return refuse("enters `.git`");
-            }
-        }
-        let kept = |part: &&str| !matches!(*part, "" | ".");
-        if text.split('/').all(|part| kept(&part)) {
+        if !text.split('/').any(is_redundant) {
             return Ok(TreePath(text.into()));
         }
-        let tidy = text.split('/').filter(kept).collect::<Vec<_>>().join("/");
-        if tidy.is_empty() {
-            refuse("names no file")
-        } else {
-            TreePath::parse(&tidy)
+        let parts: Vec<&str> = text.split('/').filter(|part| !is_redundant(part)).collect();
+        if parts.is_empty() {
+            return Err(format!("the path `{text}` names no file"));
         }
+        // Dropping parts can uncover a drive, as in `./C:/a`, so the result is validated again.
+        TreePath::parse(&parts.join("/"))
     }
 
     /// For names that are written in this program's source.
@@ -77,28 +65,59 @@ impl TreePath {
     }
 }
 
+/// Why `text` must not be written below a folder, in words that complete "the path …".
+fn why_unsafe(text: &str) -> Option<&'static str> {
+    if text.starts_with('/') || has_drive(text) {
+        return Some("is absolute");
+    }
+    if text.contains('\0') {
+        return Some("holds a NUL byte");
+    }
+    // Windows splits at a backslash too, and a repository may be checked out there.
+    for part in text.split(['/', '\\']) {
+        if part == ".." {
+            return Some("leaves its folder through `..`");
+        }
+        if names_git_folder(part) {
+            return Some("enters `.git`");
+        }
+    }
+    None
+}
+
+/// Whether a path means the same without `part`.
+fn is_redundant(part: &str) -> bool {
+    matches!(part, "" | ".")
+}
+
 fn has_drive(text: &str) -> bool {
     matches!(text.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
 }
 
-/// Whether some file system takes `part` for `.git`. NTFS drops trailing dots and spaces, has short
-/// names and streams; HFS+ skips zero-width characters.
+/// Whether some file system takes `part` for `.git`.
 fn names_git_folder(part: &str) -> bool {
     if !part.is_ascii() {
-        let skipped = |c: &char| matches!(*c as u32, 0x200c..=0x200f | 0x202a..=0x202e | 0x206a..=0x206f | 0xfeff);
-        let plain: String = part.chars().filter(|c| !skipped(c)).collect();
-        return plain.is_ascii() && names_git_folder(&plain);
+        let visible: String = part.chars().filter(|&c| !is_ignored_by_hfs(c)).collect();
+        return visible.is_ascii() && names_git_folder(&visible);
     }
-    let stem = part
-        .split(':')
-        .next()
-        .unwrap_or(part)
-        .trim_end_matches(['.', ' ']);
-    stem.eq_ignore_ascii_case(".git") || stem.eq_ignore_ascii_case("git~1")
+    // NTFS reads what follows a colon as a stream, drops trailing dots and spaces, and has short
+    // names.
+    let (name, _stream) = part.split_once(':').unwrap_or((part, ""));
+    let name = name.trim_end_matches(['.', ' ']);
+    name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case("git~1")
+}
+
+/// The zero-width characters that HFS+ skips when it compares names.
+fn is_ignored_by_hfs(c: char) -> bool {
+    matches!(
+        c,
+        '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}'
+    )
 }
 
 // The functions below work on plain text, where the empty string is the top folder.
 
+/// The part of `path` below `folder`, if it lies inside it.
 pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     if folder.is_empty() {
         Some(path)
@@ -107,18 +126,22 @@ pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
     }
 }
 
+/// Whether `path` is `folder` or lies inside it.
 pub(crate) fn is_within(path: &str, folder: &str) -> bool {
     path == folder || below(path, folder).is_some()
 }
 
+/// The last part of `path`.
 pub(crate) fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// All but the last part of `path`.
 pub(crate) fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
+/// The folders that lead to `path`, outermost first.
 pub(crate) fn folders(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end])
 }
@@ -131,31 +154,28 @@ pub(crate) fn join(folder: &str, rest: &str) -> String {
     }
 }
 
-/// Follows `relative` from `folder` without asking the disk. `None` when it climbs above the top.
+/// Follows `relative` from `folder` without reading the disk. `None` if it climbs above the top.
 pub(crate) fn resolve(folder: &str, relative: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in folder.split('/').chain(relative.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            ".." => {
+                parts.pop()?;
+            }
             _ => parts.push(part),
         }
     }
     Some(parts.join("/"))
 }
 
-/// The way from the folder `from` to `to`.
+/// The relative path from the folder `from` to `to`.
 pub(crate) fn relative(from: &str, to: &str) -> String {
-    let (from, to): (Vec<_>, Vec<_>) = (
-        from.split_terminator('/').collect(),
-        to.split_terminator('/').collect(),
-    );
+    let from: Vec<&str> = from.split_terminator('/').collect();
+    let to: Vec<&str> = to.split_terminator('/').collect();
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-    let parts: Vec<_> = from[shared..]
-        .iter()
-        .map(|_| "..")
-        .chain(to[shared..].iter().copied())
-        .collect();
+    let mut parts = vec![".."; from.len() - shared];
+    parts.extend(&to[shared..]);
     if parts.is_empty() {
         ".".into()
     } else {
@@ -181,15 +201,16 @@ impl fmt::Debug for TreePath {
     }
 }
 
-impl serde::Serialize for TreePath {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+impl Serialize for TreePath {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.0)
     }
 }
 
-impl<'de> serde::Deserialize<'de> for TreePath {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        TreePath::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+impl<'de> Deserialize<'de> for TreePath {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        TreePath::parse(&text).map_err(de::Error::custom)
     }
 }
 
@@ -209,7 +230,10 @@ mod tests {
 
     #[test]
     fn ways_out_and_into_git_are_refused() {
-        let git = [
+        let ways_out = [
+            "", ".", "/a", "../a", "a/../b", "a\\..\\b", "C:/a", "./C:/a", "a\0",
+        ];
+        let into_git = [
             ".git/x",
             "a/.GIT/x",
             "a/.git./x",
@@ -217,12 +241,7 @@ mod tests {
             ".git::$INDEX_ALLOCATION/x",
             ".g\u{200c}it/x",
         ];
-        for text in [
-            "", ".", "/a", "../a", "a/../b", "a\\..\\b", "C:/a", "./C:/a", "a\0",
-        ]
-        .into_iter()
-        .chain(git)
-        {
+        for text in ways_out.into_iter().chain(into_git) {
             assert!(TreePath::parse(text).is_err(), "{text:?}");
         }
     }

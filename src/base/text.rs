@@ -4,7 +4,13 @@ use std::cmp::Ordering;
 
 use crate::base::error::{Error, Result};
 
+/// The byte order mark in UTF-8.
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// The byte order mark as a UTF-16 code unit.
+const UTF16_BOM: u16 = 0xfeff;
+
+const ENCODING_HINT: &str = "save the file as UTF-8";
 
 /// How a text file was saved, so that an edit can save it the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +21,8 @@ pub(crate) enum Encoding {
 }
 
 impl Encoding {
-    /// Without a mark, UTF-16 is told by the zero halves of its first two ASCII characters.
+    /// Without a byte order mark, UTF-16 is recognised by the zero halves of its first two ASCII
+    /// characters.
     pub(crate) fn of(bytes: &[u8]) -> Encoding {
         match bytes {
             [0xef, 0xbb, 0xbf, ..] => Encoding::Utf8Bom,
@@ -44,15 +51,17 @@ impl Encoding {
             Encoding::Utf8 => text.into(),
             Encoding::Utf8Bom => [BOM, text.as_bytes()].concat(),
             Encoding::Utf16 { big_endian, bom } => {
-                (bom.then_some(0xfeff).into_iter().chain(text.encode_utf16()))
-                    .flat_map(|unit| {
-                        if big_endian {
-                            unit.to_be_bytes()
-                        } else {
-                            unit.to_le_bytes()
-                        }
-                    })
-                    .collect()
+                let to_bytes = if big_endian {
+                    u16::to_be_bytes
+                } else {
+                    u16::to_le_bytes
+                };
+                let mut bytes = Vec::new();
+                if bom {
+                    bytes.extend(to_bytes(UTF16_BOM));
+                }
+                bytes.extend(text.encode_utf16().flat_map(to_bytes));
+                bytes
             }
         }
     }
@@ -60,31 +69,40 @@ impl Encoding {
 
 /// Reads UTF-8 or UTF-16, without its byte order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
-    let hint = "save the file as UTF-8";
-    let Encoding::Utf16 { big_endian, bom } = Encoding::of(bytes) else {
-        let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
-        return std::str::from_utf8(bytes)
-            .map(str::to_owned)
-            .map_err(|error| {
-                Error::invalid("the text is not UTF-8", hint)
-                    .on_line(line_at(bytes, error.valid_up_to()))
-            });
-    };
-    let pairs = bytes
-        .chunks_exact(2)
-        .skip(usize::from(bom))
-        .map(|pair| [pair[0], pair[1]]);
-    let units: Vec<u16> = pairs
-        .map(if big_endian {
-            u16::from_be_bytes
-        } else {
-            u16::from_le_bytes
-        })
-        .collect();
-    let text = String::from_utf16(&units)
-        .ok()
-        .filter(|_| bytes.len().is_multiple_of(2));
-    text.ok_or_else(|| Error::invalid("the text starts as UTF-16, but is not", hint))
+    match Encoding::of(bytes) {
+        Encoding::Utf8 => decode_utf8(bytes),
+        Encoding::Utf8Bom => decode_utf8(&bytes[BOM.len()..]),
+        Encoding::Utf16 { big_endian, bom } => {
+            let from_bytes = if big_endian {
+                u16::from_be_bytes
+            } else {
+                u16::from_le_bytes
+            };
+            let start = if bom { size_of_val(&UTF16_BOM) } else { 0 };
+            decode_utf16(&bytes[start..], from_bytes).ok_or_else(|| {
+                Error::invalid("the text starts as UTF-16, but is not", ENCODING_HINT)
+            })
+        }
+    }
+}
+
+fn decode_utf8(bytes: &[u8]) -> Result<String> {
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(text.to_owned()),
+        Err(error) => {
+            let line = line_at(bytes, error.valid_up_to());
+            Err(Error::invalid("the text is not UTF-8", ENCODING_HINT).on_line(line))
+        }
+    }
+}
+
+fn decode_utf16(bytes: &[u8], from_bytes: fn([u8; 2]) -> u16) -> Option<String> {
+    let (pairs, odd_byte) = bytes.as_chunks();
+    if !odd_byte.is_empty() {
+        return None;
+    }
+    let units: Vec<u16> = pairs.iter().copied().map(from_bytes).collect();
+    String::from_utf16(&units).ok()
 }
 
 /// The number, from 1, of the line that holds byte `offset`.
@@ -94,7 +112,8 @@ pub(crate) fn line_at(bytes: &[u8], offset: usize) -> usize {
 
 /// Splits after each LF. A CR is content, and the last line may have no end.
 pub(crate) fn lines(bytes: &[u8]) -> Vec<&[u8]> {
-    let (mut lines, mut start) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut start = 0;
     for end in memchr::memchr_iter(b'\n', bytes) {
         lines.push(&bytes[start..=end]);
         start = end + 1;
@@ -112,45 +131,72 @@ pub(crate) fn chomp(line: &[u8]) -> &[u8] {
 }
 
 pub(crate) fn has_crlf(bytes: &[u8]) -> bool {
-    memchr::memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) == Some(&b'\n'))
+    crlf_offsets(bytes).next().is_some()
 }
 
 /// Turns each CRLF into LF, as git does when it normalises a file.
 pub(crate) fn to_lf(bytes: &[u8]) -> Vec<u8> {
-    let ends_line = |at: usize| bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
-    (0..bytes.len())
-        .filter(|&at| !ends_line(at))
-        .map(|at| bytes[at])
-        .collect()
+    let mut converted = Vec::with_capacity(bytes.len());
+    let mut start = 0;
+    for cr in crlf_offsets(bytes) {
+        converted.extend_from_slice(&bytes[start..cr]);
+        start = cr + 1;
+    }
+    converted.extend_from_slice(&bytes[start..]);
+    converted
+}
+
+/// The offset of each CR that an LF follows.
+fn crlf_offsets(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr_iter(b'\r', bytes).filter(|cr| bytes.get(cr + 1) == Some(&b'\n'))
 }
 
 /// The number of the first line that opens or closes one of git's conflicts.
 pub(crate) fn merge_marker(bytes: &[u8]) -> Option<usize> {
-    let marks = |line: &[u8]| {
-        [b"<<<<<<<", b">>>>>>>"]
-            .iter()
-            .any(|mark| line.starts_with(*mark))
-    };
-    lines(bytes)
-        .into_iter()
-        .position(marks)
-        .map(|index| index + 1)
+    let index = lines(bytes)
+        .iter()
+        .position(|line| line.starts_with(b"<<<<<<<") || line.starts_with(b">>>>>>>"))?;
+    Some(index + 1)
 }
 
 /// Orders names as people count: 2 before 10.
 pub(crate) fn natural_order(a: &str, b: &str) -> Ordering {
-    fn runs(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        text.as_bytes()
-            .chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit())
-            .map(|run| match run[0] {
-                b'0'..=b'9' => {
-                    let digits = &run[run.iter().take_while(|digit| **digit == b'0').count()..];
-                    (b'0', digits.len(), digits)
-                }
-                byte => (byte, 0, run),
-            })
+    sort_keys(a).cmp(sort_keys(b)).then_with(|| a.cmp(b))
+}
+
+/// A number or one other byte of a name. The fields are compared in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey<'a> {
+    /// The byte itself, or `0` for any number.
+    byte: u8,
+    digit_count: usize,
+    /// A number's digits, without leading zeros.
+    digits: &'a [u8],
+}
+
+impl<'a> SortKey<'a> {
+    fn of(run: &'a [u8]) -> SortKey<'a> {
+        if !run[0].is_ascii_digit() {
+            return SortKey {
+                byte: run[0],
+                digit_count: 0,
+                digits: &[],
+            };
+        }
+        let leading_zeros = run.iter().take_while(|&&digit| digit == b'0').count();
+        let digits = &run[leading_zeros..];
+        SortKey {
+            byte: b'0',
+            digit_count: digits.len(),
+            digits,
+        }
     }
-    runs(a).cmp(runs(b)).then_with(|| a.cmp(b))
+}
+
+fn sort_keys(name: &str) -> impl Iterator<Item = SortKey<'_>> {
+    name.as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit())
+        .map(SortKey::of)
 }
 
 #[cfg(test)]
@@ -192,10 +238,13 @@ mod tests {
             wide(false, false),
         ] {
             let bytes = encoding.encode("name: caf\u{e9}\r\n");
-            assert_eq!(
-                (Encoding::of(&bytes), decode(&bytes).unwrap().as_str()),
-                (encoding, "name: caf\u{e9}\r\n")
-            );
+            assert_eq!(Encoding::of(&bytes), encoding);
+            assert_eq!(decode(&bytes).unwrap(), "name: caf\u{e9}\r\n");
         }
+    }
+
+    #[test]
+    fn only_a_cr_before_an_lf_is_dropped() {
+        assert_eq!(to_lf(b"\r\na\r\r\nb\rc\r"), b"\na\r\nb\rc\r");
     }
 }

@@ -1,11 +1,11 @@
-//! How upstream files get their places in a package: `path`, then `only` and `remove`, then `dest`.
+//! Where upstream files go in a package: `path`, then `only` and `remove`, then `dest`.
 
 use std::collections::BTreeMap;
 
 use crate::base::glob::{self, Rule};
 use crate::base::path::TreePath;
 
-/// The name that a `file` source's one file has in listings.
+/// The name that a `file` source's one file has in its upstream tree.
 pub(crate) const SINGLE_FILE: &str = "file";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +19,7 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    /// The whole upstream, in the folder `dest`.
     pub(crate) fn at(dest: TreePath) -> Layout {
         Layout {
             path: None,
@@ -29,59 +30,70 @@ impl Layout {
         }
     }
 
+    /// Whether `only` and `remove` let `file` through.
     pub(crate) fn keeps(&self, file: &str) -> bool {
-        (self.only.is_empty() || glob::any_covers(&self.only, file))
-            && !glob::any_covers(&self.remove, file)
+        let is_selected = self.only.is_empty() || glob::any_covers(&self.only, file);
+        is_selected && !glob::any_covers(&self.remove, file)
     }
 
-    /// The rules that match none of `files`, each with its key.
+    /// The rules that match none of `files`, each with the manifest key that lists it.
     pub(crate) fn unused_rules<V>(
         &self,
         files: &BTreeMap<TreePath, V>,
     ) -> Vec<(&'static str, &Rule)> {
-        let rules = self
-            .only
-            .iter()
-            .map(|rule| ("only", rule))
-            .chain(self.remove.iter().map(|rule| ("remove", rule)));
-        rules
-            .filter(|(_, rule)| !files.keys().any(|file| rule.covers(file.as_str())))
-            .collect()
+        let mut unused = Vec::new();
+        for (key, rules) in [("only", &self.only), ("remove", &self.remove)] {
+            for rule in rules {
+                let is_used = files.keys().any(|file| rule.covers(file.as_str()));
+                if !is_used {
+                    unused.push((key, rule));
+                }
+            }
+        }
+        unused
+    }
+
+    /// The path in the package of an upstream file.
+    fn destination(&self, file: &TreePath) -> TreePath {
+        if self.is_file {
+            self.dest.clone()
+        } else {
+            self.dest.join(file)
+        }
     }
 }
 
-/// Puts each chart's files, given from its `path`, at its `dest`. An inner dest replaces that part of an
-/// outer one.
+/// Puts each chart's files, given from its `path`, at its `dest`. An inner dest replaces that part
+/// of an outer one.
 pub(crate) fn place<'a, V: Clone + 'a>(
     charts: impl Iterator<Item = (&'a Layout, &'a BTreeMap<TreePath, V>)>,
 ) -> BTreeMap<TreePath, V> {
     let mut charts: Vec<_> = charts.collect();
+    // This puts every dest before the dests inside it.
     charts.sort_by_key(|(layout, _)| &layout.dest);
     let mut placed = BTreeMap::new();
-    for (index, (layout, files)) in charts.iter().enumerate() {
-        let inner: Vec<_> = charts[index + 1..]
+    for (index, &(layout, files)) in charts.iter().enumerate() {
+        let inner_dests: Vec<&TreePath> = charts[index + 1..]
             .iter()
-            .map(|(other, _)| &other.dest)
+            .map(|(later, _)| &later.dest)
             .filter(|dest| dest.is_within(&layout.dest))
             .collect();
-        let kept = files.iter().filter(|(file, _)| layout.keeps(file.as_str()));
-        let moved = kept.map(|(file, value)| {
-            (
-                if layout.is_file {
-                    layout.dest.clone()
-                } else {
-                    layout.dest.join(file)
-                },
-                value.clone(),
-            )
-        });
-        placed.extend(moved.filter(|(path, _)| {
-            !inner
-                .iter()
-                .any(|dest| path.is_within(dest) || dest.is_within(path))
-        }));
+        for (file, value) in files {
+            if !layout.keeps(file.as_str()) {
+                continue;
+            }
+            let path = layout.destination(file);
+            if !inner_dests.iter().any(|dest| overlap(&path, dest)) {
+                placed.insert(path, value.clone());
+            }
+        }
     }
     placed
+}
+
+/// Whether two paths are the same, or one lies inside the other.
+fn overlap(a: &TreePath, b: &TreePath) -> bool {
+    a.is_within(b) || b.is_within(a)
 }
 
 /// The innermost of `dests` that holds `path`.

@@ -2,7 +2,7 @@
 
 use crate::base::version::{self, Version};
 use crate::model::manifest::Chart;
-use crate::model::source::SourceKind;
+use crate::model::source::{ChartRequest, Versioning};
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Newest {
@@ -11,60 +11,98 @@ pub(crate) struct Newest {
     pub(crate) overall: Option<String>,
 }
 
-/// The newest of `available`, never older than `current`. A pre-release counts only where the range or
-/// `track` asks for it.
-pub(crate) fn newest(chart: &Chart, current: Option<&str>, available: &[String]) -> Newest {
-    let request = &chart.request;
-    let spelled = current
-        .or(request.version.as_deref())
-        .filter(|_| request.source.kind() == SourceKind::Git);
-    let prefix = spelled
-        .and_then(version::split_prefix)
-        .map_or("", |(prefix, _)| prefix);
-    let parse = |tag: &str| Version::parse(&tag.strip_prefix(prefix)?.replace('_', "+"));
-    // Among dotted tags, a bare number is a date or a build, not a release.
-    let is_dotted = |tag: &str| {
-        tag.strip_prefix(prefix).is_some_and(|rest| {
-            rest.split('-')
-                .next()
-                .is_some_and(|core| core.contains('.'))
-        })
-    };
-    let comparable = available
-        .iter()
-        .map(String::as_str)
-        .filter(|tag| is_dotted(tag) || current.is_some_and(|current| !is_dotted(current)));
-    let mut releases: Vec<_> = comparable
-        .filter_map(|tag| Some((tag, parse(tag)?)))
-        .collect();
-    releases.sort_by(|a, b| b.1.cmp(&a.1));
+/// A tag that reads as a version.
+struct VersionTag<'a> {
+    tag: &'a str,
+    version: Version,
+}
 
-    // A git `version` that turned out to be a tag's own name is exact, whatever it looks like.
-    let is_range = request.version.is_some()
-        && !request.is_exact()
-        && !(request.source.kind() == SourceKind::Git && request.version.as_deref() == current);
-    let is_allowed = |(tag, version): &&(&str, Version)| {
-        let asked = is_range || chart.track.is_some();
-        (asked || !version.is_prerelease())
-            && (!is_range || request.allows(Some(tag)))
-            && chart
-                .track
-                .as_ref()
-                .is_none_or(|track| track.allows(tag, version))
-    };
-    let floor = current.and_then(parse);
-    let or_current = |found: Option<&(&str, Version)>| {
-        let newer = found.filter(|(_, version)| floor.as_ref().is_none_or(|floor| version > floor));
-        newer.map(|(tag, _)| *tag).or(current).map(str::to_owned)
-    };
+/// The newest of `available`, never older than `current`. A pre-release counts only where the
+/// range or `track` asks for it.
+pub(crate) fn newest(chart: &Chart, current: Option<&str>, available: &[String]) -> Newest {
+    let prefix = tag_prefix(&chart.request, current);
+    let releases = releases_newest_first(available, prefix, current);
+    let allowed = releases
+        .iter()
+        .find(|release| is_allowed(chart, current, release));
+    let overall = releases
+        .iter()
+        .find(|release| !release.version.is_prerelease() || is_allowed(chart, current, release));
     Newest {
-        allowed: or_current(releases.iter().find(is_allowed)),
-        overall: or_current(
-            releases
-                .iter()
-                .find(|release| !release.1.is_prerelease() || is_allowed(release)),
-        ),
+        allowed: newer_or_current(allowed, current, prefix),
+        overall: newer_or_current(overall, current, prefix),
     }
+}
+
+/// What stands before the version in this chart's tags, such as `mychart-`.
+fn tag_prefix<'a>(request: &'a ChartRequest, current: Option<&'a str>) -> &'a str {
+    match request.source.versioning() {
+        Versioning::GitRefs => current
+            .or(request.version.as_deref())
+            .and_then(version::split_prefix)
+            .map_or("", |(prefix, _)| prefix),
+        Versioning::Index | Versioning::RegistryTags | Versioning::InAddress => "",
+    }
+}
+
+fn releases_newest_first<'a>(
+    tags: &'a [String],
+    prefix: &str,
+    current: Option<&str>,
+) -> Vec<VersionTag<'a>> {
+    // Among dotted tags, a bare number is a date or a build, not a release.
+    let takes_bare_numbers = current.is_some_and(|tag| !is_dotted(tag, prefix));
+    let mut releases = Vec::new();
+    for tag in tags {
+        let is_comparable = takes_bare_numbers || is_dotted(tag, prefix);
+        if is_comparable && let Some(version) = version_of(tag, prefix) {
+            releases.push(VersionTag { tag, version });
+        }
+    }
+    releases.sort_by(|a, b| b.version.cmp(&a.version));
+    releases
+}
+
+/// Whether the version in `tag` has a dot before any pre-release part.
+fn is_dotted(tag: &str, prefix: &str) -> bool {
+    let Some(version) = tag.strip_prefix(prefix) else {
+        return false;
+    };
+    let (numbers, _prerelease) = version.split_once('-').unwrap_or((version, ""));
+    numbers.contains('.')
+}
+
+fn version_of(tag: &str, prefix: &str) -> Option<Version> {
+    // A registry's tag cannot hold `+`, so Helm writes `_` for it.
+    Version::parse(&tag.strip_prefix(prefix)?.replace('_', "+"))
+}
+
+/// Whether the manifest's range and `track` let an upgrade go to `release`.
+fn is_allowed(chart: &Chart, current: Option<&str>, release: &VersionTag<'_>) -> bool {
+    let request = &chart.request;
+    let has_range = request.version.is_some() && !request.has_exact_version(current);
+    if has_range && !request.allows(Some(release.tag)) {
+        return false;
+    }
+    match &chart.track {
+        Some(track) => track.allows(release.tag, &release.version),
+        None => has_range || !release.version.is_prerelease(),
+    }
+}
+
+/// The tag of `release` if that is newer than `current`, or else `current`.
+fn newer_or_current(
+    release: Option<&VersionTag<'_>>,
+    current: Option<&str>,
+    prefix: &str,
+) -> Option<String> {
+    let current_version = current.and_then(|tag| version_of(tag, prefix));
+    if let Some(release) = release
+        && current_version.is_none_or(|version| release.version > version)
+    {
+        return Some(release.tag.to_owned());
+    }
+    current.map(str::to_owned)
 }
 
 #[cfg(test)]
@@ -74,16 +112,10 @@ mod tests {
     use crate::model::manifest::Manifest;
 
     fn newest_for(keys: &str, current: &str, available: &str) -> [String; 2] {
-        let manifest = Manifest::parse(
-            format!("charts: [{{name: a, {keys}}}]").as_bytes(),
-            &Limits::default(),
-        )
-        .unwrap();
-        let newest = newest(
-            &manifest.charts[0],
-            Some(current),
-            &available.split(' ').map(String::from).collect::<Vec<_>>(),
-        );
+        let text = format!("charts: [{{name: a, {keys}}}]");
+        let manifest = Manifest::parse(text.as_bytes(), &Limits::default()).unwrap();
+        let available: Vec<String> = available.split(' ').map(String::from).collect();
+        let newest = newest(&manifest.charts[0], Some(current), &available);
         [newest.allowed.unwrap(), newest.overall.unwrap()]
     }
 

@@ -5,20 +5,30 @@ use crate::base::error::{Error, Result};
 use crate::base::{address, path};
 use crate::model::source::{ChartRequest, Source, SourceKind};
 
-/// Splits `oci://host/path[:tag][@digest]`.
+const REPOSITORY_HINT: &str =
+    "give the repository with `--repo URL`, or add it with `helm repo add`";
+
+/// Splits `oci://host/path[:tag][@digest]` into the repository, the tag and the digest.
 pub(crate) fn split_oci(reference: &str) -> (&str, Option<&str>, Option<Digest>) {
-    let pinned = reference
-        .rsplit_once('@')
-        .and_then(|(rest, digest)| Some((rest, Digest::parse(digest)?)));
-    let rest = pinned.map_or(reference, |(rest, _)| rest);
-    let (name, tag) = rest
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .map_or((rest, None), |(name, tag)| (name, Some(tag)));
-    (name, tag, pinned.map(|(_, digest)| digest))
+    let (tagged, digest) = split_digest(reference);
+    match tagged.rsplit_once(':') {
+        // A colon with a slash after it belongs to the scheme or the port.
+        Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag), digest),
+        _ => (tagged, None, digest),
+    }
 }
 
-/// Reads `chart` as `helm pull` does. `alias` gives the URL of a named repository. An archive has no name yet.
+fn split_digest(reference: &str) -> (&str, Option<Digest>) {
+    if let Some((before, after)) = reference.rsplit_once('@')
+        && let Some(digest) = Digest::parse(after)
+    {
+        return (before, Some(digest));
+    }
+    (reference, None)
+}
+
+/// Reads `chart` as `helm pull` does. `alias` gives the URL of a named repository. The request for
+/// an archive has an empty name, because only its content can tell.
 pub(crate) fn of_helm(
     chart: &str,
     repo: Option<&str>,
@@ -26,52 +36,39 @@ pub(crate) fn of_helm(
     alias: &dyn Fn(&str) -> Option<String>,
 ) -> Result<ChartRequest> {
     if let Some(repo) = repo {
-        return Ok(ChartRequest::new(
-            chart,
-            Source::new(SourceKind::Repo, repo),
-            version,
-        ));
+        return Ok(repository_request(chart, repo, version));
     }
     if chart.starts_with("oci://") {
-        let (repository, tag, digest) = split_oci(chart.trim_end_matches('/'));
-        if tag
-            .zip(version)
-            .is_some_and(|(tag, version)| tag != version)
-        {
-            return Err(Error::invalid(
-                "the reference's tag and `--version` differ",
-                "give one of them",
-            ));
-        }
-        return Ok(ChartRequest {
-            digest,
-            ..ChartRequest::new(
-                path::name(repository),
-                Source::new(SourceKind::Repo, path::parent(repository)),
-                tag.or(version),
-            )
-        });
+        return registry_request(chart, version);
     }
     if address::scheme(chart).is_some() {
-        return Ok(ChartRequest::new(
-            "",
-            Source::new(SourceKind::Archive, chart),
-            version,
+        let source = Source::new(SourceKind::Archive, chart);
+        return Ok(ChartRequest::new("", source, version));
+    }
+    let Some((repository, name)) = chart.split_once('/') else {
+        let message = format!("`{chart}` names no repository");
+        return Err(Error::invalid(message, REPOSITORY_HINT));
+    };
+    let Some(url) = alias(repository) else {
+        let message = format!("Helm's configuration has no repository `{repository}`");
+        return Err(Error::invalid(message, REPOSITORY_HINT));
+    };
+    Ok(repository_request(name, &url, version))
+}
+
+fn repository_request(name: &str, url: &str, version: Option<&str>) -> ChartRequest {
+    ChartRequest::new(name, Source::new(SourceKind::Repo, url), version)
+}
+
+fn registry_request(reference: &str, version: Option<&str>) -> Result<ChartRequest> {
+    let (repository, tag, digest) = split_oci(reference.trim_end_matches('/'));
+    if tag.is_some() && version.is_some() && tag != version {
+        return Err(Error::invalid(
+            "the reference's tag and `--version` differ",
+            "give one of them",
         ));
     }
-    let hint = "give the repository with `--repo URL`, or add it with `helm repo add`";
-    let (name, chart) = chart
-        .split_once('/')
-        .ok_or_else(|| Error::invalid(format!("`{chart}` names no repository"), hint))?;
-    let url = alias(name).ok_or_else(|| {
-        Error::invalid(
-            format!("Helm's configuration has no repository `{name}`"),
-            hint,
-        )
-    })?;
-    Ok(ChartRequest::new(
-        chart,
-        Source::new(SourceKind::Repo, &url),
-        version,
-    ))
+    let name = path::name(repository);
+    let request = repository_request(name, path::parent(repository), tag.or(version));
+    Ok(ChartRequest { digest, ..request })
 }

@@ -1,6 +1,11 @@
 //! Helm's way of unpacking: no modes, no links, no byte order marks, and any top folder dropped.
 
-use super::{Meter, is_gzip, not_an_archive, refuse, require_no_obstacles, walk_tar};
+use tar::{EntryType, Header};
+
+use super::counter::LimitCounter;
+use super::gzip::is_gzip;
+use super::tar_walk::{is_device_or_pipe, walk_tar};
+use super::{invalid_archive, not_an_archive, require_no_file_below_file};
 use crate::base::error::Result;
 use crate::base::file::File;
 use crate::base::limits::Limits;
@@ -9,71 +14,90 @@ use crate::base::text::{self, BOM};
 use crate::base::tree::Files;
 use crate::base::yaml;
 
+/// The bits of a Unix mode that give the type of file, and their value for a folder.
+const FILE_TYPE_BITS: u32 = 0o170000;
+const FOLDER_TYPE: u32 = 0o040000;
+
 /// The files of a chart, and which of them were links or devices that Helm turns into empty files.
 pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Files, Vec<TreePath>)> {
     if !is_gzip(bytes) {
         return Err(not_an_archive(bytes, "a gzip archive"));
     }
-    let (mut files, mut emptied, mut meter) = (Files::new(), Vec::new(), Meter::new(limits));
+    let mut files = Files::new();
+    let mut emptied = Vec::new();
+    let mut counter = LimitCounter::new(limits);
     walk_tar(bytes, limits, |name, entry| {
-        let (kind, mode) = (
-            entry.header().entry_type(),
-            entry.header().mode().unwrap_or(0),
-        );
-        let old_style_folder = entry.header().as_old().linkflag == [0] && name.ends_with('/');
-        if kind.is_dir()
-            || kind.is_pax_global_extensions()
-            || mode & 0o170000 == 0o040000
-            || old_style_folder
-        {
+        let entry_type = entry.header().entry_type();
+        if is_folder(name, entry.header()) || entry_type.is_pax_global_extensions() {
             return Ok(());
         }
-        let path = meter.path(&inside_chart(name)?)?;
+        let path = counter.checked_path(&path_in_chart(name)?)?;
         let size = entry.size();
-        let mut body = meter.read(entry, size)?;
+        let mut body = counter.read_body(entry, size)?;
         if body.starts_with(BOM) {
             body.drain(..BOM.len());
         }
-        if kind.is_symlink()
-            || kind.is_hard_link()
-            || kind.is_fifo()
-            || kind.is_character_special()
-            || kind.is_block_special()
-        {
+        if is_link_or_device(entry_type) {
             emptied.push(path.clone());
         }
         files.insert(path, File::plain(body));
         Ok(())
     })?;
-    require_no_obstacles(&files)?;
-    let metadata = files
-        .get("Chart.yaml")
-        .ok_or_else(|| refuse("the archive is no Helm chart: its top folder has no Chart.yaml"))?;
-    // This runs on every check, so the file is parsed only when a glance finds no name.
-    let has_name = text::lines(metadata.bytes())
-        .iter()
-        .any(|line| line.starts_with(b"name: ") && line.trim_ascii().len() > 6);
-    if !has_name && identity(metadata.bytes(), limits).name.is_none() {
-        return Err(refuse(
-            "the archive is no Helm chart: its Chart.yaml has no `name`",
-        ));
-    }
+    require_no_file_below_file(&files)?;
+    require_named_chart(&files, limits)?;
+    // A later entry with the same path may have brought content.
     emptied.retain(|path| files[path].bytes().is_empty());
     Ok((files, emptied))
 }
 
-/// Drops an entry's first part, whatever it is, and refuses what Helm refuses.
-fn inside_chart(name: &str) -> Result<String> {
+fn is_folder(name: &str, header: &Header) -> bool {
+    let mode = header.mode().unwrap_or(0);
+    let has_folder_mode = mode & FILE_TYPE_BITS == FOLDER_TYPE;
+    // The oldest tar format has no type for folders, and marks them with a trailing slash.
+    let is_old_style_folder = header.as_old().linkflag == [0] && name.ends_with('/');
+    header.entry_type().is_dir() || has_folder_mode || is_old_style_folder
+}
+
+fn is_link_or_device(entry_type: EntryType) -> bool {
+    entry_type.is_symlink() || entry_type.is_hard_link() || is_device_or_pipe(entry_type)
+}
+
+/// Drops the first part of an entry's name, whatever it is, and refuses what Helm refuses.
+fn path_in_chart(name: &str) -> Result<String> {
     let separator = if name.contains('\\') { '\\' } else { '/' };
     let (top, rest) = name.split_once(separator).unwrap_or((name, ""));
     let rest = rest.replace(separator, "/");
-    let tidy = path::resolve("", &rest).filter(|tidy| !tidy.is_empty() && !tidy.starts_with(".."));
-    tidy.filter(|_| !rest.starts_with('/') && top != "Chart.yaml")
-        .ok_or_else(|| {
-            refuse(format!(
-                "the archive entry `{name}` lies outside the chart's folder"
-            ))
-        })
+    let is_below_top = top != "Chart.yaml" && !rest.starts_with('/');
+    match path::resolve("", &rest) {
+        Some(path) if is_below_top && !path.is_empty() && !path.starts_with("..") => Ok(path),
+        _ => Err(invalid_archive(format!(
+            "the archive entry `{name}` lies outside the chart's folder"
+        ))),
+    }
+}
+
+fn require_named_chart(files: &Files, limits: &Limits) -> Result<()> {
+    let Some(chart_yaml) = files.get("Chart.yaml") else {
+        return Err(invalid_archive(
+            "the archive is no Helm chart: its top folder has no Chart.yaml",
+        ));
+    };
+    // This runs on every check, so the file is parsed only if no line plainly gives a name.
+    let has_name = text::lines(chart_yaml.bytes())
+        .into_iter()
+        .any(is_name_line)
+        || identity(chart_yaml.bytes(), limits).name.is_some();
+    if !has_name {
+        return Err(invalid_archive(
+            "the archive is no Helm chart: its Chart.yaml has no `name`",
+        ));
+    }
+    Ok(())
+}
+
+fn is_name_line(line: &[u8]) -> bool {
+    line.strip_prefix(b"name: ")
+        .is_some_and(|value| !value.trim_ascii().is_empty())
 }
 
 /// What a Chart.yaml says of its chart.
@@ -84,15 +108,14 @@ pub(crate) struct Identity {
     pub(crate) app_version: Option<String>,
 }
 
-/// Reads a Chart.yaml leniently: what cannot be read is not known.
+/// Reads a Chart.yaml leniently: a field that cannot be read is `None`.
 pub(crate) fn identity(chart_yaml: &[u8], limits: &Limits) -> Identity {
     let Ok(root) = text::decode(chart_yaml).and_then(|text| yaml::parse(&text, limits)) else {
         return Identity::default();
     };
-    let field = |key: &str| root.field_text(key).map(str::to_owned);
     Identity {
-        name: field("name"),
-        version: field("version"),
-        app_version: field("appVersion"),
+        name: root.field_text("name").map(str::to_owned),
+        version: root.field_text("version").map(str::to_owned),
+        app_version: root.field_text("appVersion").map(str::to_owned),
     }
 }

@@ -1,5 +1,8 @@
+//! Unpacking archives that are built here, entry by entry.
+
 use super::*;
 use crate::base::file::Mode;
+use crate::base::limits::Limits;
 
 /// Entries as (name, type flag, mode, body or link target). Names are written as they are.
 fn tgz(entries: &[(&str, u8, u32, &str)]) -> Vec<u8> {
@@ -66,7 +69,8 @@ fn ways_out_are_refused() {
 
 #[test]
 fn the_gzip_checksum_is_verified_and_trailing_bytes_are_not_read() {
-    let (good, limits) = (tgz(&[CHART]), Limits::default());
+    let good = tgz(&[CHART]);
+    let limits = Limits::default();
     let mut bad = good.clone();
     bad[good.len() - 6] ^= 1;
     assert!(

@@ -1,164 +1,194 @@
-//! Registry logins, from Helm's and Docker's `config.json` and the credential helpers that they name.
+//! Registry logins, from Helm's and Docker's `config.json` and the credential helpers they name.
 //!
-//! The docker_credential crate reads the process's environment, knows only Docker's file and cannot tell
-//! "no login" from a broken helper, so the few lines are here.
+//! The docker_credential crate is not used: it reads the process's environment, knows only
+//! Docker's file, and cannot tell "no login" from a broken helper.
 
-use std::path::Path;
-use std::process::Command;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
 use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use url::Url;
 
-use super::{CredentialSearch, Secret, VARIABLES, Variables, helm, netrc};
+use super::netrc::{self, ServerRole};
+use super::search::{CredentialSearch, IN_URL, SecretLookup};
+use super::{DOCKER_HUB, Secret, authority, helm, real_host, variables};
+use crate::base::text::BOM;
 use crate::effects::process;
 use crate::effects::settings::Env;
 
-const HUB: &str = "registry-1.docker.io";
-const HUB_KEY: &str = "https://index.docker.io/v1/";
+/// The name under which `docker login` stores a login for Docker Hub.
+const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";
 
-/// The server behind Docker Hub's aliases; any other host as it is.
-pub(crate) fn real_host(host: &str) -> &str {
-    if matches!(host, "docker.io" | "index.docker.io") {
-        HUB
+/// The user name by which a helper says that its secret is a refresh token.
+const REFRESH_TOKEN_USER: &str = "<token>";
+
+/// The helpers for the platform's own credential store, in the order in which they are asked.
+const PLATFORM_HELPERS: &[&str] = if cfg!(windows) {
+    &["wincred"]
+} else if cfg!(target_os = "macos") {
+    &["osxkeychain"]
+} else {
+    &["pass", "secretservice"]
+};
+
+/// Searches for a login to the registry at `url`. A broken file or helper is noted and skipped.
+pub(crate) fn search_for_registry(env: &Env, url: &Url) -> CredentialSearch {
+    let mut search = CredentialSearch::default();
+    search.look_in(IN_URL, || Ok(Secret::in_url(url)));
+    search.look_in(variables::DESCRIPTION, || Ok(variables::secret(env, url)));
+    let files = [helm::registry_config_file(env), docker_config_file(env)];
+    for file in files.into_iter().flatten() {
+        search.look_in(&file.display().to_string(), || secret_for_url(&file, url));
+    }
+    search.look_in(&netrc::describe(env), || {
+        netrc::secret(env, url, ServerRole::Source)
+    });
+    search
+}
+
+fn docker_config_file(env: &Env) -> Option<PathBuf> {
+    let folder = env
+        .path("DOCKER_CONFIG")
+        .or_else(|| env.in_home(".docker"))?;
+    Some(folder.join("config.json"))
+}
+
+fn secret_for_url(file: &Path, url: &Url) -> SecretLookup {
+    let host = authority(url);
+    if let Some(secret) = secret_for_host(file, &host)? {
+        return Ok(Some(secret));
+    }
+    // A login is stored under the host as it was typed, which may have had the default port.
+    if url.port().is_none()
+        && let Some(port) = url.port_or_known_default()
+    {
+        return secret_for_host(file, &format!("{host}:{port}"));
+    }
+    Ok(None)
+}
+
+/// Within one file, exactly one place is asked: the host's helper, else the store, else `auths`.
+fn secret_for_host(file: &Path, host: &str) -> SecretLookup {
+    let config = read_config(file)?;
+    let helper = entry_for(&config["credHelpers"], host)
+        .and_then(non_empty_text)
+        .or_else(|| non_empty_text(&config["credsStore"]));
+    if let Some(helper) = helper {
+        return ask_helper(helper, host);
+    }
+    if let Some(entry) = entry_for(&config["auths"], host) {
+        return secret_in_entry(entry);
+    }
+    // As in Helm, a file that says nothing about logins leaves them to the platform's store.
+    if has_entries(&config["auths"]) || has_entries(&config["credHelpers"]) {
+        return Ok(None);
+    }
+    Ok(PLATFORM_HELPERS
+        .iter()
+        .find_map(|helper| ask_helper(helper, host).ok().flatten()))
+}
+
+/// A file that cannot be opened counts as empty.
+fn read_config(file: &Path) -> Result<Value, String> {
+    let Ok(bytes) = fs::read(file) else {
+        return Ok(Value::Null);
+    };
+    let json = bytes.strip_prefix(BOM).unwrap_or(&bytes);
+    serde_json::from_slice(json).map_err(|_| "it is not valid JSON".to_owned())
+}
+
+/// The name under which a login for `host` is usually stored.
+fn key_for(host: &str) -> &str {
+    if host == DOCKER_HUB {
+        DOCKER_HUB_KEY
     } else {
         host
     }
 }
 
-/// The login for the registry at `url`. A broken file or helper is noted and passed over.
-pub(crate) fn for_registry(env: &Env, url: &Url) -> CredentialSearch {
-    let mut found = CredentialSearch::default()
-        .or_in("the URL", || Ok(super::in_url(url)))
-        .or_in(VARIABLES, || {
-            Ok(Variables::find(env, url).and_then(|variables| variables.secret()))
-        });
-    let helm = helm::config_file(env, "HELM_REGISTRY_CONFIG", "registry/config.json");
-    let docker = env
-        .path("DOCKER_CONFIG")
-        .or_else(|| env.in_home(".docker"))
-        .map(|folder| folder.join("config.json"));
-    for file in helm.into_iter().chain(docker) {
-        // A login is stored under the host as it was typed, which may have had the usual port.
-        let typed = || {
-            url.port_or_known_default()
-                .filter(|_| url.port().is_none())
-                .map(|port| format!("{}:{port}", super::authority(url)))
-        };
-        let look = || {
-            in_config(&file, &super::authority(url))?.map_or_else(
-                || typed().map_or(Ok(None), |host| in_config(&file, &host)),
-                |secret| Ok(Some(secret)),
-            )
-        };
-        found = found.or_in(file.display().to_string(), look);
-    }
-    found.or_in(netrc::describe(env), || netrc::find(env, url, true))
+/// The host in a key, which may be a whole URL.
+fn host_in(key: &str) -> &str {
+    let without_scheme = key.split_once("://").map_or(key, |(_, rest)| rest);
+    real_host(without_scheme.split('/').next().unwrap_or_default())
 }
 
-/// Within one file, exactly one place is asked: the host's helper, else the store, else `auths`.
-fn in_config(file: &Path, host: &str) -> Result<Option<Secret>, String> {
-    let config: Value = match std::fs::read(file) {
-        Ok(bytes) => {
-            serde_json::from_slice(bytes.strip_prefix(crate::base::text::BOM).unwrap_or(&bytes))
-                .map_err(|_| "it is not valid JSON")?
-        }
-        Err(_) => Value::Null,
-    };
-    let key = if host == HUB { HUB_KEY } else { host };
-    let for_host = |section: &str| {
-        let bare = |name: &str| {
-            real_host(
-                name.split_once("://")
-                    .map_or(name, |(_, rest)| rest)
-                    .split('/')
-                    .next()
-                    .unwrap_or(name),
-            )
-            .to_owned()
-        };
-        config[section].get(key).or_else(|| {
-            config[section]
-                .as_object()?
-                .iter()
-                .find(|(name, _)| bare(name) == host)
-                .map(|(_, value)| value)
-        })
-    };
-    if let Some(helper) = for_host("credHelpers")
-        .and_then(text)
-        .or(text(&config["credsStore"]))
-    {
-        return ask_helper(helper, key);
+fn entry_for<'a>(section: &'a Value, host: &str) -> Option<&'a Value> {
+    if let Some(entry) = section.get(key_for(host)) {
+        return Some(entry);
     }
-    let Some(entry) = for_host("auths") else {
-        // As in Helm, a file that says nothing about logins leaves them to the platform's store.
-        let says_nothing = ["auths", "credHelpers"]
-            .iter()
-            .all(|section| config[section].as_object().is_none_or(|map| map.is_empty()));
-        let stores: &[&str] = if cfg!(windows) {
-            &["wincred"]
-        } else if cfg!(target_os = "macos") {
-            &["osxkeychain"]
-        } else {
-            &["pass", "secretservice"]
-        };
-        return Ok(stores
-            .iter()
-            .filter(|_| says_nothing)
-            .find_map(|store| ask_helper(store, key).ok().flatten()));
-    };
-    let decoded = text(&entry["auth"])
-        .map(|auth| {
-            base64::prelude::BASE64_STANDARD
-                .decode(auth)
-                .map_err(|_| "its `auth` is not base64")
-        })
-        .transpose()?;
-    let decoded = decoded.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    let login = decoded
-        .as_deref()
-        .and_then(|pair| pair.split_once(':'))
-        .or(text(&entry["username"]).zip(text(&entry["password"])));
-    Ok(text(&entry["registrytoken"])
-        .map(|token| Secret::Bearer(token.into()))
-        .or(text(&entry["identitytoken"]).map(|token| Secret::Identity(token.into())))
-        .or(login.map(|(user, password)| Secret::Password {
-            user: user.into(),
-            password: password.into(),
-        })))
+    let mut entries = section.as_object()?.iter();
+    let (_, entry) = entries.find(|(key, _)| host_in(key) == host)?;
+    Some(entry)
 }
 
-fn text(value: &Value) -> Option<&str> {
+fn has_entries(section: &Value) -> bool {
+    section.as_object().is_some_and(|map| !map.is_empty())
+}
+
+fn non_empty_text(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
-fn ask_helper(name: &str, server: &str) -> Result<Option<Secret>, String> {
+/// Reads an entry of `auths`, in which a token outranks a password.
+fn secret_in_entry(entry: &Value) -> SecretLookup {
+    let password = password_in_entry(entry)?;
+    if let Some(token) = non_empty_text(&entry["registrytoken"]) {
+        return Ok(Some(Secret::Bearer(token.to_owned())));
+    }
+    if let Some(token) = non_empty_text(&entry["identitytoken"]) {
+        return Ok(Some(Secret::RefreshToken(token.to_owned())));
+    }
+    Ok(password)
+}
+
+fn password_in_entry(entry: &Value) -> SecretLookup {
+    if let Some(encoded) = non_empty_text(&entry["auth"]) {
+        let decoded = BASE64_STANDARD
+            .decode(encoded)
+            .map_err(|_| "its `auth` is not base64")?;
+        if let Some((user, password)) = String::from_utf8_lossy(&decoded).split_once(':') {
+            return Ok(Some(Secret::password(user, password)));
+        }
+    }
+    if let Some(user) = non_empty_text(&entry["username"])
+        && let Some(password) = non_empty_text(&entry["password"])
+    {
+        return Ok(Some(Secret::password(user, password)));
+    }
+    Ok(None)
+}
+
+fn ask_helper(name: &str, host: &str) -> SecretLookup {
     let program = format!("docker-credential-{name}");
-    let output = process::run(Command::new(&program).arg("get"), server.as_bytes(), "")
+    let input = key_for(host).as_bytes();
+    let output = process::run(Command::new(&program).arg("get"), input, "")
         .map_err(|error| error.to_string())?;
     if !output.status.success() {
-        let none = [&output.stdout, &output.stderr]
-            .iter()
-            .any(|said| String::from_utf8_lossy(said).contains("credentials not found"));
+        if says_no_login(&output) {
+            return Ok(None);
+        }
         // What a helper prints may hold a secret, so it is not passed on.
-        return if none {
-            Ok(None)
-        } else {
-            Err(format!("`{program} get` failed: {}", output.status))
-        };
+        return Err(format!("`{program} get` failed: {}", output.status));
     }
     let answer: Value = serde_json::from_slice(&output.stdout)
         .map_err(|_| format!("`{program} get` printed no JSON"))?;
-    Ok(text(&answer["Secret"]).map(
-        |secret| match text(&answer["Username"]).unwrap_or_default() {
-            "<token>" => Secret::Identity(secret.into()),
-            user => Secret::Password {
-                user: user.into(),
-                password: secret.into(),
-            },
-        },
-    ))
+    let Some(secret) = non_empty_text(&answer["Secret"]) else {
+        return Ok(None);
+    };
+    match answer["Username"].as_str().unwrap_or_default() {
+        REFRESH_TOKEN_USER => Ok(Some(Secret::RefreshToken(secret.to_owned()))),
+        user => Ok(Some(Secret::password(user, secret))),
+    }
+}
+
+/// A helper fails alike when it has no login and when it is broken. Only its words differ.
+fn says_no_login(output: &Output) -> bool {
+    [&output.stdout, &output.stderr]
+        .iter()
+        .any(|printed| String::from_utf8_lossy(printed).contains("credentials not found"))
 }
 
 #[cfg(test)]
@@ -168,10 +198,13 @@ mod tests {
     #[test]
     fn keys_match_by_host_and_port_and_docker_hub_by_its_aliases() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let auths = r#"{"auths": {"https://index.docker.io/v1/": {"auth": "aHViOng="}, "https://r.test:5000/v1/": {"registrytoken": "t"}}}"#;
-        std::fs::write(&file, auths).unwrap();
+        let auths = r#"{"auths": {
+            "https://index.docker.io/v1/": {"auth": "aHViOng="},
+            "https://r.test:5000/v1/": {"registrytoken": "t"}
+        }}"#;
+        fs::write(&file, auths).unwrap();
         let header = |host| {
-            in_config(file.path(), real_host(host))
+            secret_for_host(file.path(), real_host(host))
                 .unwrap()
                 .and_then(|secret| secret.header())
         };

@@ -1,111 +1,157 @@
-//! Decides which servers to trust. The system's roots are loaded only when a handshake needs them.
+//! Decides which servers to trust, and which certificate to show them.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 
-use crate::base::error::{Error, Result};
-use crate::effects::auth::Tls;
+use super::failure::{FailureCause, TransportFailure};
+use crate::base::error::Error;
+use crate::effects::auth::{ClientIdentity, TlsOptions};
 use crate::effects::settings::Env;
 
 type TlsResult<T> = Result<T, rustls::Error>;
 
-pub(super) fn config(tls: &Tls, env: &Env) -> Result<ClientConfig> {
+pub(super) fn config(options: &TlsOptions, env: &Env) -> Result<ClientConfig, TransportFailure> {
     #[allow(
         deprecated,
-        reason = "ring lacks post-quantum key exchange, but aws-lc would add minutes to the build that pre-commit runs"
+        reason = "ring lacks post-quantum key exchange, but aws-lc would add minutes to the \
+                  build that pre-commit runs"
     )]
     let provider = Arc::new(crypto::ring::default_provider());
-    let verifier = Verifier {
-        private: tls
-            .ca_file
-            .as_deref()
-            .map(certificates)
-            .transpose()?
-            .unwrap_or_default(),
-        use_system: !(tls.ca_only && tls.ca_file.is_some()),
-        // Go reads the usual folder beside SSL_CERT_FILE, so a private CA there does not hide the public ones.
-        also: (env.get("SSL_CERT_FILE").is_some() && env.get("SSL_CERT_DIR").is_none())
-            .then(|| "/etc/ssl/certs".into()),
-        insecure: tls.insecure,
-        algorithms: provider.signature_verification_algorithms,
-        roots: OnceLock::new(),
-    };
-    let unusable = |error: rustls::Error| {
-        Error::invalid(
-            format!("cannot set up TLS: {error}"),
-            "give an RSA, P-256, P-384 or Ed25519 key",
-        )
-    };
+    let verifier = Verifier::new(options, env, &provider)?;
     let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
-        .map_err(unusable)?;
-    let builder = builder
+        .map_err(unusable)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let Some((certificate, key)) = &tls.identity else {
+    let Some(identity) = &options.identity else {
         return Ok(builder.with_no_client_auth());
     };
-    let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unreadable(key, error))?;
-    // The certificate is passed on unread, as rustls would refuse the version 1 that `openssl x509 -req` makes.
-    let identity = CertifiedKey::new(
-        certificates(certificate)?,
-        provider
-            .key_provider
-            .load_private_key(key)
-            .map_err(unusable)?,
-    );
-    Ok(builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
+    let resolver = SingleCertAndKey::from(read_identity(identity, &provider)?);
+    Ok(builder.with_client_cert_resolver(Arc::new(resolver)))
 }
 
-fn unreadable(file: &Path, error: impl std::fmt::Display) -> Error {
+fn read_identity(
+    identity: &ClientIdentity,
+    provider: &CryptoProvider,
+) -> Result<CertifiedKey, TransportFailure> {
+    let key = PrivateKeyDer::from_pem_file(&identity.key_file)
+        .map_err(|error| unreadable(&identity.key_file, error))?;
+    let certificates = read_certificates(&identity.certificate_file)?;
+    let key = provider
+        .key_provider
+        .load_private_key(key)
+        .map_err(unusable)?;
+    // The certificate is passed on unparsed, because rustls would refuse the version 1
+    // certificates that `openssl x509 -req` makes.
+    Ok(CertifiedKey::new(certificates, key))
+}
+
+fn read_certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, TransportFailure> {
+    let certificates: Vec<_> = CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .map_err(|error| unreadable(file, error))?;
+    if certificates.is_empty() {
+        return Err(TransportFailure::new(
+            FailureCause::EmptyCertificateFile,
+            unreadable(file, "it holds no certificate"),
+        ));
+    }
+    Ok(certificates)
+}
+
+fn unusable(error: rustls::Error) -> Error {
+    Error::invalid(
+        format!("cannot set up TLS: {error}"),
+        "give an RSA, P-256, P-384 or Ed25519 key",
+    )
+}
+
+fn unreadable(file: &Path, error: impl Display) -> Error {
     Error::invalid(
         format!("cannot read {}: {error}", file.display()),
         "give the path of an unencrypted PEM file",
     )
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Vec<_> = CertificateDer::pem_file_iter(file)
-        .and_then(Iterator::collect)
-        .map_err(|error| unreadable(file, error))?;
-    if found.is_empty() {
-        Err(unreadable(file, "it holds no certificate"))
-    } else {
-        Ok(found)
-    }
+/// Judges a server's certificate as Helm does.
+#[derive(Debug)]
+struct Verifier {
+    private_cas: Vec<CertificateDer<'static>>,
+    uses_system_roots: bool,
+    extra_roots_folder: Option<PathBuf>,
+    skips_verification: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+    /// Loaded only when a handshake needs them.
+    roots: OnceLock<TrustedRoots>,
 }
 
 #[derive(Debug)]
-struct Verifier {
-    private: Vec<CertificateDer<'static>>,
-    use_system: bool,
-    also: Option<PathBuf>,
-    insecure: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-    roots: OnceLock<(Vec<CertificateDer<'static>>, RootCertStore)>,
+struct TrustedRoots {
+    certificates: Vec<CertificateDer<'static>>,
+    store: RootCertStore,
 }
 
 impl Verifier {
-    fn load_roots(&self) -> (Vec<CertificateDer<'static>>, RootCertStore) {
-        let mut trusted = self.private.clone();
-        if self.use_system {
-            trusted.extend(rustls_native_certs::load_native_certs().certs);
-            trusted.extend(
-                rustls_native_certs::load_certs_from_paths(None, self.also.as_deref()).certs,
-            );
+    fn new(
+        options: &TlsOptions,
+        env: &Env,
+        provider: &CryptoProvider,
+    ) -> Result<Verifier, TransportFailure> {
+        let private_cas = match &options.ca_file {
+            Some(file) => read_certificates(file)?,
+            None => Vec::new(),
+        };
+        Ok(Verifier {
+            private_cas,
+            uses_system_roots: options.ca_file.is_none() || !options.ca_replaces_system_roots,
+            extra_roots_folder: extra_roots_folder(env),
+            skips_verification: options.skips_verification,
+            algorithms: provider.signature_verification_algorithms,
+            roots: OnceLock::new(),
+        })
+    }
+
+    fn load_roots(&self) -> TrustedRoots {
+        let mut certificates = self.private_cas.clone();
+        if self.uses_system_roots {
+            let folder = self.extra_roots_folder.as_deref();
+            certificates.extend(load_native_certs().certs);
+            certificates.extend(load_certs_from_paths(None, folder).certs);
         }
         let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(trusted.iter().cloned());
-        (trusted, store)
+        store.add_parsable_certificates(certificates.iter().cloned());
+        TrustedRoots {
+            certificates,
+            store,
+        }
     }
+}
+
+/// Go reads the usual folder as well as `SSL_CERT_FILE`, so that a private CA in that file does
+/// not hide the public ones.
+fn extra_roots_folder(env: &Env) -> Option<PathBuf> {
+    let names_only_a_file = env.get("SSL_CERT_FILE").is_some() && env.get("SSL_CERT_DIR").is_none();
+    names_only_a_file.then(|| PathBuf::from("/etc/ssl/certs"))
+}
+
+/// Whether `error` objects only to who signed a certificate, or to its being marked as a CA, as
+/// `openssl req -x509` marks it. The dates are checked before either error is reached.
+///
+/// rustls wraps the second in an opaque error, so only its debug text can tell.
+fn is_about_issuer_or_ca_flag(error: &rustls::Error) -> bool {
+    let text = format!("{error:?}");
+    text.contains("UnknownIssuer") || text.contains("CaUsedAsEndEntity")
 }
 
 impl ServerCertVerifier for Verifier {
@@ -117,30 +163,23 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> TlsResult<ServerCertVerified> {
-        if self.insecure {
+        if self.skips_verification {
             return Ok(ServerCertVerified::assertion());
         }
-        let ((trusted, store), parsed) = (
-            self.roots.get_or_init(|| self.load_roots()),
-            ParsedCertificate::try_from(leaf)?,
-        );
-        match rustls::client::verify_server_cert_signed_by_trust_anchor(
-            &parsed,
-            store,
-            chain,
-            now,
-            self.algorithms.all,
-        ) {
-            // Helm takes a certificate that is itself trusted, whoever signed it, and though `openssl req -x509`
-            // marks it as a CA. Its dates were checked before these errors were reached.
-            Err(error)
-                if trusted.contains(leaf)
-                    && ["CaUsedAsEndEntity", "UnknownIssuer"]
-                        .iter()
-                        .any(|kind| format!("{error:?}").contains(kind)) => {}
-            outcome => outcome?,
+        let roots = self.roots.get_or_init(|| self.load_roots());
+        let parsed = ParsedCertificate::try_from(leaf)?;
+        let algorithms = self.algorithms.all;
+        if let Err(error) =
+            verify_server_cert_signed_by_trust_anchor(&parsed, &roots.store, chain, now, algorithms)
+        {
+            // Helm accepts a certificate that is itself trusted, whoever signed it.
+            let is_itself_trusted = roots.certificates.contains(leaf);
+            if !is_itself_trusted || !is_about_issuer_or_ca_flag(&error) {
+                return Err(error);
+            }
         }
-        rustls::client::verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
+        verify_server_name(&parsed, name)?;
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

@@ -1,118 +1,154 @@
-//! The download cache. Everything in it is hashed on reading and published by a rename, so processes
-//! share it without locks, and a damaged entry is only a miss. Failing to write it is never an error.
+//! The download cache on disk: blobs, and notes that say where each blob came from.
+//!
+//! Every entry is hashed on reading and published by a rename, so processes share the cache
+//! without locks, and a damaged entry is only a miss. Failing to write it is never an error.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+use tracing::debug;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::effects::interrupt;
 
-/// Downloads, by their own hash.
+/// The folder of downloads, each named by its own hash.
 const BLOBS: &str = "blobs-v1";
-/// Where each download came from, by the hash of the question that it answers.
+/// The folder of notes, each named by the hash of its key.
 const NOTES: &str = "notes-v1";
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub(crate) struct Cache(Option<PathBuf>);
+#[derive(Clone)]
+pub(crate) struct Cache {
+    /// Without a folder, every read is a miss.
+    root: Option<PathBuf>,
+}
 
 impl Cache {
-    pub(crate) fn new(folder: Option<PathBuf>) -> Cache {
-        Cache(folder)
+    pub(crate) fn new(root: Option<PathBuf>) -> Cache {
+        Cache { root }
     }
 
-    pub(crate) fn blob(&self, digest: Digest) -> Option<Vec<u8>> {
+    pub(super) fn blob(&self, digest: Digest) -> Option<Vec<u8>> {
         self.read(BLOBS, digest)
             .filter(|bytes| Digest::of(bytes) == digest)
     }
 
-    pub(crate) fn put_blob(&self, digest: Digest, bytes: &[u8]) {
+    pub(super) fn put_blob(&self, digest: Digest, bytes: &[u8]) {
         self.write(BLOBS, digest, bytes);
     }
 
-    /// A note is a line of JSON after a line with the hash of its key and itself.
-    pub(crate) fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        let text = String::from_utf8(self.read(NOTES, Digest::of(key.as_bytes()))?).ok()?;
-        let (hash, json) = text.split_once('\n')?;
-        serde_json::from_str(json)
-            .ok()
-            .filter(|_| hash == seal(key, json))
-    }
-
-    pub(crate) fn put_note(&self, key: &str, note: &impl Serialize) {
-        if let Ok(json) = serde_json::to_string(note) {
-            self.write(
-                NOTES,
-                Digest::of(key.as_bytes()),
-                format!("{}\n{json}", seal(key, &json)).as_bytes(),
-            );
+    /// A note is stored as a line with its checksum, then a line of JSON.
+    pub(super) fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        let bytes = self.read(NOTES, Digest::of(key.as_bytes()))?;
+        let text = String::from_utf8(bytes).ok()?;
+        let (stored_checksum, json) = text.split_once('\n')?;
+        if stored_checksum != checksum(key, json) {
+            return None;
         }
+        serde_json::from_str(json).ok()
     }
 
-    fn read(&self, bucket: &str, name: Digest) -> Option<Vec<u8>> {
-        let mut file = fs::File::open(self.0.as_ref()?.join(bucket).join(name.hex())).ok()?;
-        // The modification time says when an entry was last used, to the day, for `prune`.
+    pub(super) fn put_note(&self, key: &str, note: &impl Serialize) {
+        let Ok(json) = serde_json::to_string(note) else {
+            return;
+        };
+        let text = format!("{}\n{json}", checksum(key, &json));
+        self.write(NOTES, Digest::of(key.as_bytes()), text.as_bytes());
+    }
+
+    /// Removes the entries not used for `days`. Returns their number and their size in bytes.
+    pub(crate) fn prune(&self, days: u32) -> Result<(usize, u64)> {
+        let mut sizes = Vec::new();
+        if let Some(root) = &self.root {
+            for folder in [BLOBS, NOTES] {
+                sizes.extend(remove_unused(&root.join(folder), DAY * days)?);
+            }
+        }
+        Ok((sizes.len(), sizes.iter().sum()))
+    }
+
+    fn read(&self, folder: &str, name: Digest) -> Option<Vec<u8>> {
+        let path = self.root.as_ref()?.join(folder).join(name.hex());
+        let mut file = fs::File::open(path).ok()?;
+        // The modification time tells `prune` when an entry was last used, to the day.
         if file.metadata().is_ok_and(|metadata| age(&metadata) > DAY) {
             _ = file.set_modified(SystemTime::now());
         }
         let mut bytes = Vec::new();
-        std::io::Read::read_to_end(&mut file, &mut bytes)
-            .ok()
-            .map(|_| bytes)
+        file.read_to_end(&mut bytes).ok()?;
+        Some(bytes)
     }
 
-    fn write(&self, bucket: &str, name: Digest, bytes: &[u8]) -> Option<()> {
-        let (folder, _guard) = (self.0.as_ref()?.join(bucket), interrupt::Guard::new());
-        interrupt::check().ok()?;
-        let create = || tempfile::NamedTempFile::new_in(&folder).ok();
-        let mut file =
-            create().or_else(|| fs::create_dir_all(&folder).ok().and_then(|()| create()))?;
-        file.write_all(bytes).ok()?;
-        file.persist(folder.join(name.hex())).ok().map(drop)
-    }
-
-    /// Removes the entries not used for `days`. Gives how many, and their size.
-    pub(crate) fn prune(&self, days: u32) -> Result<(usize, u64)> {
-        let (mut count, mut size) = (0, 0);
-        for folder in self
-            .0
-            .iter()
-            .flat_map(|root| [root.join(BLOBS), root.join(NOTES)])
-            .filter(|folder| folder.is_dir())
-        {
-            let failed = |path: &Path, error: &std::io::Error| {
-                Error::io(format!("prune {}", path.display()), error)
-            };
-            for entry in fs::read_dir(&folder)
-                .map_err(|error| failed(&folder, &error))?
-                .flatten()
-            {
-                let Some(metadata) = entry
-                    .metadata()
-                    .ok()
-                    .filter(|metadata| metadata.is_file() && age(metadata) >= DAY * days)
-                else {
-                    continue;
-                };
-                match fs::remove_file(entry.path()) {
-                    Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-                        return Err(failed(&entry.path(), &error));
-                    }
-                    _ => (count, size) = (count + 1, size + metadata.len()),
-                }
-            }
+    fn write(&self, folder: &str, name: Digest, bytes: &[u8]) {
+        let Some(root) = &self.root else {
+            return;
+        };
+        let folder = root.join(folder);
+        let path = folder.join(name.hex());
+        // An interrupt must not leave the temporary file behind.
+        let _guard = interrupt::Guard::new();
+        if interrupt::check().is_err() {
+            return;
         }
-        Ok((count, size))
+        match publish(&folder, &path, bytes) {
+            Ok(()) => debug!("cached {} bytes in {}", bytes.len(), path.display()),
+            Err(error) => debug!("cannot write {} to the cache: {error}", path.display()),
+        }
     }
 }
 
-fn seal(key: &str, json: &str) -> String {
+/// Writes `path`, which is in `folder`, so that no reader sees a part of it.
+fn publish(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = match NamedTempFile::new_in(folder) {
+        Ok(file) => file,
+        Err(_) => {
+            fs::create_dir_all(folder)?;
+            NamedTempFile::new_in(folder)?
+        }
+    };
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Removes the files in `folder` that are at least `min_age` old. Returns the size of each.
+fn remove_unused(folder: &Path, min_age: Duration) -> Result<Vec<u64>> {
+    let mut sizes = Vec::new();
+    if !folder.is_dir() {
+        return Ok(sizes);
+    }
+    let entries = fs::read_dir(folder).map_err(|error| cannot_prune(folder, &error))?;
+    for entry in entries.flatten() {
+        let Ok(metadata) = entry.metadata() else {
+            continue;
+        };
+        if !metadata.is_file() || age(&metadata) < min_age {
+            continue;
+        }
+        // Another process may be pruning too.
+        if let Err(error) = fs::remove_file(entry.path())
+            && error.kind() != io::ErrorKind::NotFound
+        {
+            return Err(cannot_prune(&entry.path(), &error));
+        }
+        sizes.push(metadata.len());
+    }
+    Ok(sizes)
+}
+
+fn cannot_prune(path: &Path, error: &io::Error) -> Error {
+    Error::io(format!("prune {}", path.display()), error)
+}
+
+/// It covers the key too, so that a note is not valid under another name.
+fn checksum(key: &str, json: &str) -> String {
     Digest::of(format!("{key}\n{json}").as_bytes()).hex()
 }
 

@@ -1,38 +1,37 @@
 //! Gets upstream files. A source ends at a tree, and no later step asks which kind it was.
 //!
-//! The lock's pin says which release is wanted, but is never believed: bytes count only if the manifest's
-//! source gave them for that name and version, now or when the cache took its note.
+//! The lock's pin says which release to get, but is never trusted: bytes count only if the
+//! manifest's source served them for that name and version, now or when they were cached.
+//!
+//! [`kinds`] has all that depends on the kind of source, [`answers`] decides when the cache may
+//! stand in for a source, and [`transport`] gets the bytes at an address.
 
+mod answers;
 pub(crate) mod cache;
-mod git;
-mod oci;
+mod download;
+mod index_cache;
+mod kinds;
 mod provenance;
-mod repo;
 mod transport;
+mod unpack;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use self::answers::Answers;
 use self::cache::Cache;
+use self::download::Download;
+use self::kinds::Downloader;
+use self::transport::Transport;
+use crate::base::address;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
-use crate::base::file::File;
-use crate::base::finding::Code;
-use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::Files;
-use crate::base::{address, version, wording};
-use crate::effects::auth::{self, Repository};
-use crate::effects::http::Http;
-use crate::effects::parallel::{self, Memo};
+use crate::effects::parallel;
 use crate::effects::settings::Settings;
-use crate::model::chart::archive;
-use crate::model::chart::git_host::GitHostUrl;
-use crate::model::layout::SINGLE_FILE;
-use crate::model::source::{ChartRequest, Pin, SourceKind};
+use crate::model::source::{ChartRequest, Pin};
 
 /// Files that a manifest names by a path. They come from the same snapshot as the manifest.
 pub(crate) trait Local {
@@ -42,7 +41,7 @@ pub(crate) trait Local {
     fn locate(&self, address: &str) -> Result<PathBuf>;
 }
 
-/// How far to go for upstream.
+/// Where upstream files may come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FetchMode {
     /// Only the cache and local files.
@@ -53,405 +52,166 @@ pub(crate) enum FetchMode {
     Fresh,
 }
 
+/// Which files to get, and how.
 #[derive(Clone, Copy)]
 pub(crate) struct FetchRequest<'a> {
     pub(crate) request: &'a ChartRequest,
     pub(crate) locked: Option<&'a Pin>,
+    /// The folder of the download to keep, if not all of it.
     pub(crate) path: Option<&'a TreePath>,
     pub(crate) fetch_mode: FetchMode,
     pub(crate) local: &'a dyn Local,
 }
 
 impl FetchRequest<'_> {
-    /// The locked version, or else the manifest's request.
+    /// The locked version if there is a lock, or else the one that the manifest asks for.
     fn version(&self) -> Option<&str> {
-        self.locked.map_or(self.request.version.as_deref(), |pin| {
-            pin.version.as_deref()
-        })
+        match self.locked {
+            Some(pin) => pin.version.as_deref(),
+            None => self.request.version.as_deref(),
+        }
+    }
+
+    fn read_keyring(&self) -> Result<Option<Vec<u8>>> {
+        match &self.request.keyring {
+            Some(file) => self.local.read(file, Limit::Download).map(Some),
+            None => Ok(None),
+        }
     }
 }
 
+/// One release's files.
 pub(crate) struct Fetched {
     pub(crate) pin: Pin,
-    /// The files below `path`.
+    /// The files below the request's `path`.
     pub(crate) files: Files,
     /// Links that became empty files, as in Helm.
     pub(crate) emptied: Vec<TreePath>,
     /// A source archive's single top folder.
     pub(crate) top: Option<String>,
-    /// The commit that `git archive` stamped it with.
+    /// The commit that `git archive` recorded in a source archive.
     pub(crate) commit: Option<String>,
 }
 
-/// What a source gave.
-struct Download {
-    pin: Pin,
-    bytes: Vec<u8>,
-    /// The name that a provenance file would give it, and that file, if the manifest has a keyring.
-    provenance: Option<(String, Result<Vec<u8>>)>,
-    /// The chart's files, where the source had to look inside.
-    chart: Option<(Files, Vec<TreePath>)>,
-    /// The lock said where to look, so this is an answer only for those who have the same pin.
-    led_by_lock: bool,
-}
-
-impl Download {
-    fn new(pin: Pin, bytes: Vec<u8>) -> Download {
-        Download {
-            pin,
-            bytes,
-            provenance: None,
-            chart: None,
-            led_by_lock: false,
-        }
-    }
-}
-
-/// The cache's note of where a download came from.
-#[derive(Clone, Serialize, Deserialize)]
-struct Answer {
-    pin: Pin,
-    blob: Digest,
-    /// The keyring that its provenance was verified with.
-    keyring: Option<Digest>,
-}
-
+/// The way to every source, for one run. Threads share it, and what it has learnt.
 pub(crate) struct Sources {
-    settings: Arc<Settings>,
-    http: Http,
-    cache: Cache,
-    repositories: OnceLock<Vec<Repository>>,
-    indexes: Memo<String, Result<Arc<Vec<u8>>>>,
-    refs: Memo<String, Result<Arc<git::Refs>>>,
-    registries: oci::Sessions,
-    /// For each question, what the source answered in this run. Its lock lets one thread ask at a time.
-    answered: Memo<String, Arc<Mutex<Option<Answer>>>>,
+    downloader: Downloader,
+    answers: Answers,
 }
 
 impl Sources {
     pub(crate) fn new(settings: Arc<Settings>) -> Sources {
+        let cache = Cache::new(settings.cache_dir.clone());
         Sources {
-            http: Http::new(settings.clone()),
-            cache: Cache::new(settings.cache_dir.clone()),
-            repositories: OnceLock::new(),
-            indexes: Memo::default(),
-            refs: Memo::default(),
-            registries: oci::Sessions::default(),
-            answered: Memo::default(),
-            settings,
+            downloader: Downloader::new(Transport::new(settings, cache.clone())),
+            answers: Answers::new(cache),
         }
     }
 
     /// The URL that `helm repo add` stored under `name`, without any login.
     pub(crate) fn alias(&self, name: &str) -> Option<String> {
-        let repository = self
-            .repositories()
-            .iter()
-            .find(|repository| repository.name == name)?;
+        let mut repositories = self.downloader.transport().helm_repositories().iter();
+        let repository = repositories.find(|repository| repository.name == name)?;
         Some(address::without_login(repository.url.as_str()).into_owned())
     }
 
-    fn repositories(&self) -> &[Repository] {
-        self.repositories
-            .get_or_init(|| auth::repositories(&self.settings))
-    }
+    /// The requested files. `None` if they are out of reach offline.
+    pub(crate) fn fetch(&self, fetch: FetchRequest<'_>) -> Result<Option<Fetched>> {
+        let keyring = fetch.read_keyring()?;
+        let keyring_digest = keyring.as_deref().map(Digest::of);
 
-    /// The wanted files. `None` if they are out of reach offline.
-    pub(crate) fn fetch(&self, wanted: FetchRequest<'_>) -> Result<Option<Fetched>> {
-        let request = wanted.request;
-        let keyring = request
-            .keyring
-            .as_deref()
-            .map(|file| wanted.local.read(file, Limit::Download))
-            .transpose()?;
-        let signed_by = keyring.as_deref().map(Digest::of);
-        let is_local = request.source.is_local();
-        let asked = self
-            .answered
-            .get(question(wanted, wanted.version()), Arc::default);
-        let mut answered = parallel::lock(&asked);
-        if !is_local && let Some((pin, bytes)) = self.recall(wanted, answered.as_ref(), signed_by) {
-            return self.unpack(wanted, pin, &bytes, None).map(Some);
+        // Threads with the same question wait here, and then find the first one's answer.
+        let shared_answer = self.answers.of_this_run(fetch);
+        let mut this_run = parallel::lock(&shared_answer);
+        if let Some(mut cached) = self
+            .answers
+            .recall(fetch, this_run.as_ref(), keyring_digest)
+        {
+            return self.unpack(fetch, &mut cached).map(Some);
         }
-        if wanted.fetch_mode == FetchMode::Offline && !self.needs_no_network(request) {
+        let transport = self.downloader.transport();
+        if fetch.fetch_mode == FetchMode::Offline && !transport.is_on_disk(&fetch.request.source) {
             return Ok(None);
         }
-        let Download {
-            pin,
-            bytes,
-            provenance,
-            chart,
-            led_by_lock,
-        } = match request.source.kind() {
-            SourceKind::Repo
-                if matches!(request.source, crate::model::source::Source::Registry(_)) =>
-            {
-                oci::download(
-                    self,
-                    wanted,
-                    &format!("{}/{}", request.source.address(), request.name),
-                )?
-            }
-            SourceKind::Repo => repo::download(self, wanted)?,
-            SourceKind::Git => git::download(self, wanted)?,
-            SourceKind::Archive | SourceKind::File => {
-                let url = request.filled_address();
-                let bytes = self.get(&url, &url, None, wanted.local)?;
-                Download::new(
-                    Pin {
-                        version: request.version.clone(),
-                        url: address::redact(&url),
-                        digest: Some(Digest::of(&bytes)),
-                        commit: None,
-                    },
-                    bytes,
-                )
-            }
-        };
-        if let Some(required) = request
-            .digest
-            .filter(|required| Some(*required) != pin.digest)
+
+        let mut download = self.downloader.download(fetch)?;
+        if let Some(required) = fetch.request.digest {
+            download.require_digest(required)?;
+        }
+        if let Some(keyring) = &keyring
+            && let Some(provenance) = &download.provenance
         {
-            return Err(digest_differs(&pin.url, &pin.id(), required));
+            provenance.verify(keyring, &download.bytes)?;
         }
-        if let Some((keyring, (name, signed))) = keyring.zip(provenance) {
-            provenance::verify(&keyring, signed, &name, &bytes)?;
-        }
-        let fetched = self.unpack(wanted, pin, &bytes, chart)?;
-        if !is_local {
-            let answer = Answer {
-                pin: fetched.pin.clone(),
-                blob: Digest::of(&bytes),
-                keyring: signed_by,
-            };
-            self.remember(wanted, &answer, &bytes, led_by_lock);
-            answered.clone_from(&Some(answer).filter(|_| !led_by_lock));
-        }
+        let fetched = self.unpack(fetch, &mut download)?;
+        *this_run = self.answers.remember(fetch, &download, keyring_digest);
         Ok(Some(fetched))
     }
 
-    fn recall(
-        &self,
-        wanted: FetchRequest<'_>,
-        this_run: Option<&Answer>,
-        signed_by: Option<Digest>,
-    ) -> Option<(Pin, Vec<u8>)> {
-        let (request, question) = (wanted.request, question(wanted, wanted.version()));
-        let id = wanted
-            .locked
-            .map(Pin::id)
-            .or(request.digest.map(|digest| digest.to_string()));
-        // A branch moves on, so its tip is no answer for a locked commit.
-        let this_run = this_run
-            .filter(|answer| {
-                request.git_ref.is_none() || id.as_ref().is_none_or(|id| *id == answer.pin.id())
-            })
-            .cloned();
-        // A URL with no version in it may serve something else tomorrow.
-        let settled = request.is_exact()
-            && (request.version.is_some()
-                || request.git_ref.is_some()
-                || wanted.fetch_mode == FetchMode::Offline);
-        let noted = || match id {
-            _ if wanted.fetch_mode == FetchMode::Fresh => None,
-            Some(id) => self.cache.note(&format!("{question}\n{id}")),
-            None => settled.then(|| self.cache.note(&question)).flatten(),
-        };
-        let usable = |answer: Answer| {
-            let fits = (signed_by.is_none() || answer.keyring == signed_by)
-                && request
-                    .digest
-                    .is_none_or(|digest| answer.pin.digest == Some(digest));
-            Some((answer.pin, self.cache.blob(fits.then_some(answer.blob)?)?))
-        };
-        noted().and_then(usable).or_else(|| usable(this_run?))
-    }
-
-    fn remember(&self, wanted: FetchRequest<'_>, answer: &Answer, bytes: &[u8], led_by_lock: bool) {
-        self.cache.put_blob(answer.blob, bytes);
-        let (asked, resolved) = (
-            question(wanted, wanted.version()),
-            question(wanted, answer.pin.version.as_deref()),
-        );
-        self.cache
-            .put_note(&format!("{resolved}\n{}", answer.pin.id()), answer);
-        if asked != resolved && wanted.request.digest.is_some() {
-            self.cache
-                .put_note(&format!("{asked}\n{}", answer.pin.id()), answer);
-        }
-        if !led_by_lock {
-            self.cache.put_note(
-                if wanted.request.is_exact() {
-                    &asked
-                } else {
-                    &resolved
-                },
-                answer,
-            );
-        }
-    }
-
-    fn unpack(
-        &self,
-        wanted: FetchRequest<'_>,
-        pin: Pin,
-        bytes: &[u8],
-        chart: Option<(Files, Vec<TreePath>)>,
-    ) -> Result<Fetched> {
-        let (limits, path) = (&self.settings.limits, wanted.path);
-        let (mut top, mut commit) = (None, None);
-        let unpacked = match wanted.request.source.kind() {
-            SourceKind::Repo => chart
-                .map_or_else(|| archive::unpack_chart(bytes, limits), Ok)
-                .map(|(files, emptied)| {
-                    let emptied = emptied.into_iter().filter_map(|link| {
-                        path.map_or(Some(link.clone()), |path| link.below(path))
-                    });
-                    (archive::subtree(files, path), emptied.collect())
-                }),
-            SourceKind::Archive | SourceKind::Git => archive::unpack_source(bytes, path, limits)
-                .map(|source| {
-                    (top, commit) = (source.top, source.commit);
-                    (source.files, Vec::new())
-                }),
-            SourceKind::File => Ok((
-                Files::from([(TreePath::fixed(SINGLE_FILE), File::plain(bytes))]),
-                Vec::new(),
-            )),
-        };
-        let (files, emptied) = unpacked.map_err(|error| error.about(&pin.url))?;
-        if files.is_empty() {
-            let place = path
-                .map(|path| format!(" below `{path}`"))
-                .unwrap_or_default();
-            return Err(Error::invalid(
-                format!("{} has no files{place}", pin.url),
-                "check `path`: it names a folder, and starts below the archive's top folder",
-            ));
-        }
-        Ok(Fetched {
-            pin,
-            files,
-            emptied,
-            top,
-            commit,
-        })
-    }
-
-    /// The versions that the source offers, as `version` would spell them. `None` if it cannot name any.
+    /// The versions that the source offers, as `version` would spell them. `None` if it has no
+    /// way to list them.
     pub(crate) fn versions(
         &self,
         request: &ChartRequest,
         local: &dyn Local,
     ) -> Result<Option<Vec<String>>> {
-        let address = request.source.address();
-        Ok(match request.source.kind() {
-            SourceKind::Repo
-                if matches!(request.source, crate::model::source::Source::Registry(_)) =>
-            {
-                Some(oci::versions(
-                    self,
-                    &format!("{address}/{}", request.name),
-                    request.version.as_deref(),
-                )?)
-            }
-            SourceKind::Repo => Some(
-                repo::releases(self, request, FetchMode::Cached, local)?
-                    .into_iter()
-                    .map(|release| release.version)
-                    .collect(),
-            ),
-            SourceKind::Git if request.git_ref.is_some() => None,
-            SourceKind::Git => Some(self.tags(address, local)?),
-            SourceKind::Archive | SourceKind::File => {
-                let Some(forge) =
-                    GitHostUrl::of(address).filter(|forge| forge.revision.contains("{version}"))
-                else {
-                    return Ok(None);
-                };
-                Some(
-                    self.tags(&forge.repository, local)?
-                        .iter()
-                        .filter_map(|tag| forge.version_in(tag))
-                        .map(str::to_owned)
-                        .collect(),
-                )
-            }
-        })
+        self.downloader.versions(request, local)
     }
 
     /// The tags of a git repository.
     pub(crate) fn tags(&self, address: &str, local: &dyn Local) -> Result<Vec<String>> {
-        Ok(git::refs(self, address, local)?
-            .keys()
-            .filter_map(|name| name.strip_prefix("refs/tags/"))
-            .map(str::to_owned)
-            .collect())
+        kinds::git::tags(&self.downloader, address, local)
     }
 
-    /// The newest commits of a branch that change `path`, at most `most`, the tip first.
+    /// The newest commits of a branch that change `path`, the tip first.
     pub(crate) fn history(
         &self,
         address: &str,
         branch: &str,
         path: Option<&TreePath>,
-        most: usize,
+        max_commits: usize,
         local: &dyn Local,
     ) -> Result<Vec<String>> {
-        git::history(self, address, branch, path, most, local)
+        kinds::git::history(&self.downloader, address, branch, path, max_commits, local)
+    }
+
+    fn unpack(&self, fetch: FetchRequest<'_>, download: &mut Download) -> Result<Fetched> {
+        let fetched = self
+            .downloader
+            .unpack(fetch, download)
+            .map_err(|error| error.about(&download.pin.url))?;
+        if fetched.files.is_empty() {
+            return Err(no_files(&fetched.pin.url, fetch.path));
+        }
+        Ok(fetched)
     }
 }
 
-/// What the cache files an answer under. It leaves out mirrors, which stand in for the source.
-fn question(wanted: FetchRequest<'_>, version: Option<&str>) -> String {
-    let request = wanted.request;
-    let detail = match request.source.kind() {
-        SourceKind::Repo => request.name.clone(),
-        SourceKind::Git => format!(
-            "{:?} {:?}",
-            request.git_ref,
-            wanted.path.map(TreePath::as_str)
-        ),
-        SourceKind::Archive | SourceKind::File => String::new(),
+fn no_files(url: &str, folder: Option<&TreePath>) -> Error {
+    let message = match folder {
+        Some(folder) => format!("{url} has no files below `{folder}`"),
+        None => format!("{url} has no files"),
     };
-    let parts = (
-        request.source.kind().key(),
-        address::without_login(request.source.address()),
-        detail,
-        version,
-    );
-    serde_json::to_string(&parts).expect("text always serialises")
-}
-
-fn digest_differs(url: &str, served: &str, required: Digest) -> Error {
-    let hint = hint!(
-        "find out why it changed; to accept it, run {} with that version, or correct `digest`",
-        Run::Upgrade.arg("--to").arg("VERSION")
-    );
-    Error::new(
-        Code::UpstreamChanged,
-        format!("{url} has the digest {served}, but the manifest requires {required}"),
-        hint,
+    Error::invalid(
+        message,
+        "check `path`: it names a folder, and starts below the archive's top folder",
     )
 }
 
-/// The error for a request that none of the `available` versions meets.
-fn no_such_version(source: &str, requested: Option<&str>, available: &[&str]) -> Error {
-    let nearest = version::nearest(available.iter().copied(), requested.unwrap_or_default());
-    let listed = if nearest.is_empty() {
-        wording::list_some(available, 6)
-    } else {
-        nearest.join(", ")
-    };
-    let hint = match available {
-        [] => "check the chart's name and source".to_owned(),
-        _ => format!("the nearest versions are {listed}; set `version` to one of them"),
-    };
-    Error::unavailable(
-        requested.map_or_else(
-            || format!("{source} has no release"),
-            |requested| format!("{source} has no version {requested}"),
-        ),
-        hint,
-    )
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For tests of sources that are not local.
+    pub(super) struct NoFiles;
+
+    impl Local for NoFiles {
+        fn read(&self, address: &str, _: Limit) -> Result<Vec<u8>> {
+            panic!("{address} was taken for a local file")
+        }
+
+        fn locate(&self, address: &str) -> Result<PathBuf> {
+            panic!("{address} was taken for a local repository")
+        }
+    }
 }

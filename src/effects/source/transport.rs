@@ -1,63 +1,106 @@
 //! Gets the bytes at an address: a path in the repository, a mirror on disk, or a server.
 
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
+use tracing::info;
 use url::Url;
 
-use super::{Local, Sources};
-use crate::base::address::{self, local_path, redact};
-use crate::base::digest::Digest;
+use super::cache::Cache;
+use super::index_cache::{self, CachedIndex};
+use super::{FetchMode, Local};
+use crate::base::address::{local_path, redact};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
-use crate::effects::auth::Access;
-use crate::effects::http::Request;
-use crate::model::source::ChartRequest;
+use crate::effects::auth::{self, Access, HelmRepository};
+use crate::effects::http::{self, BodyLimit, Http, Request, Response};
+use crate::effects::settings::Settings;
+use crate::model::source::Source;
 
-pub(super) fn read_file(file: &Path, limit: Limit, limits: &Limits) -> Result<Vec<u8>> {
-    let bytes = std::fs::File::open(file)
-        .and_then(|open| limits::read_at_most(&open, limits.get(limit), open.metadata()?.len()));
-    let bytes = bytes
-        .map_err(|error| Error::io(format!("read the mirror's {}", file.display()), &error))?;
-    bytes.ok_or_else(|| limits.exceeded(limit, &file.display().to_string()))
+/// A file to get.
+#[derive(Clone, Copy)]
+pub(super) struct FileRequest<'a> {
+    pub(super) address: &'a str,
+    /// The address of the source that the file belongs to, for which credentials are looked up.
+    pub(super) source_address: &'a str,
+    /// The media types to ask a server for.
+    pub(super) accept: Option<&'a str>,
+    pub(super) local: &'a dyn Local,
 }
 
-pub(super) fn parse_url(address: &str) -> Result<Url> {
-    Url::parse(address).map_err(|error| {
-        Error::invalid(
-            format!("`{}` is no valid URL: {error}", redact(address)),
-            "correct the address",
-        )
-    })
+impl<'a> FileRequest<'a> {
+    /// A file that is its own source.
+    pub(super) fn new(address: &'a str, local: &'a dyn Local) -> FileRequest<'a> {
+        FileRequest {
+            address,
+            source_address: address,
+            accept: None,
+            local,
+        }
+    }
 }
 
-/// What the cache knows of an index, to ask whether it changed.
-#[derive(Serialize, Deserialize)]
-struct Validator {
-    etag: Option<String>,
-    last_modified: Option<String>,
-    blob: Digest,
+pub(super) struct Transport {
+    settings: Arc<Settings>,
+    http: Http,
+    cache: Cache,
+    helm_repositories: OnceLock<Vec<HelmRepository>>,
 }
 
-impl Sources {
-    /// `address`, or the one that a mirror puts in its place.
-    pub(super) fn mirrored(&self, address: &str) -> String {
-        self.settings
-            .mirrors
-            .redirect(address)
-            .unwrap_or_else(|| address.to_owned())
+impl Transport {
+    pub(super) fn new(settings: Arc<Settings>, cache: Cache) -> Transport {
+        Transport {
+            http: Http::new(settings.clone()),
+            settings,
+            cache,
+            helm_repositories: OnceLock::new(),
+        }
     }
 
-    /// Where a mirror on disk has `address`.
-    pub(super) fn mirror_file(&self, address: &str) -> Option<PathBuf> {
-        local_path(&self.settings.mirrors.redirect(address)?).map(PathBuf::from)
+    pub(super) fn settings(&self) -> &Settings {
+        &self.settings
     }
 
-    pub(super) fn needs_no_network(&self, request: &ChartRequest) -> bool {
-        request.source.is_local()
-            || self
-                .mirror_file(&format!("{}/", request.source.address()))
-                .is_some()
+    pub(super) fn limits(&self) -> &Limits {
+        &self.settings.limits
+    }
+
+    /// For requests of a kind's own making, which must have passed [`Self::require_network`].
+    pub(super) fn http(&self) -> &Http {
+        &self.http
+    }
+
+    pub(super) fn helm_repositories(&self) -> &[HelmRepository] {
+        self.helm_repositories
+            .get_or_init(|| auth::helm_repositories(&self.settings))
+    }
+
+    /// `address`, or the one that a mirror rule puts in its place.
+    pub(super) fn apply_mirror(&self, address: &str) -> String {
+        let Some(mirror) = self.settings.mirrors.redirect(address) else {
+            return address.to_owned();
+        };
+        log_mirror(address, &mirror);
+        mirror
+    }
+
+    /// The path that a mirror rule puts in the place of `address`, if the mirror is on disk.
+    pub(super) fn apply_disk_mirror(&self, address: &str) -> Option<PathBuf> {
+        let mirror = self.settings.mirrors.redirect(address)?;
+        let path = local_path(&mirror)?;
+        log_mirror(address, &mirror);
+        Some(PathBuf::from(path))
+    }
+
+    /// Whether `source` can be read without the network.
+    pub(super) fn is_on_disk(&self, source: &Source) -> bool {
+        if source.is_local() {
+            return true;
+        }
+        let as_folder = format!("{}/", source.address());
+        let mirror = self.settings.mirrors.redirect(&as_folder);
+        mirror.is_some_and(|mirror| local_path(&mirror).is_some())
     }
 
     /// The one gate before every use of the network.
@@ -71,149 +114,201 @@ impl Sources {
         ))
     }
 
-    /// The file at `address`. `home` is the source's own address, which credentials are looked up for.
-    pub(super) fn get(
-        &self,
-        address: &str,
-        home: &str,
-        accept: Option<&str>,
-        local: &dyn Local,
-    ) -> Result<Vec<u8>> {
-        if let Some(bytes) = self.read_locally(address, Limit::Download, local) {
-            return bytes;
+    pub(super) fn get(&self, file: FileRequest<'_>) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.read_from_disk(file, Limit::Download)? {
+            return Ok(bytes);
         }
-        let mut request = self.request(address, home, Limit::Download)?;
-        request
-            .headers
-            .extend(accept.map(|types| ("accept", types.to_owned())));
+        let request = self.http_request(file, Limit::Download)?;
         let response = self.http.send(&request)?;
-        if response.status == 200 {
-            Ok(response.body)
-        } else {
-            Err(response.refusal(|| request.access.find(&response.url).account()))
-        }
-    }
-
-    /// An index, asked for compressed, and only if it changed, unless `fresh`.
-    pub(super) fn get_index(
-        &self,
-        address: &str,
-        home: &str,
-        fresh: bool,
-        local: &dyn Local,
-    ) -> Result<Vec<u8>> {
-        if let Some(bytes) = self.read_locally(address, Limit::Index, local) {
-            return bytes;
-        }
-        let mut request = Request {
-            compressed: true,
-            ..self.request(address, home, Limit::Index)?
-        };
-        let key = format!("index\n{}", address::without_login(request.url.as_str()));
-        let known = self.cache.note::<Validator>(&key).filter(|_| !fresh);
-        if let Some(Validator {
-            etag,
-            last_modified,
-            ..
-        }) = &known
-        {
-            // A date has only whole seconds, so it is the second choice.
-            request.headers.extend(
-                etag.clone()
-                    .map(|tag| ("if-none-match", tag))
-                    .or(last_modified
-                        .clone()
-                        .map(|date| ("if-modified-since", date))),
-            );
-        }
-        let mut response = self.http.send(&request)?;
-        if let Some(known) = known.filter(|_| response.status == 304) {
-            if let Some(bytes) = self.cache.blob(known.blob) {
-                return Ok(bytes);
-            }
-            request.headers.clear();
-            response = self.http.send(&request)?;
-        }
-        if response.status != 200 {
-            return Err(response.refusal(|| request.access.find(&response.url).account()));
-        }
-        // An index that was written in the second of this answer may change again under the same date.
-        let header = |name: &str| response.header(name).map(str::to_owned);
-        let (etag, last_modified) = (header("etag"), header("last-modified"));
-        let too_new = last_modified.is_some() && last_modified == header("date");
-        let last_modified = last_modified.filter(|_| !too_new);
-        if (etag.is_some() || last_modified.is_some()) && !holds_a_secret(&response.body) {
-            let blob = Digest::of(&response.body);
-            self.cache.put_blob(blob, &response.body);
-            self.cache.put_note(
-                &key,
-                &Validator {
-                    etag,
-                    last_modified,
-                    blob,
-                },
-            );
-        }
+        require_ok(&request, &response)?;
         Ok(response.body)
     }
 
-    fn read_locally(
+    /// Gets an index. A server is asked to compress it, and to send it only if the cache's copy is
+    /// stale, unless `fetch_mode` rules the cache out.
+    pub(super) fn get_index(
         &self,
-        address: &str,
-        limit: Limit,
-        local: &dyn Local,
-    ) -> Option<Result<Vec<u8>>> {
-        let mirrored = self
-            .mirror_file(address)
-            .map(|file| read_file(&file, limit, &self.settings.limits));
-        mirrored.or_else(|| local_path(address).map(|path| local.read(&path, limit)))
+        file: FileRequest<'_>,
+        fetch_mode: FetchMode,
+    ) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.read_from_disk(file, Limit::Index)? {
+            return Ok(bytes);
+        }
+        let mut request = self.http_request(file, Limit::Index)?;
+        request.accepts_gzip = true;
+        let cached = match fetch_mode {
+            FetchMode::Fresh => None,
+            FetchMode::Cached | FetchMode::Offline => CachedIndex::find(&self.cache, &request.url),
+        };
+        if let Some(cached) = &cached {
+            cached.add_condition(&mut request);
+        }
+
+        let mut response = self.http.send(&request)?;
+        if let Some(cached) = &cached
+            && response.status == 304
+        {
+            if let Some(bytes) = cached.read(&self.cache) {
+                info!("cache hit for {}", http::shown(&request.url));
+                return Ok(bytes);
+            }
+            // The cache has lost the bytes, so ask again without the condition.
+            request.headers.clear();
+            response = self.http.send(&request)?;
+        }
+        require_ok(&request, &response)?;
+        if fetch_mode != FetchMode::Fresh {
+            info!("cache miss for {}", http::shown(&request.url));
+        }
+        index_cache::store(&self.cache, &request.url, &response);
+        Ok(response.body)
     }
 
-    fn request(&self, address: &str, home: &str, limit: Limit) -> Result<Request<'_>> {
-        let url = parse_url(&self.mirrored(address))?;
-        match url.scheme() {
-            "http" | "https" => self.require_network(address)?,
-            "oci" => {
-                return Err(Error::invalid(
-                    format!("{} is a registry's address", redact(address)),
-                    "give it as `repo`, without the chart's name",
-                ));
-            }
-            scheme => {
-                let hint = "use `git` for a git repository; otherwise pull the chart with helm and give the file as `archive`, or name an HTTP mirror in CHARTPATCH_MIRRORS";
-                return Err(Error::invalid(
-                    format!(
-                        "`{scheme}://` URLs need a Helm downloader plugin, and chartpatch runs none"
-                    ),
-                    hint,
-                ));
-            }
+    /// `None` if the file is on a server.
+    fn read_from_disk(&self, file: FileRequest<'_>, limit: Limit) -> Result<Option<Vec<u8>>> {
+        if let Some(path) = self.apply_disk_mirror(file.address) {
+            return read_mirror_file(&path, limit, self.limits()).map(Some);
         }
-        // A local index may point to a server, which is then its own home.
-        let home = Url::parse(&self.mirrored(home))
-            .ok()
-            .filter(Url::has_host)
+        match local_path(file.address) {
+            Some(path) => file.local.read(&path, limit).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn http_request(&self, file: FileRequest<'_>, limit: Limit) -> Result<Request<'_>> {
+        let url = parse_url(&self.apply_mirror(file.address))?;
+        require_http(&url, file.address)?;
+        self.require_network(file.address)?;
+        // A local index may point to a server, which then counts as the source.
+        let source_url = self
+            .server_url(file.source_address)
             .unwrap_or_else(|| url.clone());
-        let access = Access::new(&self.settings, home, &url, self.repositories());
-        Ok(Request::get(url, access, Some(limit)))
+        let repositories = self.helm_repositories();
+        let access = Access::searching(&self.settings.env, source_url, &url, repositories);
+        let mut request = Request::get(url, access, BodyLimit::Named(limit));
+        if let Some(media_types) = file.accept {
+            request.add_header("accept", media_types);
+        }
+        Ok(request)
+    }
+
+    /// The URL of `address` after mirrors. `None` if it names no server.
+    fn server_url(&self, address: &str) -> Option<Url> {
+        let mirror = self.settings.mirrors.redirect(address);
+        let url = Url::parse(mirror.as_deref().unwrap_or(address));
+        url.ok().filter(Url::has_host)
     }
 }
 
-/// Whether some URL in `index` has a login or a token, which must not reach the cache.
-fn holds_a_secret(index: &[u8]) -> bool {
-    let is_gap = |byte: &u8| byte.is_ascii_whitespace() || b"\"'".contains(byte);
-    memchr::memchr2_iter(b'@', b'?', index).any(|at| {
-        let start = index[..at]
-            .iter()
-            .rev()
-            .take(2048)
-            .take_while(|byte| !is_gap(byte))
-            .count();
-        let end = index[at..]
-            .iter()
-            .take(2048)
-            .take_while(|byte| !is_gap(byte))
-            .count();
-        std::str::from_utf8(&index[at - start..at + end]).is_ok_and(|word| redact(word) != word)
+fn require_ok(request: &Request<'_>, response: &Response) -> Result<()> {
+    response.require_ok(|| request.access.search(&response.url).explain_denial())
+}
+
+/// Fails unless `url`, which is `address` after mirrors, is an HTTP or HTTPS URL.
+fn require_http(url: &Url, address: &str) -> Result<()> {
+    match url.scheme() {
+        "http" | "https" => Ok(()),
+        "oci" => Err(Error::invalid(
+            format!("{} is a registry's address", redact(address)),
+            "give it as `repo`, without the chart's name",
+        )),
+        scheme => Err(Error::invalid(
+            format!("`{scheme}://` URLs need a Helm downloader plugin, and chartpatch runs none"),
+            "use `git` for a git repository; otherwise pull the chart with helm and give the \
+             file as `archive`, or name an HTTP mirror in CHARTPATCH_MIRRORS",
+        )),
+    }
+}
+
+pub(super) fn read_mirror_file(path: &Path, limit: Limit, limits: &Limits) -> Result<Vec<u8>> {
+    let shown = path.display();
+    let outcome = fs::File::open(path)
+        .and_then(|file| limits::read_at_most(&file, limits.get(limit), file.metadata()?.len()));
+    match outcome {
+        Ok(Some(bytes)) => Ok(bytes),
+        Ok(None) => Err(limits.exceeded(limit, &shown.to_string())),
+        Err(error) => Err(Error::io(format!("read the mirror's {shown}"), &error)),
+    }
+}
+
+pub(super) fn parse_url(address: &str) -> Result<Url> {
+    Url::parse(address).map_err(|error| {
+        Error::invalid(
+            format!("`{}` is no valid URL: {error}", redact(address)),
+            "correct the address",
+        )
     })
+}
+
+pub(super) fn log_mirror(address: &str, mirror: &str) {
+    info!("mirror: {} -> {}", for_log(address), for_log(mirror));
+}
+
+/// An address as the log shows it: without its login, and without its query, in which any value
+/// may be a secret.
+pub(super) fn for_log(address: &str) -> String {
+    http::without_query(&redact(address)).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::effects::source::tests::NoFiles;
+
+    /// Serves one of `heads` to each connection, on loopback. Returns the server's `host:port`.
+    fn serve(heads: &'static [&'static str]) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let host = listener.local_addr().unwrap().to_string();
+        std::thread::spawn(move || {
+            for head in heads {
+                let (mut stream, _) = listener.accept().unwrap();
+                let mut request = BufReader::new(&stream).lines();
+                while !request.next().unwrap().unwrap().is_empty() {}
+                let end = "content-length: 0\r\nconnection: close\r\n\r\n";
+                write!(stream, "HTTP/1.1 {head}\r\n{end}").unwrap();
+            }
+        });
+        host
+    }
+
+    fn log_of(work: impl FnOnce()) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let subscriber = tracing_subscriber::fmt()
+            .with_writer(Arc::new(file.reopen().unwrap()))
+            .with_max_level(tracing::Level::DEBUG)
+            .finish();
+        tracing::subscriber::with_default(subscriber, work);
+        fs::read_to_string(file.path()).unwrap()
+    }
+
+    #[test]
+    fn the_log_follows_a_request_and_holds_no_secret() {
+        let host = serve(&[
+            "503 Busy",
+            "302 Found\r\nlocation: /b?s=hush",
+            "200 OK\r\nset-cookie: hush",
+        ]);
+        let rule = format!("https://charts.invalid/=http://me:hush@{host}/");
+        let env = [("CHARTPATCH_MIRRORS".to_owned(), rule)];
+        let settings = Settings::new(env.into_iter().collect()).unwrap();
+        let transport = Transport::new(Arc::new(settings), Cache::new(None));
+        let file = FileRequest::new("https://charts.invalid/a?q=hush", &NoFiles);
+
+        let log = log_of(|| assert!(transport.get(file).is_ok()));
+
+        for line in [
+            format!("mirror: https://charts.invalid/a -> http://{host}/a"),
+            format!("using credentials from the URL for {host}"),
+            format!("retrying http://{host}/a in 200 ms: 503"),
+            format!("GET http://{host}/a: 302"),
+            format!("following a redirect to http://{host}/b"),
+            format!("GET http://{host}/b: 200"),
+        ] {
+            assert!(log.contains(&line), "`{line}` is not in:\n{log}");
+        }
+        assert!(!log.contains("hush"), "{log}");
+    }
 }

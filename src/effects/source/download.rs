@@ -1,0 +1,114 @@
+//! What a source serves for a request, and the errors for when it serves something else.
+
+use super::provenance::Provenance;
+use crate::base::digest::Digest;
+use crate::base::error::{Error, Result};
+use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
+use crate::base::limits::Limits;
+use crate::base::path::TreePath;
+use crate::base::tree::Files;
+use crate::base::{version, wording};
+use crate::model::chart::archive;
+use crate::model::source::Pin;
+
+/// How many versions a hint lists when none is near the requested one.
+const MAX_VERSIONS_IN_HINT: usize = 6;
+
+pub(super) struct Download {
+    pub(super) pin: Pin,
+    pub(super) bytes: Vec<u8>,
+    /// Fetched only if the manifest has a keyring.
+    pub(super) provenance: Option<Provenance>,
+    /// The content of `bytes`, if the source already had to unpack them.
+    pub(super) chart: Option<UnpackedChart>,
+    pub(super) located_by: LocatedBy,
+}
+
+/// Who said where a download is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LocatedBy {
+    Source,
+    /// Such a download answers only the requests that have the same pin.
+    Lock,
+}
+
+impl Download {
+    pub(super) fn new(pin: Pin, bytes: Vec<u8>) -> Download {
+        Download {
+            pin,
+            bytes,
+            provenance: None,
+            chart: None,
+            located_by: LocatedBy::Source,
+        }
+    }
+
+    /// Fails unless the download has the `digest` that the manifest gives.
+    pub(super) fn require_digest(&self, required: Digest) -> Result<()> {
+        if self.pin.digest == Some(required) {
+            return Ok(());
+        }
+        Err(digest_differs(&self.pin.url, &self.pin.id(), required))
+    }
+}
+
+/// The content of a packaged chart.
+pub(super) struct UnpackedChart {
+    pub(super) files: Files,
+    /// Links that became empty files, as in Helm.
+    pub(super) emptied: Vec<TreePath>,
+}
+
+impl UnpackedChart {
+    pub(super) fn from_archive(bytes: &[u8], limits: &Limits) -> Result<UnpackedChart> {
+        let (files, emptied) = archive::unpack_chart(bytes, limits)?;
+        Ok(UnpackedChart { files, emptied })
+    }
+
+    /// The name and version in its Chart.yaml.
+    pub(super) fn identity(&self, limits: &Limits) -> archive::Identity {
+        match self.files.get("Chart.yaml") {
+            Some(chart_yaml) => archive::identity(chart_yaml.bytes(), limits),
+            None => archive::Identity::default(),
+        }
+    }
+}
+
+pub(super) fn digest_differs(url: &str, served: &str, required: Digest) -> Error {
+    let hint = hint!(
+        "find out why it changed; to accept it, run {} with that version, or correct `digest`",
+        Run::Upgrade.arg("--to").arg("VERSION")
+    );
+    Error::new(
+        Code::UpstreamChanged,
+        format!("{url} has the digest {served}, but the manifest requires {required}"),
+        hint,
+    )
+}
+
+/// The error for a request that none of the `available` versions meets.
+pub(super) fn no_such_version(
+    source: &str,
+    requested: Option<&str>,
+    available: &[impl AsRef<str>],
+) -> Error {
+    let message = match requested {
+        Some(requested) => format!("{source} has no version {requested}"),
+        None => format!("{source} has no release"),
+    };
+    if available.is_empty() {
+        return Error::unavailable(message, "check the chart's name and source");
+    }
+    let available: Vec<&str> = available.iter().map(AsRef::as_ref).collect();
+    let nearest = version::nearest(available.iter().copied(), requested.unwrap_or_default());
+    let listed = if nearest.is_empty() {
+        wording::list_some(&available, MAX_VERSIONS_IN_HINT)
+    } else {
+        nearest.join(", ")
+    };
+    Error::unavailable(
+        message,
+        format!("the nearest versions are {listed}; set `version` to one of them"),
+    )
+}

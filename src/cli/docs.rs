@@ -1,110 +1,129 @@
 //! Documents that are generated from the command line's definition.
 
-use clap::CommandFactory;
+use std::io::{self, Write};
+
+use clap::{Command, CommandFactory};
+use clap_complete::Shell;
+use clap_mangen::Man;
 
 use super::args::Cli;
 
-pub(super) fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+const PROGRAM: &str = "chartpatch";
+
+/// Help is wrapped at a fixed width, so that it does not depend on the terminal.
+const HELP_WIDTH: usize = 100;
+
+pub(super) fn completions(shell: Shell) -> Vec<u8> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "chartpatch", &mut script);
+    clap_complete::generate(shell, &mut Cli::command(), PROGRAM, &mut script);
     script
 }
 
-/// Each command that does something, with the words that call it, and its help without the global options.
-fn commands() -> Vec<(String, String)> {
-    fn collect(command: &clap::Command, words: &str, found: &mut Vec<(String, String)>) {
-        let words = format!("{words} {}", command.get_name());
-        command
-            .get_subcommands()
-            .for_each(|inner| collect(inner, &words, found));
-        if !command.has_subcommands() {
-            found.push((
-                words.clone(),
-                command
-                    .clone()
-                    .bin_name(words)
-                    .disable_help_flag(true)
-                    .term_width(100)
-                    .render_help()
-                    .to_string(),
-            ));
+struct CommandHelp {
+    /// The words that call the command, starting with the program's name.
+    invocation: String,
+    /// Without the global options.
+    help: String,
+}
+
+/// The help of each command that does something, and is not just a group of others.
+fn commands() -> Vec<CommandHelp> {
+    let mut commands = Vec::new();
+    add_subcommands(&Cli::command(), PROGRAM, &mut commands);
+    commands
+}
+
+fn add_subcommands(group: &Command, group_invocation: &str, commands: &mut Vec<CommandHelp>) {
+    for command in group.get_subcommands() {
+        let invocation = format!("{group_invocation} {}", command.get_name());
+        if command.has_subcommands() {
+            add_subcommands(command, &invocation, commands);
+            continue;
         }
+        let help = command
+            .clone()
+            .bin_name(&invocation)
+            .disable_help_flag(true)
+            .term_width(HELP_WIDTH)
+            .render_help()
+            .to_string();
+        commands.push(CommandHelp { invocation, help });
     }
-    let mut found = Vec::new();
-    Cli::command()
-        .get_subcommands()
-        .for_each(|command| collect(command, "chartpatch", &mut found));
-    found
 }
 
 /// One page for all commands.
 pub(super) fn man_page() -> Vec<u8> {
-    let (man, mut page) = (clap_mangen::Man::new(Cli::command()), Vec::new());
-    let sections = [
-        clap_mangen::Man::render_title,
-        clap_mangen::Man::render_name_section,
-        clap_mangen::Man::render_synopsis_section,
-        clap_mangen::Man::render_options_section,
-    ];
-    sections
-        .iter()
-        .try_for_each(|render| render(&man, &mut page))
-        .expect("memory takes every write");
-    page.extend(b".SH COMMANDS\n");
-    for (words, help) in commands() {
-        let lines: String = help
-            .lines()
-            .map(|line| format!("\\&{}\n", line.replace('\\', "\\e").replace('-', "\\-")))
-            .collect();
-        page.extend(format!(".SS {words}\n.nf\n{lines}.fi\n").bytes());
-    }
-    man.render_extra_section(&mut page)
-        .expect("memory takes every write");
+    let mut page = Vec::new();
+    write_man_page(&mut page).expect("memory takes every write");
     page
+}
+
+fn write_man_page(page: &mut impl Write) -> io::Result<()> {
+    let man = Man::new(Cli::command());
+    man.render_title(page)?;
+    man.render_name_section(page)?;
+    man.render_synopsis_section(page)?;
+    man.render_options_section(page)?;
+    writeln!(page, ".SH COMMANDS")?;
+    for command in commands() {
+        writeln!(page, ".SS {}", command.invocation)?;
+        // Between `.nf` and `.fi`, roff keeps the lines as they are.
+        writeln!(page, ".nf")?;
+        for line in command.help.lines() {
+            writeln!(page, "{}", roff_line(line))?;
+        }
+        writeln!(page, ".fi")?;
+    }
+    man.render_extra_section(page)
+}
+
+/// `line` as literal text in roff. `\&` keeps a leading dot from starting a request.
+fn roff_line(line: &str) -> String {
+    let escaped = line.replace('\\', "\\e").replace('-', "\\-");
+    format!("\\&{escaped}")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use std::path::Path;
+    use std::{env, fs};
 
-    fn reference() -> String {
-        let block = |help: &str| {
-            format!(
-                "```text\n{}\n```\n",
-                help.trim_end()
-                    .lines()
-                    .map(str::trim_end)
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            )
-        };
-        let top = block(&Cli::command().term_width(100).render_help().to_string());
-        let all: String = commands()
-            .iter()
-            .map(|(words, help)| format!("\n## {words}\n\n{}", block(help)))
-            .collect();
-        format!(
-            "# Commands\n\nThis page is generated from the program: `BLESS=1 cargo test` writes it again.\n\n{top}{all}"
-        )
+    use super::*;
+    use crate::model::manifest;
+
+    fn text_block(help: &str) -> String {
+        let lines: Vec<&str> = help.trim_end().lines().map(str::trim_end).collect();
+        format!("```text\n{}\n```\n", lines.join("\n"))
+    }
+
+    fn command_reference() -> String {
+        let mut page = String::from(
+            "# Commands\n\n\
+             This page is generated from the program: `BLESS=1 cargo test` writes it again.\n\n",
+        );
+        let overview = Cli::command().term_width(HELP_WIDTH).render_help();
+        page += &text_block(&overview.to_string());
+        for command in commands() {
+            page += &format!("\n## {}\n\n", command.invocation);
+            page += &text_block(&command.help);
+        }
+        page
     }
 
     #[test]
     fn the_generated_docs_are_current() {
-        for (name, text) in [
-            ("commands.md", reference()),
-            ("chartpatch.schema.json", crate::model::manifest::schema()),
+        let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
+        for (name, generated) in [
+            ("commands.md", command_reference()),
+            ("chartpatch.schema.json", manifest::schema()),
         ] {
-            let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("docs")
-                .join(name);
-            if std::env::var_os("BLESS").is_some() {
-                std::fs::write(&file, &text).unwrap();
+            let file = docs.join(name);
+            if env::var_os("BLESS").is_some() {
+                fs::write(&file, &generated).unwrap();
             }
+            let stored = fs::read_to_string(&file).unwrap().replace("\r\n", "\n");
             assert_eq!(
-                std::fs::read_to_string(&file)
-                    .unwrap()
-                    .replace("\r\n", "\n"),
-                text,
+                stored, generated,
                 "docs/{name} is stale; run `BLESS=1 cargo test`"
             );
         }

@@ -1,61 +1,74 @@
 //! Shows waits on stderr, and on a terminal a bar for each download that takes a while.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::report::escape;
-use crate::base::wording;
+use crate::base::{path, wording};
 use crate::effects::settings::Progress;
 
 /// A download that is done sooner is not shown at all.
-const PATIENCE: Duration = Duration::from_millis(400);
+const BAR_DELAY: Duration = Duration::from_millis(400);
 
-pub(super) struct Stderr(Option<Arc<MultiProgress>>);
+/// How many characters of a download's file name stand before its bar.
+const NAME_CHARS: usize = 40;
+
+pub(super) struct Stderr {
+    /// `None` if stderr is not a terminal.
+    bars: Option<Arc<MultiProgress>>,
+}
 
 impl Stderr {
     pub(super) fn new(is_terminal: bool) -> Stderr {
-        Stderr(is_terminal.then(Arc::default))
+        Stderr {
+            bars: is_terminal.then(Arc::default),
+        }
     }
 }
 
 impl Progress for Stderr {
     fn download(&self, url: &str, total: Option<u64>) -> Box<dyn FnMut(u64)> {
-        let Some(bars) = self.0.clone() else {
+        let Some(bars) = self.bars.clone() else {
             return Box::new(|_| {});
         };
-        let (name, start, mut bar) = (
-            wording::clip(&escape::line(crate::base::path::name(url)), 40),
-            Instant::now(),
-            None,
-        );
+        let name = wording::clip(&escape::line(path::name(url)), NAME_CHARS);
+        let started = Instant::now();
+        let mut bar = None;
         Box::new(move |received| {
-            if start.elapsed() >= PATIENCE {
-                let show = || {
-                    let template = if total.is_some() {
-                        "{msg} [{bar:25}] {bytes}/{total_bytes}"
-                    } else {
-                        "{msg} {bytes}"
-                    };
-                    let style = ProgressStyle::with_template(template)
-                        .unwrap_or_else(|_| ProgressStyle::default_bar())
-                        .progress_chars("=> ");
-                    bars.add(
-                        ProgressBar::new(total.unwrap_or(0))
-                            .with_style(style)
-                            .with_message(name.clone())
-                            .with_finish(ProgressFinish::AndClear),
-                    )
-                };
-                bar.get_or_insert_with(show).set_position(received);
+            if started.elapsed() < BAR_DELAY {
+                return;
             }
+            let bar = bar.get_or_insert_with(|| bars.add(download_bar(&name, total)));
+            bar.set_position(received);
         })
     }
 
     fn waiting(&self, reason: &str) {
-        let say = || _ = writeln!(std::io::stderr(), "{}", escape::line(reason));
-        self.0.as_ref().map_or_else(say, |bars| bars.suspend(say));
+        match &self.bars {
+            Some(bars) => bars.suspend(|| print_line(reason)),
+            None => print_line(reason),
+        }
     }
+}
+
+fn download_bar(name: &str, total: Option<u64>) -> ProgressBar {
+    let template = match total {
+        Some(_) => "{msg} [{bar:25}] {bytes}/{total_bytes}",
+        None => "{msg} {bytes}",
+    };
+    let style = ProgressStyle::with_template(template)
+        .unwrap_or_else(|_| ProgressStyle::default_bar())
+        .progress_chars("=> ");
+    ProgressBar::new(total.unwrap_or(0))
+        .with_style(style)
+        .with_message(name.to_owned())
+        .with_finish(ProgressFinish::AndClear)
+}
+
+fn print_line(text: &str) {
+    // A closed stderr is no reason to stop the work.
+    _ = writeln!(io::stderr(), "{}", escape::line(text));
 }

@@ -1,46 +1,56 @@
-//! Keeps names and contents from a stranger's pull request as text, wherever they are shown.
+//! Escapes names and contents, which may come from a stranger's pull request, so that terminals,
+//! CI runners and Markdown show them as text and do not act on them.
 
-/// Characters that a terminal obeys, or that reorder what a reader sees.
-fn is_active(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+use serde::Serialize;
+
+/// Breaks up a sequence that a program would act on, without changing what a reader sees.
+const ZERO_WIDTH_SPACE: char = '\u{200b}';
+
+/// The fewest backticks that open a Markdown block.
+const MIN_FENCE_LENGTH: usize = 3;
+
+/// Whether a terminal obeys `c`, or `c` reorders or breaks the line that a reader sees.
+fn affects_display(c: char) -> bool {
+    let sets_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let separates_lines = matches!(c, '\u{2028}' | '\u{2029}');
+    c.is_control() || sets_direction || separates_lines
 }
 
-/// `text` on one line of a terminal or a CI log. CI runners obey `##[` and `##vso[` anywhere in a line.
+/// `text` on one line of a terminal or a CI log.
 pub(crate) fn line(text: &str) -> String {
-    let show = |c: char| {
-        if is_active(c) && c != '\t' {
-            c.escape_default().to_string()
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if affects_display(c) && c != '\t' {
+            escaped.extend(c.escape_default());
         } else {
-            c.to_string()
+            escaped.push(c);
         }
-    };
-    text.chars()
-        .map(show)
-        .collect::<String>()
+    }
+    // CI runners obey these anywhere in a line.
+    escaped
         .replace("##[", "##\\[")
         .replace("##vso[", "##vso\\[")
 }
 
-/// Several lines, each made safe.
+/// Several lines, each escaped as by [`line()`].
 pub(crate) fn lines(text: &str) -> String {
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+    let lines: Vec<String> = text.split('\n').map(line).collect();
+    lines.join("\n")
 }
 
-pub(super) fn json(value: &impl serde::Serialize) -> String {
+/// `value` as indented JSON for a terminal or a CI log. The escapes do not change its meaning.
+pub(super) fn json(value: &impl Serialize) -> String {
     let text = serde_json::to_string_pretty(value).expect("reports hold only text and numbers");
-    let show = |c: char| {
-        if is_active(c) && c != '\n' {
-            format!("\\u{:04x}", c as u32)
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if affects_display(c) && c != '\n' {
+            escaped += &format!("\\u{:04x}", u32::from(c));
         } else {
-            c.to_string()
+            escaped.push(c);
         }
-    };
-    text.chars()
-        .map(show)
-        .collect::<String>()
-        .replace("##[", "##\\u005b")
-        + "\n"
+    }
+    escaped.push('\n');
+    escaped.replace("##[", "##\\u005b")
 }
 
 fn longest_run_of_backticks(text: &str) -> usize {
@@ -49,67 +59,63 @@ fn longest_run_of_backticks(text: &str) -> usize {
 
 /// `text` as inline Markdown code.
 pub(super) fn code(text: &str) -> String {
-    let (text, fence) = (line(text), "`".repeat(longest_run_of_backticks(text) + 1));
-    let pad = if fence.len() > 1 || text.is_empty() {
-        " "
-    } else {
-        ""
-    };
-    format!("{fence}{pad}{text}{pad}{fence}")
+    let fence = "`".repeat(longest_run_of_backticks(text) + 1);
+    // Without spaces, the fences could run into the text's own backticks or into each other.
+    let needs_padding = text.contains('`') || text.is_empty();
+    let padding = if needs_padding { " " } else { "" };
+    format!("{fence}{padding}{}{padding}{fence}", line(text))
 }
 
-/// `text` as a Markdown block that nothing in it can close. Every line gets a mark before it, or has one
-/// from its diff, so that none is a workflow command either.
+/// `text` as a Markdown block that nothing in it can close, and in which no line is a workflow
+/// command.
 pub(super) fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat((longest_run_of_backticks(text) + 1).max(3));
-    let guard = |text: &str| {
-        if text.trim_start().starts_with("::") {
-            line(text).replacen("::", ":\u{200b}:", 1)
-        } else {
-            line(text)
-        }
-    };
-    format!(
-        "{fence}{language}\n{}\n{fence}\n",
-        text.lines().map(guard).collect::<Vec<_>>().join("\n")
-    )
+    let fence_length = (longest_run_of_backticks(text) + 1).max(MIN_FENCE_LENGTH);
+    let fence = "`".repeat(fence_length);
+    let lines: Vec<String> = text.lines().map(fenced_line).collect();
+    format!("{fence}{language}\n{}\n{fence}\n", lines.join("\n"))
 }
 
-/// A sentence as Markdown. What stands in a pair of backticks stays code, and all else is plain text:
-/// no HTML, link, image, emphasis or mention.
-pub(super) fn prose(text: &str) -> String {
-    let parts: Vec<&str> = text.split('`').collect();
-    let plain = |text: &str| {
-        let escape = |c: char| match c {
-            '<' => "&lt;".to_owned(),
-            '>' => "&gt;".to_owned(),
-            '&' => "&amp;".to_owned(),
-            '@' => "@\u{200b}".to_owned(),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => format!("\\{c}"),
-            _ => c.to_string(),
-        };
-        line(text).chars().map(escape).collect::<String>()
-    };
-    if parts.len().is_multiple_of(2)
-        || parts
-            .iter()
-            .skip(1)
-            .take(parts.len().saturating_sub(2))
-            .any(|part| part.is_empty())
-    {
-        return plain(text);
+/// GitHub takes a line that starts with `::` for a workflow command.
+fn fenced_line(text: &str) -> String {
+    let escaped = line(text);
+    if text.trim_start().starts_with("::") {
+        return escaped.replacen("::", &format!(":{ZERO_WIDTH_SPACE}:"), 1);
     }
-    parts
-        .iter()
-        .enumerate()
-        .map(|(index, part)| {
-            if index % 2 == 1 {
-                code(part)
-            } else {
-                plain(part)
-            }
-        })
-        .collect()
+    escaped
+}
+
+/// A sentence as Markdown. What stands in a pair of backticks stays code, and all else is plain
+/// text: no HTML, link, image, emphasis or mention.
+pub(super) fn prose(text: &str) -> String {
+    let backticks_pair_up = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    if !backticks_pair_up {
+        return plain_markdown(text);
+    }
+    let mut markdown = String::new();
+    for (index, part) in text.split('`').enumerate() {
+        let is_code = index % 2 == 1;
+        if is_code {
+            markdown += &code(part);
+        } else {
+            markdown += &plain_markdown(part);
+        }
+    }
+    markdown
+}
+
+fn plain_markdown(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in line(text).chars() {
+        match c {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '@' => escaped.extend([c, ZERO_WIDTH_SPACE]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
 }
 
 /// `text` as the message of a GitHub workflow command.
@@ -117,7 +123,7 @@ pub(super) fn command_data(text: &str) -> String {
     lines(text).replace('%', "%25").replace('\n', "%0A")
 }
 
-/// `text` as one of its properties.
+/// `text` as a property of a GitHub workflow command.
 pub(super) fn command_property(text: &str) -> String {
     command_data(text).replace(':', "%3A").replace(',', "%2C")
 }

@@ -1,77 +1,104 @@
-//! Single files on disk, as tree entries. What differs between platforms is here.
+//! Reads and creates single files on disk. What differs between platforms is here.
 
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
+#[cfg(unix)]
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink},
+};
 
+use crate::base::digest::Digest;
 use crate::base::file::{File, Mode};
 use crate::base::limits;
+
+/// Whether creating a file waits until its content is on the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Durability {
+    /// The system writes the content out when it sees fit. This is much faster.
+    Buffered,
+    /// The content survives a power cut.
+    Flushed,
+}
 
 /// What is at `path`, without following a link there.
 pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
     match fs::symlink_metadata(path) {
+        Ok(metadata) => Ok(Some(metadata)),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)
         }
-        other => other.map(Some),
+        Err(error) => Err(error),
     }
 }
 
-/// The file or link at `path`. Fails with `FileTooLarge` past `most` bytes.
-pub(crate) fn read(path: &Path, most: u64) -> io::Result<Option<File>> {
-    let Some(metadata) =
-        metadata(path)?.filter(|metadata| metadata.is_file() || metadata.is_symlink())
-    else {
+/// The file or link at `path`. Fails with `FileTooLarge` past `max_bytes`.
+pub(crate) fn read(path: &Path, max_bytes: u64) -> io::Result<Option<File>> {
+    let Some(metadata) = metadata(path)? else {
         return Ok(None);
     };
     if metadata.is_symlink() {
-        let target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
-        let slashed = target.into_iter().map(|byte| {
-            if cfg!(windows) && byte == b'\\' {
-                b'/'
-            } else {
-                byte
-            }
-        });
-        return Ok(Some(File::new(slashed.collect::<Vec<_>>(), Mode::Symlink)));
+        return read_link(path).map(Some);
     }
-    let bytes = if metadata.len() > most {
-        None
-    } else {
-        limits::read_at_most(fs::File::open(path)?, most, metadata.len())?
-    };
-    Ok(Some(File::new(
-        bytes.ok_or(ErrorKind::FileTooLarge)?,
-        mode_of(&metadata),
-    )))
+    if !metadata.is_file() {
+        return Ok(None);
+    }
+    if metadata.len() > max_bytes {
+        return Err(ErrorKind::FileTooLarge.into());
+    }
+    // The file may have grown since it was measured.
+    let bytes = limits::read_at_most(fs::File::open(path)?, max_bytes, metadata.len())?
+        .ok_or(ErrorKind::FileTooLarge)?;
+    Ok(Some(File::new(bytes, mode_of(&metadata))))
 }
 
-/// Creates a file or link where nothing is yet. With `durable`, waits for the disk.
-pub(crate) fn create(path: &Path, entry: &File, durable: bool) -> io::Result<()> {
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    {
-        use std::os::unix::{ffi::OsStrExt, fs::OpenOptionsExt};
-        if entry.mode == Mode::Symlink {
-            return std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(entry.bytes()), path);
+/// A link as git stores it: its target, with `/` between the parts.
+fn read_link(path: &Path) -> io::Result<File> {
+    let mut target = fs::read_link(path)?.into_os_string().into_encoded_bytes();
+    if cfg!(windows) {
+        for byte in &mut target {
+            if *byte == b'\\' {
+                *byte = b'/';
+            }
         }
-        options.mode(if entry.mode == Mode::Executable {
-            0o777
-        } else {
-            0o666
-        });
     }
-    // Elsewhere a link is a file that holds its target, as git checks it out.
-    let mut file = options.write(true).create_new(true).open(path)?;
-    file.write_all(entry.bytes())?;
-    if durable { file.sync_all() } else { Ok(()) }
+    Ok(File::new(target, Mode::Symlink))
+}
+
+/// Creates a file or link where nothing is yet.
+pub(crate) fn create(path: &Path, file: &File, durability: Durability) -> io::Result<()> {
+    let mut options = fs::File::options();
+    options.write(true).create_new(true);
+    // On other platforms a link is a file that holds its target, as git checks it out.
+    #[cfg(unix)]
+    match file.mode {
+        Mode::Symlink => return symlink(OsStr::from_bytes(file.bytes()), path),
+        // The user's umask narrows these.
+        Mode::Executable => options.mode(0o777),
+        Mode::File => options.mode(0o666),
+    };
+    let mut created = options.open(path)?;
+    created.write_all(file.bytes())?;
+    if durability == Durability::Flushed {
+        created.sync_all()?;
+    }
+    Ok(())
 }
 
 /// [`create`], with the folders that lead there.
-pub(crate) fn create_all(path: &Path, entry: &File) -> io::Result<()> {
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| create(path, entry, false))
+pub(crate) fn create_all(path: &Path, file: &File) -> io::Result<()> {
+    create_parent(path)?;
+    create(path, file, Durability::Buffered)
+}
+
+/// Creates the folders that lead to `path`.
+pub(crate) fn create_parent(path: &Path) -> io::Result<()> {
+    match path.parent() {
+        Some(parent) => fs::create_dir_all(parent),
+        None => Ok(()),
+    }
 }
 
 /// The mode that a file written with `mode` is read back with.
@@ -79,12 +106,18 @@ pub(crate) fn stored_mode(mode: Mode) -> Mode {
     if cfg!(unix) { mode } else { Mode::File }
 }
 
+#[cfg(unix)]
 fn mode_of(metadata: &Metadata) -> Mode {
-    #[cfg(unix)]
-    if std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0 {
-        return Mode::Executable;
+    const OWNER_MAY_EXECUTE: u32 = 0o100;
+    if metadata.permissions().mode() & OWNER_MAY_EXECUTE == 0 {
+        Mode::File
+    } else {
+        Mode::Executable
     }
-    _ = metadata;
+}
+
+#[cfg(not(unix))]
+fn mode_of(_metadata: &Metadata) -> Mode {
     Mode::File
 }
 
@@ -93,10 +126,8 @@ pub(crate) fn lockable(folder: &Path) -> io::Result<fs::File> {
     if cfg!(unix) {
         return fs::File::open(folder);
     }
-    let name = format!(
-        "chartpatch-{}.lock",
-        crate::base::digest::Digest::of(folder.as_os_str().as_encoded_bytes()).hex()
-    );
+    let digest = Digest::of(folder.as_os_str().as_encoded_bytes());
+    let name = format!("chartpatch-{}.lock", digest.hex());
     fs::File::options()
         .create(true)
         .truncate(false)

@@ -12,4 +12,5 @@ pub(crate) mod settings;
 pub(crate) mod snapshot;
 pub(crate) mod source;
 pub(crate) mod transaction;
+pub(crate) mod walk;
 pub(crate) mod workspace;

@@ -1,4 +1,4 @@
-//! The staging folder and its journal: each single step of a write, and how to take them all back.
+//! The staging folder and its journal: each single step of a write, and how to undo them all.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,13 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::file::{File, FileHash};
 use crate::base::path::TreePath;
-use crate::effects::disk;
+use crate::effects::disk::{self, Durability};
+use crate::effects::walk;
 use crate::model::manifest::MANIFEST;
 
 const FORMAT: u32 = 1;
 const STAGING: &str = "staging";
 const JOURNAL: &str = "journal.json";
+const GITIGNORE: &str = ".gitignore";
+const MAX_JOURNAL_BYTES: u64 = 1 << 30;
 
+/// One file that a write changes. `None` means that there is no file.
 #[derive(Serialize, Deserialize)]
 pub(super) struct JournalItem {
     pub(super) path: TreePath,
@@ -29,42 +33,26 @@ struct StoredJournal {
     items: Vec<JournalItem>,
 }
 
-pub(super) struct Journal {
-    package: PathBuf,
-    state: TreePath,
-    stored: StoredJournal,
-}
-
-fn hash_at(path: &Path) -> io::Result<Option<FileHash>> {
-    Ok(disk::read(path, u64::MAX)?.as_ref().map(File::hash))
-}
-
-/// Renames without replacing what may have appeared at `to`.
-fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    let mut file = tempfile::TempPath::try_from_path(from)?;
-    file.disable_cleanup(true);
-    file.persist_noclobber(to).map_err(|failure| failure.error)
-}
-
-/// Removes a folder that holds nothing but folders.
-fn remove_hollow(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            remove_hollow(&entry.path())?;
+impl StoredJournal {
+    fn parse(bytes: &[u8]) -> io::Result<StoredJournal> {
+        match serde_json::from_slice::<StoredJournal>(bytes) {
+            Ok(stored) if stored.format == FORMAT => Ok(stored),
+            _ => Err(io::Error::other(
+                "its journal is damaged or from a newer release; the old files are in `staging`",
+            )),
         }
     }
-    fs::remove_dir(folder)
 }
 
-fn unless_absent(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| {
-        if error.kind() == ErrorKind::NotFound {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+/// One write to one package. Its items are addressed by their index.
+///
+/// A step fails with `AlreadyExists` or `DirectoryNotEmpty` when the disk is not as the plan saw
+/// it, and with `InvalidInput` when a symlink is in the way.
+pub(super) struct Journal {
+    package: PathBuf,
+    /// The state folder, from the package.
+    state: TreePath,
+    stored: StoredJournal,
 }
 
 impl Journal {
@@ -79,25 +67,18 @@ impl Journal {
         }
     }
 
+    /// Whether a write has begun and not ended.
     pub(super) fn exists(package: &Path, state: &TreePath) -> bool {
-        Journal::new(package, state, Vec::new())
-            .staging()
-            .join(JOURNAL)
-            .exists()
+        let journal = Journal::new(package, state, Vec::new());
+        journal.staging().join(JOURNAL).exists()
     }
 
     /// What a killed command left. It has no items if that command had not begun, or had ended.
     pub(super) fn open(package: &Path, state: &TreePath) -> io::Result<Journal> {
         let mut journal = Journal::new(package, state, Vec::new());
-        if let Some(file) = disk::read(&journal.place(&journal.file())?, 1 << 30)? {
-            let stored = serde_json::from_slice::<StoredJournal>(file.bytes())
-                .ok()
-                .filter(|stored| stored.format == FORMAT);
-            journal.stored = stored.ok_or_else(|| {
-                io::Error::other(
-                    "its journal is damaged or from a newer release; the old files are in `staging`",
-                )
-            })?;
+        let on_disk = journal.checked_path(&journal.journal_path())?;
+        if let Some(file) = disk::read(&on_disk, MAX_JOURNAL_BYTES)? {
+            journal.stored = StoredJournal::parse(file.bytes())?;
         }
         Ok(journal)
     }
@@ -106,30 +87,40 @@ impl Journal {
         &self.state
     }
 
-    fn file(&self) -> TreePath {
+    /// The journal's own file, from the package.
+    fn journal_path(&self) -> TreePath {
         self.state
             .join(&TreePath::fixed(STAGING))
             .join(&TreePath::fixed(JOURNAL))
     }
 
-    fn staging(&self) -> PathBuf {
-        self.package.join(self.state.as_str()).join(STAGING)
+    fn state_on_disk(&self) -> PathBuf {
+        self.package.join(self.state.as_str())
     }
 
+    fn staging(&self) -> PathBuf {
+        self.state_on_disk().join(STAGING)
+    }
+
+    /// Where an item's new file waits until it is moved in.
     pub(super) fn staged(&self, index: usize) -> PathBuf {
         self.staging().join(format!("new-{index}"))
     }
 
+    /// Where an item's old file is kept until the write has ended.
     fn aside(&self, index: usize) -> PathBuf {
         self.staging().join(format!("old-{index}"))
     }
 
+    fn item(&self, index: usize) -> &JournalItem {
+        &self.stored.items[index]
+    }
+
     /// Where `path` is on disk, once it is known that no symlink lies on the way.
-    pub(super) fn place(&self, path: &TreePath) -> io::Result<PathBuf> {
+    pub(super) fn checked_path(&self, path: &TreePath) -> io::Result<PathBuf> {
         for folder in path.folders() {
-            if disk::metadata(&self.package.join(folder))?
-                .is_some_and(|metadata| metadata.is_symlink())
-            {
+            let metadata = disk::metadata(&self.package.join(folder))?;
+            if metadata.is_some_and(|metadata| metadata.is_symlink()) {
                 return Err(io::Error::new(
                     ErrorKind::InvalidInput,
                     format!("`{folder}` is a symlink, and nothing is written through one"),
@@ -139,142 +130,203 @@ impl Journal {
         Ok(self.package.join(path.as_str()))
     }
 
-    /// The indexes of the items, in two rounds. The manifest is changed by itself, so that it and the lock
-    /// are never both away: a package with neither would not be found, and so not be recovered.
-    pub(super) fn rounds(&self) -> [BTreeSet<usize>; 2] {
-        (0..self.stored.items.len())
-            .partition(|index| self.stored.items[*index].path.as_str() != MANIFEST)
-            .into()
+    /// The indexes of the items, in the rounds in which they are changed. The manifest has a round
+    /// to itself, so that it and the lock are never both away: a package with neither would not be
+    /// found, and so would not be recovered.
+    pub(super) fn rounds(&self) -> Vec<Vec<usize>> {
+        let indexes = 0..self.stored.items.len();
+        let (manifest, others) =
+            indexes.partition(|&index| self.item(index).path.as_str() == MANIFEST);
+        vec![others, manifest]
     }
 
+    /// Creates the staging folder, and hides the state folder from git.
     pub(super) fn prepare(&self) -> io::Result<()> {
-        self.place(&self.file())?;
+        self.checked_path(&self.journal_path())?;
         fs::create_dir_all(self.staging())?;
-        let ignore = self.package.join(self.state.as_str()).join(".gitignore");
-        if disk::metadata(&ignore)?.is_some() {
-            Ok(())
-        } else {
-            disk::create(&ignore, &File::plain("*\n"), false)
+        let gitignore = self.state_on_disk().join(GITIGNORE);
+        if !is_present(&gitignore)? {
+            disk::create(&gitignore, &File::plain("*\n"), Durability::Buffered)?;
         }
+        Ok(())
     }
 
+    /// Stores the journal. It is renamed into place, so that nobody finds half of one.
     pub(super) fn begin(&self) -> io::Result<()> {
         let draft = self.staging().join("draft");
-        disk::create(
-            &draft,
-            &File::plain(serde_json::to_vec(&self.stored)?),
-            false,
-        )?;
+        let json = File::plain(serde_json::to_vec(&self.stored)?);
+        disk::create(&draft, &json, Durability::Buffered)?;
         fs::rename(draft, self.staging().join(JOURNAL))
     }
 
     pub(super) fn move_aside(&self, index: usize) -> io::Result<()> {
-        let place = self.place(&self.stored.items[index].path)?;
-        if disk::metadata(&place)?.is_none_or(|metadata| metadata.is_dir()) {
-            return Err(ErrorKind::AlreadyExists.into());
+        let on_disk = self.checked_path(&self.item(index).path)?;
+        let is_still_a_file = disk::metadata(&on_disk)?.is_some_and(|metadata| !metadata.is_dir());
+        if !is_still_a_file {
+            return Err(changed_meanwhile());
         }
-        fs::rename(place, self.aside(index)).and_then(|()| self.verify_aside(index))
+        fs::rename(on_disk, self.aside(index))?;
+        self.verify_aside(index)
     }
 
+    /// Fails unless the file that was moved aside is the one that the plan saw.
     pub(super) fn verify_aside(&self, index: usize) -> io::Result<()> {
-        if hash_at(&self.aside(index))? == self.stored.items[index].before {
-            Ok(())
-        } else {
-            Err(ErrorKind::AlreadyExists.into())
+        if hash_at(&self.aside(index))? != self.item(index).before {
+            return Err(changed_meanwhile());
         }
+        Ok(())
     }
 
     pub(super) fn move_in(&self, index: usize) -> io::Result<()> {
-        self.put(&self.staged(index), &self.stored.items[index].path)
+        self.move_into_package(&self.staged(index), &self.item(index).path)
     }
 
-    fn put(&self, file: &Path, path: &TreePath) -> io::Result<()> {
-        let place = self.place(path)?;
-        match rename_new(file, &place) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                place.parent().map_or(Ok(()), fs::create_dir_all)?
-            }
-            Err(_) if disk::metadata(&place)?.is_some_and(|metadata| metadata.is_dir()) => {
-                remove_hollow(&place)?
-            }
-            outcome => return outcome,
+    fn move_into_package(&self, from: &Path, path: &TreePath) -> io::Result<()> {
+        let to = self.checked_path(path)?;
+        // The way is nearly always clear, so it is only looked at after a failure.
+        let Err(error) = rename_without_replacing(from, &to) else {
+            return Ok(());
+        };
+        if error.kind() == ErrorKind::NotFound {
+            disk::create_parent(&to)?;
+        } else if disk::metadata(&to)?.is_some_and(|metadata| metadata.is_dir()) {
+            remove_hollow_folder(&to)?;
+        } else {
+            return Err(error);
         }
-        rename_new(file, &place)
+        rename_without_replacing(from, &to)
     }
 
+    /// Deletes the journal, after which nothing is undone.
     pub(super) fn end(&self) -> io::Result<()> {
         fs::remove_file(self.staging().join(JOURNAL))
     }
 
-    /// Takes back every step that was made. A file that someone has edited since is left as it is. This
-    /// may itself be killed, and run again.
+    /// Undoes every step that was made. A file that someone has edited since is left as it is.
+    /// This may itself be killed, and run again.
     pub(super) fn roll_back(&self) -> io::Result<()> {
-        if self.place(&self.file()).is_ok_and(|file| file.exists()) {
-            self.rounds()
-                .iter()
-                .rev()
-                .try_for_each(|round| self.take_back(round))?;
+        let has_begun = self
+            .checked_path(&self.journal_path())
+            .is_ok_and(|journal| journal.exists());
+        if has_begun {
+            for round in self.rounds().iter().rev() {
+                for &index in round {
+                    self.remove_new_file(index)?;
+                }
+                for &index in round {
+                    self.restore_old_file(index)?;
+                }
+            }
             self.end()?;
         }
         self.tidy()
     }
 
-    fn take_back(&self, round: &BTreeSet<usize>) -> io::Result<()> {
-        let items = || {
-            round
-                .iter()
-                .map(|index| (*index, &self.stored.items[*index]))
+    /// Undoes [`Journal::move_in`], unless the file has been edited since.
+    fn remove_new_file(&self, index: usize) -> io::Result<()> {
+        let item = self.item(index);
+        let Some(written) = item.after else {
+            return Ok(());
         };
-        for (index, item) in items().filter(|(_, item)| item.after.is_some()) {
-            let was_moved_in = disk::metadata(&self.staged(index))?.is_none()
-                && (item.before.is_none() || disk::metadata(&self.aside(index))?.is_some());
-            let Some(place) = self.place(&item.path).ok().filter(|_| was_moved_in) else {
-                continue;
-            };
-            if hash_at(&place)?.is_some_and(|found| {
-                item.after
-                    .is_some_and(|written| written.digest == found.digest)
-            }) {
-                fs::remove_file(place)?;
-            }
+        if !self.is_moved_in(index)? {
+            return Ok(());
         }
-        for (index, item) in items() {
-            if disk::metadata(&self.aside(index))?.is_some()
-                && hash_at(&self.place(&item.path)?)?.is_none()
-            {
-                self.put(&self.aside(index), &item.path)?;
-            }
+        let Ok(on_disk) = self.checked_path(&item.path) else {
+            return Ok(());
+        };
+        let is_unedited = hash_at(&on_disk)?.is_some_and(|found| found.digest == written.digest);
+        if is_unedited {
+            fs::remove_file(on_disk)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the item's new file was moved in, and its old one has not been put back yet.
+    fn is_moved_in(&self, index: usize) -> io::Result<bool> {
+        if is_present(&self.staged(index))? {
+            return Ok(false);
+        }
+        Ok(self.item(index).before.is_none() || is_present(&self.aside(index))?)
+    }
+
+    /// Undoes [`Journal::move_aside`], unless another file has taken the place.
+    fn restore_old_file(&self, index: usize) -> io::Result<()> {
+        let aside = self.aside(index);
+        if !is_present(&aside)? {
+            return Ok(());
+        }
+        let path = &self.item(index).path;
+        let is_vacant = hash_at(&self.checked_path(path)?)?.is_none();
+        if is_vacant {
+            self.move_into_package(&aside, path)?;
         }
         Ok(())
     }
 
     /// Removes the staging folder, and the folders that the write left empty.
     pub(super) fn tidy(&self) -> io::Result<()> {
-        self.place(&self.file())?;
-        unless_absent(fs::remove_dir_all(self.staging()))?;
-        let state = self.package.join(self.state.as_str());
-        if fs::read_dir(&state).is_ok_and(|mut entries| {
-            entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".gitignore"))
-        }) {
-            unless_absent(fs::remove_file(state.join(".gitignore")))?;
+        self.checked_path(&self.journal_path())?;
+        ignore_not_found(fs::remove_dir_all(self.staging()))?;
+        let state = self.state_on_disk();
+        let has_nothing_to_hide =
+            walk::names(&state).is_ok_and(|names| names.iter().all(|name| name == GITIGNORE));
+        if has_nothing_to_hide {
+            ignore_not_found(fs::remove_file(state.join(GITIGNORE)))?;
         }
-        let file = self.file();
-        let emptied = self
+        self.remove_emptied_folders();
+        Ok(())
+    }
+
+    fn remove_emptied_folders(&self) {
+        let journal_path = self.journal_path();
+        let added_or_removed = self
             .stored
             .items
             .iter()
             .filter(|item| item.before.is_none() || item.after.is_none())
-            .map(|item| &item.path)
-            .chain([&file]);
-        let folders: BTreeSet<&str> = emptied
-            .filter(|path| self.place(path).is_ok())
+            .map(|item| &item.path);
+        let folders: BTreeSet<&str> = added_or_removed
+            .chain([&journal_path])
+            .filter(|path| self.checked_path(path).is_ok())
             .flat_map(TreePath::folders)
             .collect();
-        // Only an empty folder can be removed, which is the test.
-        folders
-            .into_iter()
-            .rev()
-            .for_each(|folder| _ = fs::remove_dir(self.package.join(folder)));
-        Ok(())
+        for folder in folders.into_iter().rev() {
+            // Only an empty folder can be removed, so there is no need to look first.
+            _ = fs::remove_dir(self.package.join(folder));
+        }
+    }
+}
+
+fn changed_meanwhile() -> io::Error {
+    ErrorKind::AlreadyExists.into()
+}
+
+fn is_present(path: &Path) -> io::Result<bool> {
+    Ok(disk::metadata(path)?.is_some())
+}
+
+fn hash_at(path: &Path) -> io::Result<Option<FileHash>> {
+    Ok(disk::read(path, u64::MAX)?.as_ref().map(File::hash))
+}
+
+/// Renames, but fails if something has appeared at `to`. The standard library has no such call.
+fn rename_without_replacing(from: &Path, to: &Path) -> io::Result<()> {
+    let mut file = tempfile::TempPath::try_from_path(from)?;
+    file.disable_cleanup(true);
+    file.persist_noclobber(to).map_err(|failure| failure.error)
+}
+
+/// Removes a folder that holds nothing but folders. Fails with `DirectoryNotEmpty` otherwise.
+fn remove_hollow_folder(folder: &Path) -> io::Result<()> {
+    for inner in walk::folders_innermost_first(folder)? {
+        fs::remove_dir(inner)?;
+    }
+    fs::remove_dir(folder)
+}
+
+fn ignore_not_found(outcome: io::Result<()>) -> io::Result<()> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
     }
 }

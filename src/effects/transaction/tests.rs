@@ -1,8 +1,16 @@
-use std::cell::Cell;
-use std::path::Path;
+//! Stops or disturbs a write before each of its steps in turn.
 
-use super::*;
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::{fs, io};
+
+use super::{PackageGuard, Plan, commit};
+use crate::base::file::File;
+use crate::base::path::TreePath;
 use crate::base::tree::{self, Files};
+use crate::effects::disk;
+use crate::effects::walk::{self, Walk, Walked};
 
 fn old() -> Files {
     tree::files_of(&[
@@ -27,94 +35,111 @@ fn new() -> Files {
     ])
 }
 
-fn on_disk(root: &Path, folder: &Path, found: &mut Files) {
-    for entry in fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-    {
-        let name = TreePath::parse(
-            &entry
-                .strip_prefix(root)
-                .unwrap()
-                .to_string_lossy()
-                .replace('\\', "/"),
-        )
-        .unwrap();
-        match disk::read(&entry, u64::MAX).unwrap() {
-            Some(file) => drop(found.insert(name, file)),
-            None if fs::read_dir(&entry).unwrap().next().is_none() => {
-                drop(found.insert(name, File::plain("an empty folder")))
+/// The files below `root`. An empty folder shows as a file, so that a comparison notices it.
+fn files_on_disk(root: &Path) -> Files {
+    let mut files = Files::new();
+    for walked in Walk::new(root, "") {
+        match walked {
+            Walked::FileOrLink(path) => {
+                let file = disk::read(&root.join(&path), u64::MAX).unwrap().unwrap();
+                files.insert(TreePath::parse(&path).unwrap(), file);
             }
-            None => on_disk(root, &entry, found),
+            Walked::Folder(path) => {
+                if walk::names(&root.join(&path)).unwrap().is_empty() {
+                    let marker = File::plain("an empty folder");
+                    files.insert(TreePath::parse(&path).unwrap(), marker);
+                }
+            }
+            other => panic!("{other:?}"),
         }
     }
+    files
 }
 
-/// Runs the plan, calling `at_step` with the package before step number `step`. `None` if there is no such step.
-fn run(
-    step: usize,
-    at_step: impl Fn(&Path) -> io::Result<()> + std::panic::RefUnwindSafe,
-) -> Option<(bool, Files)> {
+fn plan_from_old_to_new() -> Plan {
+    let old = old();
+    let new = new();
+    let mut plan = Plan::default();
+    for path in tree::differing(&old, &new) {
+        plan.put(&path, old.get(&path), new.get(&path));
+    }
+    plan
+}
+
+/// How a write ended.
+struct WriteEnding {
+    committed: bool,
+    files: Files,
+}
+
+/// Turns the old package into the new one, calling `disturb` with its folder before step number
+/// `step`. A panic there stands for the death of the process. `None` if there is no such step.
+fn run(step: usize, disturb: impl Fn(&Path) -> io::Result<()>) -> Option<WriteEnding> {
     let folder = tempfile::tempdir().unwrap();
-    let (old, new, mut plan) = (old(), new(), Plan::default());
-    old.iter().for_each(|(path, file)| {
-        disk::create_all(&folder.path().join(path.as_str()), file).unwrap()
-    });
-    tree::differing(&old, &new)
-        .iter()
-        .for_each(|path| plan.put(path, old.get(path), new.get(path)));
-    let (guard, count) = (
-        PackageGuard {
-            folder: folder.path().to_owned(),
-            _lock: None,
-        },
-        Cell::new(0),
-    );
-    let gate = || {
-        if count.replace(count.get() + 1) == step {
-            at_step(folder.path())
-        } else {
-            Ok(())
+    let package = folder.path();
+    for (path, file) in old() {
+        disk::create_all(&package.join(path.as_str()), &file).unwrap();
+    }
+    let guard = PackageGuard::unlocked(package.to_owned());
+    let plan = plan_from_old_to_new();
+
+    let steps_begun = Cell::new(0);
+    let before_step = || {
+        let current = steps_begun.get();
+        steps_begun.set(current + 1);
+        if current == step {
+            disturb(package)?;
         }
+        Ok(())
     };
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        guard.commit_with(&plan, &gate)
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+        commit::run(package, &guard.state(), &plan, &before_step)
     }));
     if outcome.is_err() {
-        guard.recovered().unwrap();
+        guard.recover().unwrap();
     }
-    let mut found = Files::new();
-    on_disk(folder.path(), folder.path(), &mut found);
-    (count.get() > step).then_some((matches!(outcome, Ok(Ok(()))), found))
+    if steps_begun.get() <= step {
+        return None;
+    }
+    Some(WriteEnding {
+        committed: matches!(outcome, Ok(Ok(()))),
+        files: files_on_disk(package),
+    })
+}
+
+fn run_for_each_step(disturb: impl Fn(&Path) -> io::Result<()>) -> Vec<WriteEnding> {
+    (0..).map_while(|step| run(step, &disturb)).collect()
 }
 
 #[test]
 fn a_failure_or_a_death_at_any_step_leaves_the_old_package() {
-    let failures: Vec<_> = (0..)
-        .map_while(|step| run(step, |_| Err(io::ErrorKind::StorageFull.into())))
-        .collect();
-    let deaths: Vec<_> = (0..)
-        .map_while(|step| run(step, |_| std::panic::resume_unwind(Box::new(()))))
-        .collect();
-    assert!(failures.len() > 15 && deaths.len() == failures.len());
-    for outcome in failures.into_iter().chain(deaths) {
-        assert_eq!(outcome, (false, old()));
+    let failures = run_for_each_step(|_| Err(io::ErrorKind::StorageFull.into()));
+    let deaths = run_for_each_step(|_| panic::resume_unwind(Box::new(())));
+    assert!(failures.len() > 15);
+    assert_eq!(deaths.len(), failures.len());
+    for ending in failures.into_iter().chain(deaths) {
+        assert!(!ending.committed);
+        assert_eq!(ending.files, old());
     }
-    assert_eq!(run(0, |_| Ok(())), Some((true, new())));
+
+    let undisturbed = run(0, |_| Ok(())).unwrap();
+    assert!(undisturbed.committed);
+    assert_eq!(undisturbed.files, new());
 }
 
 #[test]
 fn an_edit_at_any_step_survives() {
     for name in ["charts/a/x", "charts/a/n/m", "charts/a/gone/y"] {
-        let edit = |root: &Path| {
-            fs::create_dir_all(root.join(name).parent().unwrap())
-                .and_then(|()| fs::write(root.join(name), "edit"))
-        };
-        for (committed, mut found) in (0..).map_while(|step| run(step, edit)) {
-            assert_eq!(found.remove(name), Some(File::plain("edit")));
-            let mut whole = if committed { new() } else { old() };
-            whole.remove(name);
-            assert_eq!(found, whole);
+        let endings = run_for_each_step(|package| {
+            let edited = package.join(name);
+            disk::create_parent(&edited)?;
+            fs::write(edited, "edit")
+        });
+        for mut ending in endings {
+            assert_eq!(ending.files.remove(name), Some(File::plain("edit")));
+            let mut others = if ending.committed { new() } else { old() };
+            others.remove(name);
+            assert_eq!(ending.files, others);
         }
     }
 }

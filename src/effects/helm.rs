@@ -1,13 +1,19 @@
-//! Runs the user's `helm template` on a tree, in a temporary folder and with no cluster to talk to.
+//! Runs the user's `helm template` on files in a temporary folder, with no cluster to talk to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::base::error::{Error, Result};
 use crate::base::tree::Files;
+use crate::base::wording;
 use crate::effects::interrupt::Scratch;
 use crate::effects::settings::Settings;
 use crate::effects::{disk, process};
+
+const INSTALL_HINT: &str = "rendering needs Helm 3 or 4: put `helm` on the PATH, or set HELM_BIN";
+
+/// How much of Helm's error a message quotes.
+const MAX_ERROR_CHARS: usize = 1500;
 
 /// What is passed on to helm.
 #[derive(Default)]
@@ -19,16 +25,46 @@ pub(crate) struct Values {
     pub(crate) api_versions: Vec<String>,
 }
 
-pub(crate) struct HelmSandbox(Scratch);
+impl Values {
+    fn pass_to(&self, helm: &mut Command) {
+        for file in &self.files {
+            helm.arg("--values").arg(file);
+        }
+        for assignment in &self.set {
+            helm.arg(format!("{}{assignment}", process::HELM_SET));
+        }
+        if let Some(namespace) = &self.namespace {
+            helm.arg(format!("--namespace={namespace}"));
+        }
+        if let Some(version) = &self.kube_version {
+            helm.arg(format!("--kube-version={version}"));
+        }
+        for version in &self.api_versions {
+            helm.arg(format!("--api-versions={version}"));
+        }
+    }
+}
+
+/// A temporary copy of a package for helm to read.
+pub(crate) struct HelmSandbox {
+    scratch: Scratch,
+}
 
 impl HelmSandbox {
     pub(crate) fn new(files: &Files) -> Result<HelmSandbox> {
-        let scratch = Scratch::new()?;
+        let sandbox = HelmSandbox {
+            scratch: Scratch::new()?,
+        };
+        let package = sandbox.package();
         for (path, file) in files {
-            disk::create_all(&scratch.path().join("package").join(path.as_str()), file)
+            disk::create_all(&package.join(path.as_str()), file)
                 .map_err(|error| Error::io("copy this file for helm", &error).at(path))?;
         }
-        Ok(HelmSandbox(scratch))
+        Ok(sandbox)
+    }
+
+    fn package(&self) -> PathBuf {
+        self.scratch.path().join("package")
     }
 
     /// The manifests of the chart in `folder`, or else what Helm said.
@@ -38,47 +74,32 @@ impl HelmSandbox {
         values: &Values,
         settings: &Settings,
     ) -> Result<Result<String, String>> {
-        let (mut helm, package) = (
-            Command::new(settings.env.get("HELM_BIN").unwrap_or("helm")),
-            self.0.path().join("package"),
-        );
-        helm.args(["template", "--include-crds"])
-            .arg(package.join(folder))
-            .env("KUBECONFIG", self.0.path().join("no-cluster"));
-        // With HELM_DEBUG, a failure prints what was rendered, Secrets and all.
-        helm.env_remove("HELM_DEBUG")
-            .env_remove("HELM_KUBEAPISERVER");
-        values
-            .files
-            .iter()
-            .for_each(|file| _ = helm.arg("--values").arg(file));
-        let lists = [
-            ("set", values.set.as_slice()),
-            ("namespace", values.namespace.as_slice()),
-            ("kube-version", values.kube_version.as_slice()),
-            ("api-versions", &values.api_versions),
-        ];
-        helm.args(
-            lists
-                .iter()
-                .flat_map(|(flag, list)| list.iter().map(move |value| format!("--{flag}={value}"))),
-        );
-        let output = process::run(
-            &mut helm,
-            b"",
-            "rendering needs Helm 3 or 4: put `helm` on the PATH, or set HELM_BIN",
-        )?;
+        let package = self.package();
+        let mut helm = Command::new(settings.env.get("HELM_BIN").unwrap_or("helm"));
+        helm.args(["template", "--include-crds"]);
+        helm.arg(package.join(folder));
+        values.pass_to(&mut helm);
+        helm.env("KUBECONFIG", self.scratch.path().join("no-cluster"));
+        helm.env_remove("HELM_KUBEAPISERVER");
+        // With HELM_DEBUG, a failure prints what was rendered, including Secrets.
+        helm.env_remove("HELM_DEBUG");
+
+        let output = process::run(&mut helm, b"", INSTALL_HINT)?;
         if output.status.success() {
-            return Ok(Ok(String::from_utf8_lossy(&output.stdout).into_owned()));
+            Ok(Ok(String::from_utf8_lossy(&output.stdout).into_owned()))
+        } else {
+            Ok(Err(error_message(&output.stderr, &package)))
         }
-        // Warnings come first, and may quote values.
-        let said = String::from_utf8_lossy(&output.stderr);
-        let said = said[said.find("Error:").unwrap_or(0)..]
-            .replace("Use --debug flag to render out invalid YAML", "")
-            .replace(&format!("{}/", package.display()), "");
-        Ok(Err(crate::base::wording::clip(
-            &said.split_whitespace().collect::<Vec<_>>().join(" "),
-            1500,
-        )))
     }
+}
+
+/// Helm's error on one line, with paths that start at the temporary `package`.
+fn error_message(stderr: &[u8], package: &Path) -> String {
+    let stderr = String::from_utf8_lossy(stderr);
+    // Warnings come first, and may quote values.
+    let start = stderr.find("Error:").unwrap_or(0);
+    let message = stderr[start..]
+        .replace("Use --debug flag to render out invalid YAML", "")
+        .replace(&format!("{}/", package.display()), "");
+    wording::clip(&process::one_line(&message), MAX_ERROR_CHARS)
 }

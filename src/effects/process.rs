@@ -1,50 +1,119 @@
-//! Runs other programs: git, gpgv, helm and credential helpers. Always by argument list, never by shell.
+//! Runs other programs: git, gpgv, helm and credential helpers. They always get a list of
+//! arguments, never a shell.
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
 
 use crate::base::error::{Error, Result};
-use crate::base::wording;
+use crate::base::{address, wording};
 
-/// Runs `command` with `input` and collects its output. `missing` is the advice if it is not installed.
-pub(crate) fn run(command: &mut Command, input: &[u8], missing: &str) -> Result<Output> {
+/// How much of a program's stderr a message quotes.
+const MAX_COMPLAINT_CHARS: usize = 800;
+
+/// The option by which helm is given chart values, which are often passwords.
+pub(crate) const HELM_SET: &str = "--set=";
+
+/// Runs `command` with `input` and collects its output. `install_hint` is the advice for when the
+/// program is not installed.
+///
+/// Only the command line and the exit status are logged. The input, the output and the environment
+/// may all hold credentials.
+pub(crate) fn run(command: &mut Command, input: &[u8], install_hint: &str) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
+    tracing::info!("running {}", loggable_command_line(command));
+    match spawn_and_wait(command, input) {
+        Ok(output) => {
+            tracing::debug!("{program} finished with {}", output.status);
+            Ok(output)
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::unavailable(
+            format!("`{program}` was not found"),
+            install_hint,
+        )),
+        Err(error) => Err(Error::io(format!("run `{program}`"), &error)),
+    }
+}
+
+fn spawn_and_wait(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     let stdin = if input.is_empty() {
         Stdio::null()
     } else {
         Stdio::piped()
     };
-    let output = command
+    let mut child = command
         .stdin(stdin)
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .spawn()
-        .and_then(|mut child| {
-            std::thread::scope(|scope| {
-                // Written beside the reading, or both pipes could fill. A program may stop reading early.
-                if let Some(mut stdin) = child.stdin.take() {
-                    scope.spawn(move || stdin.write_all(input));
-                }
-                child.wait_with_output()
-            })
-        });
-    output.map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => {
-            Error::unavailable(format!("`{program}` was not found"), missing)
+        .spawn()?;
+    std::thread::scope(|scope| {
+        // The input is written while the output is read, or both pipes could fill. A failed write
+        // is not an error, because a program may stop reading early.
+        if let Some(mut stdin) = child.stdin.take() {
+            scope.spawn(move || stdin.write_all(input));
         }
-        _ => Error::io(format!("run `{program}`"), &error),
+        child.wait_with_output()
     })
+}
+
+fn loggable_command_line(command: &Command) -> String {
+    let mut words = vec![loggable_word(command.get_program())];
+    words.extend(command.get_args().map(loggable_word));
+    words.join(" ")
+}
+
+fn loggable_word(word: &OsStr) -> String {
+    let word = word.to_string_lossy();
+    if word.starts_with(HELM_SET) {
+        return format!("{HELM_SET}REDACTED");
+    }
+    // `redact_all` takes a space for the end of a URL, but a password may hold one.
+    let word = address::without_login(&word);
+    wording::shell_word(&address::redact_all(&word))
 }
 
 /// What a failed program said, on one line.
 pub(crate) fn complaint(output: &Output) -> String {
-    let said = String::from_utf8_lossy(&output.stderr)
-        .split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ");
-    if said.is_empty() {
+    let stderr = one_line(&String::from_utf8_lossy(&output.stderr));
+    if stderr.is_empty() {
         output.status.to_string()
     } else {
-        wording::clip(&said, 800)
+        wording::clip(&stderr, MAX_COMPLAINT_CHARS)
+    }
+}
+
+/// `text` with one space for each run of white space.
+pub(crate) fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn logged(program: &str, arguments: &[&str]) -> String {
+        let mut command = Command::new(program);
+        command.args(arguments).env("TOKEN", "secret");
+        loggable_command_line(&command)
+    }
+
+    #[test]
+    fn the_log_has_no_credentials_from_urls() {
+        assert_eq!(
+            logged("git", &["fetch", "https://me:top secret@example.com/a"]),
+            "git fetch https://example.com/a"
+        );
+        assert_eq!(
+            logged("helm", &["--values=https://example.com/a?token=secret"]),
+            "helm '--values=https://example.com/a?token=REDACTED'"
+        );
+    }
+
+    #[test]
+    fn the_log_has_no_chart_values() {
+        assert_eq!(
+            logged("helm", &["--set=a=top secret,b=2", "--namespace=apps"]),
+            "helm --set=REDACTED --namespace=apps"
+        );
     }
 }

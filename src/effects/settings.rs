@@ -1,4 +1,6 @@
-//! What the caller's environment says. The edge fills it in; no other layer asks the process.
+//! The settings of one run: environment variables and global options.
+//!
+//! The CLI or the library's entry point fills them in. No other layer reads the environment.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,10 +16,8 @@ pub(crate) struct Env(BTreeMap<String, String>);
 
 impl FromIterator<(String, String)> for Env {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Env {
-        Env(variables
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .collect())
+        let not_empty = variables.into_iter().filter(|(_, value)| !value.is_empty());
+        Env(not_empty.collect())
     }
 }
 
@@ -34,23 +34,35 @@ impl Env {
         self.get(name).map(PathBuf::from)
     }
 
+    /// The path `rest` in the user's home folder.
     pub(crate) fn in_home(&self, rest: &str) -> Option<PathBuf> {
-        self.path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
-            .map(|home| home.join(rest))
+        let variable = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+        Some(self.path(variable)?.join(rest))
     }
 
-    fn platform_cache(&self) -> Option<PathBuf> {
-        self.path("XDG_CACHE_HOME").or_else(|| match () {
-            () if cfg!(windows) => self.path("LOCALAPPDATA"),
-            () if cfg!(target_os = "macos") => self.in_home("Library/Caches"),
-            () => self.in_home(".cache"),
-        })
+    fn cache_dir(&self) -> Option<PathBuf> {
+        if let Some(chosen) = self.path("CHARTPATCH_CACHE_DIR") {
+            return Some(chosen);
+        }
+        Some(self.platform_cache_dir()?.join("chartpatch"))
+    }
+
+    fn platform_cache_dir(&self) -> Option<PathBuf> {
+        if let Some(chosen) = self.path("XDG_CACHE_HOME") {
+            Some(chosen)
+        } else if cfg!(windows) {
+            self.path("LOCALAPPDATA")
+        } else if cfg!(target_os = "macos") {
+            self.in_home("Library/Caches")
+        } else {
+            self.in_home(".cache")
+        }
     }
 }
 
-/// Hears of slow work, so that the edge can show it.
+/// Is told about slow work, so that the CLI can show it.
 pub(crate) trait Progress: Send + Sync {
-    /// Announces a download. The returned function is told how many bytes have come.
+    /// Announces a download. The returned function is told how many bytes have arrived.
     fn download(&self, url: &str, total: Option<u64>) -> Box<dyn FnMut(u64)>;
 
     /// Announces a wait.
@@ -73,9 +85,7 @@ pub(crate) struct Settings {
 impl Settings {
     pub(crate) fn new(env: Env) -> Result<Settings> {
         Ok(Settings {
-            cache_dir: env
-                .path("CHARTPATCH_CACHE_DIR")
-                .or_else(|| Some(env.platform_cache()?.join("chartpatch"))),
+            cache_dir: env.cache_dir(),
             mirrors: Mirrors::parse(env.get("CHARTPATCH_MIRRORS").unwrap_or_default())?,
             limits: Limits::parse(env.get("CHARTPATCH_LIMITS").unwrap_or_default())?,
             plain_http: false,
@@ -86,9 +96,10 @@ impl Settings {
         })
     }
 
+    /// Announces a wait, if progress is shown.
     pub(crate) fn waiting(&self, reason: &str) {
-        self.progress
-            .iter()
-            .for_each(|progress| progress.waiting(reason));
+        if let Some(progress) = &self.progress {
+            progress.waiting(reason);
+        }
     }
 }

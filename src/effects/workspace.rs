@@ -1,5 +1,6 @@
 //! Where packages live: a git repository, or else the file system as a whole.
 
+use std::fmt::Display;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use crate::base::portable::Quirks;
 use crate::effects::git::Repo;
 use crate::effects::settings::Settings;
 
+/// The root that paths start at, with its repository if it has one.
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
     pub(crate) repo: Option<Repo>,
@@ -28,55 +30,59 @@ pub(crate) struct Package {
 
 /// `path` with its symlinks resolved as far as it exists. A link to a file is the link itself.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
-    if let Some(real) = path.canonicalize().ok().filter(|real| real.is_dir()) {
+    if let Ok(real) = path.canonicalize()
+        && real.is_dir()
+    {
         return real;
     }
-    match (path.parent(), path.components().next_back()) {
-        (Some(parent), Some(Component::ParentDir)) => real_path(parent)
-            .parent()
-            .map_or_else(|| path.to_owned(), Path::to_owned),
-        (Some(parent), Some(last)) => real_path(parent).join(last),
-        _ => path.to_owned(),
+    let Some(parent) = path.parent() else {
+        return path.to_owned();
+    };
+    let real_parent = real_path(parent);
+    match path.components().next_back() {
+        Some(Component::ParentDir) => real_parent.parent().unwrap_or(path).to_owned(),
+        Some(name) => real_parent.join(name),
+        None => path.to_owned(),
     }
 }
 
+/// The names in `path` joined by `/`, without its root. `None` if one of them is not UTF-8.
 fn slashed(path: &Path) -> Option<String> {
-    let parts = path
-        .components()
-        .filter(|part| matches!(part, Component::Normal(_)));
-    Some(
-        parts
-            .map(|part| part.as_os_str().to_str())
-            .collect::<Option<Vec<_>>>()?
-            .join("/"),
-    )
+    let mut names = Vec::new();
+    for component in path.components() {
+        if let Component::Normal(name) = component {
+            names.push(name.to_str()?);
+        }
+    }
+    Some(names.join("/"))
 }
 
 impl Workspace {
-    /// The workspace around `place`. Both paths are real.
-    pub(crate) fn around(place: &Path, cwd: &Path, settings: &Arc<Settings>) -> Result<Workspace> {
-        let folder = place
+    /// The workspace around `path`. Both `path` and `cwd` come from [`real_path`].
+    pub(crate) fn around(path: &Path, cwd: &Path, settings: &Arc<Settings>) -> Result<Workspace> {
+        let folder = path
             .ancestors()
             .find(|folder| folder.is_dir())
             .unwrap_or(cwd);
         let repo = Repo::discover(folder, cwd, settings)?;
-        let root = repo
-            .as_ref()
-            .map_or_else(|| folder.ancestors().last().unwrap_or(folder), Repo::root)
-            .to_owned();
+        let root = match &repo {
+            Some(repo) => repo.root(),
+            None => folder.ancestors().last().unwrap_or(folder),
+        };
         Ok(Workspace {
-            root,
+            root: root.to_owned(),
             repo,
             settings: settings.clone(),
             cwd: cwd.to_owned(),
         })
     }
 
-    /// A real path, from the root.
-    pub(crate) fn inside(&self, place: &Path) -> Option<String> {
-        slashed(place.strip_prefix(&self.root).ok()?)
+    /// The way from the root to `real`, which comes from [`real_path`]. `None` if it lies outside.
+    pub(crate) fn inside(&self, real: &Path) -> Option<String> {
+        slashed(real.strip_prefix(&self.root).ok()?)
     }
 
+    /// The repository, for a `feature` that cannot work without one.
     pub(crate) fn require_repo(&self, feature: &str) -> Result<&Repo> {
         self.repo.as_ref().ok_or_else(|| {
             Error::invalid(
@@ -86,31 +92,27 @@ impl Workspace {
         })
     }
 
-    /// The way from the folder `start` to `path`, which starts at the root.
-    fn way_from(&self, start: &Path, path: &str) -> String {
-        path::relative(
-            &slashed(start).unwrap_or_default(),
-            &slashed(&self.root.join(path)).unwrap_or_default(),
-        )
-    }
-
-    /// `path` as reports give it: from the repository's root, or outside git from the current folder.
-    pub(crate) fn shown(&self, path: &str) -> String {
+    /// A path from the root as reports give it: unchanged in a repository, and otherwise from the
+    /// current folder.
+    pub(crate) fn shown(&self, rooted: &str) -> String {
         if self.repo.is_some() {
-            path::relative("", path)
-        } else {
-            self.way_from(&self.cwd, path)
+            return path::relative("", rooted);
         }
+        let from = slashed(&self.cwd).unwrap_or_default();
+        let to = slashed(&self.root.join(rooted)).unwrap_or_default();
+        path::relative(&from, &to)
     }
 
+    /// Which names the file system cannot hold or tell apart. Git's settings say so, if there are
+    /// any.
     pub(crate) fn quirks(&self) -> Result<Quirks> {
-        let of_platform = Quirks {
-            folds_case: cfg!(any(windows, target_os = "macos")),
-            windows_names: cfg!(windows),
-        };
-        self.repo
-            .as_ref()
-            .map_or(Ok(of_platform), |repo| Ok(repo.config()?.quirks))
+        match &self.repo {
+            Some(repo) => Ok(repo.config()?.quirks),
+            None => Ok(Quirks {
+                folds_case: cfg!(any(windows, target_os = "macos")),
+                windows_names: cfg!(windows),
+            }),
+        }
     }
 }
 
@@ -129,7 +131,7 @@ impl Package {
     }
 
     /// A path of the package, as reports give it.
-    pub(crate) fn shown(&self, path: impl std::fmt::Display) -> String {
+    pub(crate) fn shown(&self, path: impl Display) -> String {
         self.workspace.shown(&self.rooted(&path.to_string()))
     }
 
@@ -149,10 +151,9 @@ impl Package {
     }
 
     /// The package's path for a file that the user named, if the file is in the package.
-    pub(crate) fn locate(&self, place: &Path) -> Option<String> {
-        let rooted = self
-            .workspace
-            .inside(&real_path(&self.workspace.cwd.join(place)))?;
+    pub(crate) fn locate(&self, named: &Path) -> Option<String> {
+        let real = real_path(&self.workspace.cwd.join(named));
+        let rooted = self.workspace.inside(&real)?;
         if rooted == self.dir {
             Some(String::new())
         } else {

@@ -1,16 +1,19 @@
-//! Runs git and reads its plumbing output.
+//! Runs git and reads the output of its plumbing commands.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use crate::base::error::{Error, Result};
 use crate::base::file::Mode;
 use crate::effects::process;
 
-pub(super) const MISSING: &str = "install git, which this repository or source needs";
+const INSTALL_HINT: &str = "install git, which this repository or source needs";
+
+/// The exit code by which many plumbing commands say that there is no answer.
+const EXIT_NO_ANSWER: i32 = 1;
 
 /// Hooks export these for their own repository. They must not reach git by accident.
-const LOCATION: [&str; 8] = [
+const LOCATION_VARIABLES: [&str; 8] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -21,6 +24,7 @@ const LOCATION: [&str; 8] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 ];
 
+/// `git` in `folder`, set up to ask no questions, take no optional locks and speak English.
 pub(super) fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command
@@ -28,37 +32,43 @@ pub(super) fn git(folder: &Path) -> Command {
         .env("GIT_TERMINAL_PROMPT", "0")
         .env("GIT_OPTIONAL_LOCKS", "0")
         .env("LC_ALL", "C");
-    for name in LOCATION {
+    for name in LOCATION_VARIABLES {
         command.env_remove(name);
     }
     command
 }
 
+/// Runs a command and leaves its exit status to the caller.
+pub(super) fn run(git: &mut Command, input: &[u8]) -> Result<Output> {
+    process::run(git, input, INSTALL_HINT)
+}
+
 /// The output of a command that has to succeed.
-pub(super) fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let done = process::run(command, input, MISSING)?;
-    if done.status.success() {
-        return Ok(done.stdout);
+pub(super) fn output(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    stdout_if_successful(run(git, input)?)
+}
+
+/// The output of a command that may say that there is no answer.
+pub(super) fn optional_output(git: &mut Command, input: &[u8]) -> Result<Option<Vec<u8>>> {
+    let output = run(git, input)?;
+    if output.status.code() == Some(EXIT_NO_ANSWER) {
+        return Ok(None);
+    }
+    stdout_if_successful(output).map(Some)
+}
+
+fn stdout_if_successful(output: Output) -> Result<Vec<u8>> {
+    if output.status.success() {
+        return Ok(output.stdout);
     }
     Err(Error::unavailable(
-        format!("git failed: {}", process::complaint(&done)),
+        format!("git failed: {}", process::complaint(&output)),
         "mend what git reports, then run the command again",
     ))
 }
 
-/// The output of a command that exits with 1 to say "none".
-pub(super) fn answer(command: &mut Command, input: &[u8]) -> Result<Option<Vec<u8>>> {
-    match process::run(command, input, MISSING)? {
-        done if done.status.success() => Ok(Some(done.stdout)),
-        done if done.status.code() == Some(1) => Ok(None),
-        done => Err(Error::unavailable(
-            format!("git failed: {}", process::complaint(&done)),
-            "mend what git reports, then run the command again",
-        )),
-    }
-}
-
-pub(super) fn line(output: &[u8]) -> String {
+/// `output` without its last line end.
+pub(super) fn text(output: &[u8]) -> String {
     String::from_utf8_lossy(output)
         .trim_end_matches(['\n', '\r'])
         .to_owned()
@@ -67,59 +77,69 @@ pub(super) fn line(output: &[u8]) -> String {
 /// The fields of `-z` output.
 pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = String> {
     output
-        .strip_suffix(b"\0")
-        .into_iter()
-        .flat_map(|all| all.split(|byte| *byte == 0))
+        .split_inclusive(|byte| *byte == 0)
+        .filter_map(|field| field.strip_suffix(b"\0"))
         .map(|field| String::from_utf8_lossy(field).into_owned())
 }
 
 /// Input for `-z --stdin`.
-pub(super) fn joined(paths: &[&str]) -> Vec<u8> {
-    paths
-        .iter()
-        .flat_map(|path| path.bytes().chain([0]))
-        .collect()
+pub(super) fn nul_terminated(paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
+    let mut input = Vec::new();
+    for path in paths {
+        input.extend_from_slice(path.as_ref().as_bytes());
+        input.push(0);
+    }
+    input
 }
 
-/// The records of `ls-tree -z` and `ls-files -z`: the words before the tab, and the path.
-pub(super) fn records(output: &[u8]) -> impl Iterator<Item = (Vec<String>, String)> {
-    fields(output).filter_map(|record| {
-        record.split_once('\t').map(|(words, path)| {
-            (
-                words.split_whitespace().map(str::to_owned).collect(),
-                path.to_owned(),
-            )
+/// One file in the output of `ls-tree -z` or `ls-files -z`.
+pub(super) struct FileRecord {
+    /// What stands before the path. It depends on the command and its options.
+    pub(super) words: Vec<String>,
+    pub(super) path: String,
+}
+
+pub(super) fn records(output: &[u8]) -> impl Iterator<Item = FileRecord> {
+    fields(output).filter_map(|field| {
+        let (words, path) = field.split_once('\t')?;
+        Some(FileRecord {
+            words: words.split_whitespace().map(str::to_owned).collect(),
+            path: path.to_owned(),
         })
     })
 }
 
 /// `None` for a submodule.
-pub(super) fn mode(octal: &str) -> Option<Mode> {
+pub(super) fn parse_mode(octal: &str) -> Option<Mode> {
     Mode::from_octal(u32::from_str_radix(octal, 8).ok()?)
 }
 
 /// The content of each object, through one `cat-file`.
-pub(super) fn blobs(mut git: Command, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
+pub(super) fn read_blobs(mut git: Command, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let all = output(
-        git.args(["cat-file", "--batch"]),
-        (ids.join("\n") + "\n").as_bytes(),
-    )?;
-    let mut rest = all.as_slice();
-    let mut next = || {
-        let header = rest.split_off(..=memchr::memchr(b'\n', rest)?)?;
-        let size: usize = line(header).rsplit(' ').next()?.parse().ok()?;
-        rest.split_off(..=size).map(|body| body[..size].to_vec())
-    };
-    let missing = |id: &str| {
-        Error::unavailable(
-            format!("git does not have the object {id}"),
-            "in a partial clone, run the command once without `--offline`; otherwise run `git fsck`",
-        )
-    };
+    git.args(["cat-file", "--batch"]);
+    let input = ids.join("\n") + "\n";
+    let batch = output(&mut git, input.as_bytes())?;
+    let mut rest = batch.as_slice();
     ids.iter()
-        .map(|id| next().ok_or_else(|| missing(id)))
+        .map(|id| take_object(&mut rest).ok_or_else(|| missing_object(id)))
         .collect()
+}
+
+/// Takes `ID TYPE SIZE\nCONTENT\n` off the front of `batch`. A missing object has no size.
+fn take_object(batch: &mut &[u8]) -> Option<Vec<u8>> {
+    let header_end = memchr::memchr(b'\n', batch)?;
+    let header = text(batch.split_off(..=header_end)?);
+    let size: usize = header.rsplit(' ').next()?.parse().ok()?;
+    let content_and_newline = batch.split_off(..=size)?;
+    Some(content_and_newline[..size].to_vec())
+}
+
+fn missing_object(id: &str) -> Error {
+    Error::unavailable(
+        format!("git does not have the object {id}"),
+        "in a partial clone, run the command once without `--offline`; otherwise run `git fsck`",
+    )
 }

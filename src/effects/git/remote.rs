@@ -4,12 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use super::command;
-use crate::base::address::redact;
+use crate::base::address::{redact, redact_all};
+use crate::base::digest;
 use crate::base::error::{Error, Result};
-use crate::base::file::File;
+use crate::base::file::{File, Mode};
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::Files;
@@ -17,6 +18,18 @@ use crate::effects::interrupt::Scratch;
 use crate::effects::process;
 use crate::effects::settings::Settings;
 
+/// The name that a fetched branch or tag gets in the temporary repository.
+const FETCHED_REF: &str = "refs/fetched";
+
+/// The depths at which a commit behind the tip is looked for. To git, the last one means all.
+const SEARCH_DEPTHS: [i32; 3] = [100, 5000, i32::MAX];
+
+/// How many commits [`Remote::history`] looks at.
+const HISTORY_DEPTH: i32 = 1000;
+
+const SHA256_HEX_DIGITS: usize = 64;
+
+/// A repository that is reached by its URL.
 pub(crate) struct Remote<'a> {
     url: String,
     settings: &'a Settings,
@@ -29,6 +42,39 @@ pub(crate) struct ShallowClone<'a> {
     commit: String,
 }
 
+/// How much history to fetch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FetchDepth {
+    Commits(i32),
+    Unlimited,
+}
+
+/// Why `git fetch` failed.
+#[derive(Debug, PartialEq, Eq)]
+enum GitFetchFailure {
+    /// The server cannot cut history short, as with a plain web server.
+    ShallowUnsupported,
+    Other,
+}
+
+impl GitFetchFailure {
+    /// Git exits with the same code for every failure, so only its message can tell.
+    fn classify(stderr: &[u8]) -> GitFetchFailure {
+        if String::from_utf8_lossy(stderr).contains("support shallow") {
+            GitFetchFailure::ShallowUnsupported
+        } else {
+            GitFetchFailure::Other
+        }
+    }
+}
+
+/// A file of a commit whose content has not been read yet.
+struct ListedFile {
+    path: TreePath,
+    mode: Mode,
+    id: String,
+}
+
 impl<'a> Remote<'a> {
     pub(crate) fn new(url: String, settings: &'a Settings) -> Remote<'a> {
         Remote { url, settings }
@@ -38,74 +84,67 @@ impl<'a> Remote<'a> {
         &self.url
     }
 
+    /// `git` for the bare repository in `folder`.
     fn git(&self, folder: &Path) -> Command {
+        let stall_seconds = self.settings.limits.get(Limit::Stall);
         let mut git = command::git(folder);
-        let stall = format!(
-            "http.lowSpeedTime={}",
-            self.settings.limits.get(Limit::Stall)
-        );
         // The list of protocols holds for redirects and `insteadOf` rules too.
         git.env("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file")
-            .arg("--git-dir=.");
-        git.args([
-            "-c",
-            "http.lowSpeedLimit=1",
-            "-c",
-            &stall,
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "maintenance.auto=false",
-            "--literal-pathspecs",
-        ]);
+            .arg("--git-dir=.")
+            .args(["-c", "http.lowSpeedLimit=1"])
+            .args(["-c", &format!("http.lowSpeedTime={stall_seconds}")])
+            .args(["-c", "gc.auto=0"])
+            .args(["-c", "maintenance.auto=false"])
+            .arg("--literal-pathspecs");
         git
     }
 
-    fn contact(&self, git: &mut Command, refspecs: &[&str]) -> Result<Vec<u8>> {
-        let done = process::run(
-            git.arg("--").arg(&self.url).args(refspecs),
-            b"",
-            command::MISSING,
-        )?;
-        if done.status.success() {
-            return Ok(done.stdout);
-        }
-        let said = crate::base::address::redact_all(&process::complaint(&done));
-        Err(Error::unavailable(
+    /// Runs `git` with the URL and `refspecs` as its last arguments.
+    fn contact(&self, git: &mut Command, refspecs: &[&str]) -> Result<Output> {
+        git.arg("--").arg(&self.url).args(refspecs);
+        command::run(git, b"")
+    }
+
+    fn cannot_fetch(&self, output: &Output) -> Error {
+        Error::unavailable(
             format!("cannot fetch from {}", redact(&self.url)),
             "check that `git ls-remote` can reach it",
         )
-        .with_cause(said))
+        .with_cause(redact_all(&process::complaint(output)))
     }
 
     /// The commit of `HEAD` and of each branch and tag, by full name.
     pub(crate) fn refs(&self) -> Result<BTreeMap<String, String>> {
-        let listed = self.contact(
-            self.git(Scratch::new()?.path()).arg("ls-remote"),
-            &["HEAD", "refs/heads/*", "refs/tags/*"],
-        )?;
-        // The line that peels an annotated tag follows the tag's own, and replaces it.
-        let listed = String::from_utf8_lossy(&listed);
-        let refs = listed
-            .lines()
-            .filter_map(|line| line.split_once('\t'))
-            .filter(|(id, _)| crate::base::digest::is_commit(id));
-        Ok(refs
-            .map(|(id, name)| (name.trim_end_matches("^{}").to_owned(), id.to_owned()))
-            .collect())
+        let scratch = Scratch::new()?;
+        let mut git = self.git(scratch.path());
+        git.arg("ls-remote");
+        let output = self.contact(&mut git, &["HEAD", "refs/heads/*", "refs/tags/*"])?;
+        if !output.status.success() {
+            return Err(self.cannot_fetch(&output));
+        }
+        let mut refs = BTreeMap::new();
+        for line in String::from_utf8_lossy(&output.stdout).lines() {
+            if let Some((id, name)) = line.split_once('\t')
+                && digest::is_commit(id)
+            {
+                // The line that peels an annotated tag follows the tag's own, and replaces it.
+                refs.insert(name.trim_end_matches("^{}").to_owned(), id.to_owned());
+            }
+        }
+        Ok(refs)
     }
 
-    fn start(&self, commit: &str) -> Result<ShallowClone<'_>> {
+    /// An empty repository with the object format that the name `commit` has.
+    fn empty_clone(&self, commit: &str) -> Result<ShallowClone<'_>> {
         let scratch = Scratch::new()?;
-        let format = if commit.len() == 64 {
+        let format = if commit.len() == SHA256_HEX_DIGITS {
             "--object-format=sha256"
         } else {
             "--object-format=sha1"
         };
-        command::output(
-            command::git(scratch.path()).args(["init", "--quiet", "--bare", "--template=", format]),
-            b"",
-        )?;
+        let mut git = command::git(scratch.path());
+        git.args(["init", "--quiet", "--bare", "--template=", format]);
+        command::output(&mut git, b"")?;
         Ok(ShallowClone {
             remote: self,
             scratch,
@@ -115,76 +154,67 @@ impl<'a> Remote<'a> {
 
     /// Fetches a commit by its name, or with all history from a server that will not do that.
     pub(crate) fn fetch_commit(&self, commit: &str) -> Result<ShallowClone<'_>> {
-        let fetched = self.start(commit)?;
-        if fetched.fetch(Some(1), &[commit]).is_err() {
-            fetched.fetch(
-                None,
-                &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
-            )?;
+        let clone = self.empty_clone(commit)?;
+        if clone.fetch(FetchDepth::Commits(1), &[commit]).is_err() {
+            let all_refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
+            clone.fetch(FetchDepth::Unlimited, &all_refs)?;
         }
-        let missing = || {
-            Error::unavailable(
+        if !clone.has_commit() {
+            return Err(Error::unavailable(
                 format!("{} has no commit {commit}", redact(&self.url)),
                 "check `ref`",
-            )
-        };
-        fetched.has_commit().then_some(fetched).ok_or_else(missing)
+            ));
+        }
+        Ok(clone)
     }
 
-    /// Fetches as little of the ref `name` as holds `commit`; `None` if its history does not.
+    /// Fetches as little of the ref `name`, which is now at `tip`, as holds `commit`. `None` if its
+    /// history does not.
     pub(crate) fn fetch_from(
         &self,
         name: &str,
         tip: &str,
         commit: &str,
     ) -> Result<Option<ShallowClone<'_>>> {
-        let mut fetched = self.start(tip)?;
-        commit.clone_into(&mut fetched.commit);
-        for depth in [1, 100, 5000, i32::MAX]
-            .into_iter()
-            .skip(usize::from(tip != commit))
-        {
-            fetched.fetch(Some(depth), &[&format!("+{name}:refs/fetched")])?;
-            // A plain web server sends whole packs, so having the commit does not put it on this ref.
-            if command::output(
-                fetched
-                    .git()
-                    .args(["merge-base", "--is-ancestor", commit, "refs/fetched"]),
-                b"",
-            )
-            .is_ok()
-            {
-                return Ok(Some(fetched));
+        let mut clone = self.empty_clone(tip)?;
+        commit.clone_into(&mut clone.commit);
+        let mut depths = SEARCH_DEPTHS.to_vec();
+        if commit == tip {
+            depths.insert(0, 1);
+        }
+        for depth in depths {
+            clone.fetch_ref(name, depth)?;
+            // A plain web server sends whole packs, so having the commit does not put it on this
+            // ref.
+            if clone.succeeds(&["merge-base", "--is-ancestor", commit, FETCHED_REF]) {
+                return Ok(Some(clone));
             }
         }
         Ok(None)
     }
 
-    /// The tip of the ref `name`, then up to `most` of its recent commits that change `path`.
+    /// The tip of the ref `name`, then up to `max_count` of its recent commits that change `path`.
     pub(crate) fn history(
         &self,
         name: &str,
         tip: &str,
         path: Option<&TreePath>,
-        most: usize,
+        max_count: usize,
     ) -> Result<Vec<String>> {
-        let fetched = self.start(tip)?;
-        fetched.fetch(Some(1000), &[&format!("+{name}:refs/fetched")])?;
-        let mut git = fetched.git();
-        git.args([
-            "rev-list",
-            "--first-parent",
-            &format!("--max-count={most}"),
-            "refs/fetched",
-            "--",
-        ])
-        .args(path.map(TreePath::as_str));
-        let older = command::line(&command::output(&mut git, b"")?);
-        Ok([tip]
-            .into_iter()
-            .chain(older.lines().filter(|commit| *commit != tip))
-            .map(str::to_owned)
-            .collect())
+        let clone = self.empty_clone(tip)?;
+        clone.fetch_ref(name, HISTORY_DEPTH)?;
+        let mut git = clone.git();
+        git.args(["rev-list", "--first-parent"])
+            .arg(format!("--max-count={max_count}"))
+            .args([FETCHED_REF, "--"]);
+        if let Some(path) = path {
+            git.arg(path.as_str());
+        }
+        let changing = command::text(&command::output(&mut git, b"")?);
+        let older = changing.lines().filter(|commit| *commit != tip);
+        let mut commits = vec![tip.to_owned()];
+        commits.extend(older.map(str::to_owned));
+        Ok(commits)
     }
 }
 
@@ -197,74 +227,106 @@ impl ShallowClone<'_> {
         self.remote.git(self.scratch.path())
     }
 
-    fn fetch(&self, depth: Option<i32>, refspecs: &[&str]) -> Result<()> {
-        let mut git = self.git();
-        git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"])
-            .args(depth.map(|depth| format!("--depth={depth}")));
-        match self.remote.contact(&mut git, refspecs) {
-            // A plain web server cannot cut history short.
-            Err(error)
-                if depth.is_some()
-                    && error
-                        .finding()
-                        .cause
-                        .as_ref()
-                        .is_some_and(|said| said.contains("support shallow")) =>
-            {
-                self.fetch(None, refspecs)
-            }
-            outcome => outcome.map(drop),
-        }
+    fn succeeds(&self, arguments: &[&str]) -> bool {
+        command::output(self.git().args(arguments), b"").is_ok()
     }
 
     fn has_commit(&self) -> bool {
-        command::output(
-            self.git()
-                .args(["cat-file", "-e", &format!("{}^{{commit}}", self.commit)]),
-            b"",
-        )
-        .is_ok()
+        self.succeeds(&["cat-file", "-e", &format!("{}^{{commit}}", self.commit)])
+    }
+
+    /// Fetches the last `depth` commits of the ref `name` as [`FETCHED_REF`].
+    fn fetch_ref(&self, name: &str, depth: i32) -> Result<()> {
+        let refspec = format!("+{name}:{FETCHED_REF}");
+        self.fetch(FetchDepth::Commits(depth), &[&refspec])
+    }
+
+    /// Fetches `refspecs`, with all their history if the server cannot send less.
+    fn fetch(&self, depth: FetchDepth, refspecs: &[&str]) -> Result<()> {
+        let mut git = self.git();
+        git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
+        if let FetchDepth::Commits(count) = depth {
+            git.arg(format!("--depth={count}"));
+        }
+        let output = self.remote.contact(&mut git, refspecs)?;
+        if output.status.success() {
+            return Ok(());
+        }
+        match GitFetchFailure::classify(&output.stderr) {
+            GitFetchFailure::ShallowUnsupported if depth != FetchDepth::Unlimited => {
+                self.fetch(FetchDepth::Unlimited, refspecs)
+            }
+            _ => Err(self.remote.cannot_fetch(&output)),
+        }
     }
 
     /// The commit's files inside `folder`, with their whole paths. Submodules are left out.
     pub(crate) fn files(&self, folder: Option<&TreePath>) -> Result<Files> {
-        let limits = &self.remote.settings.limits;
-        let listed = command::output(
-            self.git()
-                .args(["ls-tree", "-r", "-l", "-z", &self.commit, "--"])
-                .args(folder.map(TreePath::as_str)),
-            b"",
-        )?;
-        let (mut files, mut size) = (Vec::new(), 0u64);
-        for (words, path) in command::records(&listed) {
-            let [mode, _, id, length] = &words[..] else {
-                continue;
-            };
-            let Some(mode) = command::mode(mode) else {
-                continue;
-            };
-            size = size.saturating_add(length.parse().unwrap_or(0));
-            limits.check(Limit::Unpacked, size, "the size of the commit's files")?;
-            limits.check(Limit::Entries, files.len() as u64 + 1, "the commit")?;
-            let path = TreePath::parse(&path).map_err(|why| {
-                Error::invalid(
-                    format!("in the commit, {why}"),
-                    "report it to the repository's owner",
-                )
-            })?;
-            files.push((path, mode, id.clone()));
-        }
-        let contents = command::blobs(
-            self.git(),
-            &files
-                .iter()
-                .map(|(_, _, id)| id.as_str())
-                .collect::<Vec<_>>(),
-        )?;
-        Ok(files
+        let listed = self.list_files(folder)?;
+        let ids: Vec<&str> = listed.iter().map(|file| file.id.as_str()).collect();
+        let contents = command::read_blobs(self.git(), &ids)?;
+        Ok(listed
             .into_iter()
             .zip(contents)
-            .map(|((path, mode, _), bytes)| (path, File::new(bytes, mode)))
+            .map(|(file, bytes)| (file.path, File::new(bytes, file.mode)))
             .collect())
+    }
+
+    /// Enforces the limits, before any content is read.
+    fn list_files(&self, folder: Option<&TreePath>) -> Result<Vec<ListedFile>> {
+        let mut git = self.git();
+        git.args(["ls-tree", "-r", "-l", "-z", &self.commit, "--"]);
+        if let Some(folder) = folder {
+            git.arg(folder.as_str());
+        }
+        let output = command::output(&mut git, b"")?;
+
+        let limits = &self.remote.settings.limits;
+        let mut files = Vec::new();
+        let mut total = 0u64;
+        for record in command::records(&output) {
+            let [mode, _object_type, id, size] = record.words.as_slice() else {
+                continue;
+            };
+            let Some(mode) = command::parse_mode(mode) else {
+                continue;
+            };
+            total = total.saturating_add(size.parse().unwrap_or(0));
+            limits.check(Limit::Unpacked, total, "the size of the commit's files")?;
+            limits.check(Limit::Entries, files.len() as u64 + 1, "the commit")?;
+            files.push(ListedFile {
+                path: parse_path(&record.path)?,
+                mode,
+                id: id.clone(),
+            });
+        }
+        Ok(files)
+    }
+}
+
+fn parse_path(path: &str) -> Result<TreePath> {
+    TreePath::parse(path).map_err(|why| {
+        Error::invalid(
+            format!("in the commit, {why}"),
+            "report it to the repository's owner",
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_without_shallow_fetches_is_told_from_other_failures() {
+        for stderr in [
+            "fatal: dumb http transport does not support shallow capabilities\n",
+            "fatal: Server does not support shallow clients\n",
+        ] {
+            let failure = GitFetchFailure::classify(stderr.as_bytes());
+            assert_eq!(failure, GitFetchFailure::ShallowUnsupported);
+        }
+        let failure = GitFetchFailure::classify(b"fatal: couldn't find remote ref shallow\n");
+        assert_eq!(failure, GitFetchFailure::Other);
     }
 }

@@ -1,71 +1,84 @@
-//! Finds the folders that hold a file of a given name.
+//! Finds the folders that hold a file of a given name. Paths start at the workspace's root.
 
 use std::collections::BTreeSet;
 
 use super::At;
+use super::storage::Storage;
 use crate::base::error::{Error, Result};
 use crate::base::{path, tree};
-use crate::effects::git::IndexState;
+use crate::effects::disk;
+use crate::effects::git::{GitFiles, Repo};
+use crate::effects::walk::{Walk, Walked};
 use crate::effects::workspace::Workspace;
 use crate::model::manifest;
 
-/// The folders at or below `top` that hold a file called one of `names`, from the workspace's root. On
-/// disk, the search skips other repositories, symlinks, and folders that git ignores.
+/// The folders at or below `top` that hold a file called one of `names`. On disk, the search skips
+/// other repositories, symlinks, and folders that git ignores.
 pub(crate) fn find_named(
     workspace: &Workspace,
     at: &At,
     top: &str,
     names: &[&str],
 ) -> Result<BTreeSet<String>> {
-    if let Some(files) = at.files(workspace)? {
-        let named = tree::inside(&files, top).filter(|(file, blob)| {
-            blob.state != IndexState::Intended && names.contains(&path::name(file))
-        });
-        return Ok(named
-            .map(|(file, _)| path::parent(file).to_owned())
-            .collect());
+    match at.storage(workspace)? {
+        Storage::WorkingTree => find_on_disk(workspace, top, names),
+        Storage::Git(stored) => Ok(stored
+            .paths_inside(top)
+            .filter(|file| names.contains(&path::name(file)))
+            .map(|file| path::parent(file).to_owned())
+            .collect()),
     }
-    let index = workspace
-        .repo
-        .as_ref()
-        .map(|repo| repo.index().map(|index| (repo, index)))
-        .transpose()?;
-    let is_ignored = |folder: &str| {
-        index.as_ref().is_some_and(|(repo, index)| {
-            tree::inside(index, folder).next().is_none()
-                && repo.seems_ignored(&format!("{folder}/"))
-        })
+}
+
+fn find_on_disk(workspace: &Workspace, top: &str, names: &[&str]) -> Result<BTreeSet<String>> {
+    let git = match &workspace.repo {
+        Some(repo) => Some((repo, repo.index()?)),
+        None => None,
     };
-    let (mut found, mut folders) = (BTreeSet::new(), vec![top.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        let entries = std::fs::read_dir(workspace.root.join(&folder))
-            .and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        let entries = entries
-            .map_err(|error| Error::io(format!("search {}", workspace.shown(&folder)), &error))?;
-        let listed = || {
-            entries.iter().filter_map(|entry| {
-                Some((
-                    entry.file_name().into_string().ok()?,
-                    entry.file_type().ok()?.is_dir(),
-                ))
-            })
-        };
-        // A repository inside ours has its own gate. One that our index has files in is just a stray `.git`.
-        if folder != top
-            && index.as_ref().is_some_and(|(_, index)| {
-                listed().any(|(name, _)| name == ".git")
-                    && tree::inside(index, &folder).next().is_none()
-            })
-        {
-            continue;
-        }
-        for (name, is_folder) in listed() {
-            if !is_folder {
-                found.extend(names.contains(&name.as_str()).then(|| folder.clone()));
-            } else if name != ".git" && name != manifest::STATE {
-                folders.extend(Some(path::join(&folder, &name)).filter(|inner| !is_ignored(inner)));
+    let mut found = BTreeSet::new();
+    let mut walk = Walk::new(&workspace.root, top);
+    while let Some(walked) = walk.next() {
+        match walked {
+            Walked::Folder(folder) => {
+                let is_skipped = holds_only_state(&folder)
+                    || git
+                        .as_ref()
+                        .is_some_and(|(repo, index)| is_not_part_of(repo, index, &folder));
+                if is_skipped {
+                    walk.skip_folder();
+                }
+            }
+            Walked::FileOrLink(file) | Walked::Special(file) => {
+                if names.contains(&path::name(&file)) {
+                    found.insert(path::parent(&file).to_owned());
+                }
+            }
+            Walked::NotUtf8(_) => {}
+            Walked::Unreadable { folder, error } => {
+                let action = format!("search {}", workspace.shown(&folder));
+                return Err(Error::io(action, &error));
             }
         }
     }
     Ok(found)
+}
+
+/// Whether `folder` is where git or chartpatch keeps its own files.
+fn holds_only_state(folder: &str) -> bool {
+    let name = path::name(folder);
+    name == ".git" || name == manifest::STATE
+}
+
+/// Whether `folder` is ignored, or is another repository, which runs its own checks.
+fn is_not_part_of(repo: &Repo, index: &GitFiles, folder: &str) -> bool {
+    // Tracked files outrank an ignore rule, and show that a `.git` beside them is only a stray one.
+    let has_tracked_files = tree::inside(index, folder).next().is_some();
+    if has_tracked_files {
+        return false;
+    }
+    if repo.seems_ignored(&format!("{folder}/")) {
+        return true;
+    }
+    let dot_git = repo.root().join(folder).join(".git");
+    matches!(disk::metadata(&dot_git), Ok(Some(_)))
 }

@@ -1,92 +1,122 @@
-//! Local sources and keyrings: paths from the package that must stay in the repository.
+//! Follows the paths of local sources and keyrings, which start at the package and must stay in
+//! the repository.
+//!
+//! The system cannot do this for us, because the links on the way may exist only in git.
 
 use std::path::{Path, PathBuf};
 
-use super::{EntryKind, Snapshot};
+use super::{At, EntryKind, Snapshot, read};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::effects::source::Local;
 use crate::effects::workspace::real_path;
 
-impl Snapshot {
-    /// Follows `address` part by part, links too, to a rooted path and what is there.
-    pub(crate) fn follow(&self, address: &str) -> Result<(String, Option<EntryKind>)> {
-        let hint = "copy it into the repository, or give a URL and map it to this folder with CHARTPATCH_MIRRORS";
-        let outside = || {
-            Error::invalid(
-                format!("`{address}` lies outside the repository, or in its `.git`"),
-                hint,
-            )
-        };
-        let (mut here, mut ahead, mut kind) = (
-            self.package.dir.clone(),
-            Vec::new(),
-            Some(EntryKind::Folder),
-        );
-        let head_for = |target: &str, here: &mut String, ahead: &mut Vec<String>| {
-            let mut target = target.to_owned();
-            if Path::new(&target).has_root() {
-                target = self
-                    .package
-                    .workspace
-                    .inside(&real_path(Path::new(&target)))
-                    .ok_or_else(outside)?;
-                here.clear();
-            }
-            ahead.extend(target.rsplit('/').map(str::to_owned));
-            Ok::<_, Error>(())
-        };
-        head_for(address, &mut here, &mut ahead)?;
-        let mut hops = 0;
-        while let Some(part) = ahead.pop() {
-            if !matches!(part.as_str(), "" | "." | "..") && TreePath::parse(&part).is_err() {
-                return Err(outside());
-            }
-            here = path::resolve(&here, &part).ok_or_else(outside)?;
-            kind = self.rooted_kind(&here)?;
-            if kind == Some(EntryKind::Link) {
-                hops += 1;
-                let target = self
-                    .read_rooted(std::slice::from_ref(&here), Limit::Patch)?
-                    .remove(0);
-                here = path::parent(&here).to_owned();
-                if hops > 40 {
-                    return Ok((here, None));
-                }
-                head_for(
-                    &String::from_utf8_lossy(target.bytes()),
-                    &mut here,
-                    &mut ahead,
-                )?;
-            }
+/// A longer chain of links is taken for a loop, as Linux does.
+const MAX_LINKS: usize = 40;
+
+/// Where a local path leads.
+pub(super) struct PathEnd {
+    pub(super) rooted: String,
+    /// `None` if nothing is there.
+    pub(super) kind: Option<EntryKind>,
+}
+
+/// Follows `address` part by part, and each link that it meets.
+pub(super) fn follow(snapshot: &Snapshot, address: &str) -> Result<PathEnd> {
+    let mut follower = PathFollower {
+        snapshot,
+        address,
+        here: snapshot.package.dir.clone(),
+        parts_ahead: Vec::new(),
+    };
+    follower.head_for(address)?;
+    let mut kind = Some(EntryKind::Folder);
+    let mut links_followed = 0;
+    while let Some(part) = follower.parts_ahead.pop() {
+        follower.step(&part)?;
+        kind = snapshot.rooted_kind(&follower.here)?;
+        if kind != Some(EntryKind::Link) {
+            continue;
         }
-        Ok((here, kind))
+        let link = read::file(snapshot, &follower.here, Limit::Patch)?;
+        follower.here = path::parent(&follower.here).to_owned();
+        links_followed += 1;
+        if links_followed > MAX_LINKS {
+            kind = None;
+            break;
+        }
+        follower.head_for(&String::from_utf8_lossy(link.bytes()))?;
+    }
+    Ok(PathEnd {
+        rooted: follower.here,
+        kind,
+    })
+}
+
+struct PathFollower<'a> {
+    snapshot: &'a Snapshot,
+    /// The path as the user wrote it, for errors.
+    address: &'a str,
+    /// The rooted path that has been reached.
+    here: String,
+    /// A stack, with the next part on top.
+    parts_ahead: Vec<String>,
+}
+
+impl PathFollower<'_> {
+    /// Puts the parts of `target` before those that are still ahead.
+    fn head_for(&mut self, target: &str) -> Result<()> {
+        let relative = if Path::new(target).has_root() {
+            self.here.clear();
+            let workspace = &self.snapshot.package.workspace;
+            let real = real_path(Path::new(target));
+            workspace.inside(&real).ok_or_else(|| self.outside())?
+        } else {
+            target.to_owned()
+        };
+        let parts = relative.rsplit('/').map(str::to_owned);
+        self.parts_ahead.extend(parts);
+        Ok(())
+    }
+
+    fn step(&mut self, part: &str) -> Result<()> {
+        let is_name = !matches!(part, "" | "." | "..");
+        if is_name && TreePath::parse(part).is_err() {
+            return Err(self.outside());
+        }
+        self.here = path::resolve(&self.here, part).ok_or_else(|| self.outside())?;
+        Ok(())
+    }
+
+    fn outside(&self) -> Error {
+        let address = self.address;
+        Error::invalid(
+            format!("`{address}` lies outside the repository, or in its `.git`"),
+            "copy it into the repository, or give a URL and map it to this folder with \
+             CHARTPATCH_MIRRORS",
+        )
     }
 }
 
 impl Local for Snapshot {
     fn read(&self, address: &str, limit: Limit) -> Result<Vec<u8>> {
-        let (rooted, kind) = self.follow(address)?;
-        if kind != Some(EntryKind::File) {
-            let hint = if self.files.is_some() {
-                "it is read from git here, so `git add` it"
-            } else {
+        let end = follow(self, address)?;
+        if end.kind != Some(EntryKind::File) {
+            let hint = if self.is_working_tree() {
                 "a local path starts at the package; a URL starts with https://"
+            } else {
+                "it is read from git here, so `git add` it"
             };
-            return Err(Error::unavailable(
-                format!("there is no file `{address}`"),
-                hint,
-            ));
+            let message = format!("there is no file `{address}`");
+            return Err(Error::unavailable(message, hint));
         }
-        Ok(self.read_rooted(&[rooted], limit)?[0].bytes().to_vec())
+        Ok(read::file(self, &end.rooted, limit)?.bytes().to_vec())
     }
 
     fn locate(&self, address: &str) -> Result<PathBuf> {
-        Ok(self.package.workspace.root.join(
-            Snapshot::new(&self.package, super::At::Disk)?
-                .follow(address)?
-                .0,
-        ))
+        let working_tree = Snapshot::new(&self.package, At::Disk)?;
+        let end = follow(&working_tree, address)?;
+        Ok(self.package.workspace.root.join(end.rooted))
     }
 }

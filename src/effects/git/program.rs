@@ -1,0 +1,153 @@
+//! The back end that reads the user's repository with the git command. It understands every
+//! repository, but each question starts a process.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
+
+use super::command;
+use super::files::{Blob, GitFiles, IndexFlags, IndexState};
+use super::location::RepoLocation;
+use crate::base::error::Result;
+use crate::effects::settings::Settings;
+
+pub(super) struct GitProgram {
+    location: RepoLocation,
+    settings: Arc<Settings>,
+}
+
+impl GitProgram {
+    pub(super) fn new(location: RepoLocation, settings: Arc<Settings>) -> GitProgram {
+        GitProgram { location, settings }
+    }
+
+    /// Whether the environment holds settings that only the git command reads.
+    pub(super) fn has_config_overrides(&self) -> bool {
+        let mut variables = self.settings.env.names();
+        variables.any(|name| name.starts_with("GIT_CONFIG"))
+    }
+
+    /// `git` with `arguments`, tied to this repository.
+    pub(super) fn git(&self, arguments: &[&str]) -> Command {
+        let mut git = command::git(&self.location.root);
+        git.env("GIT_DIR", &self.location.git_dir);
+        git.env("GIT_WORK_TREE", &self.location.root);
+        if let Some(file) = &self.location.index_override {
+            git.env("GIT_INDEX_FILE", file);
+        }
+        if self.settings.offline {
+            git.env("GIT_NO_LAZY_FETCH", "1");
+        }
+        git.args(arguments);
+        git
+    }
+
+    fn output(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        command::output(&mut self.git(arguments), b"")
+    }
+
+    /// The line that a command prints, or `None` if it says that there is no answer.
+    fn optional_line(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = command::optional_output(&mut self.git(arguments), b"")?;
+        Ok(output.as_deref().map(command::text))
+    }
+
+    pub(super) fn index(&self) -> Result<GitFiles> {
+        let entries = self.output(&["ls-files", "--stage", "-t", "-z"])?;
+        // `ls-files` does not mark what `git add -N` announced, but a diff shows it as added.
+        let added = self.output(&["diff-files", "--name-only", "--diff-filter=A", "-z"])?;
+        let intended: HashSet<String> = command::fields(&added).collect();
+
+        let mut files = GitFiles::new();
+        for record in command::records(&entries) {
+            let [tag, mode, id, stage] = record.words.as_slice() else {
+                continue;
+            };
+            let flags = IndexFlags {
+                unmerged: stage != "0",
+                intent_to_add: intended.contains(&record.path),
+                skip_worktree: tag == "S",
+            };
+            let blob = Blob {
+                id: id.clone(),
+                mode: command::parse_mode(mode),
+                state: flags.state(),
+            };
+            files.insert(record.path, blob);
+        }
+        Ok(files)
+    }
+
+    pub(super) fn files_at(&self, commit: &str) -> Result<GitFiles> {
+        let entries = self.output(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
+        let mut files = GitFiles::new();
+        for record in command::records(&entries) {
+            let [mode, _object_type, id, ..] = record.words.as_slice() else {
+                continue;
+            };
+            let blob = Blob {
+                id: id.clone(),
+                mode: command::parse_mode(mode),
+                state: IndexState::Normal,
+            };
+            files.insert(record.path, blob);
+        }
+        Ok(files)
+    }
+
+    pub(super) fn read(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
+        command::read_blobs(self.git(&[]), ids)
+    }
+
+    pub(super) fn resolve(&self, revision: &str) -> Result<Option<String>> {
+        self.optional_line(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
+    }
+
+    /// The full name of the branch that is checked out. `None` if HEAD is detached.
+    pub(super) fn head_ref(&self) -> Result<Option<String>> {
+        self.optional_line(&["symbolic-ref", "--quiet", "HEAD"])
+    }
+
+    pub(super) fn merge_base(&self, a: &str, b: &str) -> Result<Option<String>> {
+        self.optional_line(&["merge-base", a, b])
+    }
+
+    pub(super) fn is_shallow(&self) -> bool {
+        self.optional_line(&["rev-parse", "--is-shallow-repository"])
+            .is_ok_and(|line| line.as_deref() == Some("true"))
+    }
+
+    pub(super) fn changed_since(&self, commit: &str) -> Result<Vec<String>> {
+        let tracked = self.output(&[
+            "diff",
+            "--name-only",
+            "--no-renames",
+            "--no-ext-diff",
+            "-z",
+            commit,
+            "--",
+        ])?;
+        let untracked = self.output(&["ls-files", "--others", "--exclude-standard", "-z"])?;
+        let paths = command::fields(&tracked).chain(command::fields(&untracked));
+        Ok(paths.collect())
+    }
+
+    pub(super) fn author(&self) -> Option<String> {
+        let identity = self.optional_line(&["var", "GIT_AUTHOR_IDENT"]).ok()??;
+        // The time follows the address.
+        let address_end = identity.rfind('>')?;
+        Some(identity[..=address_end].to_owned())
+    }
+
+    pub(super) fn hooks_folder(&self) -> Result<PathBuf> {
+        let folder = self.output(&["rev-parse", "--git-path", "hooks"])?;
+        Ok(self.location.root.join(command::text(&folder)))
+    }
+}

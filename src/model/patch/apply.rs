@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::place::{self, HunkFailure, Placement};
-use super::strip::{self, Scope, Target};
-use super::{Action, Body, Hunk, Patch, Section, binary};
+use super::Patch;
+use super::change::{self, already_applied, failed};
+use super::place::Placement;
+use super::section::{Action, Section};
+use super::strip::{self, Resolved, Scope, SectionPaths};
 use crate::base::error::{Error, Result};
 use crate::base::file::{Entry, Mode};
-use crate::base::finding::Code;
-use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 
 /// What one section of a patch did.
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
-    pub(super) target: Target,
+    pub(super) paths: SectionPaths,
     pub(crate) placements: Vec<Placement>,
     /// The file's content was not known, so nothing shows that the section would apply.
     pub(crate) blind: bool,
@@ -24,11 +24,7 @@ pub(crate) struct Step {
 impl Step {
     /// The file that it left, or the one that it deleted.
     pub(crate) fn path(&self) -> &TreePath {
-        self.target
-            .to
-            .as_ref()
-            .or(self.target.from.as_ref())
-            .expect("a section names a file")
+        self.paths.last()
     }
 }
 
@@ -36,6 +32,7 @@ impl Step {
 #[derive(Clone, Debug)]
 pub(crate) struct Applied {
     pub(crate) tree: Tree,
+    /// One for each section of the patch.
     pub(crate) steps: Vec<Step>,
 }
 
@@ -46,228 +43,179 @@ impl Applied {
 
     /// Whether every hunk landed where it said, with all its context.
     pub(crate) fn is_exact(&self) -> bool {
-        self.placements()
-            .all(|placement| placement.offset == 0 && placement.fuzz == 0)
+        self.placements().all(Placement::is_exact)
     }
 
     pub(crate) fn paths(&self) -> BTreeSet<&TreePath> {
         self.steps
             .iter()
-            .flat_map(|step| step.target.paths())
+            .flat_map(|step| step.paths.iter())
             .collect()
     }
 }
 
+/// Applies `patch` to `before`, and logs how its paths were read and which hunks had moved.
 pub(crate) fn apply(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<Applied> {
-    let targets = strip::resolve(patch, scope, before)?;
-    let (mut tree, mut steps) = (before.clone(), Vec::new());
-    // In a git diff, renames and copies read the files as they were before that commit.
-    let (mut commit_start, mut written) = (Tree::new(), BTreeSet::new());
-    let moved_away: BTreeSet<_> = patch
-        .sections
-        .iter()
-        .zip(&targets)
-        .filter(|(section, _)| section.action == Action::Rename)
-        .flat_map(|(_, target)| &target.from)
-        .collect();
-    let moves_files = patch
-        .sections
-        .iter()
-        .any(|section| matches!(section.action, Action::Rename | Action::Copy));
-    for (section, target) in patch.sections.iter().zip(&targets) {
-        if section.starts_commit && moves_files {
-            (commit_start, written) = (tree.clone(), BTreeSet::new());
-        }
-        let is_move = matches!(section.action, Action::Rename | Action::Copy);
-        let old = target.from.as_ref().and_then(|from| {
-            commit_start
-                .get(from)
-                .filter(|_| is_move)
-                .or(tree.get(from))
-        });
-        let reads = section.action == Action::Delete
-            || !matches!(&section.body, Body::Hunks(hunks) if hunks.is_empty());
-        let mut step = Step {
-            target: target.clone(),
-            placements: Vec::new(),
-            blind: reads && old.is_some_and(|old| !old.is_known()),
-        };
-        let (new, placements) = change(section, step.path(), old)?;
-        step.placements = placements;
-        if let Some(to) = target
-            .to
-            .as_ref()
-            .filter(|to| target.from.as_ref() != Some(to) && !moved_away.contains(to))
-        {
-            require_vacant(section, to, tree.get(to), new.as_ref())?;
-        }
-        if let Some(from) = target
-            .from
-            .as_ref()
-            .filter(|from| section.action != Action::Copy && !(is_move && written.contains(from)))
-        {
-            tree.remove(from);
-        }
-        tree.extend(target.to.clone().zip(new));
-        written.extend(&target.to);
-        steps.push(step);
-    }
-    for (section, target) in patch.sections.iter().zip(&targets) {
-        let Some((to, other)) = target
-            .to
-            .as_ref()
-            .filter(|to| tree.contains_key(*to))
-            .and_then(|to| Some((to, tree::obstacle(&tree, to)?)))
-        else {
-            continue;
-        };
-        if tree[other].mode() == Mode::Symlink || tree[to].mode() == Mode::Symlink {
-            let message = format!(
-                "`{to}` and `{other}` cannot both exist: one would be written through a symlink"
-            );
-            return Err(
-                Error::invalid(message, "patch the file that the link points to")
-                    .on_line(section.line),
-            );
-        }
-        return Err(failed(
-            section.line,
-            format!("`{to}` and `{other}` cannot both exist"),
-        ));
-    }
-    Ok(Applied { tree, steps })
+    let resolved = strip::resolve(&patch.sections, scope, before)?;
+    tracing::info!("{}", strip::describe(&resolved));
+    let applied = apply_resolved(&resolved, before)?;
+    log_inexact_hunks(&applied);
+    Ok(applied)
 }
 
-fn failed(line: usize, message: String) -> Error {
-    let hint = hint!(
-        "correct the patch; if a version changed, carry the patches over with {}",
-        Run::UpgradePending
-    );
-    Error::new(Code::PatchFailed, message, hint).on_line(line)
+/// As [`apply`], but silent: for trying out a patch that the user may never see.
+pub(super) fn trial(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<Applied> {
+    apply_resolved(&strip::resolve(&patch.sections, scope, before)?, before)
 }
 
-fn already_applied(line: usize, message: String) -> Error {
-    failed(line, message)
-        .with_hint("if upstream or an earlier patch has this change, take it out of this patch")
-}
-
-fn require_vacant(
-    section: &Section,
-    path: &TreePath,
-    existing: Option<&Entry>,
-    new: Option<&Entry>,
-) -> Result<()> {
-    match existing {
-        None => Ok(()),
-        Some(_) if existing == new => Err(already_applied(
-            section.line,
-            format!("the patch is already applied: `{path}` exists, with the same content"),
-        )),
-        // GNU patch lets a patch fill an empty file.
-        Some(file)
-            if section.action == Action::Create && file.digest() == Entry::plain("").digest() =>
-        {
-            Ok(())
+fn log_inexact_hunks(applied: &Applied) {
+    for step in &applied.steps {
+        for (placement, number) in step.placements.iter().zip(1..) {
+            if !placement.is_exact() {
+                let Placement { line, offset, fuzz } = *placement;
+                let path = step.path();
+                tracing::debug!(line, offset, fuzz, "hunk {number} fits `{path}` inexactly");
+            }
         }
-        Some(_) => Err(failed(
-            section.line,
-            format!("the patch creates `{path}`, but another file has that name"),
-        )),
     }
 }
 
-/// What `section` makes of one file; `None` if it deletes it.
-pub(super) fn change(
-    section: &Section,
-    path: &TreePath,
-    old: Option<&Entry>,
-) -> Result<(Option<Entry>, Vec<Placement>)> {
-    let mode = section
-        .new_mode
-        .or(old.map(|old| old.mode()))
-        .unwrap_or(Mode::File);
-    let (deletes, bytes) = (
-        section.action == Action::Delete,
-        old.map_or(&[][..], Entry::bytes_or_empty),
-    );
-    let hash = |pick: fn(&(String, String)) -> &String| {
-        section.hashes.as_ref().map_or("", |hashes| pick(hashes))
-    };
-    let is_the_old_file =
-        || old.is_none() || binary::has_object_name(bytes, hash(|hashes| &hashes.0));
-    let other_content = || {
-        failed(
-            section.line,
-            format!("`{path}` is not the file that the patch was made from"),
-        )
-    };
-    let (new, placements) = match (&section.body, old) {
-        (Body::Hunks(hunks), Some(old)) if hunks.is_empty() && !deletes => {
-            return Ok((Some(old.with_mode(mode)), Vec::new()));
-        }
-        (_, Some(old)) if !old.is_known() => {
-            return Ok(((!deletes).then(|| Entry::unknown(mode)), Vec::new()));
-        }
-        (Body::Withheld, _) if !deletes => {
-            let error = failed(
-                section.line,
-                format!("the patch says that `{path}` differs, but does not hold the data"),
-            );
-            return Err(error.with_hint(hint!(
-                "make it again with `git diff --binary`, or with {}",
-                Run::PatchNew
-            )));
-        }
-        (Body::Binary { forward, .. }, _) => {
-            let new = forward.apply(bytes).filter(|new| {
-                is_the_old_file()
-                    && (deletes || binary::has_object_name(new, hash(|hashes| &hashes.1)))
-            });
-            (new.ok_or_else(other_content)?, Vec::new())
-        }
-        _ if deletes && section.hunks().is_empty() && is_the_old_file() => (Vec::new(), Vec::new()),
-        _ => apply_text(section, bytes).map_err(|failure| explain(section, path, failure))?,
-    };
-    if deletes && !new.is_empty() {
-        return Err(other_content().with_cause(
-            "the patch deletes the file, which has lines that the patch does not list",
-        ));
+fn apply_resolved(sections: &[Resolved<'_>], before: &Tree) -> Result<Applied> {
+    let mut editor = TreeEditor::new(sections, before);
+    let mut steps = Vec::new();
+    for resolved in sections {
+        steps.push(editor.apply(resolved.section, &resolved.paths)?);
     }
-    Ok(((!deletes).then(|| Entry::new(new, mode)), placements))
-}
-
-fn apply_text(section: &Section, old: &[u8]) -> Result<(Vec<u8>, Vec<Placement>), HunkFailure> {
-    place::apply_hunks(old, section.hunks()).or_else(|failure| {
-        // The patch may have CRLF line ends because the file has them.
-        let as_saved = || {
-            section
-                .hunks()
-                .iter()
-                .map(Hunk::with_crlf)
-                .collect::<Vec<_>>()
-        };
-        section
-            .was_crlf
-            .then(|| place::apply_hunks(old, &as_saved()).ok())
-            .flatten()
-            .ok_or(failure)
+    // Only now, because a later section may delete the file that stands in the way.
+    for resolved in sections {
+        if let Some(path) = &resolved.paths.to {
+            require_no_obstacle(&editor.tree, resolved.section, path)?;
+        }
+    }
+    Ok(Applied {
+        tree: editor.tree,
+        steps,
     })
 }
 
-fn explain(section: &Section, path: &TreePath, failure: HunkFailure) -> Error {
-    let (number, line) = (failure.hunk, section.hunks()[failure.hunk - 1].line);
-    if failure.already_applied {
-        return already_applied(
-            line,
-            format!("hunk {number} seems to be already applied to `{path}`"),
-        )
-        .with_cause(failure.cause);
+/// A tree to which the sections of one patch are being applied.
+struct TreeEditor<'a> {
+    tree: Tree,
+    /// In a git diff, renames and copies read the files as they were before that commit. `None` if
+    /// the patch has neither, which saves a copy of the tree for each commit.
+    commit_start: Option<Tree>,
+    written_in_commit: BTreeSet<&'a TreePath>,
+    /// The sources of all the patch's renames. Another section may take such a name.
+    renamed_away: BTreeSet<&'a TreePath>,
+}
+
+impl<'a> TreeEditor<'a> {
+    fn new(sections: &'a [Resolved<'_>], before: &Tree) -> TreeEditor<'a> {
+        let renames_or_copies = sections
+            .iter()
+            .any(|resolved| resolved.section.renames_or_copies());
+        let renamed_away = sections
+            .iter()
+            .filter(|resolved| resolved.section.action == Action::Rename)
+            .filter_map(|resolved| resolved.paths.from.as_ref())
+            .collect();
+        TreeEditor {
+            tree: before.clone(),
+            commit_start: renames_or_copies.then(Tree::new),
+            written_in_commit: BTreeSet::new(),
+            renamed_away,
+        }
     }
-    let error =
-        failed(line, format!("hunk {number} does not fit `{path}`")).with_cause(&failure.cause);
-    if failure.cause.starts_with("the line ends differ") {
-        error.with_hint(hint!("give the patch's lines the file's line ends, or make the edit in place and record it with {}", Run::PatchNew))
-    } else {
-        error
+
+    fn apply(&mut self, section: &Section, paths: &'a SectionPaths) -> Result<Step> {
+        if section.starts_commit
+            && let Some(commit_start) = &mut self.commit_start
+        {
+            commit_start.clone_from(&self.tree);
+            self.written_in_commit.clear();
+        }
+        let old = self.old_file(section, paths);
+        let blind = section.reads_content() && old.is_some_and(|old| !old.is_known());
+        let changed = change::file(section, paths.last(), old)?;
+
+        if let Some(to) = paths.new_name()
+            && !self.renamed_away.contains(to)
+            && let Some(existing) = self.tree.get(to)
+        {
+            require_replaceable(section, to, existing, changed.entry.as_ref())?;
+        }
+        if let Some(from) = &paths.from
+            && !self.keeps_source(section, from)
+        {
+            self.tree.remove(from);
+        }
+        if let Some(to) = &paths.to
+            && let Some(entry) = changed.entry
+        {
+            self.tree.insert(to.clone(), entry);
+            self.written_in_commit.insert(to);
+        }
+        Ok(Step {
+            paths: paths.clone(),
+            placements: changed.placements,
+            blind,
+        })
     }
+
+    fn old_file(&self, section: &Section, paths: &SectionPaths) -> Option<&Entry> {
+        let from = paths.from.as_ref()?;
+        if section.renames_or_copies()
+            && let Some(commit_start) = &self.commit_start
+            && let Some(entry) = commit_start.get(from)
+        {
+            return Some(entry);
+        }
+        self.tree.get(from)
+    }
+
+    fn keeps_source(&self, section: &Section, from: &TreePath) -> bool {
+        match section.action {
+            Action::Copy => true,
+            // Another file has taken the name already, as when two files swap names.
+            Action::Rename => self.written_in_commit.contains(from),
+            Action::Change | Action::Create | Action::Delete => false,
+        }
+    }
+}
+
+/// Refuses to put the file `new` at `path`, where `existing` is.
+fn require_replaceable(
+    section: &Section,
+    path: &TreePath,
+    existing: &Entry,
+    new: Option<&Entry>,
+) -> Result<()> {
+    if Some(existing) == new {
+        let message =
+            format!("the patch is already applied: `{path}` exists, with the same content");
+        return Err(already_applied(section.line, message));
+    }
+    // GNU patch lets a patch fill an empty file.
+    if section.action == Action::Create && existing.same_content(&Entry::plain("")) {
+        return Ok(());
+    }
+    let message = format!("the patch creates `{path}`, but another file has that name");
+    Err(failed(section.line, message))
+}
+
+/// Refuses a file at `path` that lies below another file, or above one.
+fn require_no_obstacle(tree: &Tree, section: &Section, path: &TreePath) -> Result<()> {
+    let Some(entry) = tree.get(path) else {
+        return Ok(());
+    };
+    let Some(other) = tree::obstacle(tree, path) else {
+        return Ok(());
+    };
+    let message = format!("`{path}` and `{other}` cannot both exist");
+    if entry.mode() == Mode::Symlink || tree[other].mode() == Mode::Symlink {
+        let message = format!("{message}: one would be written through a symlink");
+        let hint = "patch the file that the link points to";
+        return Err(Error::invalid(message, hint).on_line(section.line));
+    }
+    Err(failed(section.line, message))
 }

@@ -1,168 +1,229 @@
 //! Git's binary patches: zlib data in base 85, holding a whole file or a delta.
 //!
-//! No crate writes this format, and reading it here keeps the sizes within the limits.
+//! git2 and diffy both read this format, and neither suits:
+//!
+//! - diffy 0.5 compares a block with its stated size only after it has inflated the data or run the
+//!   delta, so a delta of one line can take 200 MiB whatever the limits say. It never returns from
+//!   a zlib stream that is cut short, and it cannot write the format. Its base 85 and delta code is
+//!   private, so it cannot be used behind checks of our own.
+//! - git2 applies a patch only through a repository, and this layer does no I/O.
 
 use std::io::Write;
 
-use sha1::Digest as _;
+use flate2::Compression;
+use flate2::bufread::ZlibDecoder;
+use flate2::write::ZlibEncoder;
 
-use super::parse::Cursor;
-use crate::base::digest::{self, Digest};
-use crate::base::error::Result;
-use crate::base::limits::{self, Limit, Limits};
-use crate::base::text;
+use crate::base::limits;
 
 const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const RADIX: u32 = DIGITS.len() as u32;
+
+/// Base 85 spells each group of four bytes with five digits.
+const GROUP_BYTES: usize = 4;
+const GROUP_DIGITS: usize = 5;
 
 /// The letters that give a line's length in bytes, from 1.
 const LENGTHS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
+/// In a delta's sizes, the bit which says that another byte follows.
+const MORE_BIT: u8 = 0x80;
+const MAX_SIZE_BYTES: usize = 8;
+
+/// In a delta's commands, the bit which says to copy from the old file. A command without it is the
+/// number of bytes to take from the delta itself.
+const COPY_BIT: u8 = 0x80;
+
+/// What a copy's length of zero stands for.
+const DEFAULT_COPY_LENGTH: usize = 0x10000;
+
+/// One direction of a binary patch, inflated.
 #[derive(Clone, Debug)]
-pub(super) struct Block {
-    is_delta: bool,
-    data: Vec<u8>,
-}
-
-/// Reads a `literal` or `delta` block, if one is next.
-pub(super) fn read(cursor: &mut Cursor<'_>, limits: &Limits) -> Result<Option<Block>> {
-    let is_delta = cursor.sees(0, "delta ");
-    let Some(size) = cursor.take(if is_delta { "delta " } else { "literal " }) else {
-        return Ok(None);
-    };
-    let size: Option<u64> = String::from_utf8_lossy(size).parse().ok();
-    let mut packed = Vec::new();
-    while let Some(line) = cursor
-        .peek(0)
-        .map(text::chomp)
-        .filter(|line| !line.is_empty())
-    {
-        packed.extend(
-            decode_line(line)
-                .ok_or_else(|| cursor.malformed("this line of a binary patch is damaged"))?,
-        );
-        cursor.next();
-    }
-    cursor.next();
-    let damaged =
-        |cursor: &Cursor<'_>| cursor.malformed("the binary data before this line is damaged");
-    let size = size.ok_or_else(|| damaged(cursor))?;
-    cursor.inflated = cursor.inflated.saturating_add(size);
-    limits.check(Limit::Unpacked, cursor.inflated, "the binary data")?;
-    let data = limits::read_at_most(flate2::bufread::ZlibDecoder::new(&*packed), size, size)
-        .ok()
-        .flatten();
-    let data = data
-        .filter(|data| data.len() as u64 == size)
-        .ok_or_else(|| damaged(cursor))?;
-    if is_delta {
-        let mut header = data.as_slice();
-        let (_, result_size) = varint(&mut header)
-            .zip(varint(&mut header))
-            .ok_or_else(|| damaged(cursor))?;
-        cursor.inflated = cursor.inflated.saturating_add(result_size as u64);
-        limits.check(Limit::Unpacked, cursor.inflated, "the binary data")?;
-    }
-    Ok(Some(Block { is_delta, data }))
-}
-
-fn decode_line(line: &[u8]) -> Option<Vec<u8>> {
-    let (letter, groups) = line.split_first()?;
-    let length = LENGTHS.iter().position(|known| known == letter)? + 1;
-    let mut bytes = Vec::new();
-    for group in groups.chunks(5) {
-        let add = |sum: u32, digit: &u8| {
-            sum.checked_mul(85)?
-                .checked_add(DIGITS.iter().position(|known| known == digit)? as u32)
-        };
-        bytes.extend(group.iter().try_fold(0, add)?.to_be_bytes());
-    }
-    bytes.truncate(length);
-    (groups.len() == length.div_ceil(4) * 5).then_some(bytes)
-}
-
-fn varint(data: &mut &[u8]) -> Option<usize> {
-    let length = data.iter().take(8).position(|byte| byte & 0x80 == 0)? + 1;
-    let digits = data.split_off(..length)?;
-    usize::try_from(
-        digits
-            .iter()
-            .rev()
-            .fold(0u64, |sum, byte| sum << 7 | u64::from(byte & 0x7f)),
-    )
-    .ok()
+pub(super) enum Block {
+    Literal(Vec<u8>),
+    Delta(Delta),
 }
 
 impl Block {
-    /// The file that this block makes of `old`.
+    /// The file that this block makes of `old`. `None` if it does not fit.
     pub(super) fn apply(&self, old: &[u8]) -> Option<Vec<u8>> {
-        if !self.is_delta {
-            return Some(self.data.clone());
+        match self {
+            Block::Literal(content) => Some(content.clone()),
+            Block::Delta(delta) => delta.apply(old),
         }
-        let mut data = self.data.as_slice();
-        let (old_size, new_size) = varint(&mut data).zip(varint(&mut data))?;
-        let mut new = Vec::new();
-        while let Some(&command) = data.split_off_first().filter(|_| new.len() <= new_size) {
-            if command & 0x80 == 0 {
-                new.extend(data.split_off(..usize::from(command))?);
-                continue;
-            }
-            // Each set bit announces one byte: four of the offset, then three of the length.
-            let mut fields = [0u8; 8];
-            for bit in (0..7).filter(|bit| command >> bit & 1 == 1) {
-                fields[bit] = *data.split_off_first()?;
-            }
-            let fields = u64::from_le_bytes(fields);
-            let (offset, length) = (fields as u32 as usize, (fields >> 32) as usize);
-            new.extend(
-                old.get(offset..)?
-                    .get(..if length == 0 { 0x10000 } else { length })?,
-            );
-        }
-        (old.len() == old_size && new.len() == new_size).then_some(new)
     }
 }
 
-/// Appends a `literal` block that holds `bytes`.
-pub(super) fn write(out: &mut Vec<u8>, bytes: &[u8]) {
-    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::best());
+/// Commands that build a new file from pieces of the old one and from bytes of their own.
+#[derive(Clone, Debug)]
+pub(super) struct Delta {
+    old_size: usize,
+    pub(super) new_size: usize,
+    commands: Vec<u8>,
+}
+
+impl Delta {
+    pub(super) fn parse(mut data: Vec<u8>) -> Option<Delta> {
+        let mut rest = data.as_slice();
+        let old_size = take_size(&mut rest)?;
+        let new_size = take_size(&mut rest)?;
+        let header_length = data.len() - rest.len();
+        data.drain(..header_length);
+        Some(Delta {
+            old_size,
+            new_size,
+            commands: data,
+        })
+    }
+
+    fn apply(&self, old: &[u8]) -> Option<Vec<u8>> {
+        if old.len() != self.old_size {
+            return None;
+        }
+        let mut commands = self.commands.as_slice();
+        let mut new = Vec::new();
+        while let Some(&command) = commands.split_off_first() {
+            let piece = if command & COPY_BIT == 0 {
+                commands.split_off(..usize::from(command))?
+            } else {
+                take_copy(command, &mut commands, old)?
+            };
+            // Only the stated size was checked against the limits.
+            if new.len() + piece.len() > self.new_size {
+                return None;
+            }
+            new.extend(piece);
+        }
+        (new.len() == self.new_size).then_some(new)
+    }
+}
+
+/// Takes a size that is written seven bits to a byte, lowest first.
+fn take_size(data: &mut &[u8]) -> Option<usize> {
+    let last = data
+        .iter()
+        .take(MAX_SIZE_BYTES)
+        .position(|byte| byte & MORE_BIT == 0)?;
+    let mut size = 0u64;
+    for byte in data.split_off(..=last)?.iter().rev() {
+        size = size << 7 | u64::from(byte & !MORE_BIT);
+    }
+    usize::try_from(size).ok()
+}
+
+/// Takes the operands of a copy, and gives the piece of `old` that they name. The command's low
+/// four bits announce the bytes of the offset, and the next three those of the length.
+fn take_copy<'a>(command: u8, operands: &mut &[u8], old: &'a [u8]) -> Option<&'a [u8]> {
+    let offset = take_operand(command & 0b1111, operands)?;
+    let length = match take_operand(command >> 4 & 0b111, operands)? {
+        0 => DEFAULT_COPY_LENGTH,
+        length => length,
+    };
+    old.get(offset..)?.get(..length)
+}
+
+/// Takes a little-endian number, of which only the bytes with a bit in `present` are written.
+fn take_operand(present: u8, operands: &mut &[u8]) -> Option<usize> {
+    let mut bytes = [0; 4];
+    for (bit, byte) in bytes.iter_mut().enumerate() {
+        if present >> bit & 1 == 1 {
+            *byte = *operands.split_off_first()?;
+        }
+    }
+    Some(u32::from_le_bytes(bytes) as usize)
+}
+
+/// The bytes on one line of a block. `None` if the line is damaged.
+pub(super) fn decode_line(line: &[u8]) -> Option<Vec<u8>> {
+    let (letter, digits) = line.split_first()?;
+    let length = LENGTHS.iter().position(|known| known == letter)? + 1;
+    if digits.len() != length.div_ceil(GROUP_BYTES) * GROUP_DIGITS {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    for group in digits.chunks(GROUP_DIGITS) {
+        bytes.extend(decode_group(group)?.to_be_bytes());
+    }
+    bytes.truncate(length);
+    Some(bytes)
+}
+
+fn decode_group(group: &[u8]) -> Option<u32> {
+    let mut value = 0u32;
+    for digit in group {
+        let digit = DIGITS.iter().position(|known| known == digit)?;
+        value = value.checked_mul(RADIX)?.checked_add(digit as u32)?;
+    }
+    Some(value)
+}
+
+/// Inflates `packed`, but never past `size` bytes. `None` unless it holds exactly that many.
+pub(super) fn inflate(packed: &[u8], size: u64) -> Option<Vec<u8>> {
+    let data = limits::read_at_most(ZlibDecoder::new(packed), size, size).ok()??;
+    (data.len() as u64 == size).then_some(data)
+}
+
+/// Appends a `literal` block that holds `content`.
+pub(super) fn write_literal(out: &mut Vec<u8>, content: &[u8]) {
+    let mut encoder = ZlibEncoder::new(Vec::new(), Compression::best());
     let packed = encoder
-        .write_all(bytes)
+        .write_all(content)
         .and_then(|()| encoder.finish())
         .expect("memory takes every write");
-    out.extend(format!("literal {}\n", bytes.len()).bytes());
+    out.extend(format!("literal {}\n", content.len()).bytes());
     for line in packed.chunks(LENGTHS.len()) {
         out.push(LENGTHS[line.len() - 1]);
-        for group in line.chunks(4) {
-            let value = (0..4).fold(0u32, |sum, at| {
-                sum << 8 | u32::from(group.get(at).copied().unwrap_or(0))
-            });
-            out.extend(
-                (0..5)
-                    .rev()
-                    .map(|power| DIGITS[(value / 85u32.pow(power) % 85) as usize]),
-            );
+        for group in line.chunks(GROUP_BYTES) {
+            out.extend(encode_group(group));
         }
         out.push(b'\n');
     }
     out.push(b'\n');
 }
 
-fn as_blob(bytes: &[u8]) -> Vec<u8> {
-    [format!("blob {}\0", bytes.len()).as_bytes(), bytes].concat()
+fn encode_group(group: &[u8]) -> [u8; GROUP_DIGITS] {
+    let mut padded = [0; GROUP_BYTES];
+    padded[..group.len()].copy_from_slice(group);
+    let mut value = u32::from_be_bytes(padded);
+    let mut digits = [0; GROUP_DIGITS];
+    for digit in digits.iter_mut().rev() {
+        *digit = DIGITS[(value % RADIX) as usize];
+        value /= RADIX;
+    }
+    digits
 }
 
-/// Git's SHA-1 name for a file's content; zeros for no file.
-pub(super) fn object_name(bytes: Option<&[u8]>) -> String {
-    bytes.map_or_else(
-        || "0".repeat(40),
-        |bytes| digest::hex(&sha1::Sha1::digest(as_blob(bytes))),
-    )
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Whether `name`, perhaps abbreviated, is that of `bytes` in a SHA-1 or SHA-256 repository.
-pub(super) fn has_object_name(bytes: &[u8], name: &str) -> bool {
-    !name.is_empty()
-        && (object_name(Some(bytes)).starts_with(name)
-            || Digest::of(&as_blob(bytes)).hex().starts_with(name))
+    fn deflate(content: &[u8]) -> Vec<u8> {
+        let mut encoder = ZlibEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(content).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    #[test]
+    fn data_must_be_whole_and_of_the_stated_size() {
+        let packed = deflate(b"hello");
+        assert_eq!(inflate(&packed, 5).unwrap(), b"hello");
+        assert_eq!(inflate(&packed, 4), None);
+        assert_eq!(inflate(&packed, 6), None);
+        assert_eq!(inflate(&packed[..packed.len() / 2], 5), None);
+    }
+
+    #[test]
+    fn a_delta_copies_and_inserts_up_to_its_stated_size() {
+        let copy_three_from_one = [COPY_BIT | 0b001_0001, 1, 3];
+        let insert_two = [2, b'x', b'y'];
+        let apply = |new_size: u8, old: &[u8]| {
+            let data = [&[5, new_size][..], &copy_three_from_one, &insert_two].concat();
+            Delta::parse(data).unwrap().apply(old)
+        };
+        assert_eq!(apply(5, b"hello").unwrap(), b"ellxy");
+        assert_eq!(apply(4, b"hello"), None);
+        assert_eq!(apply(6, b"hello"), None);
+        assert_eq!(apply(5, b"hello!"), None);
+    }
 }

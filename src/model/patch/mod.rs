@@ -1,239 +1,92 @@
 //! The patch engine: reads patches, places them as GNU patch does, undoes them, and writes them.
 //!
-//! All of it is pure: trees in, trees out. It is our own because no crate places hunks as GNU patch
-//! does, and the tracked bytes depend on that.
+//! All of it is pure: trees in, trees out. Reading and placing are our own code because the
+//! vendored bytes depend on making GNU patch's choices. diffy, for one, reads no context diffs and
+//! has no fuzz. [`binary`] and [`mod@write`] say why they do not use it either.
+//!
+//! A [`Patch`] is a list of sections, one for each file. [`parse`] reads them, [`strip`] works out
+//! which files they mean, and [`mod@apply`] has [`change`] and [`place`] edit those files.
 
 mod apply;
 mod binary;
-mod context;
+mod change;
+mod file_lines;
 mod header;
+mod hunk;
+mod mismatch;
 mod names;
+mod object_name;
 mod parse;
 mod place;
 mod rewrite;
+mod section;
 mod strip;
 mod undo;
 mod write;
 
-use std::ops::Range;
-
 pub(crate) use self::apply::{Applied, Step, apply};
 pub(crate) use self::header::About;
+use self::hunk::{HunkLine, Op};
 pub(crate) use self::rewrite::rewrite;
+use self::section::Section;
 pub(crate) use self::strip::{Dest, Scope};
 pub(crate) use self::undo::{Undone, undo};
-pub(crate) use self::write::{Style, excerpt};
+pub(crate) use self::write::{Style, diff, diff_file, excerpt};
 use crate::base::error::Result;
-use crate::base::file::{Entry, Mode};
-use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
+use crate::base::limits::{Limit, Limits};
+use crate::base::text::{self, BOM, Encoding};
 
 /// A parsed patch file.
 #[derive(Clone, Debug)]
 pub(crate) struct Patch {
     /// The file, as UTF-8 if it was UTF-16, and without a byte order mark.
     text: Vec<u8>,
+    /// Never empty.
     sections: Vec<Section>,
 }
 
-/// What a patch does to one file.
-#[derive(Clone, Debug, Default)]
-struct Section {
-    /// Where it stands in the patch's text.
-    span: Range<usize>,
-    line: usize,
-    /// The names in the header, unstripped; `None` for `/dev/null`.
-    old_name: Option<String>,
-    new_name: Option<String>,
-    action: Action,
-    is_git: bool,
-    old_mode: Option<Mode>,
-    new_mode: Option<Mode>,
-    /// The git object names of the `index` line, old then new, perhaps abbreviated.
-    hashes: Option<(String, String)>,
-    body: Body,
-    /// The header had CRLF line ends, so a CR was dropped from every line, as GNU patch does.
-    was_crlf: bool,
-    /// The text ended before the last hunk did.
-    ragged: bool,
-    /// A new mail starts before it, so it sees what earlier sections did to a rename's source.
-    starts_commit: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Action {
-    #[default]
-    Change,
-    Create,
-    Delete,
-    Rename,
-    Copy,
-}
-
-#[derive(Clone, Debug)]
-enum Body {
-    Hunks(Vec<Hunk>),
-    Binary {
-        forward: binary::Block,
-        backward: Option<binary::Block>,
-    },
-    /// Only says that binary files differ.
-    Withheld,
-}
-
-impl Default for Body {
-    fn default() -> Body {
-        Body::Hunks(Vec::new())
-    }
-}
-
-#[derive(Clone, Debug)]
-struct Hunk {
-    /// Its line in the patch file.
-    line: usize,
-    /// The number, from 1, of its first line in the old and in the new file. For an empty side, that
-    /// of the line after the place.
-    old_first: usize,
-    new_first: usize,
-    lines: Vec<(Op, Vec<u8>)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Op {
-    Keep,
-    Remove,
-    Add,
-}
-
-impl Hunk {
-    /// The lines of one side: all but those marked `other`.
-    fn side(&self, other: Op) -> Vec<&[u8]> {
-        self.lines
-            .iter()
-            .filter(|(op, _)| *op != other)
-            .map(|(_, line)| line.as_slice())
-            .collect()
-    }
-
-    /// How many context lines lead and trail.
-    fn context(&self) -> (usize, usize) {
-        let kept = |line: &&(Op, Vec<u8>)| line.0 == Op::Keep;
-        (
-            self.lines.iter().take_while(kept).count(),
-            self.lines.iter().rev().take_while(kept).count(),
-        )
-    }
-
-    fn reversed(&self) -> Hunk {
-        let flip = |op: Op| match op {
-            Op::Keep => Op::Keep,
-            Op::Remove => Op::Add,
-            Op::Add => Op::Remove,
-        };
-        let lines = self
-            .lines
-            .iter()
-            .map(|(op, line)| (flip(*op), line.clone()))
-            .collect();
-        Hunk {
-            line: self.line,
-            old_first: self.new_first,
-            new_first: self.old_first,
-            lines,
-        }
-    }
-
-    /// The hunk with the CRs that parsing dropped.
-    fn with_crlf(&self) -> Hunk {
-        let restore = |line: &[u8]| {
-            line.strip_suffix(b"\n")
-                .map_or_else(|| line.to_vec(), |bare| [bare, b"\r\n"].concat())
-        };
-        Hunk {
-            lines: self
-                .lines
-                .iter()
-                .map(|(op, line)| (*op, restore(line)))
-                .collect(),
-            ..*self
-        }
-    }
-}
-
-impl Section {
-    fn hunks(&self) -> &[Hunk] {
-        if let Body::Hunks(hunks) = &self.body {
-            hunks
-        } else {
-            &[]
-        }
-    }
-
-    /// Whether its one hunk starts from nothing, so that it can make a file that is not there.
-    fn starts_empty(&self) -> bool {
-        matches!(self.hunks(), [hunk] if hunk.old_first == 1 && hunk.side(Op::Add).is_empty())
-    }
-
-    fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.old_name
-            .iter()
-            .chain(&self.new_name)
-            .map(String::as_str)
-    }
-}
-
 impl Patch {
+    pub(crate) fn parse(bytes: &[u8], limits: &Limits) -> Result<Patch> {
+        limits.check(Limit::Patch, bytes.len() as u64, "the patch")?;
+        let text = match Encoding::of(bytes) {
+            Encoding::Utf16 { .. } => text::decode(bytes)?.into_bytes(),
+            _ => bytes.strip_prefix(BOM).unwrap_or(bytes).to_vec(),
+        };
+        let sections = parse::sections(&text, limits)?;
+        Ok(Patch { text, sections })
+    }
+
     /// The text before the first file.
     pub(crate) fn header(&self) -> &[u8] {
-        &self.text[..self
-            .sections
-            .first()
-            .map_or(self.text.len(), |section| section.span.start)]
+        match self.sections.first() {
+            Some(section) => &self.text[..section.span.start],
+            None => &self.text,
+        }
+    }
+
+    /// What the header says about the patch.
+    pub(crate) fn about(&self) -> About {
+        About::parse(&String::from_utf8_lossy(self.header()))
     }
 
     /// How many lines it adds and removes.
     pub(crate) fn line_counts(&self) -> (usize, usize) {
-        let lines = self
-            .sections
-            .iter()
-            .flat_map(Section::hunks)
-            .flat_map(|hunk| &hunk.lines);
-        let count = |wanted: Op| lines.clone().filter(|(op, _)| *op == wanted).count();
-        (count(Op::Add), count(Op::Remove))
+        let added = self.hunk_lines().filter(|line| line.op == Op::Add);
+        let removed = self.hunk_lines().filter(|line| line.op == Op::Remove);
+        (added.count(), removed.count())
     }
 
     /// Whether turning CRLF into LF would change what it does.
     pub(crate) fn needs_its_crlf(&self) -> bool {
-        let lines = self
-            .sections
+        self.hunk_lines().any(|line| line.text.ends_with(b"\r\n"))
+    }
+
+    fn hunk_lines(&self) -> impl Iterator<Item = &HunkLine> {
+        self.sections
             .iter()
             .flat_map(Section::hunks)
-            .flat_map(|hunk| &hunk.lines);
-        lines.into_iter().any(|(_, line)| line.ends_with(b"\r\n"))
+            .flat_map(|hunk| &hunk.lines)
     }
-}
-
-/// The patch from `old` to `new`. It fails if the content of a file that differs is out of reach.
-pub(crate) fn diff(old: &Tree, new: &Tree, style: &Style) -> Result<Vec<u8>> {
-    for path in tree::differing(old, new) {
-        for entry in old.get(&path).into_iter().chain(new.get(&path)) {
-            entry.require(&path)?;
-        }
-    }
-    Ok(write::diff(old, new, style))
-}
-
-/// The patch for one file. It fails if the content of a side is out of reach.
-pub(crate) fn diff_file(
-    path: &TreePath,
-    old: Option<&Entry>,
-    new: Option<&Entry>,
-    style: &Style,
-) -> Result<Vec<u8>> {
-    for entry in old.into_iter().chain(new) {
-        entry.require(path)?;
-    }
-    Ok(write::diff_file(path, old, new, style))
 }
 
 #[cfg(test)]

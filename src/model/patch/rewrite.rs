@@ -1,13 +1,17 @@
-//! Rewrites a patch to make a given change exactly, keeping all that can be kept: its header, its prose,
-//! its path prefix, and the bytes of each section that is still right.
+//! Rewrites a patch to make a given change exactly, keeping all that can be kept: its header, its
+//! prose, its path prefix, and the bytes of each section that is still right.
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::Patch;
 use super::apply::{self, Step};
-use super::strip::{self, Scope};
-use super::write::{self, Style};
-use super::{Action, Patch, Section};
+use super::change;
+use super::place::Placement;
+use super::section::{Action, LineEnds, Section};
+use super::strip::{Scope, SectionPaths};
+use super::write::{self, FileAt, Style};
 use crate::base::error::{Error, Result};
+use crate::base::file::{Entry, File, Mode};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
@@ -15,7 +19,8 @@ use crate::base::text;
 use crate::base::tree::{self, Tree};
 
 /// New text for `patch`, whose sections did `steps`, so that it turns `before` into `after` with no
-/// offset or fuzz. `None` if it does so as it is.
+/// offset or fuzz. `None` if it does so as it is. It fails if it has to write out content that is
+/// out of reach.
 pub(crate) fn rewrite(
     patch: &Patch,
     steps: &[Step],
@@ -24,139 +29,237 @@ pub(crate) fn rewrite(
     after: &Tree,
     limits: &Limits,
 ) -> Result<Option<Vec<u8>>> {
-    let does_it = |patch: &Patch| {
-        apply::apply(patch, scope, before)
-            .is_ok_and(|applied| applied.is_exact() && applied.tree == *after)
-    };
-    if does_it(patch) {
+    let goal = TreeChange { before, after };
+    if goal.is_made_by(patch, scope) {
         return Ok(None);
     }
+    let text = Rewriter::new(patch, steps, goal).rewrite()?;
+    if goal.is_made_by_text(&text, scope, limits) {
+        return Ok(Some(text));
+    }
     // The old prefix may have no way to name a file, such as one in another chart.
-    let respelled = || {
-        [
-            patch.header(),
-            &write::diff(before, after, &Style::git("", None)),
-        ]
-        .concat()
-    };
-    let works = |text: &Vec<u8>| Patch::parse(text, limits).is_ok_and(|patch| does_it(&patch));
-    let text = Some(in_place(patch, steps, before, after))
-        .filter(works)
-        .or_else(|| Some(respelled()).filter(works));
-    text.map(Some).ok_or_else(|| {
-        let hint = hint!("its `chart` or `strip` in the manifest keeps it from reaching the files; record them with {}", Run::PatchNew);
-        Error::invalid("the patch cannot be rewritten to make this change", hint)
-    })
+    let mut text = patch.header().to_vec();
+    let style = Style::git("", None);
+    for path in tree::differing(before, after) {
+        text.extend(goal.write_section(&path, &path, &style)?);
+    }
+    if goal.is_made_by_text(&text, scope, limits) {
+        return Ok(Some(text));
+    }
+    let message = "the patch cannot be rewritten to make this change";
+    let hint = hint!(
+        "its `chart` or `strip` in the manifest keeps it from reaching the files; record them \
+         with {}",
+        Run::PatchNew
+    );
+    Err(Error::invalid(message, hint))
 }
 
-fn in_place(patch: &Patch, steps: &[Step], before: &Tree, after: &Tree) -> Vec<u8> {
-    let mut todo: BTreeSet<TreePath> = tree::differing(before, after);
-    let mut uses: HashMap<&TreePath, usize> = HashMap::new();
-    steps
-        .iter()
-        .flat_map(|step| step.target.paths())
-        .for_each(|path| *uses.entry(path).or_default() += 1);
-    // New sections have LF line ends, and a file with both kinds would not survive git's conversions.
-    let was_crlf = patch.sections.iter().any(|section| section.was_crlf);
-    let prose = |text: &[u8]| {
-        if was_crlf {
-            text::to_lf(text)
-        } else {
-            text.to_vec()
-        }
-    };
-    let (mut out, mut copied) = (Vec::new(), 0);
-    for (section, step) in patch.sections.iter().zip(steps) {
-        out.extend(prose(&patch.text[copied..section.span.start]));
-        copied = section.span.end;
-        let (style, target) = (style_of(section, step), &step.target);
-        let (old, new) = (
-            target
-                .from
-                .as_ref()
-                .and_then(|from| before.get_key_value(from)),
-            target.to.as_ref().and_then(|to| after.get_key_value(to)),
-        );
-        let whole = section.action != Action::Copy
-            && target
-                .paths()
-                .all(|path| todo.contains(path) && uses[path] == 1)
-            && target
-                .paths()
-                .all(|path| before.contains_key(path) == (target.from.as_ref() == Some(path)))
-            && target
-                .paths()
-                .all(|path| after.contains_key(path) == (target.to.as_ref() == Some(path)));
-        let is_right = || {
-            apply::change(section, step.path(), old.map(|(_, file)| file)).is_ok_and(
-                |(file, placements)| {
-                    file.as_ref() == new.map(|(_, file)| file)
-                        && placements
-                            .iter()
-                            .all(|placement| placement.offset == 0 && placement.fuzz == 0)
-                },
-            )
-        };
-        if whole && !was_crlf && !section.ragged && is_right() {
-            out.extend(&patch.text[section.span.clone()]);
-        } else if whole {
-            out.extend(write::section(old, new, &style));
-        } else {
-            let paths = target.paths().filter(|path| todo.contains(*path));
-            out.extend(paths.flat_map(|path| {
-                write::diff_file(path, before.get(path), after.get(path), &style)
-            }));
-        }
-        target.paths().for_each(|path| _ = todo.remove(path));
-    }
-    if let Some((section, step)) = patch.sections.iter().zip(steps).next() {
-        let style = style_of(section, step);
-        out.extend(
-            todo.iter()
-                .flat_map(|path| write::diff_file(path, before.get(path), after.get(path), &style)),
-        );
-    }
-    // Context that a miscounted last hunk left behind would read as the end of the new one.
-    let rest = text::lines(&patch.text[copied..]);
-    out.extend(prose(
-        &rest
-            .into_iter()
-            .skip_while(|line| line.starts_with(b" "))
-            .collect::<Vec<_>>()
-            .concat(),
-    ));
-    out
+/// The change that the patch has to make.
+#[derive(Clone, Copy)]
+struct TreeChange<'a> {
+    before: &'a Tree,
+    after: &'a Tree,
 }
 
-/// The prefixes that a section's paths have.
-fn style_of(section: &Section, step: &Step) -> Style {
-    let target = &step.target;
-    let prefix = |name: &Option<String>| {
-        let (name, base) = (name.as_deref()?, target.base.as_ref());
-        let rest = strip::stripped(name, target.strip)?;
-        let read = TreePath::parse(rest)
-            .ok()
-            .map(|rest| base.map_or(rest.clone(), |base| base.join(&rest)))?;
-        target
-            .paths()
-            .any(|path| *path == read)
-            .then(|| name[..name.len() - rest.len()].to_owned())
-    };
-    let other_side = |prefix: &Option<String>, from: &str, to: &str| {
-        prefix.as_ref().map(|prefix| {
-            prefix
-                .strip_prefix(from)
-                .map_or(prefix.clone(), |rest| format!("{to}{rest}"))
+impl TreeChange<'_> {
+    fn is_made_by(self, patch: &Patch, scope: &Scope<'_>) -> bool {
+        apply::trial(patch, scope, self.before)
+            .is_ok_and(|applied| applied.is_exact() && applied.tree == *self.after)
+    }
+
+    fn is_made_by_text(self, text: &[u8], scope: &Scope<'_>, limits: &Limits) -> bool {
+        Patch::parse(text, limits).is_ok_and(|patch| self.is_made_by(&patch, scope))
+    }
+
+    /// Whether the files of `paths` come, go and stay as a section with those paths has them do.
+    fn has_the_shape_of(self, paths: &SectionPaths) -> bool {
+        paths.iter().all(|path| {
+            let is_read = paths.from.as_ref() == Some(path);
+            let is_written = paths.to.as_ref() == Some(path);
+            self.before.contains_key(path) == is_read && self.after.contains_key(path) == is_written
         })
-    };
-    let (old, new) = (prefix(&section.old_name), prefix(&section.new_name));
+    }
+
+    /// Whether `section` makes exactly the right file. The change must have the shape of `paths`.
+    fn file_is_made_by(self, section: &Section, paths: &SectionPaths) -> bool {
+        let old = self.before.get(paths.first());
+        let new = self.after.get(paths.last());
+        change::file(section, paths.last(), old).is_ok_and(|changed| {
+            changed.entry.as_ref() == new && changed.placements.iter().all(Placement::is_exact)
+        })
+    }
+
+    /// The section from the file that was at `from`, if any, to the one that is to be at `to`.
+    fn write_section(self, from: &TreePath, to: &TreePath, style: &Style) -> Result<Vec<u8>> {
+        let old = self.before.get(from);
+        let new = self.after.get(to);
+        if let Some((old, new)) = old.zip(new)
+            && needs_only_a_header(old, new)
+        {
+            // No content is written, so it need not be known. Any two equal files give this header.
+            let old = FileAt {
+                path: from,
+                file: &File::new([], old.mode()),
+            };
+            let new = FileAt {
+                path: to,
+                file: &File::new([], new.mode()),
+            };
+            return Ok(write::section(Some(old), Some(new), style));
+        }
+        let old = FileAt::require(from, old)?;
+        let new = FileAt::require(to, new)?;
+        Ok(write::section(old, new, style))
+    }
+}
+
+/// Whether the files differ at most in being executable.
+fn needs_only_a_header(old: &Entry, new: &Entry) -> bool {
+    let changes_kind = (old.mode() == Mode::Symlink) != (new.mode() == Mode::Symlink);
+    !changes_kind && old.same_content(new)
+}
+
+/// Rewrites a patch section by section, with the prose between the sections left in place.
+struct Rewriter<'a> {
+    patch: &'a Patch,
+    steps: &'a [Step],
+    goal: TreeChange<'a>,
+    /// The files that have to change, and for which no section has been written yet.
+    pending: BTreeSet<TreePath>,
+    /// How many of the old sections name each path.
+    mentions: HashMap<&'a TreePath, usize>,
+    /// New sections have LF line ends, and a file with both kinds would not survive git's
+    /// conversions. So if the patch has CRLF, all of it is converted.
+    converts_to_lf: bool,
+    out: Vec<u8>,
+}
+
+impl<'a> Rewriter<'a> {
+    fn new(patch: &'a Patch, steps: &'a [Step], goal: TreeChange<'a>) -> Rewriter<'a> {
+        let mut mentions = HashMap::new();
+        for path in steps.iter().flat_map(|step| step.paths.iter()) {
+            *mentions.entry(path).or_default() += 1;
+        }
+        let converts_to_lf = patch
+            .sections
+            .iter()
+            .any(|section| section.line_ends == LineEnds::Crlf);
+        Rewriter {
+            patch,
+            steps,
+            goal,
+            pending: tree::differing(goal.before, goal.after),
+            mentions,
+            converts_to_lf,
+            out: Vec::new(),
+        }
+    }
+
+    fn rewrite(mut self) -> Result<Vec<u8>> {
+        let patch = self.patch;
+        let mut copied = 0;
+        for (section, step) in patch.sections.iter().zip(self.steps) {
+            self.push_prose(&patch.text[copied..section.span.start]);
+            self.push_section(section, &step.paths)?;
+            copied = section.span.end;
+        }
+        // Files that the patch did not touch before follow, spelled like its first section.
+        if let Some((section, step)) = patch.sections.first().zip(self.steps.first()) {
+            let style = style_of(section, &step.paths);
+            for path in &self.pending {
+                self.out
+                    .extend(self.goal.write_section(path, path, &style)?);
+            }
+        }
+        self.push_prose(without_leading_context(&patch.text[copied..]));
+        Ok(self.out)
+    }
+
+    fn push_prose(&mut self, prose: &[u8]) {
+        if self.converts_to_lf {
+            self.out.extend(text::to_lf(prose));
+        } else {
+            self.out.extend(prose);
+        }
+    }
+
+    /// Writes what takes the place of `section`.
+    fn push_section(&mut self, section: &Section, paths: &SectionPaths) -> Result<()> {
+        let style = style_of(section, paths);
+        if !self.stays_one_section(section, paths) {
+            for path in paths.iter().filter(|path| self.pending.contains(*path)) {
+                self.out
+                    .extend(self.goal.write_section(path, path, &style)?);
+            }
+        } else if self.can_keep_text(section, paths) {
+            self.out.extend(&self.patch.text[section.span.clone()]);
+        } else {
+            let text = self
+                .goal
+                .write_section(paths.first(), paths.last(), &style)?;
+            self.out.extend(text);
+        }
+        for path in paths.iter() {
+            self.pending.remove(path);
+        }
+        Ok(())
+    }
+
+    /// Whether one section of the same kind still says all that happens to the files of `section`.
+    fn stays_one_section(&self, section: &Section, paths: &SectionPaths) -> bool {
+        let alone_changes_them = paths
+            .iter()
+            .all(|path| self.pending.contains(path) && self.mentions[path] == 1);
+        section.action != Action::Copy && alone_changes_them && self.goal.has_the_shape_of(paths)
+    }
+
+    fn can_keep_text(&self, section: &Section, paths: &SectionPaths) -> bool {
+        !self.converts_to_lf && !section.is_cut_short && self.goal.file_is_made_by(section, paths)
+    }
+}
+
+/// Context that a miscounted last hunk left behind would read as the end of the new one.
+fn without_leading_context(prose: &[u8]) -> &[u8] {
+    let context: usize = text::lines(prose)
+        .iter()
+        .take_while(|line| line.starts_with(b" "))
+        .map(|line| line.len())
+        .sum();
+    &prose[context..]
+}
+
+/// The style in which `section` spells its paths.
+fn style_of(section: &Section, paths: &SectionPaths) -> Style {
+    let old = prefix_of(section.old_name.as_deref(), paths);
+    let new = prefix_of(section.new_name.as_deref(), paths);
     Style {
-        old_prefix: old
-            .clone()
-            .or(other_side(&new, "b/", "a/"))
-            .unwrap_or_default(),
-        new_prefix: new.or(other_side(&old, "a/", "b/")).unwrap_or_default(),
-        base: target.base.clone(),
+        old_prefix: match old {
+            Some(prefix) => prefix.to_owned(),
+            None => replace_start(new.unwrap_or_default(), "b/", "a/"),
+        },
+        new_prefix: match new {
+            Some(prefix) => prefix.to_owned(),
+            None => replace_start(old.unwrap_or_default(), "a/", "b/"),
+        },
+        start: paths.reading.start.clone(),
         plain: !section.is_git,
+    }
+}
+
+/// The stripped part of `name`, if it names one of `paths` and not, say, a backup of it.
+fn prefix_of<'a>(name: Option<&'a str>, paths: &SectionPaths) -> Option<&'a str> {
+    let name = name?;
+    let named = paths.reading.path(name)?;
+    if !paths.iter().any(|path| *path == named) {
+        return None;
+    }
+    paths.reading.prefix(name)
+}
+
+fn replace_start(prefix: &str, from: &str, to: &str) -> String {
+    match prefix.strip_prefix(from) {
+        Some(rest) => format!("{to}{rest}"),
+        None => prefix.to_owned(),
     }
 }

@@ -1,19 +1,36 @@
 //! Proposes upstream files by undoing a series of patches.
 //!
-//! A proposal is taken only if it has a wanted hash, so a wrong hint or a wrong guess among repeated
-//! blocks can waste time, but never yields a wrong file.
+//! A proposal is taken only if it has a hash that is sought, so a wrong offset in the lock or a
+//! wrong guess among repeated blocks can waste time, but never yields a wrong file.
 
 use std::collections::{HashMap, HashSet};
+use std::iter;
 
-use super::place::{self, Haystack, MOST_FUZZ};
-use super::{Action, Applied, Body, Hunk, Op, Patch, Section, Step};
+use super::Patch;
+use super::apply::Applied;
+use super::file_lines::FileLines;
+use super::hunk::{Hunk, MAX_FUZZ, Op};
+use super::place;
+use super::section::{Body, Section};
+use super::strip::SectionPaths;
 use crate::base::digest::Digest;
-use crate::base::file::Entry;
+use crate::base::file::{Entry, File};
 use crate::base::path::TreePath;
 use crate::base::tree::Tree;
 
-/// How many bytes of guesses one file may cost. A guess counts as 4 KiB at least.
+/// How many bytes of guesses one file may cost. A large file gets more: two guesses for each
+/// section of the series, up to [`MAX_FUNDED_SECTIONS`].
 const BUDGET: usize = 32 << 20;
+const MAX_FUNDED_SECTIONS: usize = 16;
+
+/// What a guess costs at least, however small the file.
+const GUESS_COST: usize = 4096;
+
+/// What it costs to find a place for a hunk, on top of one for each of its lines.
+const MATCH_COST: usize = 16;
+
+/// How many sections may be undone on one file. The search recurses for each.
+const MAX_DEPTH: usize = 500;
 
 #[derive(Default)]
 pub(crate) struct Undone {
@@ -22,225 +39,324 @@ pub(crate) struct Undone {
     pub(crate) gave_up: HashSet<TreePath>,
 }
 
-struct Link<'a> {
-    section: &'a Section,
-    step: &'a Step,
-    offsets: Vec<i64>,
-}
-
-struct Search<'a> {
-    /// The links that write each path, in order, with their place in the whole series.
-    writers: HashMap<&'a TreePath, Vec<(usize, &'a Link<'a>)>>,
-    wanted: &'a HashSet<Digest>,
-    budget: usize,
-}
-
-/// Undoes `series` on the `patched` files. Each patch comes with an application of it that tells its
-/// files, and with the offsets at which its hunks are thought to have landed.
+/// Undoes `series` on the `patched` files, in search of files with the hashes `sought`. Each patch
+/// comes with an application of it that tells its files, and with the offsets at which its hunks
+/// are thought to have landed.
 pub(crate) fn undo(
     series: &[(&Patch, &Applied, &[i64])],
     patched: &Tree,
-    wanted: &HashSet<Digest>,
+    sought: &HashSet<Digest>,
 ) -> Undone {
-    let mut links = Vec::new();
-    for (patch, applied, offsets) in series {
-        let mut offsets = offsets.iter().copied().chain(std::iter::repeat(0));
-        for (section, step) in patch.sections.iter().zip(&applied.steps) {
-            links.push(Link {
-                section,
-                step,
-                offsets: offsets.by_ref().take(section.hunks().len()).collect(),
-            });
-        }
-    }
-    let mut search = Search {
-        writers: HashMap::new(),
-        wanted,
-        budget: 0,
-    };
-    for (place, link) in links.iter().enumerate() {
-        search
-            .writers
-            .entry(link.step.path())
-            .or_default()
-            .push((place, link));
-    }
+    let sections = flatten(series);
+    let mut search = UndoSearch::new(&sections, sought);
     let mut undone = Undone::default();
-    for (place, link) in links.iter().enumerate() {
-        let path = link.step.path();
-        let is_last = search.writers[path]
-            .last()
-            .is_some_and(|(last, _)| *last == place);
-        let bytes = match patched.get(path) {
-            _ if link.section.action == Action::Delete => &[][..],
-            Some(file) if is_last => file.bytes_or_empty(),
-            _ => continue,
+    for section in &sections {
+        let Some(bytes) = search.content_left_by(section, patched) else {
+            continue;
         };
-        search.budget = BUDGET.max(bytes.len() * 2 * links.len().min(16));
-        match search.back(place + 1, path, bytes, 0) {
-            Some(file) => undone
-                .found
-                .extend(file.digest().map(|digest| (digest, file))),
-            None if search.budget == 0 => drop(undone.gave_up.insert(path.clone())),
-            None => {}
+        let path = section.paths.last();
+        let version = FileVersion {
+            path,
+            before: section.position + 1,
+            depth: 0,
+        };
+        search.budget = BUDGET.max(bytes.len() * 2 * sections.len().min(MAX_FUNDED_SECTIONS));
+        if let Some(file) = search.trace_back(version, bytes) {
+            undone.found.insert(file.digest(), file.into());
+        } else if search.budget == 0 {
+            undone.gave_up.insert(path.clone());
         }
     }
     undone
 }
 
-impl Search<'_> {
-    /// Takes `bytes`, the content of `path` before link number `place`, back to a wanted file.
-    fn back(&mut self, place: usize, path: &TreePath, bytes: &[u8], depth: usize) -> Option<Entry> {
-        self.budget = if depth > 500 {
-            0
-        } else {
-            self.budget.saturating_sub(bytes.len().max(4096))
-        };
-        (self.budget > 0).then_some(())?;
-        let earlier = self
-            .writers
-            .get(path)
-            .and_then(|links| links.iter().rfind(|(at, _)| *at < place))
-            .copied();
-        let Some((place, link)) = earlier else {
-            return Some(Entry::plain(bytes)).filter(|file| {
-                file.digest()
-                    .is_some_and(|digest| self.wanted.contains(&digest))
+/// A section as one of all those in the series.
+struct SeriesSection<'a> {
+    position: usize,
+    section: &'a Section,
+    paths: &'a SectionPaths,
+    /// One for each hunk.
+    offsets: Vec<i64>,
+}
+
+fn flatten<'a>(series: &[(&'a Patch, &'a Applied, &[i64])]) -> Vec<SeriesSection<'a>> {
+    let mut sections = Vec::new();
+    for (patch, applied, offsets) in series {
+        let mut offsets = offsets.iter().copied().chain(iter::repeat(0));
+        for (section, step) in patch.sections.iter().zip(&applied.steps) {
+            sections.push(SeriesSection {
+                position: sections.len(),
+                section,
+                paths: &step.paths,
+                offsets: offsets.by_ref().take(section.hunks().len()).collect(),
             });
-        };
-        if let Some(from) = &link.step.target.from {
-            let found = match &link.section.body {
-                Body::Binary { backward, .. } => backward
-                    .as_ref()
-                    .and_then(|block| block.apply(bytes))
-                    .and_then(|old| self.back(place, from, &old, depth + 1)),
-                Body::Withheld => None,
-                Body::Hunks(hunks) => {
-                    let as_saved = link
-                        .section
-                        .was_crlf
-                        .then(|| hunks.iter().map(Hunk::with_crlf).collect::<Vec<_>>());
-                    let mut readings = [hunks].into_iter().chain(&as_saved);
-                    readings.find_map(|hunks| {
-                        self.back_through(hunks, &link.offsets, bytes, &mut |search, old| {
-                            search.back(place, from, old, depth + 1)
-                        })
-                    })
-                }
-            };
-            if found.is_some() {
-                return found;
-            }
         }
-        // The tree may be behind a patch that was only just added.
-        self.back(place, path, bytes, depth + 1)
+    }
+    sections
+}
+
+/// A file at one point of the series.
+#[derive(Clone, Copy)]
+struct FileVersion<'a> {
+    path: &'a TreePath,
+    /// The position of the first section that has not been applied at that point.
+    before: usize,
+    /// How many sections the search has passed to get there.
+    depth: usize,
+}
+
+struct UndoSearch<'a> {
+    /// The sections that write or delete each path, in order.
+    writers: HashMap<&'a TreePath, Vec<&'a SeriesSection<'a>>>,
+    sought: &'a HashSet<Digest>,
+    /// What the current file may still cost.
+    budget: usize,
+}
+
+impl<'a> UndoSearch<'a> {
+    fn new(sections: &'a [SeriesSection<'a>], sought: &'a HashSet<Digest>) -> UndoSearch<'a> {
+        let mut writers: HashMap<_, Vec<_>> = HashMap::new();
+        for section in sections {
+            writers
+                .entry(section.paths.last())
+                .or_default()
+                .push(section);
+        }
+        UndoSearch {
+            writers,
+            sought,
+            budget: 0,
+        }
     }
 
-    /// Offers `next` each file of which `hunks` could have made `bytes`, the hinted one first.
-    fn back_through(
+    /// The content that `writer` left, if that is known: none after a deletion, or that in
+    /// `patched` if no later section touches the file.
+    fn content_left_by<'t>(
+        &self,
+        writer: &SeriesSection<'_>,
+        patched: &'t Tree,
+    ) -> Option<&'t [u8]> {
+        if writer.section.deletes() {
+            return Some(&[]);
+        }
+        let path = writer.paths.last();
+        if self.writers[path].last()?.position != writer.position {
+            return None;
+        }
+        Some(patched.get(path)?.known()?.bytes())
+    }
+
+    fn spend(&mut self, cost: usize) {
+        self.budget = self.budget.saturating_sub(cost);
+    }
+
+    /// Takes `bytes`, a guess at the content of `version`, back to a file that is sought.
+    fn trace_back(&mut self, version: FileVersion<'_>, bytes: &[u8]) -> Option<File> {
+        self.spend(bytes.len().max(GUESS_COST));
+        if version.depth > MAX_DEPTH {
+            self.budget = 0;
+        }
+        if self.budget == 0 {
+            return None;
+        }
+        let Some(writer) = self.last_writer(version) else {
+            let file = File::plain(bytes);
+            return self.sought.contains(&file.digest()).then_some(file);
+        };
+        let earlier = FileVersion {
+            path: version.path,
+            before: writer.position,
+            depth: version.depth + 1,
+        };
+        if let Some(path) = &writer.paths.from
+            && let Some(file) = self.undo_section(writer, bytes, FileVersion { path, ..earlier })
+        {
+            return Some(file);
+        }
+        // The vendored tree may be out of date, and lack a patch that was only just added.
+        self.trace_back(earlier, bytes)
+    }
+
+    fn last_writer(&self, version: FileVersion<'_>) -> Option<&'a SeriesSection<'a>> {
+        let writers = self.writers.get(version.path)?;
+        writers
+            .iter()
+            .rfind(|writer| writer.position < version.before)
+            .copied()
+    }
+
+    /// Traces back each content of `old` from which `writer` could have made `bytes`.
+    fn undo_section(
+        &mut self,
+        writer: &SeriesSection<'_>,
+        bytes: &[u8],
+        old: FileVersion<'_>,
+    ) -> Option<File> {
+        match &writer.section.body {
+            Body::Binary { backward, .. } => {
+                self.trace_back(old, &backward.as_ref()?.apply(bytes)?)
+            }
+            Body::Withheld => None,
+            Body::Hunks(hunks) => {
+                if let Some(file) = self.undo_hunks(hunks, &writer.offsets, bytes, old) {
+                    return Some(file);
+                }
+                let hunks = writer.section.hunks_with_crlf()?;
+                self.undo_hunks(&hunks, &writer.offsets, bytes, old)
+            }
+        }
+    }
+
+    /// Tries the hunks where `offsets` put them, and then at every combination of places.
+    fn undo_hunks(
         &mut self,
         hunks: &[Hunk],
         offsets: &[i64],
         bytes: &[u8],
-        next: &mut dyn FnMut(&mut Self, &[u8]) -> Option<Entry>,
-    ) -> Option<Entry> {
-        let (file, reversed): (_, Vec<_>) = (
-            Haystack::new(bytes),
-            hunks.iter().map(Hunk::reversed).collect(),
-        );
-        let mut growth = 0;
-        let hinted = hunks.iter().zip(offsets).map(|(hunk, offset)| {
-            let start = hunk.old_first as i64 - 1 + offset + growth;
-            growth += hunk.side(Op::Remove).len() as i64 - hunk.side(Op::Add).len() as i64;
-            start
-        });
-        let mut hinted: Vec<i64> = hinted.collect();
-        // Hunks with no context that were meant for lines past the end were appended.
-        let mut end = file.lines.len() as i64;
-        for (hunk, start) in hunks
-            .iter()
-            .zip(&mut hinted)
-            .rev()
-            .take_while(|(hunk, _)| hunk.side(Op::Add).is_empty())
-        {
-            end -= hunk.lines.len() as i64;
-            *start = end.min(*start);
-        }
-        let mut attempt = |search: &mut Self, starts: &[i64]| {
-            search.budget = search.budget.saturating_sub(4096);
-            let old = place::splice(&file.lines, reversed.iter().zip(starts.iter().copied()))?;
-            // A hunk that was appended to a file with no last newline gave it one.
-            let appends = hunks
-                .last()
-                .is_some_and(|hunk| hunk.context().1 <= MOST_FUZZ);
-            next(search, &old)
-                .or_else(|| next(search, old.strip_suffix(b"\n").filter(|_| appends)?))
-        };
-        let changes_match = |(hunk, start): (&Hunk, &i64)| {
-            let rows = hunk
-                .lines
-                .iter()
-                .filter(|(op, _)| *op != Op::Add)
-                .zip(*start..);
-            // A line that was to end the file got a newline if it landed elsewhere.
-            let stands = |line: &[u8], at: i64| {
-                file.has(&[line], at) || file.has(&[&[line, b"\n"].concat()], at)
-            };
-            rows.into_iter()
-                .all(|((op, line), at)| *op == Op::Keep || stands(line, at))
-        };
-        if let Some(found) = reversed
-            .iter()
-            .zip(&hinted)
-            .all(changes_match)
-            .then(|| attempt(self, &hinted))
-            .flatten()
-        {
+        old: FileVersion<'_>,
+    ) -> Option<File> {
+        let file = FileLines::new(bytes);
+        let reversed: Vec<Hunk> = hunks.iter().map(Hunk::reversed).collect();
+        let expected = expected_starts(hunks, offsets, &file);
+        let all_stand_there =
+            iter::zip(&reversed, &expected).all(|(hunk, &start)| can_remove(hunk, &file, start));
+        if all_stand_there && let Some(found) = self.try_starts(&file, &reversed, &expected, old) {
             return Some(found);
         }
-        let choices = reversed.iter().zip(&hinted).map(|(hunk, guess)| {
-            Some(self.starts_of(&file, hunk, *guess)).filter(|starts| !starts.is_empty())
-        });
-        let choices: Vec<Vec<i64>> = choices.collect::<Option<_>>()?;
-        // Counts through every combination, like an odometer.
-        let mut picks = vec![0; choices.len()];
+
+        let mut choices = Vec::new();
+        for (hunk, &guess) in iter::zip(&reversed, &expected) {
+            let starts = self.possible_starts(&file, hunk, guess);
+            if starts.is_empty() {
+                return None;
+            }
+            choices.push(starts);
+        }
+        let mut combinations = Combinations::new(choices);
         while self.budget > 0 {
-            let starts: Vec<i64> = choices
-                .iter()
-                .zip(&picks)
-                .map(|(starts, pick)| starts[*pick])
-                .collect();
-            if let Some(found) = attempt(self, &starts) {
+            let starts = combinations.next()?;
+            if let Some(found) = self.try_starts(&file, &reversed, &starts, old) {
                 return Some(found);
             }
-            let wheel = (0..picks.len()).find(|&wheel| picks[wheel] + 1 < choices[wheel].len())?;
-            picks[wheel] += 1;
-            picks[..wheel].fill(0);
         }
         None
     }
 
-    /// Every place where `hunk` fits with any fuzz, the likeliest first.
-    fn starts_of(&mut self, file: &Haystack<'_>, hunk: &Hunk, guess: i64) -> Vec<i64> {
-        let (pattern, (leading, trailing)) = (hunk.side(Op::Add), hunk.context());
-        let (mut starts, mut seen) = (Vec::new(), HashSet::new());
-        for fuzz in 0..=MOST_FUZZ {
-            let skip = fuzz.min(leading);
-            let needle = pattern
-                .get(skip..pattern.len() - fuzz.min(trailing))
-                .unwrap_or_default();
-            let anywhere = (0..=file.lines.len() as i64).filter(|_| needle.is_empty());
-            for at in file
-                .find(needle, guess + skip as i64, 0..=i64::MAX)
-                .chain(anywhere.take(if needle.is_empty() { usize::MAX } else { 0 }))
-            {
-                self.budget = self.budget.saturating_sub(needle.len() + 16);
+    /// Applies the `reversed` hunks at `starts`, and traces the result back.
+    fn try_starts(
+        &mut self,
+        file: &FileLines<'_>,
+        reversed: &[Hunk],
+        starts: &[i64],
+        old: FileVersion<'_>,
+    ) -> Option<File> {
+        self.spend(GUESS_COST);
+        let bytes = place::splice(&file.lines, reversed, starts)?;
+        if let Some(found) = self.trace_back(old, &bytes) {
+            return Some(found);
+        }
+        // A hunk that was appended to a file with no last newline gave it one.
+        let may_have_appended = reversed.last()?.context().trailing <= MAX_FUZZ;
+        if !may_have_appended {
+            return None;
+        }
+        self.trace_back(old, bytes.strip_suffix(b"\n")?)
+    }
+
+    /// Every index at which `hunk` fits with any fuzz, the likeliest first.
+    fn possible_starts(&mut self, file: &FileLines<'_>, hunk: &Hunk, guess: i64) -> Vec<i64> {
+        let old_lines = hunk.old_lines();
+        let context = hunk.context();
+        let mut starts = Vec::new();
+        let mut seen = HashSet::new();
+        for fuzz in 0..=MAX_FUZZ {
+            let needle_start = fuzz.min(context.leading);
+            let needle_end = old_lines.len() - fuzz.min(context.trailing);
+            let needle = old_lines.get(needle_start..needle_end).unwrap_or_default();
+            let skipped = needle_start as i64;
+            let mut matches = file.find(needle, guess + skipped, 0..=i64::MAX);
+            if needle.is_empty() {
+                matches = Box::new(matches.chain(0..=file.end()));
+            }
+            for at in matches {
+                self.spend(needle.len() + MATCH_COST);
                 if self.budget == 0 {
                     return starts;
                 }
-                starts.extend(Some(at - skip as i64).filter(|start| seen.insert(*start)));
+                if seen.insert(at - skipped) {
+                    starts.push(at - skipped);
+                }
             }
         }
         starts
+    }
+}
+
+/// The indexes in the `patched` file at which `hunks` start, if they landed at `offsets`.
+fn expected_starts(hunks: &[Hunk], offsets: &[i64], patched: &FileLines<'_>) -> Vec<i64> {
+    let mut starts = Vec::new();
+    let mut growth = 0;
+    for (hunk, offset) in hunks.iter().zip(offsets) {
+        starts.push(hunk.stated_start() + offset + growth);
+        growth += hunk.new_len() as i64 - hunk.old_len() as i64;
+    }
+    // Hunks with no context that were meant for lines past the end were appended.
+    let mut end = patched.end();
+    for (hunk, start) in hunks.iter().zip(&mut starts).rev() {
+        if hunk.old_len() > 0 {
+            break;
+        }
+        end -= hunk.lines.len() as i64;
+        *start = end.min(*start);
+    }
+    starts
+}
+
+/// Whether the lines that `hunk` removes are in `file` if it starts at `start`. Its context need
+/// not match.
+fn can_remove(hunk: &Hunk, file: &FileLines<'_>, start: i64) -> bool {
+    let old_lines = hunk.lines.iter().filter(|line| line.op.is_in_old());
+    old_lines
+        .zip(start..)
+        .all(|(line, at)| line.op == Op::Keep || stands_at(&line.text, file, at))
+}
+
+fn stands_at(line: &[u8], file: &FileLines<'_>, at: i64) -> bool {
+    // A line that was to end the file got a newline if it landed elsewhere.
+    file.get(at)
+        .is_some_and(|found| found == line || found.strip_suffix(b"\n") == Some(line))
+}
+
+/// Every way to pick one start for each hunk. The first hunk's pick changes fastest.
+struct Combinations {
+    /// For each hunk, at least one start.
+    choices: Vec<Vec<i64>>,
+    /// The indexes into `choices` of the next combination; `None` after the last.
+    picks: Option<Vec<usize>>,
+}
+
+impl Combinations {
+    fn new(choices: Vec<Vec<i64>>) -> Combinations {
+        let picks = Some(vec![0; choices.len()]);
+        Combinations { choices, picks }
+    }
+}
+
+impl Iterator for Combinations {
+    type Item = Vec<i64>;
+
+    fn next(&mut self) -> Option<Vec<i64>> {
+        let picks = self.picks.as_mut()?;
+        let combination = iter::zip(&self.choices, &*picks)
+            .map(|(starts, &pick)| starts[pick])
+            .collect();
+        match (0..picks.len()).find(|&hunk| picks[hunk] + 1 < self.choices[hunk].len()) {
+            Some(hunk) => {
+                picks[hunk] += 1;
+                picks[..hunk].fill(0);
+            }
+            None => self.picks = None,
+        }
+        Some(combination)
     }
 }

@@ -17,12 +17,16 @@ pub(crate) fn between(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
     input.update_before(old.iter().copied());
     input.update_after(new.iter().copied());
     let mut diff = Diff::compute(Algorithm::Myers, &input);
+    // Where an edit could lie in several places, choose by indentation, as git does.
     diff.postprocess_lines(&input);
-    let widen = |range: Range<u32>| range.start as usize..range.end as usize;
     diff.hunks()
         .map(|hunk| Edit {
             old: widen(hunk.before),
             new: widen(hunk.after),
         })
         .collect()
+}
+
+fn widen(range: Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
 }

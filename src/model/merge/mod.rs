@@ -1,56 +1,68 @@
-//! Three-way merges: carries the change from `base` to `ours` onto `theirs`. Conflicts are data.
+//! Three-way merges of trees: carries the change from `base` to `ours` onto `theirs`.
+//!
+//! A merge never fails; conflicts are part of its result. It has three levels. This module pairs
+//! up the files, with the help of `renames`; `file` decides how each one can be merged; and
+//! `lines` merges text.
 
+mod author;
+mod conflict;
+mod file;
 mod lines;
+mod markers;
+mod outline;
+mod regions;
 mod renames;
 mod repeats;
 
-use serde::{Deserialize, Serialize};
-
-pub(crate) use self::lines::marker_line;
+use self::conflict::ConflictReason;
+pub(crate) use self::conflict::{Conflict, ConflictKind};
+use self::file::{FileMerge, FileVersions};
+use self::lines::TextMerge;
+pub(crate) use self::markers::marker_line;
+use self::renames::Renames;
 use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 
+/// What conflict markers call each version.
+#[derive(Clone, Copy)]
+pub(crate) struct MarkerLabels<'a> {
+    pub(crate) ours: &'a str,
+    pub(crate) base: &'a str,
+    pub(crate) theirs: &'a str,
+}
+
 /// Who the two sides are.
 #[derive(Clone, Copy)]
 pub(crate) struct Sides<'a> {
-    /// The labels of conflict markers: ours, base, theirs.
-    pub(crate) labels: [&'a str; 3],
-    /// `theirs` is another release, written by people who never saw our change. It may have moved files,
-    /// or made the same change in its own way, so renames are followed and repeats are conflicts.
+    pub(crate) labels: MarkerLabels<'a>,
+    /// `theirs` is another release, written by people who never saw our change. It may have moved
+    /// files, or made the same change in its own way, so renames are followed and repeats are
+    /// conflicts.
     pub(crate) independent: bool,
 }
 
-impl Sides<'_> {
+impl<'a> Sides<'a> {
     /// For moving a change between the patches of one series.
     pub(crate) const OWN: Sides<'static> = Sides {
-        labels: ["ours", "base", "theirs"],
+        labels: MarkerLabels {
+            ours: "ours",
+            base: "base",
+            theirs: "theirs",
+        },
         independent: false,
     };
+
+    /// For carrying a patch to another release.
+    pub(crate) const fn across_releases(labels: MarkerLabels<'a>) -> Sides<'a> {
+        Sides {
+            labels,
+            independent: true,
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum ConflictKind {
-    /// The file has conflict markers.
-    Lines,
-    /// One side deleted the file, or it is not text. No markers can show that, so the user must choose.
-    Whole,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Conflict {
-    pub(crate) path: TreePath,
-    pub(crate) kind: ConflictKind,
-    pub(crate) line: Option<usize>,
-    pub(crate) why: String,
-    /// How long this file's markers are. They are longer than any look-alike in it.
-    pub(crate) marker_length: usize,
-    /// What there is to choose from, ours then theirs, when the whole file is in conflict.
-    #[serde(skip)]
-    pub(crate) choices: [Option<Entry>; 2],
-}
-
+/// The result of a merge.
 #[derive(Debug, Default)]
 pub(crate) struct Merged {
     /// Where there is a conflict, it has the file with markers, or else our file.
@@ -60,160 +72,90 @@ pub(crate) struct Merged {
     pub(crate) doubts: Vec<(TreePath, usize, String)>,
     /// Whether `theirs` already had some of our change.
     pub(crate) shared: bool,
+    /// The files that our change followed to a new path: the old path and the new.
     pub(crate) renames: Vec<(TreePath, TreePath)>,
 }
 
+/// Makes in `theirs` the change that leads from `base` to `ours`.
 pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -> Merged {
+    let changed = tree::differing(base, ours);
+    let renames = if sides.independent {
+        Renames::find(base, ours, theirs, &changed)
+    } else {
+        Renames::default()
+    };
     let mut merged = Merged {
         tree: theirs.clone(),
         ..Merged::default()
     };
-    let changed = tree::differing(base, ours);
-    let mut moves = renames::Finder::new(base, theirs);
-    // A file that we moved takes their edits along.
-    let our_moves: Vec<_> = {
-        let mut finder = renames::Finder::new(base, ours);
-        let contested = changed.iter().filter(|path| {
-            sides.independent
-                && !ours.contains_key(*path)
-                && theirs
-                    .get(*path)
-                    .is_some_and(|file| Some(file) != base.get(*path))
-        });
-        contested
-            .filter_map(|path| {
-                Some((
-                    path,
-                    finder.find(path).filter(|to| !theirs.contains_key(*to))?,
-                ))
-            })
-            .collect()
-    };
     for path in &changed {
-        if our_moves.iter().any(|(from, _)| *from == path) {
+        if renames.is_moved_by_us(path) {
+            // Their edits are merged when the loop comes to the file's new path.
             merged.tree.remove(path);
             continue;
         }
-        let from = our_moves
-            .iter()
-            .find(|(_, to)| *to == path)
-            .map_or(path, |(from, _)| from);
-        let lost = sides.independent && base.contains_key(path) && !theirs.contains_key(path);
-        let moved = lost
-            .then(|| moves.find(path))
-            .flatten()
-            .filter(|to| !ours.contains_key(*to));
-        merged
-            .renames
-            .extend(moved.map(|to| (path.clone(), to.clone())));
-        let file = merged.file(
-            moved.unwrap_or(path),
-            base.get(from),
-            ours.get(path),
-            theirs.get(moved.unwrap_or(from)),
-            sides,
-        );
-        tree::set(&mut merged.tree, moved.unwrap_or(path), file);
+        let base_path = renames.our_old_path(path).unwrap_or(path);
+        let their_path = renames.their_new_path(path);
+        if let Some(their_path) = their_path {
+            merged.renames.push((path.clone(), their_path.clone()));
+        }
+        let versions = FileVersions {
+            base: base.get(base_path),
+            ours: ours.get(path),
+            theirs: theirs.get(their_path.unwrap_or(base_path)),
+        };
+        merged.merge_file(their_path.unwrap_or(path), versions, sides);
     }
     for path in &changed {
-        if let Some(other) = merged
-            .tree
-            .contains_key(path)
-            .then(|| tree::obstacle(&merged.tree, path))
-            .flatten()
-            .cloned()
-        {
-            merged.tree.remove(path);
-            merged.whole(
-                path,
-                format!("it cannot exist beside `{other}`"),
-                [None, None],
-            );
-        }
+        merged.remove_if_obstructed(path);
     }
     merged
 }
 
 impl Merged {
-    fn whole(&mut self, path: &TreePath, why: String, choices: [Option<&Entry>; 2]) {
-        self.conflicts.push(Conflict {
-            path: path.clone(),
-            kind: ConflictKind::Whole,
-            line: None,
-            why,
-            marker_length: 0,
-            choices: choices.map(Option::<&Entry>::cloned),
-        });
-    }
-
-    fn file(
-        &mut self,
-        path: &TreePath,
-        base: Option<&Entry>,
-        ours: Option<&Entry>,
-        theirs: Option<&Entry>,
-        sides: Sides<'_>,
-    ) -> Option<Entry> {
-        self.shared |= ours == theirs;
-        if ours == theirs || base == theirs {
-            return ours.cloned();
-        }
-        let (Some(ours), Some(theirs)) = (ours, theirs) else {
-            let why = if ours.is_some() {
-                "upstream deleted this file, which the patch changes"
-            } else {
-                "upstream changed this file, which the patch deletes"
-            };
-            self.whole(path, why.into(), [ours, theirs]);
-            return ours.or(theirs).cloned();
-        };
-        let mode = if base.is_some_and(|base| base.mode() == ours.mode()) {
-            theirs.mode()
-        } else {
-            ours.mode()
-        };
-        let all = || [ours, theirs].into_iter().chain(base);
-        let links = all().filter(|file| file.mode() == Mode::Symlink).count();
-        for (same, other, taken) in [
-            (Some(ours), theirs, ours),
-            (base, theirs, ours),
-            (base, ours, theirs),
-        ] {
-            if links == 0 && same.is_some_and(|same| same.same_content(other)) {
-                return Some(taken.with_mode(mode));
+    /// Merges one file, and puts the result at `path`.
+    fn merge_file(&mut self, path: &TreePath, versions: FileVersions<'_>, sides: Sides<'_>) {
+        match file::merge(versions, sides) {
+            FileMerge::Shared => {
+                self.shared = true;
+                tree::set(&mut self.tree, path, versions.ours.cloned());
+            }
+            FileMerge::Taken(entry) => tree::set(&mut self.tree, path, entry),
+            FileMerge::Text { text, mode } => self.add_text(path, text, mode),
+            FileMerge::Conflict(reason) => {
+                let FileVersions { ours, theirs, .. } = versions;
+                let conflict = Conflict::whole_file(path, &reason, ours, theirs);
+                self.conflicts.push(conflict);
+                tree::set(&mut self.tree, path, ours.or(theirs).cloned());
             }
         }
-        if links > 0 || all().any(|file| file.bytes_or_empty().contains(&0)) {
-            self.whole(
-                path,
-                "upstream and the patch both change this file, which is not text".into(),
-                [Some(ours), Some(theirs)],
-            );
-            return Some(ours.clone());
-        }
-        let text = lines::merge(
-            base.map(Entry::bytes_or_empty),
-            ours.bytes_or_empty(),
-            theirs.bytes_or_empty(),
-            sides,
-        );
+    }
+
+    fn add_text(&mut self, path: &TreePath, text: TextMerge, mode: Mode) {
         self.shared |= text.shared;
-        self.doubts.extend(
-            text.doubts
-                .into_iter()
-                .map(|(line, why)| (path.clone(), line, why)),
-        );
-        let conflict = |(line, why): (usize, String)| Conflict {
-            path: path.clone(),
-            kind: ConflictKind::Lines,
-            line: Some(line),
-            why,
-            marker_length: text.marker_length,
-            choices: [None, None],
+        for doubt in text.doubts {
+            let why = doubt.reason.to_string();
+            self.doubts.push((path.clone(), doubt.line, why));
+        }
+        for marked in &text.conflicts {
+            let conflict = Conflict::marked(path, marked, text.marker_length);
+            self.conflicts.push(conflict);
+        }
+        self.tree.insert(path.clone(), Entry::new(text.bytes, mode));
+    }
+
+    /// One side may have a file where the other has a folder, and no tree can hold both.
+    fn remove_if_obstructed(&mut self, path: &TreePath) {
+        if !self.tree.contains_key(path) {
+            return;
+        }
+        let Some(obstacle) = tree::obstacle(&self.tree, path) else {
+            return;
         };
-        self.conflicts
-            .extend(text.conflicts.into_iter().map(conflict));
-        Some(Entry::new(text.bytes, mode))
+        let reason = ConflictReason::Obstructed(obstacle.clone());
+        self.tree.remove(path);
+        let conflict = Conflict::whole_file(path, &reason, None, None);
+        self.conflicts.push(conflict);
     }
 }
 

@@ -1,0 +1,142 @@
+//! What a merge leaves to a person, conflicts and doubts, and the words for each reason.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::file::Entry;
+use crate::base::path::TreePath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ConflictKind {
+    /// The file has conflict markers.
+    Lines,
+    /// One side deleted the file, or there is no text to merge. No markers can show that, so the
+    /// user must choose.
+    Whole,
+}
+
+/// A place where two changes collide.
+///
+/// A paused upgrade keeps its conflicts on disk, so the serialised form is a stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Conflict {
+    pub(crate) path: TreePath,
+    pub(crate) kind: ConflictKind,
+    /// The line of the opening marker.
+    pub(crate) line: Option<usize>,
+    pub(crate) why: String,
+    /// How long this file's markers are. They are longer than any look-alike in it.
+    pub(crate) marker_length: usize,
+    /// What there is to choose from, ours then theirs, when the whole file is in conflict.
+    #[serde(skip)]
+    pub(crate) choices: [Option<Entry>; 2],
+}
+
+impl Conflict {
+    pub(super) fn marked(path: &TreePath, marked: &LineConflict, marker_length: usize) -> Conflict {
+        Conflict {
+            path: path.clone(),
+            kind: ConflictKind::Lines,
+            line: Some(marked.line),
+            why: marked.reason.to_string(),
+            marker_length,
+            choices: [None, None],
+        }
+    }
+
+    pub(super) fn whole_file(
+        path: &TreePath,
+        reason: &ConflictReason,
+        ours: Option<&Entry>,
+        theirs: Option<&Entry>,
+    ) -> Conflict {
+        Conflict {
+            path: path.clone(),
+            kind: ConflictKind::Whole,
+            line: None,
+            why: reason.to_string(),
+            marker_length: 0,
+            choices: [ours.cloned(), theirs.cloned()],
+        }
+    }
+}
+
+/// One set of conflict markers in a merged text.
+pub(super) struct LineConflict {
+    /// The number of the opening marker's line.
+    pub(super) line: usize,
+    pub(super) reason: ConflictReason,
+}
+
+#[derive(Clone)]
+pub(super) enum ConflictReason {
+    BothAddLines,
+    BothChangeLines,
+    /// One side ends the file without a newline, and the other adds lines after that.
+    BothChangeEnd,
+    /// Both sides add this, which is already quoted for a message.
+    Repeats(String),
+    DeletedByThem,
+    DeletedByUs,
+    NotText,
+    /// The lines would have to be merged, but a version's content is not known.
+    ContentUnknown,
+    /// Either this other file or the one in conflict would have to be a folder.
+    Obstructed(TreePath),
+}
+
+impl fmt::Display for ConflictReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BothAddLines => f.write_str("upstream and the patch both add lines here"),
+            Self::BothChangeLines => f.write_str("upstream and the patch both change these lines"),
+            Self::BothChangeEnd => {
+                f.write_str("upstream and the patch both change the end of the file")
+            }
+            Self::Repeats(quoted) => write!(
+                f,
+                "upstream has added {quoted} too, so a merge would repeat it"
+            ),
+            Self::DeletedByThem => {
+                f.write_str("upstream deleted this file, which the patch changes")
+            }
+            Self::DeletedByUs => f.write_str("upstream changed this file, which the patch deletes"),
+            Self::NotText => {
+                f.write_str("upstream and the patch both change this file, which is not text")
+            }
+            Self::ContentUnknown => f.write_str(
+                "upstream and the patch both change this file, whose content is out of reach",
+            ),
+            Self::Obstructed(other) => write!(f, "it cannot exist beside `{other}`"),
+        }
+    }
+}
+
+/// A place in a merged text where both sides' edits were kept but should be read.
+pub(super) struct LineDoubt {
+    pub(super) line: usize,
+    pub(super) reason: DoubtReason,
+}
+
+pub(super) enum DoubtReason {
+    Adjacent,
+    /// Both sides add this key, which is already quoted for a message, but under different
+    /// template conditions.
+    MayRepeat(String),
+}
+
+impl fmt::Display for DoubtReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Adjacent => {
+                f.write_str("upstream changed a neighbouring line, and both changes were kept")
+            }
+            Self::MayRepeat(quoted) => write!(
+                f,
+                "upstream has added {quoted} too, under another condition, and both were kept"
+            ),
+        }
+    }
+}

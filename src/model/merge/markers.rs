@@ -1,0 +1,79 @@
+//! Conflict markers: making ones that nothing in a file looks like, and finding them again.
+
+use super::MarkerLabels;
+use crate::base::text;
+
+/// The length that git uses, which editors and merge tools know.
+const USUAL_LENGTH: usize = 7;
+
+/// How much longer than a look-alike a marker is, so that a reader can tell them apart.
+const EXTRA_LENGTH: usize = 4;
+
+/// The four marker lines of a file's conflicts, each with its line end.
+pub(super) struct Markers {
+    pub(super) length: usize,
+    pub(super) before_ours: String,
+    pub(super) before_base: String,
+    pub(super) before_theirs: String,
+    pub(super) after_theirs: String,
+}
+
+impl Markers {
+    /// Markers that are longer than any look-alike among `lines`.
+    pub(super) fn new<'a>(
+        lines: impl Iterator<Item = &'a [u8]>,
+        labels: MarkerLabels<'_>,
+        line_end: &str,
+    ) -> Markers {
+        let length = match lines.filter_map(labelled_marker_length).max() {
+            Some(longest) if longest >= USUAL_LENGTH => longest + EXTRA_LENGTH,
+            _ => USUAL_LENGTH,
+        };
+        Markers {
+            length,
+            before_ours: labelled("<", length, labels.ours) + line_end,
+            before_base: labelled("|", length, labels.base) + line_end,
+            before_theirs: "=".repeat(length) + line_end,
+            after_theirs: labelled(">", length, labels.theirs) + line_end,
+        }
+    }
+}
+
+fn labelled(sign: &str, length: usize, label: &str) -> String {
+    // A marker has to stay on one line.
+    let label = label.replace(char::is_control, " ");
+    format!("{} {label}", sign.repeat(length))
+}
+
+/// If `line` starts with the sign of a labelled marker, how often the sign repeats.
+fn labelled_marker_length(line: &[u8]) -> Option<usize> {
+    let [sign @ (b'<' | b'>' | b'|'), ..] = line else {
+        return None;
+    };
+    Some(line.iter().take_while(|byte| *byte == sign).count())
+}
+
+/// Whether `line` is exactly `length` equals signs.
+fn is_rule(line: &[u8], length: usize) -> bool {
+    let line = text::chomp(line);
+    line.starts_with(b"=") && line.len() == length && line.iter().all(|byte| *byte == b'=')
+}
+
+/// The number of the first line that is one of our markers.
+///
+/// A line of `=` alone is not enough to tell, as headings are underlined so; it counts when
+/// neither side has one.
+pub(crate) fn marker_line(
+    bytes: &[u8],
+    marker_length: usize,
+    sides_have_rule: bool,
+) -> Option<usize> {
+    for (line, number) in text::lines(bytes).into_iter().zip(1..) {
+        let is_labelled_marker = labelled_marker_length(line) == Some(marker_length);
+        let is_separator = !sides_have_rule && is_rule(line, marker_length);
+        if is_labelled_marker || is_separator {
+            return Some(number);
+        }
+    }
+    None
+}

@@ -1,0 +1,85 @@
+//! Moves changes within one series: folds edits into patches, and takes a patch out from among the
+//! others.
+//!
+//! Everything here works on trees. The caller rewrites the patch files to match.
+
+mod blame;
+
+pub(crate) use self::blame::blame;
+use super::build::Build;
+use crate::base::path::TreePath;
+use crate::base::tree::Tree;
+use crate::model::merge::{self, Merged, Sides};
+
+/// A change could not be moved past the patch with this index, in this file.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Collision {
+    pub(crate) patch: usize,
+    pub(crate) path: TreePath,
+}
+
+/// The tree after each patch, once patch number `index` has made the edits that lead from the
+/// expected tree to `edited(index)`. Each `edited` tree holds the edits of the ones before it.
+pub(crate) fn fold(build: &Build, edited: impl Fn(usize) -> Tree) -> Result<Vec<Tree>, Collision> {
+    (0..build.applied.len())
+        .map(|index| edited_after(build, index, edited(index)))
+        .collect()
+}
+
+/// The tree after patch number `index`, with the edits that lead from the expected tree to `tree`.
+fn edited_after(build: &Build, index: usize, mut tree: Tree) -> Result<Tree, Collision> {
+    if tree == *build.tree() {
+        return Ok(build.after(index).clone());
+    }
+    for later in (index + 1..build.applied.len()).rev() {
+        tree = revert(build, later, &tree)?;
+    }
+    Ok(tree)
+}
+
+/// The tree after each patch, if patch number `dropped` did nothing.
+pub(crate) fn without(build: &Build, dropped: usize) -> Result<Vec<Tree>, Collision> {
+    let mut trees: Vec<Tree> = (0..dropped)
+        .map(|earlier| build.after(earlier).clone())
+        .collect();
+    trees.push(build.before(dropped).clone());
+    for later in dropped + 1..build.applied.len() {
+        let tree = reapply(build, later, &trees[later - 1])?;
+        trees.push(tree);
+    }
+    Ok(trees)
+}
+
+/// The base with only patch number `index` applied.
+pub(crate) fn alone(build: &Build, index: usize) -> Result<Tree, Collision> {
+    let mut tree = build.after(index).clone();
+    for earlier in (0..index).rev() {
+        tree = revert(build, earlier, &tree)?;
+    }
+    Ok(tree)
+}
+
+/// Takes the change of patch number `index` out of `tree`.
+fn revert(build: &Build, index: usize, tree: &Tree) -> Result<Tree, Collision> {
+    let merged = merge::trees(build.after(index), tree, build.before(index), Sides::OWN);
+    require_clean(merged, index)
+}
+
+/// Makes the change of patch number `index` in `tree`.
+fn reapply(build: &Build, index: usize, tree: &Tree) -> Result<Tree, Collision> {
+    let merged = merge::trees(build.before(index), build.after(index), tree, Sides::OWN);
+    require_clean(merged, index)
+}
+
+fn require_clean(merged: Merged, patch: usize) -> Result<Tree, Collision> {
+    match merged.conflicts.into_iter().next() {
+        Some(conflict) => Err(Collision {
+            patch,
+            path: conflict.path,
+        }),
+        None => Ok(merged.tree),
+    }
+}
+
+#[cfg(test)]
+mod tests;

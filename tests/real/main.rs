@@ -3,7 +3,9 @@
 mod faults;
 mod gnu_patch;
 mod install;
+mod merges;
 mod private;
+mod ranges;
 mod render;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,22 +1,22 @@
 //! Reads how charts are vendored today, from Makefiles and other tools' files. Nothing is ever run.
 //!
-//! Each format becomes a [`Recipe`]: downloads, and steps that move files about. [`simulate`] plays those
-//! steps to find out which part of which download ends up where.
+//! Each of the [`formats`] becomes a [`Recipe`]: downloads, and steps that move files about.
+//! [`simulate`] plays those steps to find out which part of which download ends up where.
 //!
-//! Paths here are virtual and absolute. The workspace is at [`ROOT`], and anything else is temporary.
+//! Paths here are virtual and absolute. The workspace is at [`ROOT`], and anything else is
+//! temporary.
 
-mod commands;
-mod expand;
 pub(crate) mod formats;
-mod interpret;
 mod make;
+mod paths;
 mod shell;
 pub(crate) mod simulate;
 pub(crate) mod tags;
+mod track;
 
-pub(crate) use self::interpret::read_makefile;
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::formats::makefile::read as read_makefile;
 use crate::base::digest::Digest;
-use crate::base::path;
 use crate::model::source::Source;
 
 pub(crate) const ROOT: &str = "/workspace";
@@ -42,7 +42,29 @@ pub(crate) struct Recipe {
     pub(crate) vendors: bool,
 }
 
-/// A command, and where it stands.
+impl Recipe {
+    /// Adds a download, and returns the index by which steps refer to it.
+    fn add_fetch(&mut self, fetch: Fetch) -> usize {
+        self.vendors = true;
+        self.fetches.push(fetch);
+        self.fetches.len() - 1
+    }
+
+    /// Makes the steps that download the same thing share one download, so that they get one pin.
+    fn share_fetches(&mut self) {
+        for (_, step) in &mut self.steps {
+            let Some(index) = step.fetch_mut() else {
+                continue;
+            };
+            let fetch = &self.fetches[*index];
+            if let Some(first) = self.fetches.iter().position(|other| other == fetch) {
+                *index = first;
+            }
+        }
+    }
+}
+
+/// A command, and the line of the file that it is on.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Place {
     pub(crate) file: String,
@@ -50,11 +72,27 @@ pub(crate) struct Place {
     pub(crate) text: String,
 }
 
+impl Place {
+    fn with_text(&self, text: impl Into<String>) -> Place {
+        Place {
+            file: self.file.clone(),
+            line: self.line,
+            text: text.into(),
+        }
+    }
+}
+
+/// A command or step is not understood, or a manifest cannot express it. The user is shown its
+/// line, so it needs no cause.
+struct Untranslatable;
+
+/// One download.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fetch {
-    /// For a repository, the chart's name.
+    /// For a repository, the chart's name. Otherwise it is empty.
     pub(crate) name: String,
-    /// Its address may hold the marks of [`tags`], for a version that is looked up when the recipe runs.
+    /// Its address may hold a mark of [`tags`], for a version that is looked up when the recipe
+    /// runs.
     pub(crate) source: Source,
     /// A version, range, tag or branch, which may be such a mark too.
     pub(crate) revision: Option<String>,
@@ -63,20 +101,35 @@ pub(crate) struct Fetch {
     pub(crate) track: Option<String>,
 }
 
+impl Fetch {
+    /// An empty `revision`, as an unset variable gives, counts as none.
+    fn new(source: Source, revision: Option<&str>) -> Fetch {
+        Fetch {
+            name: String::new(),
+            source,
+            revision: revision.filter(|text| !text.is_empty()).map(str::to_owned),
+            digest: None,
+            track: None,
+        }
+    }
+
+    fn chart(name: &str, source: Source, version: Option<&str>) -> Fetch {
+        Fetch {
+            name: name.to_owned(),
+            ..Fetch::new(source, version)
+        }
+    }
+}
+
+/// One thing that a recipe does to files. A `fetch` is an index into [`Recipe::fetches`].
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
     /// The whole download appears at `dest`.
-    Place {
+    Checkout {
         fetch: usize,
         dest: String,
     },
-    /// What `tar -x` does.
-    Extract {
-        fetch: usize,
-        members: Vec<String>,
-        strip: usize,
-        into: String,
-    },
+    Extract(Extraction),
     /// The download is saved as it is.
     Save {
         fetch: usize,
@@ -84,18 +137,13 @@ pub(crate) enum Step {
     },
     MakeFolder(String),
     Remove(String),
-    /// All in `folder` but these paths or globs is removed.
+    /// Everything in `folder` is removed, except for these paths or globs.
     Keep {
         folder: String,
         only: Vec<String>,
     },
-    /// With `to` as the copy's own name, or with `into` as the folder that it goes in; `None` if that depends.
-    Copy {
-        from: String,
-        to: String,
-        into: Option<bool>,
-        is_move: bool,
-    },
+    Copy(Transfer),
+    Move(Transfer),
     /// `folder` is where `patch` runs.
     Patch {
         file: String,
@@ -108,88 +156,63 @@ impl Step {
     /// The download that this step brings in.
     pub(crate) fn fetch(&self) -> Option<usize> {
         match self {
-            Step::Place { fetch, .. } | Step::Extract { fetch, .. } | Step::Save { fetch, .. } => {
-                Some(*fetch)
-            }
+            Step::Checkout { fetch, .. }
+            | Step::Extract(Extraction { fetch, .. })
+            | Step::Save { fetch, .. } => Some(*fetch),
+            _ => None,
+        }
+    }
+
+    fn fetch_mut(&mut self) -> Option<&mut usize> {
+        match self {
+            Step::Checkout { fetch, .. }
+            | Step::Extract(Extraction { fetch, .. })
+            | Step::Save { fetch, .. } => Some(fetch),
             _ => None,
         }
     }
 }
 
-impl Recipe {
-    fn fetch(&mut self, name: &str, source: Source, revision: Option<&str>) -> usize {
-        self.vendors = true;
-        self.fetches.push(Fetch {
-            name: name.into(),
-            source,
-            revision: revision
-                .filter(|revision| !revision.is_empty())
-                .map(Into::into),
-            digest: None,
-            track: None,
-        });
-        self.fetches.len() - 1
-    }
+/// What `tar -x` does.
+#[derive(Clone, Debug)]
+pub(crate) struct Extraction {
+    fetch: usize,
+    /// The paths or globs to take from the archive. Without any, all of it is taken.
+    members: Vec<String>,
+    /// How many leading folders each path loses.
+    strip: usize,
+    into: String,
+}
 
-    /// Makes the steps that download the same thing share one download, so that they get one pin.
-    fn share_fetches(&mut self) {
-        for (_, step) in &mut self.steps {
-            if let Step::Place { fetch, .. }
-            | Step::Extract { fetch, .. }
-            | Step::Save { fetch, .. } = step
-            {
-                *fetch = self
-                    .fetches
-                    .iter()
-                    .position(|other| *other == self.fetches[*fetch])
-                    .unwrap_or(*fetch);
-            }
+impl Extraction {
+    fn whole(fetch: usize, into: String) -> Extraction {
+        Extraction {
+            fetch,
+            members: Vec::new(),
+            strip: 0,
+            into,
         }
     }
 }
 
-/// `given`, as a shell in `folder` would find it.
-fn absolute(folder: &str, given: &str) -> String {
-    format!(
-        "/{}",
-        path::resolve(if given.starts_with('/') { "" } else { folder }, given)
-            .unwrap_or_else(|| "outside".into())
-    )
+/// The operands of a copy or a move.
+#[derive(Clone, Debug)]
+pub(crate) struct Transfer {
+    /// A path or glob.
+    from: String,
+    to: String,
+    target: CopyTarget,
 }
 
-/// Whether a shell would expand `text`.
-fn is_pattern(text: &str) -> bool {
-    text.contains(['*', '?', '['])
-}
-
-/// Whether a shell's `pattern` takes the file name `name`.
-fn name_matches(pattern: &str, name: &str) -> bool {
-    pattern == name
-        || is_pattern(pattern)
-            && (pattern.starts_with('.') || !name.starts_with('.'))
-            && crate::base::glob::matcher(pattern).is_ok_and(|glob| glob.is_match(name))
-}
-
-/// The existing paths that an absolute `pattern` stands for, in order. `names` lists a folder.
-fn matching(pattern: &str, names: &dyn Fn(&str) -> Option<Vec<String>>) -> Vec<String> {
-    let step = |found: Vec<String>, part: &str| {
-        let inside = |folder: String| {
-            names(&folder)
-                .unwrap_or_default()
-                .into_iter()
-                .filter(|name| name_matches(part, name))
-                .map(move |name| format!("{folder}/{name}"))
-                .collect::<Vec<_>>()
-        };
-        let mut found: Vec<_> = found.into_iter().take(1000).flat_map(inside).collect();
-        found.sort();
-        found
-    };
-    let literal = path::parent(pattern.split(['*', '?', '[']).next().unwrap_or_default());
-    pattern[literal.len()..]
-        .split('/')
-        .filter(|part| !part.is_empty())
-        .fold(vec![literal.to_owned()], step)
+/// What the last operand of a copy or a move names.
+#[derive(Clone, Copy, Debug)]
+enum CopyTarget {
+    /// The copy itself, as with `cp -T`.
+    Itself,
+    /// The folder that the copy goes in, as with `cp -t`.
+    Folder,
+    /// That folder if it exists or there are several sources, and otherwise the copy itself.
+    Either,
 }
 
 #[cfg(test)]

@@ -1,140 +1,132 @@
 //! Values that a recipe looks up when it runs, such as the newest tag.
 //!
-//! Such a value is carried through Make and the shell as one private-use character, its mark. The mark
-//! after it stands for the same value without a leading `v`.
+//! Such a value is carried through Make and the shell as one private-use character, its mark. The
+//! character after it stands for the same value without a leading `v`.
 
-use crate::base::version;
+use crate::base::path;
+use crate::base::version::{self, Version};
 use crate::model::chart::git_host::GitHostUrl;
 
-const FIRST: u32 = 0xf0000;
-const MOST: u32 = 0x4000;
+/// Stands in a file's name for a version that is not known.
+pub(super) const UNKNOWN_VERSION: &str = "0";
 
+const FIRST_MARK: u32 = 0xf0000;
+
+/// How many lookups can be told apart. Any further ones share the last mark.
+const MAX_LOOKUPS: usize = 0x4000;
+
+#[derive(Clone, Copy)]
+struct Mark {
+    /// The number of the lookup.
+    lookup: usize,
+    without_v: bool,
+}
+
+impl Mark {
+    fn from_char(c: char) -> Option<Mark> {
+        let offset = u32::from(c).checked_sub(FIRST_MARK)? as usize;
+        let mark = Mark {
+            lookup: offset / 2,
+            without_v: offset % 2 == 1,
+        };
+        (mark.lookup < MAX_LOOKUPS).then_some(mark)
+    }
+
+    fn to_char(self) -> char {
+        let offset = self.lookup.min(MAX_LOOKUPS - 1) * 2 + usize::from(self.without_v);
+        char::from_u32(FIRST_MARK + offset as u32).unwrap_or(char::MAX)
+    }
+}
+
+fn marks(text: &str) -> impl Iterator<Item = Mark> {
+    text.chars().filter_map(Mark::from_char)
+}
+
+/// The mark for the value of the lookup with this number.
 pub(super) fn mark(lookup: usize) -> char {
-    char::from_u32(FIRST + lookup.min(MOST as usize - 1) as u32 * 2).unwrap_or(char::MAX)
+    let mark = Mark {
+        lookup,
+        without_v: false,
+    };
+    mark.to_char()
 }
 
-/// The lookup that `c` is a mark of, and whether the `v` is gone.
-fn read(c: char) -> Option<(usize, bool)> {
-    let number = (c as u32)
-        .checked_sub(FIRST)
-        .filter(|number| *number < MOST * 2)?;
-    Some((number as usize / 2, number % 2 == 1))
+/// Whether `text` is one mark and nothing else.
+pub(super) fn is_mark(text: &str) -> bool {
+    text.parse().ok().and_then(Mark::from_char).is_some()
 }
 
+/// The number of the first lookup that `text` depends on.
 pub(crate) fn lookup_in(text: &str) -> Option<usize> {
-    text.chars().find_map(read).map(|(lookup, _)| lookup)
+    marks(text).next().map(|mark| mark.lookup)
 }
 
 /// `text` without its leading `v`, if it starts with a mark.
-pub(super) fn bare(text: &str) -> Option<String> {
-    let (first, rest) = text.split_at(text.chars().next()?.len_utf8());
-    Some(format!(
-        "{}{rest}",
-        char::from_u32(mark(lookup_in(first)?) as u32 + 1)?
-    ))
+pub(super) fn strip_v(text: &str) -> Option<String> {
+    let mut chars = text.chars();
+    let mut mark = Mark::from_char(chars.next()?)?;
+    mark.without_v = true;
+    Some(format!("{}{}", mark.to_char(), chars.as_str()))
 }
 
 /// `text` with `value` in place of every mark.
 pub(crate) fn fill(text: &str, value: &str) -> String {
-    let part = |c: char| {
-        read(c).map_or(c.to_string(), |(_, is_bare)| {
-            if is_bare {
-                value.strip_prefix('v').unwrap_or(value)
-            } else {
-                value
-            }
-            .to_owned()
-        })
-    };
-    text.chars().map(part).collect()
+    let value_without_v = value.strip_prefix('v').unwrap_or(value);
+    let mut filled = String::new();
+    for c in text.chars() {
+        match Mark::from_char(c) {
+            Some(mark) if mark.without_v => filled.push_str(value_without_v),
+            Some(_) => filled.push_str(value),
+            None => filled.push(c),
+        }
+    }
+    filled
 }
 
 /// A URL with its version replaced by `{version}`, and that version if the URL spelled one out.
 pub(crate) fn template(url: &str) -> (String, Option<String>) {
     if lookup_in(url).is_some() {
-        let has = |is_bare: bool| url.chars().filter_map(read).any(|mark| mark.1 == is_bare);
-        return (
-            fill(
-                url,
-                if has(true) && has(false) {
-                    "v{version}"
-                } else {
-                    "{version}"
-                },
-            ),
-            None,
-        );
+        return (fill(url, placeholder_for(url)), None);
     }
-    let revision = GitHostUrl::of(url)
-        .map(|forge| forge.revision)
-        .unwrap_or_else(|| {
-            let name = crate::base::path::name(url.split('?').next().unwrap_or(url));
-            [".tar.gz", ".tgz", ".zip"]
-                .iter()
-                .find_map(|ending| name.strip_suffix(ending))
-                .unwrap_or_default()
-                .to_owned()
-        });
-    let spelled = version::split_prefix(&revision)
-        .map(|(_, rest)| rest.trim_start_matches('v'))
-        .filter(|rest| rest.contains('.') && version::Version::parse(rest).is_some());
-    let (host, rest) = url.split_at(url.match_indices('/').nth(2).map_or(0, |(at, _)| at));
-    spelled.map_or((url.to_owned(), None), |version| {
-        (
-            format!("{host}{}", rest.replace(version, "{version}")),
-            Some(version.to_owned()),
-        )
-    })
+    let Some(version) = version_in(url) else {
+        return (url.to_owned(), None);
+    };
+    // The host is left alone, as an IP address can look like a version.
+    let path_start = url.match_indices('/').nth(2).map_or(0, |(at, _)| at);
+    let (host, path) = url.split_at(path_start);
+    let path = path.replace(&version, "{version}");
+    (format!("{host}{path}"), Some(version))
 }
 
-/// The `track` that keeps to the tags which a `grep` or `awk` pattern lets through, where one does.
-pub(super) fn track_of(pattern: &str) -> Option<String> {
-    let tag = pattern
-        .rsplit_once("tags/")
-        .or(pattern.rsplit_once("tags\\/"))
-        .map_or(pattern, |(_, tag)| tag);
-    let (anchored, text) = (
-        tag.starts_with('^') || tag.len() < pattern.len(),
-        tag.trim_start_matches(['^', '/'])
-            .replace("\\.", ".")
-            .replace("[.]", ".")
-            .replace("\\-", "-"),
-    );
-    let numeric = text.trim_start_matches(['v', '?']);
-    let numbers: Vec<&str> = numeric
-        .split('.')
-        .take_while(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit()))
-        .take(2)
-        .collect();
-    if !numbers.is_empty() {
-        return Some(numbers.join("."));
+/// What the marks in `url` become. If it has the tag both with and without its `v`, the version
+/// must be the form without.
+fn placeholder_for(url: &str) -> &'static str {
+    let has_whole_tag = marks(url).any(|mark| !mark.without_v);
+    let has_stripped_tag = marks(url).any(|mark| mark.without_v);
+    if has_whole_tag && has_stripped_tag {
+        "v{version}"
+    } else {
+        "{version}"
     }
-    // Otherwise its one word, such as `-edge`, outside any character class.
-    let outside: String = text
-        .split('[')
-        .enumerate()
-        .map(|(index, part)| {
-            if index == 0 {
-                part
-            } else {
-                part.split_once(']').map_or("", |(_, rest)| rest)
-            }
-        })
-        .collect::<Vec<_>>()
-        .join(" ");
-    let is_word = |word: &&str| word.chars().filter(char::is_ascii_alphabetic).count() > 2;
-    let words: Vec<&str> = outside
-        .split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
-        .filter(is_word)
-        .collect();
-    let [word] = words[..] else { return None };
-    let (at_start, at_end) = (
-        anchored && text.starts_with(word),
-        text.ends_with(&format!("{word}$")) || text.starts_with('*') && text.ends_with(word),
-    );
-    Some(format!(
-        "{}{word}{}",
-        if at_start { "" } else { "*" },
-        if at_end { "" } else { "*" }
-    ))
+}
+
+/// The version in a git host's revision or in an archive's name, without any prefix.
+fn version_in(url: &str) -> Option<String> {
+    let revision = match GitHostUrl::of(url) {
+        Some(hosted) => hosted.revision,
+        None => archive_stem(url)?.to_owned(),
+    };
+    let (_, version) = version::split_prefix(&revision)?;
+    let version = version.trim_start_matches('v');
+    let is_version = version.contains('.') && Version::parse(version).is_some();
+    is_version.then(|| version.to_owned())
+}
+
+/// The name of the archive at `url`, without its extension.
+fn archive_stem(url: &str) -> Option<&str> {
+    let without_query = url.split('?').next().unwrap_or(url);
+    let name = path::name(without_query);
+    [".tar.gz", ".tgz", ".zip"]
+        .iter()
+        .find_map(|extension| name.strip_suffix(extension))
 }

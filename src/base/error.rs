@@ -72,6 +72,7 @@ impl Error {
 
     pub(crate) fn without_line(mut self) -> Error {
         self.finding.line = None;
+        self.finding.snippet = None;
         self
     }
 
@@ -82,6 +83,11 @@ impl Error {
 
     pub(crate) fn with_hint(mut self, hint: impl Into<Hint>) -> Error {
         self.finding.hint = Some(hint.into());
+        self
+    }
+
+    pub(crate) fn with_snippet(mut self, line: String) -> Error {
+        self.finding.snippet = Some(line);
         self
     }
 

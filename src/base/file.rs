@@ -233,11 +233,6 @@ impl Entry {
         })
     }
 
-    // TRANSITIONAL: to be removed once no caller is left.
-    pub(crate) fn bytes_or_empty(&self) -> &[u8] {
-        self.known().map_or(&[], File::bytes)
-    }
-
     /// `None` if not even the hash is known.
     pub(crate) fn hash(&self) -> Option<FileHash> {
         match self {

@@ -68,7 +68,8 @@ codes! {
     Unmanaged "unmanaged" Failed "Helm would load something in charts/ that no dest covers.",
     HandEdit "hand-edit" Failed "A command refused to overwrite an edit that no patch records.",
     Conflict "conflict" Failed "Two changes collide, and a person has to choose.",
-    UpgradeUnfinished "upgrade-unfinished" Failed "An upgrade stopped at a conflict and is waiting.",
+    UpgradeUnfinished "upgrade-unfinished" Failed
+        "An upgrade stopped at a conflict and is waiting.",
     Interrupted "interrupted" Failed "A killed command's write is not yet recovered.",
     Untrackable "untrackable" Failed "Git would ignore or alter an expected file.",
     Invalid "invalid" Error "A request, manifest, lock, patch or archive cannot be used.",
@@ -81,7 +82,8 @@ codes! {
     Repacked "repacked" Ok "The source serves the pinned files, packed anew.",
     Stray "stray" Ok "An ignored, untracked file lies in a dest.",
     LinkEmptied "link-emptied" Ok "A link in a chart archive became an empty file, as in Helm.",
-    MergedAdjacent "merged-adjacent" Ok "A patch and upstream changed neighbouring lines; both were kept.",
+    MergedAdjacent "merged-adjacent" Ok
+        "A patch and upstream changed neighbouring lines; both were kept.",
     RenderUnstable "render-unstable" Ok "A field differs between two identical renders.",
 }
 
@@ -108,9 +110,12 @@ pub struct Finding {
     pub(crate) hint: Option<Hint>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cause: Option<String>,
-    /// The first hunks of the difference, from expected to tracked.
+    /// The first hunks of the difference, from the expected file to the vendored one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) diff: Option<String>,
+    /// The text of `line`, where the fault is in that line of a manifest or a patch.
+    #[serde(skip)]
+    pub(crate) snippet: Option<String>,
 }
 
 impl Finding {
@@ -124,6 +129,7 @@ impl Finding {
             hint: None,
             cause: None,
             diff: None,
+            snippet: None,
         }
     }
 

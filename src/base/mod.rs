@@ -12,6 +12,7 @@ pub(crate) mod line_diff;
 pub(crate) mod outcome;
 pub(crate) mod path;
 pub(crate) mod portable;
+pub(crate) mod snippet;
 pub(crate) mod text;
 pub(crate) mod tree;
 pub(crate) mod version;

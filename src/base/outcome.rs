@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use crate::base::error::Error;
-use crate::base::finding::{Finding, Severity, Status};
+use crate::base::finding::{Finding, Status};
 use crate::base::hint::Hint;
 
-/// What a package's tree was held against.
+/// What a package's tree was compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -15,6 +15,15 @@ pub enum Verified {
     Upstream,
     /// The hashes in the lock, which an offline proof has to believe.
     Lock,
+}
+
+/// Whether a warning fails a package.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Warnings {
+    #[default]
+    Pass,
+    /// `--strict`.
+    Fail,
 }
 
 /// One package's part of a report. `D` holds the command's own fields.
@@ -33,16 +42,11 @@ pub(crate) struct Outcome<D> {
 }
 
 impl<D> Outcome<D> {
-    /// With `strict`, a warning fails the package.
-    pub(crate) fn new(path: String, findings: Vec<Finding>, strict: bool) -> Outcome<D> {
-        let weight = |finding: &Finding| match finding.code.severity() {
-            Severity::Warning if strict => Status::Failed,
-            _ => finding.code.status(),
-        };
-        let status = findings.iter().map(weight).max().unwrap_or(Status::Ok);
+    pub(crate) fn new(path: String, findings: Vec<Finding>) -> Outcome<D> {
+        let status = findings.iter().map(|finding| finding.code.status()).max();
         Outcome {
             path,
-            status,
+            status: status.unwrap_or(Status::Ok),
             verified: None,
             findings,
             notes: Vec::new(),
@@ -52,7 +56,21 @@ impl<D> Outcome<D> {
 
     /// Stands in for the packages of a command that could not get as far as finding them.
     pub(crate) fn of_error(error: Error) -> Outcome<D> {
-        Outcome::new(".".into(), vec![error.into()], false)
+        Outcome::new(".".into(), vec![error.into()])
+    }
+
+    /// Makes the verdict at least [`Status::Failed`].
+    pub(crate) fn fail(&mut self) {
+        self.status = self.status.max(Status::Failed);
+    }
+}
+
+/// Fails the packages that have a warning, if `warnings` says so.
+pub(crate) fn weigh_warnings<D>(outcomes: &mut [Outcome<D>], warnings: Warnings) {
+    for outcome in outcomes {
+        if warnings == Warnings::Fail && !outcome.findings.is_empty() {
+            outcome.fail();
+        }
     }
 }
 

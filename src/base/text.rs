@@ -199,6 +199,14 @@ fn sort_keys(name: &str) -> impl Iterator<Item = SortKey<'_>> {
         .map(SortKey::of)
 }
 
+/// Serialises bytes as text, with what is not UTF-8 replaced.
+pub(crate) fn serialize_lossy<S: serde::Serializer>(
+    bytes: &[u8],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&String::from_utf8_lossy(bytes))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -44,13 +44,6 @@ pub(crate) fn hash_files(files: &Files) -> HashTree {
         .collect()
 }
 
-/// The files in `tree` whose content is at hand.
-pub(crate) fn known_files(tree: &Tree) -> Files {
-    tree.iter()
-        .filter_map(|(path, entry)| Some((path.clone(), entry.known()?.clone())))
-        .collect()
-}
-
 /// The entries strictly inside `folder`.
 pub(crate) fn inside<'a, K, V>(
     map: &'a BTreeMap<K, V>,
@@ -135,4 +128,11 @@ pub(crate) fn of(files: &[(&str, &str)]) -> Tree {
 #[cfg(test)]
 pub(crate) fn files_of(files: &[(&str, &str)]) -> Files {
     known_files(&of(files))
+}
+
+#[cfg(test)]
+pub(crate) fn known_files(tree: &Tree) -> Files {
+    tree.iter()
+        .map(|(path, entry)| (path.clone(), entry.known().unwrap().clone()))
+        .collect()
 }

@@ -1,4 +1,5 @@
-//! The command line. The help texts, the man page, the completions and docs/commands.md come from here.
+//! The command line. The help texts, the man page, the completions and docs/commands.md come from
+//! here.
 
 use std::path::PathBuf;
 
@@ -9,7 +10,8 @@ const AFTER_HELP: &str =
 
 /// Keep patched copies of upstream Helm charts in git, byte for byte
 #[derive(Parser)]
-#[command(name = "chartpatch", bin_name = "chartpatch", version, after_help = AFTER_HELP, max_term_width = 100)]
+#[command(name = "chartpatch", bin_name = "chartpatch", version)]
+#[command(after_help = AFTER_HELP, max_term_width = 100)]
 pub(super) struct Cli {
     #[command(subcommand)]
     pub(super) command: Command,
@@ -32,6 +34,9 @@ pub(super) struct Global {
     /// Reach OCI registries without TLS
     #[arg(long, global = true)]
     pub(super) plain_http: bool,
+    /// Log to stderr what is tried and why; -vv logs more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub(super) verbose: u8,
     /// When to use colour
     #[arg(long, value_name = "WHEN", global = true, default_value = "auto")]
     pub(super) color: clap::ColorChoice,
@@ -40,28 +45,28 @@ pub(super) struct Global {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Make the vendored tree and the lock match the manifest and the patches
-    Update(Update),
-    /// Compare the tracked tree with upstream plus the patches
-    Check(Check),
-    /// Print the drift as one patch, from expected to tracked
-    Diff(Diff),
+    Update(UpdateArgs),
+    /// Compare the vendored tree with upstream plus the patches
+    Check(CheckArgs),
+    /// Print the drift as one patch, from the expected tree to the vendored one
+    Diff(DiffArgs),
     /// Record, refresh, drop or export patches
     #[command(subcommand)]
     Patch(PatchCommand),
     /// List the charts and the patches
     List(Packages),
     /// Move to a newer upstream, and carry the patches there
-    Upgrade(Upgrade),
+    Upgrade(UpgradeArgs),
     /// List newer versions, and whether the patches would carry
-    Outdated(Outdated),
+    Outdated(OutdatedArgs),
     /// Vendor a chart at an exact version, starting a manifest if there is none
-    Add(Add),
+    Add(AddArgs),
     /// Write manifests for charts that Makefiles, Chart.yaml, vendir or chart-vendor have vendored
-    Import(Import),
+    Import(ImportArgs),
     /// Explain a change to its reviewer, in Markdown
-    Review(Review),
+    Review(ReviewArgs),
     /// Show what the patches do to the rendered Kubernetes objects (needs helm)
-    Render(Render),
+    Render(RenderArgs),
     /// Set up git's pre-commit hook
     #[command(subcommand)]
     Hook(HookCommand),
@@ -94,7 +99,8 @@ pub(super) struct Output {
 
 #[derive(Args)]
 pub(super) struct Paths {
-    /// Folders to search for packages, or files, which stand for their package [default: the current folder, or else the package around it]
+    /// Folders to search for packages, or files, which stand for their package [default: the
+    /// current folder, or else the package around it]
     #[arg(value_name = "PATH")]
     pub(super) paths: Vec<PathBuf>,
 }
@@ -108,7 +114,7 @@ pub(super) struct Packages {
 }
 
 #[derive(Args)]
-pub(super) struct Update {
+pub(super) struct UpdateArgs {
     #[command(flatten)]
     pub(super) packages: Packages,
     /// Discard hand edits that no patch records
@@ -140,7 +146,7 @@ pub(super) enum CheckFormat {
 }
 
 #[derive(Args)]
-pub(super) struct Check {
+pub(super) struct CheckArgs {
     #[command(flatten)]
     pub(super) select: Paths,
     /// Fail on warnings too
@@ -160,7 +166,7 @@ pub(super) struct Check {
 }
 
 #[derive(Args)]
-pub(super) struct Diff {
+pub(super) struct DiffArgs {
     #[command(flatten)]
     pub(super) packages: Packages,
     #[command(flatten)]
@@ -187,7 +193,8 @@ pub(super) enum PatchCommand {
     },
     /// Fold hand edits into existing patches, and make every patch apply exactly
     Refresh {
-        /// The patch that takes all the edits [default: for each edit, the patch that wrote those lines]
+        /// The patch that takes all the edits [default: for each edit, the patch that wrote those
+        /// lines]
         name: Option<String>,
         /// Record an edited file even if it is also behind a changed patch or manifest
         #[arg(long)]
@@ -218,7 +225,7 @@ pub(super) enum PatchCommand {
 }
 
 #[derive(Args)]
-pub(super) struct Upgrade {
+pub(super) struct UpgradeArgs {
     #[command(flatten)]
     pub(super) packages: Packages,
     /// Move to this version, newer or older; the locked one accepts a republished upstream
@@ -248,7 +255,7 @@ pub(super) struct Upgrade {
 }
 
 #[derive(Args)]
-pub(super) struct Outdated {
+pub(super) struct OutdatedArgs {
     #[command(flatten)]
     pub(super) packages: Packages,
     /// Exit with 1 if `upgrade` would move a chart
@@ -257,8 +264,9 @@ pub(super) struct Outdated {
 }
 
 #[derive(Args)]
-pub(super) struct Add {
-    /// `alias/chart` from your Helm config, a chart's name with --repo, an oci:// reference, an archive, or a git URL
+pub(super) struct AddArgs {
+    /// `alias/chart` from your Helm config, a chart's name with --repo, an oci:// reference, an
+    /// archive, or a git URL
     pub(super) source: String,
     /// The Helm repository that has the chart
     #[arg(long, value_name = "URL")]
@@ -283,7 +291,7 @@ pub(super) struct Add {
 }
 
 #[derive(Args)]
-pub(super) struct Import {
+pub(super) struct ImportArgs {
     /// Folders to search for recipes, or the recipes' files [default: the current folder]
     #[arg(value_name = "PATH")]
     pub(super) paths: Vec<PathBuf>,
@@ -298,7 +306,7 @@ pub(super) struct Import {
 }
 
 #[derive(Args)]
-pub(super) struct Values {
+pub(super) struct ValuesArgs {
     /// A values file for helm
     #[arg(short = 'f', long = "values", value_name = "FILE")]
     pub(super) files: Vec<PathBuf>,
@@ -323,7 +331,7 @@ pub(super) enum ReviewFormat {
 }
 
 #[derive(Args)]
-pub(super) struct Review {
+pub(super) struct ReviewArgs {
     #[command(flatten)]
     pub(super) select: Paths,
     /// Explain what changed since the merge base with REV
@@ -333,18 +341,18 @@ pub(super) struct Review {
     #[arg(long)]
     pub(super) render: bool,
     #[command(flatten)]
-    pub(super) values: Values,
+    pub(super) values: ValuesArgs,
     /// The output format
     #[arg(long, default_value = "markdown")]
     pub(super) format: ReviewFormat,
 }
 
 #[derive(Args)]
-pub(super) struct Render {
+pub(super) struct RenderArgs {
     #[command(flatten)]
     pub(super) packages: Packages,
     #[command(flatten)]
-    pub(super) values: Values,
+    pub(super) values: ValuesArgs,
     /// Compare with this commit, instead of with pristine upstream
     #[arg(long, value_name = "REV")]
     pub(super) base: Option<String>,
@@ -355,7 +363,8 @@ pub(super) struct Render {
 
 #[derive(Subcommand)]
 pub(super) enum HookCommand {
-    /// Install a pre-commit hook that runs `check --staged --offline`; another hook is never overwritten
+    /// Install a pre-commit hook that runs `check --staged --offline`; another hook is never
+    /// overwritten
     Install,
 }
 

@@ -1,7 +1,9 @@
-//! The command-line program: the only code that reads the environment, prints, or chooses an exit code.
+//! The command-line program: the only code that reads the environment, prints, or chooses an exit
+//! code. It decides nothing about packages.
 
 mod args;
 mod docs;
+mod logging;
 mod print;
 mod progress;
 mod report;
@@ -17,11 +19,18 @@ use clap::Parser;
 use self::args::{Cli, Global};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Status;
-use crate::effects::interrupt;
 use crate::effects::settings::{Env, Settings};
-use crate::engine::Context;
+use crate::effects::{git, interrupt};
+use crate::engine::context::Context;
+use crate::engine::focus::Focus;
+
+/// What a shell reports for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
 
 /// Runs the `chartpatch` command with this process's arguments and environment.
+///
+/// Unlike the rest of the library, it takes over the process: it handles signals, may change the
+/// current folder, and tunes libgit2's global settings.
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
     match global.color {
@@ -29,20 +38,26 @@ pub fn main() -> ExitCode {
         clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         clap::ColorChoice::Auto => {}
     }
-    #[allow(clippy::exit, reason = "the main thread may be waiting on the network")]
-    let on_signal = || {
-        interrupt::stop();
-        std::process::exit(130);
-    };
+    logging::start(global.verbose);
+    git::tune_for_this_process();
     // Without a handler a signal is a kill, which the journal covers.
     _ = ctrlc::set_handler(on_signal);
-    let status = run::run(context(global), command);
+
+    let status = run::run(&context(global), command);
+    if interrupt::check().is_err() {
+        return ExitCode::from(INTERRUPTED);
+    }
     ExitCode::from(match status {
-        _ if interrupt::check().is_err() => 130,
         Status::Ok => 0,
         Status::Failed => 1,
         Status::Error => 2,
     })
+}
+
+#[allow(clippy::exit, reason = "the main thread may be waiting on the network")]
+fn on_signal() {
+    interrupt::stop();
+    std::process::exit(INTERRUPTED.into());
 }
 
 pub(crate) fn environment() -> Env {
@@ -58,11 +73,10 @@ pub(crate) fn current_dir() -> Result<PathBuf> {
 }
 
 fn context(global: Global) -> Result<Context> {
-    let mut settings = Settings {
-        offline: global.offline,
-        plain_http: global.plain_http,
-        ..Settings::new(environment())?
-    };
+    let mut settings = Settings::new(environment())?;
+    settings.offline = global.offline;
+    settings.plain_http = global.plain_http;
+    // A relative cache starts where the user is, not where `-C` leads.
     settings.cache_dir = settings
         .cache_dir
         .map(|folder| std::path::absolute(&folder).unwrap_or(folder));
@@ -71,8 +85,9 @@ fn context(global: Global) -> Result<Context> {
         std::env::set_current_dir(&folder)
             .map_err(|error| Error::io(format!("change to {}", folder.display()), &error))?;
     }
-    settings.progress = Some(Arc::new(progress::Stderr::new(
-        std::io::stderr().is_terminal(),
-    )));
-    Ok(Context::new(settings, current_dir()?, global.chart))
+    // Log lines would tear the bars.
+    let shows_bars = std::io::stderr().is_terminal() && global.verbose == 0;
+    settings.progress = Some(Arc::new(progress::Stderr::new(shows_bars)));
+    let focus = global.chart.map_or(Focus::AllCharts, Focus::Chart);
+    Ok(Context::new(settings, current_dir()?, focus))
 }

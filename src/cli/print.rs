@@ -1,4 +1,4 @@
-//! Writes results, and turns them into a verdict. A reader that stops early never changes the verdict.
+//! Writes results, and passes their verdict on. A reader that stops early never changes it.
 
 use std::io::{self, IsTerminal, Write};
 
@@ -8,12 +8,15 @@ use super::args::Format;
 use super::report::text::{self, Summarise};
 use super::report::{self, escape};
 use crate::base::error::{Error, Result};
-use crate::base::finding::{Finding, Status};
+use crate::base::finding::{Code, Finding, Status};
 use crate::base::outcome::{self, Outcome};
 
-/// `status`, unless the output was lost for another reason than a closed pipe.
-fn delivered(written: io::Result<()>, status: Status) -> Status {
-    match written {
+/// A command's report, or the error that kept it from finding its packages.
+pub(super) type Outcomes<D> = Result<Vec<Outcome<D>>>;
+
+/// Writes `bytes` and gives `status`, unless they were lost for another reason than a closed pipe.
+fn deliver(mut out: impl Write, bytes: &[u8], status: Status) -> Status {
+    match out.write_all(bytes).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             failure(Error::io("write the output", &error))
         }
@@ -23,23 +26,15 @@ fn delivered(written: io::Result<()>, status: Status) -> Status {
 
 /// Prints bytes as they are.
 pub(super) fn plain(bytes: impl AsRef<[u8]>, status: Status) -> Status {
-    let mut out = io::stdout().lock();
-    delivered(
-        out.write_all(bytes.as_ref()).and_then(|()| out.flush()),
-        status,
-    )
+    deliver(io::stdout().lock(), bytes.as_ref(), status)
 }
 
 /// Prints text with colours, where they are wanted.
-pub(super) fn styled(text: &str, status: Status) -> Status {
-    let mut out = anstream::stdout().lock();
-    delivered(
-        out.write_all(text.as_bytes()).and_then(|()| out.flush()),
-        status,
-    )
+fn styled(text: &str, status: Status) -> Status {
+    deliver(anstream::stdout().lock(), text.as_bytes(), status)
 }
 
-pub(super) fn complain<'a>(findings: impl IntoIterator<Item = &'a Finding>) {
+fn complain<'a>(findings: impl IntoIterator<Item = &'a Finding>) {
     _ = anstream::stderr().write_all(text::findings(findings).as_bytes());
 }
 
@@ -49,72 +44,77 @@ pub(super) fn failure(error: Error) -> Status {
 }
 
 /// Prints one line, for a command that has no report.
-pub(super) fn line(outcome: Result<String>) -> Status {
-    outcome.map_or_else(failure, |line| {
-        plain(escape::line(&line) + "\n", Status::Ok)
-    })
-}
-
-/// Prints a report for a program. Even a command that could not start gets one.
-pub(super) fn machine<D>(
-    outcomes: Result<Vec<Outcome<D>>>,
-    render: impl FnOnce(&[Outcome<D>]) -> String,
-) -> Status {
-    let outcomes = outcomes
-        .inspect_err(|error| complain([error.finding()]))
-        .unwrap_or_else(|error| vec![Outcome::of_error(error)]);
-    plain(render(&outcomes), outcome::worst(&outcomes))
-}
-
-pub(super) fn report<D: Serialize + Summarise>(
-    format: Format,
-    outcomes: Result<Vec<Outcome<D>>>,
-) -> Status {
-    match format {
-        Format::Json => machine(outcomes, report::json),
-        Format::Text => outcomes.map_or_else(failure, |outcomes| {
-            styled(&text::render(&outcomes), outcome::worst(&outcomes))
-        }),
+pub(super) fn line(line: Result<String>) -> Status {
+    match line {
+        Ok(line) => plain(escape::line(&line) + "\n", Status::Ok),
+        Err(error) => failure(error),
     }
 }
 
-/// Prints patches: byte for byte into a pipe or a file, but made safe and coloured on a terminal. The
-/// findings that `is_shown` does not take for part of the patch go to stderr.
+/// Prints a report for a program. Even a command that could not start gets one.
+pub(super) fn for_programs<D>(
+    outcomes: Outcomes<D>,
+    render: impl FnOnce(&[Outcome<D>]) -> String,
+) -> Status {
+    let outcomes = outcomes.unwrap_or_else(|error| {
+        complain([error.finding()]);
+        vec![Outcome::of_error(error)]
+    });
+    plain(render(&outcomes), outcome::worst(&outcomes))
+}
+
+/// Prints a report as JSON, or as the text that `render` makes of it.
+pub(super) fn report_with<D: Serialize>(
+    format: Format,
+    outcomes: Outcomes<D>,
+    render: fn(&[Outcome<D>]) -> String,
+) -> Status {
+    match (format, outcomes) {
+        (Format::Json, outcomes) => for_programs(outcomes, report::json),
+        (Format::Text, Ok(outcomes)) => styled(&render(&outcomes), outcome::worst(&outcomes)),
+        (Format::Text, Err(error)) => failure(error),
+    }
+}
+
+pub(super) fn report<D: Serialize + Summarise>(format: Format, outcomes: Outcomes<D>) -> Status {
+    report_with(format, outcomes, text::render)
+}
+
+/// Prints patches: byte for byte into a pipe or a file, but made safe and coloured on a terminal.
+/// Findings go to stderr, except those whose code is `shown_by_patch`.
 pub(super) fn patches<D: Serialize>(
     format: Format,
-    outcomes: Result<Vec<Outcome<D>>>,
-    bytes: fn(&D) -> &[u8],
-    is_shown: fn(&Finding) -> bool,
+    outcomes: Outcomes<D>,
+    patch_of: fn(&D) -> &[u8],
+    shown_by_patch: &[Code],
 ) -> Status {
     let outcomes = match (format, outcomes) {
-        (Format::Json, outcomes) => return machine(outcomes, report::json),
+        (Format::Json, outcomes) => return for_programs(outcomes, report::json),
         (Format::Text, Err(error)) => return failure(error),
         (Format::Text, Ok(outcomes)) => outcomes,
     };
+    let mut bytes = Vec::new();
     for outcome in &outcomes {
+        let Some(details) = &outcome.details else {
+            complain(&outcome.findings);
+            continue;
+        };
         complain(
             outcome
                 .findings
                 .iter()
-                .filter(|finding| outcome.details.is_none() || !is_shown(finding)),
+                .filter(|finding| !shown_by_patch.contains(&finding.code)),
         );
+        bytes.extend_from_slice(patch_of(details));
     }
-    let all: Vec<u8> = outcomes
-        .iter()
-        .filter_map(|outcome| outcome.details.as_ref())
-        .flat_map(bytes)
-        .copied()
+    let status = outcome::worst(&outcomes);
+    let colour_is_forced = anstream::ColorChoice::global() == anstream::ColorChoice::Always;
+    if !io::stdout().is_terminal() && !colour_is_forced {
+        return plain(bytes, status);
+    }
+    let coloured: String = String::from_utf8_lossy(&bytes)
+        .split_terminator('\n')
+        .map(|line| text::diff_line(line) + "\n")
         .collect();
-    if !io::stdout().is_terminal()
-        && anstream::ColorChoice::global() != anstream::ColorChoice::Always
-    {
-        return plain(all, outcome::worst(&outcomes));
-    }
-    styled(
-        &String::from_utf8_lossy(&all)
-            .split_terminator('\n')
-            .map(|line| text::diff_line(line) + "\n")
-            .collect::<String>(),
-        outcome::worst(&outcomes),
-    )
+    styled(&coloured, status)
 }

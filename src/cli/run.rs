@@ -1,274 +1,132 @@
-//! Sends each command to its operation, and its result to its printer.
+//! Turns each command's arguments into its options, and hands its result to a printer.
 
+use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
 
 use super::args::{
     self, CacheCommand, CheckFormat, Command, Format, HookCommand, PatchCommand, ReviewFormat,
 };
-use super::report::{self, markdown};
-use super::{docs, print};
+use super::docs;
+use super::print::{self, Outcomes};
+use super::report::{self, markdown, summary};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Status;
-use crate::base::outcome::Outcome;
-use crate::base::wording;
-use crate::commands::upgrade::{self, Choices, UpgradeTo};
-use crate::commands::{add, check, diff, hook, import, list, patch, render, review, update};
-use crate::effects::snapshot::At;
-use crate::effects::source::cache::Cache;
-use crate::effects::workspace::Package;
-use crate::engine::{Context, Diagnostics};
+use crate::base::outcome::{Outcome, Warnings};
+use crate::commands::add::{self, AddOptions};
+use crate::commands::cache::{self, Keep};
+use crate::commands::check::{self, CheckOptions, Checked, Trust};
+use crate::commands::import::{self, ImportOptions, OnDrift};
+use crate::commands::patch::{self, NewPatch};
+use crate::commands::update::{self, UpdateOptions};
+use crate::commands::upgrade::{self, Choices, UpgradeTo, Upgraded, WhenOutdated};
+use crate::commands::{diff, hook, list, render, review};
+use crate::engine::context::Context;
+use crate::engine::findings::DRIFT_CODES;
+use crate::engine::guard::{OnHandEdit, WriteMode};
+use crate::engine::history::AskedState;
 use crate::model::manifest;
 
-type Outcomes<D> = Result<Vec<Outcome<D>>>;
+/// The context, or why there is none. That error is reported in the format of the command.
+type Started = Result<Context>;
 
-/// The context, or why there is none, which is reported in the format that the command asks for.
-struct Runner(Result<Context>);
-
-impl Runner {
-    fn cx(&self) -> Result<&Context> {
-        self.0.as_ref().map_err(Error::clone)
-    }
-
-    /// Runs `work` on every package that `paths` stand for.
-    fn each<D: Send>(
-        &self,
-        paths: &[PathBuf],
-        work: impl Fn(&Context, &Package, &mut Diagnostics) -> Result<D> + Sync,
-    ) -> Outcomes<D> {
-        let cx = self.cx()?;
-        Ok(cx.each(
-            &cx.packages(paths, &At::Disk)?,
-            false,
-            |package, diagnostics| work(cx, package, diagnostics),
-        ))
-    }
-
-    /// Runs `work` on the one package that `paths` stand for.
-    fn one<D>(
-        &self,
-        paths: &[PathBuf],
-        work: impl FnOnce(&Context, &Package, &mut Diagnostics) -> Result<D>,
-    ) -> Outcomes<D> {
-        let (cx, package) = (self.cx()?, self.cx()?.sole_package(paths)?);
-        Ok(vec![cx.one(&package, false, |diagnostics| {
-            work(cx, &package, diagnostics)
-        })])
+fn with<T>(started: &Started, command: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
+    match started {
+        Ok(cx) => command(cx),
+        Err(error) => Err(error.clone()),
     }
 }
 
-pub(super) fn run(cx: Result<Context>, command: Command) -> Status {
-    let runner = Runner(cx);
+pub(super) fn run(started: &Started, command: Command) -> Status {
     match command {
-        Command::Update(args::Update {
-            packages,
-            force,
-            dry_run,
-        }) => {
-            let options = update::Options { force, dry_run };
-            print::report(
-                packages.output.format,
-                runner.each(&packages.select.paths, |cx, package, diagnostics| {
-                    update::update(cx, package, options, diagnostics)
-                }),
-            )
+        Command::Update(args) => run_update(started, &args),
+        Command::Check(args) => run_check(started, args),
+        Command::Diff(args) => run_diff(started, args),
+        Command::Patch(command) => run_patch(started, command),
+        Command::List(args) => {
+            let outcomes = with(started, |cx| list::list(cx, &args.select.paths));
+            print::report(args.output.format, outcomes)
         }
-        Command::Check(args) => run_check(&runner, &args),
-        Command::Diff(args::Diff { packages, state }) => {
-            let outcomes = runner.cx().and_then(|cx| {
-                let at = cx.state(state.staged, state.rev.as_deref())?;
-                Ok(cx.each(
-                    &cx.packages(&packages.select.paths, &at)?,
-                    false,
-                    |package, diagnostics| diff::diff(cx, package, &at, diagnostics),
-                ))
-            });
-            print::patches(
-                packages.output.format,
-                outcomes,
-                |drift| &drift.diff,
-                |finding| diff::DRIFT.contains(&finding.code),
-            )
-        }
-        Command::Patch(command) => run_patch(&runner, command),
-        Command::List(packages) => print::report(
-            packages.output.format,
-            runner.each(&packages.select.paths, list::list),
-        ),
         Command::Upgrade(args) => {
-            print::report(args.packages.output.format, run_upgrade(&runner, &args))
+            let outcomes = with(started, |cx| run_upgrade(cx, &args));
+            print::report(args.packages.output.format, outcomes)
         }
-        Command::Outdated(args::Outdated {
-            packages,
-            exit_code,
-        }) => {
-            let mut outcomes = runner.each(&packages.select.paths, upgrade::outdated);
-            let is_behind = |outcome: &&mut Outcome<upgrade::Outdated>| {
-                exit_code
-                    && outcome
-                        .details
-                        .iter()
-                        .flat_map(|details| &details.charts)
-                        .any(|chart| chart.outdated)
-            };
-            outcomes
-                .iter_mut()
-                .flatten()
-                .filter(is_behind)
-                .for_each(|outcome| outcome.status = outcome.status.max(Status::Failed));
-            print::report(packages.output.format, outcomes)
+        Command::Outdated(args) => run_outdated(started, &args),
+        Command::Add(args) => run_add(started, args),
+        Command::Import(args) => run_import(started, &args),
+        Command::Review(args) => run_review(started, args),
+        Command::Render(args) => run_render(started, args),
+        Command::Hook(HookCommand::Install) => {
+            print::line(with(started, hook::install).map(summary::hook))
         }
-        Command::Add(args::Add {
-            source,
-            repo,
-            version,
-            git_ref,
-            path,
-            name,
-            dest,
-            output,
-        }) => print::report(
-            output.format,
-            runner.cx().and_then(|cx| {
-                add::add(
-                    cx,
-                    &add::AddOptions {
-                        source,
-                        repo,
-                        version,
-                        git_ref,
-                        path,
-                        name,
-                        dest,
-                    },
-                )
-            }),
-        ),
-        Command::Import(args::Import {
-            paths,
-            capture,
-            dry_run,
-            output,
-        }) => {
-            let outcomes = runner
-                .cx()
-                .and_then(|cx| import::import(cx, &paths, import::Options { capture, dry_run }));
-            match output.format {
-                Format::Json => print::machine(outcomes, report::json),
-                Format::Text => outcomes.map_or_else(print::failure, |outcomes| {
-                    print::styled(
-                        &report::import::render(&outcomes),
-                        crate::base::outcome::worst(&outcomes),
-                    )
-                }),
-            }
-        }
-        Command::Review(args) => {
-            let values = helm_values(args.values);
-            let outcomes = runner.cx().and_then(|cx| {
-                review::review(
-                    cx,
-                    &args.select.paths,
-                    &args.base,
-                    args.render.then_some(&values),
-                )
-            });
-            print::machine(
-                outcomes,
-                if args.format == ReviewFormat::Json {
-                    report::json
-                } else {
-                    report::review::render
-                },
-            )
-        }
-        Command::Render(args::Render {
-            packages,
-            values,
-            base,
-            strict,
-        }) => {
-            let values = helm_values(values);
-            print::report(
-                packages.output.format,
-                runner.cx().and_then(|cx| {
-                    render::render(cx, &packages.select.paths, base.as_deref(), &values, strict)
-                }),
-            )
-        }
-        Command::Hook(HookCommand::Install) => print::line(runner.cx().and_then(hook::install)),
-        Command::Cache(command) => print::line(runner.cx().and_then(|cx| run_cache(cx, &command))),
+        Command::Cache(command) => print::line(with(started, |cx| run_cache(cx, &command))),
         Command::Completions { shell } => print::plain(docs::completions(shell), Status::Ok),
         Command::Man => print::plain(docs::man_page(), Status::Ok),
         Command::Schema => print::plain(manifest::schema(), Status::Ok),
     }
 }
 
-fn helm_values(
-    args::Values {
-        files,
-        set,
-        namespace,
-        kube_version,
-        api_versions,
-    }: args::Values,
-) -> render::Values {
-    render::Values {
-        files,
-        set,
-        namespace,
-        kube_version,
-        api_versions,
-    }
+fn run_update(started: &Started, args: &args::UpdateArgs) -> Status {
+    let options = UpdateOptions {
+        on_hand_edit: on_hand_edit(args.force),
+        mode: write_mode(args.dry_run),
+    };
+    let outcomes = with(started, |cx| {
+        update::update(cx, &args.packages.select.paths, options)
+    });
+    print::report(args.packages.output.format, outcomes)
 }
 
-fn run_check(runner: &Runner, args: &args::Check) -> Status {
-    let outcomes = runner.cx().and_then(|cx| {
-        if args.fresh && cx.settings.offline {
-            return Err(Error::invalid(
-                "`--fresh` needs the network, which `--offline` forbids",
-                "leave one of them out",
-            ));
-        }
-        let at = cx.state(args.state.staged, args.state.rev.as_deref())?;
-        let mut packages = cx.packages(&args.select.paths, &at)?;
-        if let Some(since) = &args.since {
-            packages = cx.changed_since(packages, &cx.fork_point(since, &at, "`--since`")?, &at)?;
-        }
-        Ok(cx.each(&packages, args.strict, |package, diagnostics| {
-            check::check(cx, package, &at, args.fresh, diagnostics)
-        }))
-    });
+fn run_check(started: &Started, args: args::CheckArgs) -> Status {
+    let options = CheckOptions {
+        paths: args.select.paths,
+        state: asked_state(args.state),
+        since: args.since,
+        trust: if args.fresh {
+            Trust::Nothing
+        } else {
+            Trust::Cache
+        },
+        warnings: warnings(args.strict),
+    };
+    let outcomes = with(started, |cx| check::check(cx, &options));
     match args.format {
         CheckFormat::Text => print::report(Format::Text, outcomes),
         CheckFormat::Json => print::report(Format::Json, outcomes),
-        CheckFormat::Sarif => print::machine(outcomes, report::sarif),
-        CheckFormat::Gitlab => print::machine(outcomes, report::gitlab),
-        CheckFormat::Markdown => print::machine(outcomes, markdown::check),
-        CheckFormat::Github => print::machine(outcomes, |outcomes| {
-            if let Some(file) = super::environment().path("GITHUB_STEP_SUMMARY") {
-                let added = std::fs::File::options()
-                    .append(true)
-                    .create(true)
-                    .open(file)
-                    .and_then(|mut file| writeln!(file, "{}", markdown::check(outcomes)));
-                // The annotations and the exit code still say it all.
-                _ = added
-                    .map_err(|error| print::failure(Error::io("write the step summary", &error)));
-            }
+        CheckFormat::Sarif => print::for_programs(outcomes, report::sarif),
+        CheckFormat::Gitlab => print::for_programs(outcomes, report::gitlab),
+        CheckFormat::Markdown => print::for_programs(outcomes, markdown::check),
+        CheckFormat::Github => print::for_programs(outcomes, |outcomes| {
+            add_to_step_summary(outcomes);
             report::github(outcomes)
         }),
     }
 }
 
-fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
-    // A patch that is named by its path stands for its package.
-    let around = |name: &str| {
-        Some(PathBuf::from(name))
-            .filter(|path| name.contains('/') && path.is_file())
-            .into_iter()
-            .collect::<Vec<_>>()
+fn add_to_step_summary(outcomes: &[Outcome<Checked>]) {
+    let Some(path) = super::environment().path("GITHUB_STEP_SUMMARY") else {
+        return;
     };
+    let file = fs::File::options().append(true).create(true).open(path);
+    if let Err(error) = file.and_then(|mut file| writeln!(file, "{}", markdown::check(outcomes))) {
+        // The annotations and the exit code still say it all.
+        print::failure(Error::io("write the step summary", &error));
+    }
+}
+
+fn run_diff(started: &Started, args: args::DiffArgs) -> Status {
+    let state = asked_state(args.state);
+    let outcomes = with(started, |cx| {
+        diff::diff(cx, &args.packages.select.paths, &state)
+    });
+    print::patches(
+        args.packages.output.format,
+        outcomes,
+        |drift| &drift.diff,
+        &DRIFT_CODES,
+    )
+}
+
+fn run_patch(started: &Started, command: PatchCommand) -> Status {
     match command {
         PatchCommand::New {
             name,
@@ -277,127 +135,182 @@ fn run_patch(runner: &Runner, command: PatchCommand) -> Status {
             force,
             output,
         } => {
-            let message = message.join("\n\n");
-            let request = patch::NewPatch {
-                name: &name,
-                message: Some(&message),
-                files: &files,
-                force,
+            let options = NewPatch {
+                name,
+                message: message.join("\n\n"),
+                files,
+                on_hand_edit: on_hand_edit(force),
             };
             print::report(
                 output.format,
-                runner.one(&files, |cx, package, diagnostics| {
-                    patch::new_patch(cx, package, &request, diagnostics)
-                }),
+                with(started, |cx| patch::record(cx, &options)),
             )
         }
         PatchCommand::Refresh {
-            name: Some(name),
+            name,
             force,
             output,
-        } => print::report(
-            output.format,
-            runner.one(&around(&name), |cx, package, diagnostics| {
-                patch::refresh(cx, package, Some(&name), force, diagnostics)
-            }),
-        ),
-        PatchCommand::Refresh {
-            name: None,
-            force,
-            output,
-        } => print::report(
-            output.format,
-            runner.each(&[], |cx, package, diagnostics| {
-                patch::refresh(cx, package, None, force, diagnostics)
-            }),
-        ),
+        } => {
+            let outcomes = with(started, |cx| {
+                patch::refresh(cx, name.as_deref(), on_hand_edit(force))
+            });
+            print::report(output.format, outcomes)
+        }
         PatchCommand::Drop {
             name,
             force,
             output,
-        } => print::report(
-            output.format,
-            runner.one(&around(&name), |cx, package, diagnostics| {
-                patch::drop_patch(cx, package, &name, force, diagnostics)
-            }),
-        ),
+        } => {
+            let outcomes = with(started, |cx| {
+                patch::drop_patch(cx, &name, on_hand_edit(force))
+            });
+            print::report(output.format, outcomes)
+        }
         PatchCommand::Export {
             name,
             prefix,
             output,
         } => {
-            let outcomes = runner.one(&around(&name), |cx, package, diagnostics| {
-                patch::export(cx, package, &name, prefix.as_deref(), diagnostics)
-            });
-            print::patches(
-                output.format,
-                outcomes,
-                |exported| &exported.patch,
-                |_| false,
-            )
+            let outcomes = with(started, |cx| patch::export(cx, &name, prefix.as_deref()));
+            print::patches(output.format, outcomes, |exported| &exported.patch, &[])
         }
     }
 }
 
-fn run_upgrade(runner: &Runner, args: &args::Upgrade) -> Outcomes<upgrade::Upgraded> {
-    let (cx, paths) = (runner.cx()?, &args.packages.select.paths);
-    if args.resume || args.abort {
-        let (packages, choices) = (
-            cx.with_stopped_upgrade(cx.packages(paths, &At::Disk)?)?,
-            Choices {
-                patched: &args.use_patched,
-                upstream: &args.use_upstream,
-            },
-        );
-        return Ok(cx.each(&packages, false, |package, diagnostics| {
-            if args.abort {
-                upgrade::abort(package, args.force, diagnostics)
-            } else {
-                upgrade::resume(package, &choices, diagnostics)
-            }
-        }));
+fn run_upgrade(cx: &Context, args: &args::UpgradeArgs) -> Outcomes<Upgraded> {
+    let paths = &args.packages.select.paths;
+    if args.abort {
+        return upgrade::abort(cx, paths, on_hand_edit(args.force));
     }
-    let to = args.to.as_deref().map_or(
-        if args.pending {
-            UpgradeTo::Pending
-        } else {
-            UpgradeTo::Newest
-        },
-        UpgradeTo::To,
-    );
-    let work = |cx: &Context, package: &Package, diagnostics: &mut Diagnostics| {
-        upgrade::upgrade(cx, package, to, args.dry_run, diagnostics)
+    if args.resume {
+        let choices = Choices {
+            patched: &args.use_patched,
+            upstream: &args.use_upstream,
+        };
+        return upgrade::resume(cx, paths, &choices);
+    }
+    let to = match &args.to {
+        Some(version) => UpgradeTo::Version(version),
+        None if args.pending => UpgradeTo::Pending,
+        None => UpgradeTo::Newest,
     };
-    // One version cannot be meant for different charts.
-    if args.to.is_some() && cx.chart.is_none() && paths.len() < 2 {
-        runner.one(paths, work)
+    upgrade::upgrade(cx, paths, to, write_mode(args.dry_run))
+}
+
+fn run_outdated(started: &Started, args: &args::OutdatedArgs) -> Status {
+    let when_outdated = if args.exit_code {
+        WhenOutdated::Fail
     } else {
-        runner.each(paths, work)
+        WhenOutdated::Pass
+    };
+    let outcomes = with(started, |cx| {
+        upgrade::outdated(cx, &args.packages.select.paths, when_outdated)
+    });
+    print::report(args.packages.output.format, outcomes)
+}
+
+fn run_add(started: &Started, args: args::AddArgs) -> Status {
+    let options = AddOptions {
+        source: args.source,
+        repo: args.repo,
+        version: args.version,
+        git_ref: args.git_ref,
+        path: args.path,
+        name: args.name,
+        dest: args.dest,
+    };
+    print::report(
+        args.output.format,
+        with(started, |cx| add::add(cx, &options)),
+    )
+}
+
+fn run_import(started: &Started, args: &args::ImportArgs) -> Status {
+    let options = ImportOptions {
+        on_drift: if args.capture {
+            OnDrift::Capture
+        } else {
+            OnDrift::Report
+        },
+        mode: write_mode(args.dry_run),
+    };
+    let outcomes = with(started, |cx| import::import(cx, &args.paths, options));
+    print::report_with(args.output.format, outcomes, report::import::render)
+}
+
+fn run_review(started: &Started, args: args::ReviewArgs) -> Status {
+    let values = args.render.then(|| helm_values(args.values));
+    let outcomes = with(started, |cx| {
+        review::review(cx, &args.select.paths, &args.base, values.as_ref())
+    });
+    match args.format {
+        ReviewFormat::Json => print::for_programs(outcomes, report::json),
+        ReviewFormat::Markdown => print::for_programs(outcomes, report::review::render),
     }
 }
 
+fn run_render(started: &Started, args: args::RenderArgs) -> Status {
+    let paths = &args.packages.select.paths;
+    let values = helm_values(args.values);
+    let outcomes = with(started, |cx| {
+        render::render(
+            cx,
+            paths,
+            args.base.as_deref(),
+            &values,
+            warnings(args.strict),
+        )
+    });
+    print::report(args.packages.output.format, outcomes)
+}
+
 fn run_cache(cx: &Context, command: &CacheCommand) -> Result<String> {
-    let folder = cx.settings.cache_dir.clone().ok_or_else(|| {
-        Error::unavailable(
-            "there is no cache, as there is no home folder",
-            "set CHARTPATCH_CACHE_DIR",
-        )
-    })?;
-    let CacheCommand::Prune { older_than, all } = command else {
-        return Ok(folder.display().to_string());
+    let keep = match command {
+        CacheCommand::Dir => return Ok(cache::folder(cx)?.display().to_string()),
+        CacheCommand::Prune { all: true, .. } => Keep::Nothing,
+        CacheCommand::Prune { older_than, .. } => Keep::UsedWithinDays(*older_than),
     };
-    let (count, bytes) = Cache::new(Some(folder)).prune(if *all { 0 } else { *older_than })?;
-    let kept = if *all {
-        String::new()
+    cache::prune(cx, keep).map(summary::pruned)
+}
+
+fn helm_values(args: args::ValuesArgs) -> render::Values {
+    render::Values {
+        files: args.files,
+        set: args.set,
+        namespace: args.namespace,
+        kube_version: args.kube_version,
+        api_versions: args.api_versions,
+    }
+}
+
+fn asked_state(args: args::StateArgs) -> AskedState {
+    match args.rev {
+        Some(revision) => AskedState::Revision(revision),
+        None if args.staged => AskedState::Staged,
+        None => AskedState::WorkingTree,
+    }
+}
+
+fn on_hand_edit(force: bool) -> OnHandEdit {
+    if force {
+        OnHandEdit::Force
     } else {
-        format!(
-            "; kept what was used in the last {}",
-            wording::count(*older_than as usize, "day")
-        )
-    };
-    Ok(format!(
-        "removed {} ({}){kept}",
-        wording::count(count, "file"),
-        indicatif::HumanBytes(bytes)
-    ))
+        OnHandEdit::Refuse
+    }
+}
+
+fn write_mode(dry_run: bool) -> WriteMode {
+    if dry_run {
+        WriteMode::DryRun
+    } else {
+        WriteMode::Write
+    }
+}
+
+fn warnings(strict: bool) -> Warnings {
+    if strict {
+        Warnings::Fail
+    } else {
+        Warnings::Pass
+    }
 }

@@ -1,85 +1,83 @@
-//! `diff`: the drift as one patch, from the expected tree to the tracked one.
+//! `diff`: the drift as one patch, from the expected tree to the vendored one.
+
+use std::path::PathBuf;
 
 use serde::Serialize;
 
 use crate::base::error::Result;
 use crate::base::finding::Code;
-use crate::commands::check;
-use crate::effects::snapshot::{At, Snapshot};
+use crate::base::outcome::Outcome;
+use crate::base::text;
+use crate::effects::snapshot::At;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Comparison;
-use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::upstream::Policy;
-use crate::engine::{Context, Diagnostics};
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::findings::{self, DRIFT_CODES};
+use crate::engine::history::AskedState;
+use crate::engine::open::open;
+use crate::engine::policy::Policy;
+use crate::engine::select;
 use crate::model::patch::{self, Style};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Drift {
-    /// In JSON, bytes that are not UTF-8 are replaced.
-    #[serde(serialize_with = "lossy")]
+    #[serde(serialize_with = "text::serialize_lossy")]
     pub(crate) diff: Vec<u8>,
 }
 
-pub(crate) fn lossy<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&String::from_utf8_lossy(bytes))
+pub(crate) fn diff(
+    cx: &Context,
+    paths: &[PathBuf],
+    state: &AskedState,
+) -> Result<Vec<Outcome<Drift>>> {
+    let at = state.resolve(cx)?;
+    let packages = select::packages(cx, paths, &at)?;
+    Ok(cx.each(&packages, |package, diagnostics| {
+        diff_package(cx, package, &at, diagnostics)
+    }))
 }
 
-/// The codes that say what the patch itself shows.
-pub(crate) const DRIFT: [Code; 4] = [Code::Modified, Code::Extra, Code::Missing, Code::Mode];
-
-pub(crate) fn diff(
+fn diff_package(
     cx: &Context,
     package: &Package,
     at: &At,
     diagnostics: &mut Diagnostics,
 ) -> Result<Drift> {
-    let _guard = check::hold_still(package, at)?;
-    let snapshot = Snapshot::new(package, at.clone())?;
-    let comparison = Comparison::new(
-        cx,
-        &snapshot,
-        Inputs::load(&snapshot, Conflicted::Refuse)?,
-        Policy {
-            narrow: true,
-            ..Policy::lenient(cx.fetch_mode())
-        },
-    )?;
-    comparison.require_unchanged_upstream()?;
+    let (_guard, comparison) = open(cx, package, at, Policy::Diff)?;
+    for upstream in &comparison.upstreams {
+        upstream.require_unchanged()?;
+    }
     diagnostics.verified = Some(comparison.verified());
-    let drift: Vec<_> = comparison
-        .drift()
-        .into_iter()
-        .filter(|path| comparison.inputs.manifest.manages(path))
-        .collect();
+    let mut drift = comparison.drift();
+    drift.retain(|path| comparison.inputs.manifest.manages(path));
     comparison.require_content(&drift)?;
-    diagnostics.findings.extend(
-        comparison
-            .verdict()?
-            .into_iter()
-            .filter(|finding| DRIFT.contains(&finding.code) || finding.code == Code::Untrackable),
-    );
-    // A patch's paths cannot climb, so a package outside the current folder gets its own.
+    for finding in findings::check(&comparison)? {
+        if DRIFT_CODES.contains(&finding.code) || finding.code == Code::Untrackable {
+            diagnostics.report(finding);
+        }
+    }
+
+    let style = Style::git(&path_prefix(package), None);
+    let mut diff = Vec::new();
+    for path in &drift {
+        let expected = comparison.expected().get(path);
+        diff.extend(patch::diff_file(
+            path,
+            expected,
+            comparison.actual.get(path),
+            &style,
+        )?);
+    }
+    Ok(Drift { diff })
+}
+
+/// What leads the paths in the patch. They cannot climb, so for a package outside the current
+/// folder they start at the package.
+fn path_prefix(package: &Package) -> String {
     let folder = package.shown("");
-    let style = Style::git(
-        if folder == "." || folder.starts_with("..") {
-            ""
-        } else {
-            &folder
-        },
-        None,
-    );
-    Ok(Drift {
-        diff: drift
-            .iter()
-            .flat_map(|path| {
-                patch::diff_file(
-                    path,
-                    comparison.expected().get(path),
-                    comparison.actual.get(path),
-                    &style,
-                )
-                .unwrap_or_default()
-            })
-            .collect(),
-    })
+    if folder == "." || folder.starts_with("..") {
+        String::new()
+    } else {
+        folder
+    }
 }

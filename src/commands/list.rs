@@ -1,16 +1,21 @@
 //! `list`: a package's charts and patches.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::base::error::Result;
+use crate::base::outcome::Outcome;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::source::FetchMode;
-use crate::effects::transaction::PackageGuard;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
-use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::upstream::Policy;
-use crate::engine::{Context, Diagnostics};
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::guard::EvenMidUpgrade;
+use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::policy::Policy;
+use crate::engine::{open, select};
 use crate::model::manifest::Chart;
 use crate::model::patch::{About, Applied};
 use crate::model::series::SeriesPatch;
@@ -51,86 +56,92 @@ pub(crate) struct ListedPatch {
     pub(crate) removed: usize,
     /// The most that any hunk needs.
     pub(crate) fuzz: Option<usize>,
-    /// `forwarded`, `not-forwarded`, `not-needed` or `unknown`.
-    pub(crate) upstream: &'static str,
+    pub(crate) upstream: Forwarding,
     pub(crate) forwarded: Option<String>,
     pub(crate) bug: Option<String>,
 }
 
-pub(crate) fn list(
-    cx: &Context,
-    package: &Package,
-    diagnostics: &mut Diagnostics,
-) -> Result<Listed> {
-    let _guard = PackageGuard::for_reading(package)?;
-    let snapshot = Snapshot::new(package, At::Disk)?;
-    let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
-    // A Makefile may ask for the version on every run, so the network comes last.
-    let apply = |fetch_mode: FetchMode| {
-        Comparison::new(cx, &snapshot, inputs.clone(), Policy::lenient(fetch_mode))
-            .map(|comparison| comparison.build)
-    };
-    let build = (!inputs.series.is_empty()).then(|| {
-        apply(FetchMode::Offline)
-            .ok()
-            .filter(|build| build.patched_unseen().is_empty())
-            .map_or_else(|| apply(cx.fetch_mode()), Ok)
-    });
-    let build: Option<Build> = build.and_then(|build| {
-        build
-            .map_err(|error| diagnostics.note(format!("the patches were not tried: {error}")))
-            .ok()
-    });
+/// Whether a patch has been sent upstream, as its DEP-3 header says.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(into = "&str")]
+pub(crate) enum Forwarding {
+    Forwarded,
+    NotForwarded,
+    NotNeeded,
+    Unknown,
+}
 
-    let charts: Vec<&Chart> = inputs
-        .manifest
-        .charts
-        .iter()
-        .filter(|chart| {
-            cx.chart
-                .as_ref()
-                .is_none_or(|name| chart.request.name == *name)
-        })
-        .collect();
-    let concerns = |stage: &Applied| {
-        stage.paths().iter().any(|path| {
-            charts
-                .iter()
-                .any(|chart| path.is_within(&chart.layout.dest))
-        })
-    };
-    let patches = inputs.series.iter().enumerate().map(|(index, member)| {
-        (
-            index,
-            member,
-            build.as_ref().map(|build| &build.applied[index]),
-        )
-    });
+impl From<Forwarding> for &'static str {
+    fn from(forwarding: Forwarding) -> &'static str {
+        match forwarding {
+            Forwarding::Forwarded => "forwarded",
+            Forwarding::NotForwarded => "not-forwarded",
+            Forwarding::NotNeeded => "not-needed",
+            Forwarding::Unknown => "unknown",
+        }
+    }
+}
+
+pub(crate) fn list(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Outcome<Listed>>> {
+    let packages = select::packages(cx, paths, &At::Disk)?;
+    Ok(cx.each(&packages, |package, diagnostics| {
+        list_package(cx, package, diagnostics)
+    }))
+}
+
+fn list_package(cx: &Context, package: &Package, diagnostics: &mut Diagnostics) -> Result<Listed> {
+    let (_guard, snapshot) = open::snapshot(package, &EvenMidUpgrade)?;
+    let inputs = Inputs::load(&snapshot, ConflictedLock::Refuse)?;
+    let mut charts: Vec<&Chart> = inputs.manifest.charts.iter().collect();
+    if let Some(name) = cx.focus.chart_name() {
+        charts.retain(|chart| chart.request.name == name);
+    }
+
+    let mut build = None;
+    if !inputs.series.is_empty() {
+        match apply_series(cx, &snapshot, &inputs) {
+            Ok(applied) => build = Some(applied),
+            Err(error) => diagnostics.note(format!("the patches were not tried: {error}")),
+        }
+    }
+    let mut patches = Vec::new();
+    for (index, patch) in inputs.series.iter().enumerate() {
+        let applied = build.as_ref().map(|build| &build.applied[index]);
+        if applied.is_none_or(|applied| touches_any(applied, &charts)) {
+            patches.push(describe_patch(package, index, patch, applied));
+        }
+    }
     Ok(Listed {
-        patches: patches
-            .filter(|(_, _, stage)| stage.is_none_or(concerns))
-            .map(|(index, member, stage)| describe_patch(package, index, member, stage))
-            .collect(),
         charts: charts
             .iter()
             .map(|chart| describe_chart(package, &inputs, chart))
             .collect(),
+        patches,
     })
 }
 
+/// A Makefile may ask for the version on every run, so the network comes last.
+fn apply_series(cx: &Context, snapshot: &Snapshot, inputs: &Inputs) -> Result<Build> {
+    let compare =
+        |fetch_mode| Comparison::new(cx, snapshot, inputs.clone(), Policy::Inspect, fetch_mode);
+    match compare(FetchMode::Offline) {
+        Ok(offline) if offline.build.patched_unseen().is_empty() => Ok(offline.build),
+        _ => Ok(compare(cx.fetch_mode())?.build),
+    }
+}
+
+fn touches_any(applied: &Applied, charts: &[&Chart]) -> bool {
+    let paths = applied.paths();
+    charts
+        .iter()
+        .any(|chart| paths.iter().any(|path| path.is_within(&chart.layout.dest)))
+}
+
 fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedChart {
-    let (request, fitting) = (
-        &chart.request,
-        inputs
-            .lock
-            .as_ref()
-            .and_then(|lock| lock.pin_for(&inputs.manifest, chart)),
-    );
+    let request = &chart.request;
+    let fitting = inputs.pin_for(chart);
     let pin = fitting
-        .or(inputs
-            .lock
-            .as_ref()
-            .and_then(|lock| lock.predecessor(chart)))
+        .or(inputs.predecessor(chart))
         .map(|locked| &locked.pin);
     ListedChart {
         name: request.name.clone(),
@@ -151,54 +162,59 @@ fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedCh
 fn describe_patch(
     package: &Package,
     index: usize,
-    member: &SeriesPatch,
-    stage: Option<&Applied>,
+    patch: &SeriesPatch,
+    applied: Option<&Applied>,
 ) -> ListedPatch {
-    let (
-        About {
-            subject,
-            forwarded,
-            bug,
-            ..
-        },
-        (added, removed),
-    ) = (member.patch.about(), member.patch.line_counts());
-    // By DEP-3, any other value of `Forwarded` means yes, and so does a `Bug` where there is none.
-    let upstream = match forwarded
-        .as_deref()
-        .and_then(|value| value.split([' ', ',']).next())
-        .map(str::to_lowercase)
-        .as_deref()
-    {
-        Some("no") => "not-forwarded",
-        Some("not-needed") => "not-needed",
-        None if bug.is_none() => "unknown",
-        _ => "forwarded",
-    };
+    let about = patch.patch.about();
+    let (added, removed) = patch.patch.line_counts();
+    let files = applied.map(|applied| {
+        applied
+            .paths()
+            .into_iter()
+            .map(|path| package.shown(path))
+            .collect()
+    });
     ListedPatch {
         order: index + 1,
-        path: package.shown(&member.entry.file),
-        files: stage.map(|stage| {
-            stage
-                .paths()
-                .into_iter()
-                .map(|path| package.shown(path))
-                .collect()
-        }),
-        fuzz: stage
-            .filter(|stage| !stage.steps.iter().any(|step| step.blind))
-            .map(|stage| {
-                stage
-                    .placements()
-                    .map(|placement| placement.fuzz)
-                    .max()
-                    .unwrap_or(0)
-            }),
-        subject,
+        path: package.shown(patch.file()),
+        files,
+        fuzz: applied.and_then(most_fuzz),
         added,
         removed,
-        upstream,
-        forwarded,
-        bug,
+        upstream: forwarding(&about),
+        subject: about.subject,
+        forwarded: about.forwarded,
+        bug: about.bug,
+    }
+}
+
+/// `None` if some file's content was out of reach, so that its hunks were not placed.
+fn most_fuzz(applied: &Applied) -> Option<usize> {
+    if applied.steps.iter().any(|step| step.blind) {
+        return None;
+    }
+    Some(
+        applied
+            .placements()
+            .map(|placement| placement.fuzz)
+            .max()
+            .unwrap_or(0),
+    )
+}
+
+/// By DEP-3, any other value of `Forwarded` means yes, and so does a `Bug` where there is none.
+fn forwarding(about: &About) -> Forwarding {
+    let Some(value) = &about.forwarded else {
+        return if about.bug.is_some() {
+            Forwarding::Forwarded
+        } else {
+            Forwarding::Unknown
+        };
+    };
+    let first_word = value.split([' ', ',']).next().unwrap_or_default();
+    match first_word.to_lowercase().as_str() {
+        "no" => Forwarding::NotForwarded,
+        "not-needed" => Forwarding::NotNeeded,
+        _ => Forwarding::Forwarded,
     }
 }

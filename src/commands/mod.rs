@@ -1,6 +1,7 @@
 //! One module for each command. A command returns what it found or did, and never prints.
 
 pub(crate) mod add;
+pub(crate) mod cache;
 pub(crate) mod check;
 pub(crate) mod diff;
 pub(crate) mod hook;

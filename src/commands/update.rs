@@ -1,26 +1,32 @@
-//! `update`: makes the tree and the lock match the manifest and the patches.
+//! `update`: makes the vendored tree and the lock match the manifest and the patches.
+
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
-use crate::base::path::TreePath;
-use crate::base::{tree, wording};
-use crate::commands::{check, upgrade};
-use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::transaction::{PackageGuard, Plan};
+use crate::base::outcome::Outcome;
+use crate::base::tree::{self, HashTree};
+use crate::base::wording;
+use crate::effects::snapshot::At;
+use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
-use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::upstream::{Policy, Upstream};
-use crate::engine::{Context, Diagnostics, Written, write};
-use crate::model::lock::LockedChart;
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::guard::{OnHandEdit, WriteMode};
+use crate::engine::open::open;
+use crate::engine::policy::{Policy, carry_hint};
+use crate::engine::written::{ChartVersion, Written};
+use crate::engine::{findings, plan, select};
+use crate::model::lock::{Lock, PatchNote};
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Options {
-    pub(crate) force: bool,
-    pub(crate) dry_run: bool,
+pub(crate) struct UpdateOptions {
+    pub(crate) on_hand_edit: OnHandEdit,
+    pub(crate) mode: WriteMode,
 }
 
 #[derive(Debug, Serialize)]
@@ -30,223 +36,166 @@ pub(crate) struct Updated {
     pub(crate) written: Written,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct ChartVersion {
-    pub(crate) name: String,
-    pub(crate) dest: String,
-    /// The version, or else the start of the commit or digest.
-    pub(crate) version: String,
-    /// What the lock had, if that was another.
-    pub(crate) previous: Option<String>,
-}
-
 pub(crate) fn update(
     cx: &Context,
+    paths: &[PathBuf],
+    options: UpdateOptions,
+) -> Result<Vec<Outcome<Updated>>> {
+    let packages = select::packages(cx, paths, &At::Disk)?;
+    Ok(cx.each(&packages, |package, diagnostics| {
+        update_package(cx, package, options, diagnostics)
+    }))
+}
+
+pub(crate) fn update_package(
+    cx: &Context,
     package: &Package,
-    options: Options,
+    options: UpdateOptions,
     diagnostics: &mut Diagnostics,
 ) -> Result<Updated> {
-    let guard = if options.dry_run {
-        PackageGuard::for_reading(package)?
-    } else {
-        PackageGuard::for_writing(package)?
-    };
-    upgrade::require_no_upgrade(package, &guard)?;
-    let snapshot = Snapshot::new(package, At::Disk)?;
-    let (plan, charts) = prepare(
-        cx,
-        &snapshot,
-        Inputs::load(&snapshot, Conflicted::Reconcile)?,
-        options.force,
-        diagnostics,
-    )?;
+    let (guard, comparison) = open(cx, package, &options.mode, Policy::Update)?;
+    let plan = plan_update(&comparison, options.on_hand_edit, diagnostics)?;
     Ok(Updated {
-        charts,
-        written: write::commit(package, &guard, &plan, options.dry_run)?,
+        charts: chart_versions(&comparison),
+        written: guard.commit(&plan)?,
     })
 }
 
 /// Works out all that `update` would write.
-pub(crate) fn prepare(
-    cx: &Context,
-    snapshot: &Snapshot,
-    inputs: Inputs,
-    force: bool,
+pub(super) fn plan_update(
+    comparison: &Comparison<'_>,
+    on_hand_edit: OnHandEdit,
     diagnostics: &mut Diagnostics,
-) -> Result<(Plan, Vec<ChartVersion>)> {
-    let upstream = cx.upstream(
-        snapshot,
-        &inputs,
-        Policy {
-            choose: true,
-            ..Policy::verifying(cx.fetch_mode())
-        },
-    )?;
-    let version = |(chart, upstream): (&crate::model::manifest::Chart, &Upstream)| {
-        let (pin, before) = (
-            &upstream.locked.pin,
-            inputs.lock.as_ref().and_then(|lock| {
-                lock.pin_for(&inputs.manifest, chart)
-                    .or(lock.predecessor(chart))
-            }),
-        );
-        let previous = before
-            .map(|before| before.pin.label())
-            .filter(|previous| *previous != pin.label());
-        ChartVersion {
-            name: chart.request.name.clone(),
-            dest: snapshot.package.shown(&chart.layout.dest),
-            version: pin.label(),
-            previous,
-        }
-    };
-    let charts = || {
-        inputs
-            .manifest
-            .charts
-            .iter()
-            .zip(&upstream)
-            .filter(|(chart, _)| cx.selects(&inputs, chart))
-    };
-    let versions: Vec<_> = charts().map(version).collect();
-    let is_pending = |chart| {
-        inputs.lock.as_ref().is_some_and(|lock| {
-            lock.pin_for(&inputs.manifest, chart).is_none() && lock.predecessor(chart).is_some()
-        })
-    };
-    let moving: Vec<TreePath> = charts()
-        .filter(|(chart, _)| is_pending(chart))
-        .map(|(chart, _)| chart.layout.dest.clone())
-        .collect();
-
-    let comparison =
-        Comparison::of(cx, snapshot, inputs, upstream).map_err(|error| match error.code() {
-            Code::PatchFailed if !moving.is_empty() => error.with_hint(carry()),
-            _ => error,
-        })?;
+) -> Result<Plan> {
     diagnostics.verified = Some(comparison.verified());
-    // Fuzz on a new release is a guess, and a merge can do better.
-    let guesses = comparison
-        .build
-        .fuzzy_hunks(&comparison.inputs.series)
-        .into_iter()
-        .map(|hunk| (hunk.target, hunk.warning()))
-        .filter(|(path, _)| moving.iter().any(|dest| path.is_within(dest)));
-    let refusal = |warning: Finding| Finding {
-        path: warning.path,
-        line: warning.line,
-        ..Finding::new(
-            Code::PatchFailed,
-            format!("at the new version, {}", warning.message),
-        )
-        .with_hint(carry())
-    };
-    diagnostics.refuse(guesses.map(|(_, warning)| refusal(warning)).collect())?;
-    if !force {
-        diagnostics.refuse(comparison.endangered_edits()?)?;
+    diagnostics.refuse(fuzz_on_new_releases(comparison))?;
+    if on_hand_edit == OnHandEdit::Refuse {
+        diagnostics.refuse(findings::endangered_edits(comparison)?)?;
     }
     let drift = comparison.drift();
     comparison.require_content(&drift)?;
 
     let mut plan = Plan::default();
-    write::plan_files(
+    plan::vendored_files(
         &mut plan,
-        &snapshot.package,
+        comparison.package(),
         &comparison.vendored.on_disk,
         comparison.expected(),
         &drift,
     )?;
-    plan_lock(&comparison, &mut plan);
-    // The lock is being written anew, so what was wrong with the old one is only worth a warning.
-    diagnostics.findings.extend(
-        comparison
-            .input_warnings()?
-            .into_iter()
-            .filter(|finding| finding.code != Code::LockStale)
-            .map(|finding| match finding.code {
-                Code::Repacked => finding.with_hint("the lock now records that"),
-                _ => finding,
-            }),
-    );
-    diagnostics.notes.extend(check_preview(&comparison)?);
-    Ok((plan, versions))
+    plan::lock(&mut plan, &comparison.inputs, &new_lock(comparison));
+
+    // The lock is being written anew, which mends what was wrong with the old one.
+    for finding in findings::input_warnings(comparison)? {
+        match finding.code {
+            Code::LockStale => {}
+            Code::Repacked => diagnostics.report(finding.with_hint("the lock now records that")),
+            _ => diagnostics.report(finding),
+        }
+    }
+    diagnostics.notes.extend(check_preview(comparison)?);
+    Ok(plan)
 }
 
-fn carry() -> Hint {
-    hint!(
-        "nothing was changed; carry the patches over with {}",
-        Run::UpgradePending
-    )
-}
-
-/// With `--chart`, the other charts keep their entries and their records.
-fn plan_lock(comparison: &Comparison<'_>, plan: &mut Plan) {
+/// The release of each chart in focus, beside the one that the lock had.
+pub(super) fn chart_versions(comparison: &Comparison<'_>) -> Vec<ChartVersion> {
     let inputs = &comparison.inputs;
-    let in_focus = |chart: &LockedChart| comparison.in_focus(&chart.layout.dest);
-    let others = inputs
-        .lock
+    let mut versions = Vec::new();
+    for (chart, upstream) in inputs.manifest.charts.iter().zip(&comparison.upstreams) {
+        if comparison.focus.has_chart(&inputs.manifest, chart) {
+            let before = inputs.pin_for(chart).or(inputs.predecessor(chart));
+            versions.push(ChartVersion::new(
+                comparison.package(),
+                &upstream.locked,
+                before,
+            ));
+        }
+    }
+    versions
+}
+
+/// A refusal for each hunk that needs fuzz in a chart that moves to another release. Fuzz there is
+/// a guess, and a merge can do better.
+fn fuzz_on_new_releases(comparison: &Comparison<'_>) -> Vec<Finding> {
+    let inputs = &comparison.inputs;
+    let moving: Vec<_> = inputs
+        .manifest
+        .charts
         .iter()
-        .flat_map(|lock| &lock.charts)
-        .filter(|chart| !in_focus(chart))
-        .cloned();
-    let charts: Vec<_> = comparison
-        .lock_entries()
-        .into_iter()
-        .filter(in_focus)
-        .chain(others)
+        .filter(|chart| {
+            comparison.focus.has_chart(&inputs.manifest, chart) && inputs.is_pending(chart)
+        })
+        .map(|chart| &chart.layout.dest)
         .collect();
+    let mut refusals = Vec::new();
+    for hunk in comparison.build.fuzzy_hunks(&inputs.series) {
+        if moving.iter().any(|dest| hunk.target.is_within(dest)) {
+            let message = format!("at the new version, {}", hunk.describe());
+            refusals.push(
+                Finding::new(Code::PatchFailed, message)
+                    .at(hunk.patch)
+                    .on_line(hunk.line)
+                    .with_hint(carry_hint()),
+            );
+        }
+    }
+    refusals
+}
+
+/// The lock after the update. The charts outside `--chart` keep what the old one has for them.
+fn new_lock(comparison: &Comparison<'_>) -> Lock {
+    let mut charts = comparison.lock_entries();
+    charts.retain(|chart| comparison.in_focus(&chart.layout.dest));
+    for chart in comparison.inputs.locked_charts() {
+        if !comparison.in_focus(&chart.layout.dest) {
+            charts.push(chart.clone());
+        }
+    }
+    Lock::new(charts, patch_notes(comparison), &last_written(comparison))
+}
+
+fn last_written(comparison: &Comparison<'_>) -> HashTree {
     let mut written = tree::hashes(comparison.expected());
     written.retain(|path, _| comparison.in_focus(path));
-    written.extend(
-        inputs
-            .last_written
-            .iter()
-            .take(1)
-            .flatten()
-            .filter(|(path, _)| !comparison.in_focus(path))
-            .map(|(path, hash)| (path.clone(), *hash)),
-    );
-    let mut notes = comparison.build.notes(&inputs.series);
-    for (note, stage) in notes.iter_mut().zip(&comparison.build.applied) {
-        let old = inputs
-            .lock
-            .iter()
-            .flat_map(|lock| &lock.patches)
-            .find(|old| old.file == note.file);
-        if let Some(old) = old.filter(|_| stage.steps.iter().any(|step| step.blind)) {
+    if let Some(old) = comparison.inputs.last_written.first() {
+        for (path, hash) in old.iter().filter(|(path, _)| !comparison.in_focus(path)) {
+            written.insert(path.clone(), *hash);
+        }
+    }
+    written
+}
+
+/// A patch that was not really applied, as its chart was not fetched, keeps its old note.
+fn patch_notes(comparison: &Comparison<'_>) -> Vec<PatchNote> {
+    let Comparison { inputs, build, .. } = comparison;
+    let mut notes = build.notes(&inputs.series);
+    for (note, applied) in notes.iter_mut().zip(&build.applied) {
+        if applied.steps.iter().any(|step| step.blind)
+            && let Some(lock) = &inputs.lock
+            && let Some(old) = lock.note_for(&note.file)
+        {
             note.clone_from(old);
         }
     }
-    write::plan_lock(plan, &inputs.files, charts, notes, &written);
+    notes
 }
 
-/// What `check` will say that `update` cannot mend.
-fn check_preview(comparison: &Comparison<'_>) -> Result<Vec<Hint>, Error> {
-    let findings = [
-        check::unmanaged(
-            comparison.snapshot,
-            &comparison.inputs,
-            &comparison.inputs.all_dests(),
-        )?,
-        comparison.untrackable()?,
-    ]
-    .concat();
-    let Some(first) = findings.first() else {
-        return Ok(Vec::new());
+/// A note on what `check` will say that `update` cannot mend.
+fn check_preview(comparison: &Comparison<'_>) -> Result<Option<Hint>> {
+    let mut remaining = findings::unmanaged(comparison, &comparison.inputs.all_dests())?;
+    remaining.extend(findings::untrackable(comparison)?);
+    let Some(first) = remaining.first() else {
+        return Ok(None);
     };
-    let paths = wording::list_some(
-        findings.iter().map(|finding| {
-            comparison
-                .snapshot
-                .package
-                .shown(finding.path().unwrap_or_default())
-        }),
-        3,
-    );
-    Ok(vec![hint!(
+    let paths = remaining.iter().map(|finding| {
+        comparison
+            .package()
+            .shown(finding.path().unwrap_or_default())
+    });
+    Ok(Some(hint!(
         "{} will report {} as {}, and say what to do",
         Run::Check,
-        paths.to_string(),
-        first.code.name()
-    )])
+        wording::list_some(paths, 3),
+        first.code.name(),
+    )))
 }

@@ -1,139 +1,140 @@
-//! A package's expected tree beside its tracked one: the first step of nearly every command.
+//! A package's expected tree beside its vendored one.
 
 use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
-use crate::base::finding::{Code, Finding};
-use crate::base::limits::Limit;
+use crate::base::finding::Code;
+use crate::base::limits::{Limit, Limits};
 use crate::base::outcome::Verified;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{Snapshot, Vendored};
-use crate::engine::inputs::Inputs;
-use crate::engine::upstream::{Policy, Upstream};
-use crate::engine::{Context, reconstruct};
+use crate::effects::source::FetchMode;
+use crate::effects::workspace::Package;
+use crate::engine::context::Context;
+use crate::engine::focus::Focus;
+use crate::engine::inputs::{Inputs, quote_manifest};
+use crate::engine::policy::Policy;
+use crate::engine::reconstruct;
+use crate::engine::upstream::{self, Evidence, Upstream};
 use crate::model::layout;
+use crate::model::lock::LockedChart;
+use crate::model::manifest::MANIFEST;
 use crate::model::series::build::Build;
 
 pub(crate) struct Comparison<'a> {
     pub(crate) cx: &'a Context,
-    pub(crate) snapshot: &'a Snapshot,
+    pub(crate) snapshot: Snapshot,
     pub(crate) inputs: Inputs,
     /// One for each chart of the manifest.
-    pub(crate) charts: Vec<Upstream>,
+    pub(crate) upstreams: Vec<Upstream>,
     pub(crate) build: Build,
     pub(crate) vendored: Vendored,
-    /// The tracked files as git sees them, in the manifest's dests and in any that only the lock still has.
+    /// The vendored files as git sees them, in the manifest's dests and in any that only the lock
+    /// still has.
     pub(crate) actual: Tree,
     /// Patched files whose original was not found, though it may exist.
     pub(crate) gave_up: BTreeSet<TreePath>,
-    /// Look at every chart, whatever `--chart` says.
-    pub(crate) everything: bool,
-}
-
-impl Inputs {
-    /// The manifest's dests, and those that the lock was written for.
-    pub(crate) fn all_dests(&self) -> BTreeSet<TreePath> {
-        let locked = self
-            .lock
-            .iter()
-            .flat_map(|lock| &lock.charts)
-            .map(|chart| &chart.layout);
-        self.manifest
-            .charts
-            .iter()
-            .map(|chart| &chart.layout)
-            .chain(locked)
-            .map(|layout| layout.dest.clone())
-            .collect()
-    }
-}
-
-pub(crate) fn read_vendored(
-    snapshot: &Snapshot,
-    inputs: &Inputs,
-    expected: &Tree,
-) -> Result<Vendored> {
-    let skip = |path: &str| inputs.manifest.ignores(path) || inputs.files.contains_key(path);
-    let is_ours = |path: &TreePath| {
-        expected.contains_key(path)
-            || inputs
-                .last_written
-                .iter()
-                .any(|record| record.contains_key(path))
-    };
-    Vendored::read(snapshot, &inputs.all_dests(), &skip, &is_ours)
+    /// The charts that are compared.
+    pub(crate) focus: Focus,
 }
 
 impl<'a> Comparison<'a> {
+    /// Gets the upstream files for `inputs`, builds the expected tree, and reads the vendored one.
     pub(crate) fn new(
         cx: &'a Context,
-        snapshot: &'a Snapshot,
+        snapshot: &Snapshot,
         inputs: Inputs,
         policy: Policy,
+        fetch_mode: FetchMode,
     ) -> Result<Comparison<'a>> {
-        let charts = cx.upstream(snapshot, &inputs, policy)?;
-        Comparison::of(cx, snapshot, inputs, charts)
+        let focus = if policy.starts_from_lock() {
+            Focus::AllCharts
+        } else {
+            cx.focus.clone()
+        };
+        let manifest = &inputs.manifest;
+        let is_moving = manifest.charts.iter().any(|chart| {
+            inputs.is_pending(chart)
+                && (policy.fetches_other_charts() || focus.has_chart(manifest, chart))
+        });
+        let manifest_file = inputs.files.get(MANIFEST).cloned();
+        upstream::load(cx, snapshot, &inputs, policy, fetch_mode)
+            .and_then(|upstreams| Comparison::of(cx, snapshot, inputs, upstreams, focus))
+            .map_err(|error| policy.explain(error, is_moving))
+            .map_err(|error| quote_manifest(error, manifest_file.as_ref()))
     }
 
-    /// Surveys with upstream files that are already at hand.
-    pub(crate) fn of(
+    fn of(
         cx: &'a Context,
-        snapshot: &'a Snapshot,
+        snapshot: &Snapshot,
         mut inputs: Inputs,
-        mut charts: Vec<Upstream>,
+        upstreams: Vec<Upstream>,
+        focus: Focus,
     ) -> Result<Comparison<'a>> {
-        if charts.iter().any(|chart| chart.lock_listing_wrong) {
+        if upstreams
+            .iter()
+            .any(|upstream| matches!(upstream.evidence, Evidence::SourceAgainstLock))
+        {
             inputs.last_written.clear();
         }
-        let mut build = Build::new(
+        let build = Build::new(
             &inputs.manifest,
-            &charts
-                .iter()
-                .map(|chart| (&chart.locked.layout, &chart.files))
-                .collect::<Vec<_>>(),
+            &upstream::with_layouts(&upstreams),
             &inputs.series,
         )?;
-        for path in build.tree().keys() {
-            snapshot
-                .limits()
-                .check(Limit::Depth, path.folders().count() as u64 + 1, "this path")
-                .map_err(|error| error.at(path))?;
-        }
-        let vendored = read_vendored(snapshot, &inputs, build.tree())?;
-        let (mut actual, mut gave_up) = (
-            vendored.view(snapshot, build.tree(), &inputs.last_written)?,
-            BTreeSet::new(),
-        );
-        if charts.iter().any(|chart| chart.from_lock) {
-            let on_disk = tree::from_files(&vendored.on_disk);
-            let candidates: &[&Tree] = if actual == on_disk {
-                &[&actual]
-            } else {
-                &[&actual, &on_disk]
-            };
-            gave_up = reconstruct::fill(snapshot, &inputs, &build, candidates, &mut charts);
-            build = Build::new(
-                &inputs.manifest,
-                &charts
-                    .iter()
-                    .map(|chart| (&chart.locked.layout, &chart.files))
-                    .collect::<Vec<_>>(),
-                &inputs.series,
-            )?;
-            actual = vendored.view(snapshot, build.tree(), &inputs.last_written)?;
-        }
-        Ok(Comparison {
+        check_depth(build.tree(), snapshot.limits())?;
+        let vendored = inputs.read_vendored(snapshot, build.tree())?;
+        let actual = vendored.view(snapshot, build.tree(), &inputs.last_written)?;
+        let mut comparison = Comparison {
             cx,
-            snapshot,
+            snapshot: snapshot.clone(),
             inputs,
-            charts,
+            upstreams,
             build,
             vendored,
             actual,
-            gave_up,
-            everything: false,
-        })
+            gave_up: BTreeSet::new(),
+            focus,
+        };
+        if comparison.upstreams.iter().any(Upstream::is_from_lock) {
+            comparison.reconstruct_upstreams()?;
+        }
+        Ok(comparison)
+    }
+
+    /// Finds content for the upstream files that came from the lock, and builds again with it.
+    fn reconstruct_upstreams(&mut self) -> Result<()> {
+        let inputs = &self.inputs;
+        let on_disk = tree::from_files(&self.vendored.on_disk);
+        let mut views = vec![&self.actual];
+        if on_disk != self.actual {
+            views.push(&on_disk);
+        }
+        self.gave_up = reconstruct::fill(
+            &self.snapshot,
+            inputs,
+            &self.build,
+            &views,
+            &mut self.upstreams,
+        );
+        self.build = Build::new(
+            &inputs.manifest,
+            &upstream::with_layouts(&self.upstreams),
+            &inputs.series,
+        )?;
+        self.actual =
+            self.vendored
+                .view(&self.snapshot, self.build.tree(), &inputs.last_written)?;
+        Ok(())
+    }
+
+    pub(crate) fn package(&self) -> &Package {
+        &self.snapshot.package
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        self.snapshot.limits()
     }
 
     pub(crate) fn expected(&self) -> &Tree {
@@ -141,97 +142,115 @@ impl<'a> Comparison<'a> {
     }
 
     pub(crate) fn verified(&self) -> Verified {
-        let mut charts = self.inputs.manifest.charts.iter().zip(&self.charts);
-        if charts
-            .any(|(chart, upstream)| upstream.from_lock && self.cx.selects(&self.inputs, chart))
-        {
-            Verified::Lock
-        } else {
-            Verified::Upstream
+        let manifest = &self.inputs.manifest;
+        for (chart, upstream) in manifest.charts.iter().zip(&self.upstreams) {
+            if upstream.is_from_lock() && self.focus.has_chart(manifest, chart) {
+                return Verified::Lock;
+            }
         }
+        Verified::Upstream
     }
 
     /// Whether `--chart` takes in the chart that `path` belongs to.
     pub(crate) fn in_focus(&self, path: &TreePath) -> bool {
-        let charts = &self.inputs.manifest.charts;
-        self.cx.chart.is_none() || self.everything || {
-            let owner = layout::owner(charts.iter().map(|chart| &chart.layout.dest), path);
-            charts.iter().any(|chart| {
-                Some(&chart.layout.dest) == owner && self.cx.selects(&self.inputs, chart)
-            })
-        }
+        self.focus.has_path(&self.inputs.manifest, path)
     }
 
-    /// The paths at which the tracked tree is not the expected one.
+    /// The paths at which the vendored tree is not the expected one.
     pub(crate) fn drift(&self) -> BTreeSet<TreePath> {
-        tree::differing(self.expected(), &self.actual)
-            .into_iter()
-            .filter(|path| self.in_focus(path))
+        let mut paths = tree::differing(self.expected(), &self.actual);
+        paths.retain(|path| self.in_focus(path));
+        paths
+    }
+
+    /// The dests that should have files, or had some, and have none.
+    pub(crate) fn absent_dests(&self) -> BTreeSet<TreePath> {
+        let dests = self.inputs.all_dests();
+        let present: BTreeSet<&TreePath> = self
+            .actual
+            .keys()
+            .filter_map(|path| layout::owner(&dests, path))
+            .collect();
+        dests
+            .iter()
+            .filter(|dest| !present.contains(dest) && self.in_focus(dest))
+            .cloned()
             .collect()
     }
 
-    /// What is amiss with the inputs, whatever the tree looks like.
-    pub(crate) fn input_warnings(&self) -> Result<Vec<Finding>> {
-        let fuzz = self
-            .build
-            .fuzzy_hunks(&self.inputs.series)
-            .into_iter()
-            .map(|hunk| (hunk.target, hunk.warning()))
-            .filter(|(path, _)| self.in_focus(path))
-            .map(|(_, warning)| warning);
-        Ok(self
-            .charts
-            .iter()
-            .flat_map(|chart| chart.findings.clone())
-            .chain(fuzz)
-            .chain(self.inputs.unlisted(self.snapshot)?)
-            .collect())
+    /// The expected tree, with the vendored files at `paths`.
+    pub(crate) fn with_edits(&self, paths: &BTreeSet<TreePath>) -> Tree {
+        let mut tree = self.expected().clone();
+        for path in paths {
+            tree::set(&mut tree, path, self.actual.get(path).cloned());
+        }
+        tree
     }
 
-    /// Fails unless every patch was really applied, and the expected content of `paths` is known.
-    pub(crate) fn require_content<'p>(
-        &self,
-        paths: impl IntoIterator<Item = &'p TreePath>,
-    ) -> Result<()> {
-        let unknown = paths
-            .into_iter()
-            .find(|path| {
-                self.expected()
-                    .get(*path)
-                    .is_some_and(|file| !file.is_known())
-            })
-            .cloned();
-        match unknown.or(self
+    /// The entries that the lock should have.
+    pub(crate) fn lock_entries(&self) -> Vec<LockedChart> {
+        self.upstreams
+            .iter()
+            .map(|upstream| upstream.locked.clone())
+            .collect()
+    }
+
+    /// Fails unless each patch was really applied, to content that is known.
+    pub(crate) fn require_patches_applied(&self) -> Result<()> {
+        match self
             .build
             .patched_unseen()
             .into_iter()
             .find(|path| self.in_focus(path))
-            .cloned())
         {
-            Some(path) => Err(self.out_of_reach(&path)),
+            Some(path) => Err(self.out_of_reach(path)),
             None => Ok(()),
         }
     }
 
-    /// Fails if a source was reached and serves other files, which only `upgrade` may pass over.
-    pub(crate) fn require_unchanged_upstream(&self) -> Result<()> {
-        self.charts
-            .iter()
-            .filter_map(|chart| chart.fetch_error.clone())
-            .find(|error| error.code() == Code::UpstreamChanged)
-            .map_or(Ok(()), Err)
+    /// Fails unless the expected content of `paths` is known, and each patch was really applied.
+    pub(crate) fn require_content<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p TreePath>,
+    ) -> Result<()> {
+        for path in paths {
+            if self
+                .expected()
+                .get(path)
+                .is_some_and(|file| !file.is_known())
+            {
+                return Err(self.out_of_reach(path));
+            }
+        }
+        self.require_patches_applied()
     }
 
     /// The error for an upstream file that neither the source, the cache nor the repository gave.
     pub(crate) fn out_of_reach(&self, path: &TreePath) -> Error {
-        let fetch_error = self
-            .charts
-            .iter()
-            .filter(|chart| path.is_within(&chart.locked.layout.dest))
-            .find_map(|chart| chart.fetch_error.clone());
-        fetch_error.unwrap_or_else(|| {
-            let message = "the upstream copy of this file is not in the cache, and cannot be recovered from the repository";
-            Error::new(Code::Unverified, message, "run the command without `--offline`").at(path)
-        })
+        for upstream in &self.upstreams {
+            if path.is_within(&upstream.locked.layout.dest)
+                && let Some(error) = upstream.fetch_error()
+            {
+                return error.clone();
+            }
+        }
+        let message = "the upstream copy of this file is not in the cache, and cannot be \
+                       recovered from the repository";
+        Error::new(
+            Code::Unverified,
+            message,
+            "run the command without `--offline`",
+        )
+        .at(path)
     }
+}
+
+fn check_depth(tree: &Tree, limits: &Limits) -> Result<()> {
+    for path in tree.keys() {
+        let parts = path.folders().count() as u64 + 1;
+        limits
+            .check(Limit::Depth, parts, "this path")
+            .map_err(|error| error.at(path))?;
+    }
+    Ok(())
 }

@@ -6,39 +6,50 @@ use crate::base::path::TreePath;
 use crate::base::text;
 use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::effects::transaction::Plan;
-use crate::model::manifest::{LOCK, MANIFEST};
-use crate::model::series::FOLDER;
+use crate::model::manifest::{LOCK, MANIFEST, PATCHES};
 
-/// Plans to add the missing lines. They are anchored, or they would strip a subchart's `patches` too.
+const HELMIGNORE: &str = ".helmignore";
+
+/// Plans to add the missing lines to `.helmignore`.
 pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot) -> Result<()> {
-    let path = TreePath::fixed(".helmignore");
+    let is_chart = snapshot.kind("Chart.yaml")?.is_some();
     // A link is shared with other charts, and is not ours to edit.
-    if snapshot.kind("Chart.yaml")?.is_none()
-        || snapshot.kind(path.as_str())? == Some(EntryKind::Link)
-    {
+    if !is_chart || snapshot.kind(HELMIGNORE)? == Some(EntryKind::Link) {
         return Ok(());
     }
+    let path = TreePath::fixed(HELMIGNORE);
     let old = snapshot.file(&path, Limit::Patch)?;
     let mut bytes = old
         .as_ref()
         .map(|file| file.bytes().to_vec())
         .unwrap_or_default();
-    let end = if text::has_crlf(&bytes) { "\r\n" } else { "\n" };
-    for line in [
+    // The rules are anchored, or they would strip a subchart's `patches` too.
+    for rule in [
         format!("/{MANIFEST}"),
         format!("/{LOCK}"),
-        format!("/{FOLDER}/"),
+        format!("/{PATCHES}/"),
     ] {
-        if !text::lines(&bytes).iter().any(|have| {
-            have.trim_ascii()
-                .strip_suffix(b"/")
-                .unwrap_or(have.trim_ascii())
-                == line.trim_end_matches('/').as_bytes()
-        }) {
-            let open_line = bytes.last().is_some_and(|last| *last != b'\n');
-            bytes.extend(format!("{}{line}{end}", if open_line { end } else { "" }).bytes());
+        if !has_rule(&bytes, &rule) {
+            append_line(&mut bytes, &rule);
         }
     }
     plan.put_text(&path, old.as_ref(), &bytes);
     Ok(())
+}
+
+fn has_rule(file: &[u8], rule: &str) -> bool {
+    let rule = rule.trim_end_matches('/').as_bytes();
+    text::lines(file).into_iter().any(|line| {
+        let line = line.trim_ascii();
+        line.strip_suffix(b"/").unwrap_or(line) == rule
+    })
+}
+
+fn append_line(file: &mut Vec<u8>, line: &str) {
+    let end: &[u8] = if text::has_crlf(file) { b"\r\n" } else { b"\n" };
+    if !file.is_empty() && !file.ends_with(b"\n") {
+        file.extend_from_slice(end);
+    }
+    file.extend_from_slice(line.as_bytes());
+    file.extend_from_slice(end);
 }

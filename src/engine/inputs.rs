@@ -1,24 +1,27 @@
 //! Loads what a package's expected tree is made from: the manifest, the lock and the patches.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use crate::base::error::{Error, Result};
-use crate::base::finding::{Code, Finding};
-use crate::base::limits::Limit;
+use crate::base::file::{File, FileHash};
+use crate::base::glob::Rule;
+use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
-use crate::base::text;
-use crate::base::tree::{Files, HashTree};
-use crate::effects::snapshot::{EntryKind, Snapshot};
-use crate::model::lock::Lock;
-use crate::model::manifest::{LOCK, MANIFEST, Manifest};
-use crate::model::patch::Patch;
+use crate::base::tree::{Files, HashTree, Tree};
+use crate::base::{snippet, text};
+use crate::effects::snapshot::{EntryKind, Snapshot, Vendored};
+use crate::effects::workspace::Package;
+use crate::model::lock::{self, Lock, LockedChart, Reconciled};
+use crate::model::manifest::edit::Editor;
+use crate::model::manifest::{Chart, LOCK, MANIFEST, Manifest, PATCHES};
 use crate::model::series::{self, SeriesPatch};
 
 #[derive(Clone)]
 pub(crate) struct Inputs {
     pub(crate) manifest: Manifest,
     pub(crate) lock: Option<Lock>,
-    /// What `update` last wrote: none without a lock, and one for each side of a lock that is in conflict.
+    /// What `update` last wrote: none without a lock, and one for each side of a lock in conflict.
     pub(crate) last_written: Vec<HashTree>,
     pub(crate) series: Vec<SeriesPatch>,
     /// The files from which the series was chosen.
@@ -29,37 +32,37 @@ pub(crate) struct Inputs {
 
 /// What to do with a lock that a merge left in conflict.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Conflicted {
+pub(crate) enum ConflictedLock {
     Refuse,
     Reconcile,
 }
 
-pub(crate) fn read_manifest(snapshot: &Snapshot) -> Result<(crate::base::file::File, Manifest)> {
-    let file = snapshot
-        .file(&TreePath::fixed(MANIFEST), Limit::Patch)?
-        .ok_or_else(|| {
-            Error::invalid(
-                "this lock has no manifest beside it",
-                format!(
-                    "restore {MANIFEST}; or, if nothing is to be vendored here, delete the lock"
-                ),
-            )
-            .at(LOCK)
-        })?;
-    Manifest::parse(file.bytes(), snapshot.limits()).map(|manifest| (file, manifest))
+/// The manifest's file, and what it says.
+pub(crate) fn read_manifest(snapshot: &Snapshot) -> Result<(File, Manifest)> {
+    let Some(file) = snapshot.file(&TreePath::fixed(MANIFEST), Limit::Patch)? else {
+        let hint =
+            format!("restore {MANIFEST}; or, if nothing is to be vendored here, delete the lock");
+        return Err(Error::invalid("this lock has no manifest beside it", hint).at(LOCK));
+    };
+    let manifest = Manifest::parse(file.bytes(), snapshot.limits())?;
+    Ok((file, manifest))
+}
+
+/// Shows the line in `manifest` that `error` is about, if it is about one.
+pub(super) fn quote_manifest(error: Error, manifest: Option<&File>) -> Error {
+    match manifest {
+        Some(file) if error.finding().path() == Some(MANIFEST) => {
+            snippet::attach(error, file.bytes())
+        }
+        _ => error,
+    }
 }
 
 impl Inputs {
-    /// Whether the manifest asks for another release of `chart` than the lock has.
-    pub(crate) fn is_pending(&self, chart: &crate::model::manifest::Chart) -> bool {
-        self.lock.as_ref().is_some_and(|lock| {
-            lock.pin_for(&self.manifest, chart).is_none() && lock.predecessor(chart).is_some()
-        })
-    }
-
-    pub(crate) fn load(snapshot: &Snapshot, conflicted: Conflicted) -> Result<Inputs> {
+    pub(crate) fn load(snapshot: &Snapshot, conflicted: ConflictedLock) -> Result<Inputs> {
         let (file, manifest) = read_manifest(snapshot)?;
-        let mut inputs = Inputs::with_manifest(snapshot, manifest, conflicted)?;
+        let mut inputs = Inputs::with_manifest(snapshot, manifest, conflicted)
+            .map_err(|error| quote_manifest(error, Some(&file)))?;
         inputs.files.insert(TreePath::fixed(MANIFEST), file);
         Ok(inputs)
     }
@@ -68,118 +71,151 @@ impl Inputs {
     pub(crate) fn with_manifest(
         snapshot: &Snapshot,
         manifest: Manifest,
-        conflicted: Conflicted,
+        conflicted: ConflictedLock,
     ) -> Result<Inputs> {
-        let (limits, mut files) = (snapshot.limits(), Files::new());
-        let lock_file = snapshot.file(&TreePath::fixed(LOCK), Limit::Index)?;
-        let (lock, last_written) = match lock_file.as_ref().map(|file| file.bytes()) {
-            Some(bytes)
-                if conflicted == Conflicted::Reconcile && text::merge_marker(bytes).is_some() =>
-            {
-                Lock::reconcile(bytes, limits)
-                    .map(|(lock, sides)| (Some(lock), sides.iter().map(Lock::written).collect()))?
-            }
-            Some(bytes) => {
-                Lock::parse(bytes, limits).map(|lock| (Some(lock.clone()), vec![lock.written()]))?
-            }
-            None => (None, Vec::new()),
-        };
-        files.extend(lock_file.map(|file| (TreePath::fixed(LOCK), file)));
-
-        let patch_files = candidates(snapshot, &manifest)?;
-        let mut series = Vec::new();
-        for entry in series::order(&manifest, &patch_files)? {
-            let vanished = || {
-                Error::unavailable(
-                    "the patch vanished while it was being read",
-                    "run the command again",
-                )
-                .at(&entry.file)
-            };
-            let file = snapshot
-                .file(&entry.file, Limit::Patch)?
-                .ok_or_else(vanished)?;
-            files.insert(entry.file.clone(), file.clone());
-            series.push(SeriesPatch::parse(entry, file.bytes().to_vec(), limits)?);
-        }
-        Ok(Inputs {
+        let mut inputs = Inputs {
             manifest,
-            lock,
-            last_written,
-            series,
-            patch_files,
-            files,
-        })
+            lock: None,
+            last_written: Vec::new(),
+            series: Vec::new(),
+            patch_files: BTreeSet::new(),
+            files: Files::new(),
+        };
+        inputs.load_lock(snapshot, conflicted)?;
+        inputs.load_series(snapshot)?;
+        Ok(inputs)
     }
 
-    /// Warnings for files in `patches/` that are patches, whatever they are called, but are never applied.
-    pub(crate) fn unlisted(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
-        let idle: Vec<_> = (self.patch_files.iter())
-            .filter(|file| {
-                path::is_within(file.as_str(), series::FOLDER)
-                    && !self.files.contains_key(*file)
-                    && !self.manifest.ignores(file.as_str())
-            })
-            .collect();
-        let ignored = snapshot.ignored(idle.iter().copied())?;
-        let is_patch = |file: &&TreePath| {
-            let parses = || {
-                snapshot
-                    .file(file, Limit::Patch)
-                    .ok()
-                    .flatten()
-                    .is_some_and(|file| Patch::parse(file.bytes(), snapshot.limits()).is_ok())
+    fn load_lock(&mut self, snapshot: &Snapshot, conflicted: ConflictedLock) -> Result<()> {
+        let path = TreePath::fixed(LOCK);
+        let Some(file) = snapshot.file(&path, Limit::Index)? else {
+            return Ok(());
+        };
+        let bytes = file.bytes();
+        if conflicted == ConflictedLock::Reconcile && text::merge_marker(bytes).is_some() {
+            let Reconciled { lock, last_written } = lock::reconcile(bytes, snapshot.limits())?;
+            self.last_written = last_written;
+            self.lock = Some(lock);
+        } else {
+            let lock = Lock::parse(bytes, snapshot.limits())?;
+            self.last_written = vec![lock.last_written()];
+            self.lock = Some(lock);
+        }
+        self.files.insert(path, file);
+        Ok(())
+    }
+
+    fn load_series(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.patch_files = patch_candidates(snapshot, &self.manifest)?;
+        for entry in series::order(&self.manifest, &self.patch_files)? {
+            let Some(file) = snapshot.file(&entry.file, Limit::Patch)? else {
+                let message = "the patch vanished while it was being read";
+                return Err(Error::unavailable(message, "run the command again").at(&entry.file));
             };
-            !ignored.contains(*file) && (series::has_patch_extension(file.name()) || parses())
-        };
-        let hint = match self.manifest.patches {
-            Some(_) => {
-                "add it to `patches` in chartpatch.yaml, delete it, or list it under `ignore`"
-            }
-            None => {
-                "only patches/*.diff, patches/*.patch and patches/<chart>/* are applied; rename it, delete it, or list it under `ignore`"
-            }
-        };
-        Ok(idle
-            .into_iter()
-            .filter(is_patch)
-            .map(|file| {
-                Finding::new(Code::PatchUnlisted, "this patch is not in the series")
-                    .at(file)
-                    .with_hint(hint)
-            })
-            .collect())
+            let patch = SeriesPatch::parse(entry, file.bytes().to_vec(), snapshot.limits())?;
+            self.files.insert(patch.file().clone(), file);
+            self.series.push(patch);
+        }
+        Ok(())
+    }
+
+    /// The lock's entries; none if there is no lock.
+    pub(crate) fn locked_charts(&self) -> &[LockedChart] {
+        self.lock.as_ref().map_or(&[], |lock| &lock.charts)
+    }
+
+    /// The lock's entry that answers `chart`.
+    pub(crate) fn pin_for(&self, chart: &Chart) -> Option<&LockedChart> {
+        self.lock.as_ref()?.pin_for(&self.manifest, chart)
+    }
+
+    /// The lock's entry that `chart` had before the manifest changed.
+    pub(crate) fn predecessor(&self, chart: &Chart) -> Option<&LockedChart> {
+        self.lock.as_ref()?.predecessor(chart)
+    }
+
+    /// Whether the manifest asks for another release of `chart` than the lock has.
+    pub(crate) fn is_pending(&self, chart: &Chart) -> bool {
+        self.pin_for(chart).is_none() && self.predecessor(chart).is_some()
+    }
+
+    /// The manifest's dests, and those that the lock was written for.
+    pub(crate) fn all_dests(&self) -> BTreeSet<TreePath> {
+        let locked = self.locked_charts().iter().map(|chart| &chart.layout.dest);
+        self.manifest.dest_paths().chain(locked).cloned().collect()
+    }
+
+    /// Whether it is known what `update` last wrote.
+    pub(crate) fn has_record(&self) -> bool {
+        !self.last_written.is_empty()
+    }
+
+    /// Whether `update` last wrote a file at `path`.
+    pub(crate) fn was_written(&self, path: &TreePath) -> bool {
+        self.last_written
+            .iter()
+            .any(|written| written.contains_key(path))
+    }
+
+    /// Whether `update` last left `path` with this hash, or with no file for `None`.
+    pub(crate) fn was_written_as(&self, path: &TreePath, hash: Option<FileHash>) -> bool {
+        self.last_written
+            .iter()
+            .any(|written| written.get(path).copied() == hash)
+    }
+
+    /// Reads the files in this package's dests from `snapshot`.
+    pub(crate) fn read_vendored(&self, snapshot: &Snapshot, expected: &Tree) -> Result<Vendored> {
+        let is_users = |path: &str| self.manifest.ignores(path) || self.files.contains_key(path);
+        let is_ours = |path: &TreePath| expected.contains_key(path) || self.was_written(path);
+        Vendored::read(snapshot, &self.all_dests(), &is_users, &is_ours)
+    }
+
+    /// Opens the manifest for editing.
+    pub(crate) fn editor<'l>(&self, limits: &'l Limits) -> Result<Editor<'l>> {
+        Editor::new(self.files.get(MANIFEST).map_or(&[], File::bytes), limits)
+    }
+
+    /// The index of the patch that the user means, by a name or by a path from the current folder.
+    pub(crate) fn patch_called(&self, package: &Package, name: &str) -> Result<usize> {
+        if let Some(path) = package.locate(Path::new(name))
+            && let Some(index) = self
+                .series
+                .iter()
+                .position(|patch| patch.file().as_str() == path)
+        {
+            return Ok(index);
+        }
+        series::find(&self.series, name)
     }
 }
 
 /// The files in `patches/`, and those that the manifest's list could mean.
-fn candidates(snapshot: &Snapshot, manifest: &Manifest) -> Result<BTreeSet<TreePath>> {
-    let skip = |path: &str| {
-        path::name(path) == ".git"
-            || manifest
-                .charts
-                .iter()
-                .any(|chart| chart.layout.dest.as_str() == path)
+fn patch_candidates(snapshot: &Snapshot, manifest: &Manifest) -> Result<BTreeSet<TreePath>> {
+    let is_off_limits = |path: &str| {
+        path::name(path) == ".git" || manifest.dest_paths().any(|dest| dest.as_str() == path)
     };
-    let mut files = snapshot.list(series::FOLDER, &skip)?;
-    for rule in manifest
-        .patches
-        .iter()
-        .flatten()
-        .map(|rule| &rule.file)
-        .filter(|rule| !path::is_within(rule.as_str(), series::FOLDER))
-    {
+    let mut files = snapshot.list(PATCHES, &is_off_limits)?;
+    for rule in manifest.patches.iter().flatten() {
+        let rule = &rule.file;
+        if path::is_within(rule.as_str(), PATCHES) {
+            continue;
+        }
         if rule.is_glob() {
-            let depth = |path: &str| path.matches('/').count();
-            let too_deep =
-                |path: &str| !rule.as_str().contains("**") && depth(path) > depth(rule.as_str());
-            files.append(&mut snapshot.list(rule.base(), &|path| skip(path) || too_deep(path))?);
-        } else if snapshot
-            .kind(rule.as_str())?
-            .is_some_and(|kind| kind != EntryKind::Folder)
-        {
+            let skip = |path: &str| is_off_limits(path) || is_too_deep(path, rule);
+            files.append(&mut snapshot.list(rule.base(), &skip)?);
+        } else if matches!(
+            snapshot.kind(rule.as_str())?,
+            Some(EntryKind::File | EntryKind::Link)
+        ) {
             files.extend(TreePath::parse(rule.as_str()));
         }
     }
     Ok(files)
+}
+
+/// Whether `path` has more parts than anything that `glob` can match.
+fn is_too_deep(path: &str, glob: &Rule) -> bool {
+    let glob = glob.as_str();
+    !glob.contains("**") && path.matches('/').count() > glob.matches('/').count()
 }

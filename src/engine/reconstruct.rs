@@ -1,140 +1,130 @@
-//! Fills in upstream files that are known only by their locked hash, from what the repository has.
+//! Finds content for upstream files that are known only by their locked hash, in the repository.
 //!
-//! Unpatched files are found by that hash; patched ones by undoing the patches. The index and HEAD, each
-//! with its own patches, are asked for whatever is still missing.
+//! An unpatched file is found by that hash, and a patched one by undoing the patches. The index
+//! and HEAD, each with its own patches, are asked for whatever is still missing.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::base::digest::Digest;
 use crate::base::file::Entry;
 use crate::base::path::TreePath;
-use crate::base::tree::Tree;
+use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{At, Snapshot};
-use crate::engine::comparison::read_vendored;
-use crate::engine::inputs::{Conflicted, Inputs};
+use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::upstream::Upstream;
-use crate::model::layout;
 use crate::model::patch::{self, Undone};
 use crate::model::series::build::Build;
 
-struct Pool {
-    found: HashMap<Digest, Entry>,
-    wanted: HashSet<Digest>,
+/// Gives content to the files of `upstreams`, as far as it can be found.
+///
+/// `outline` is the build from their hashes alone, which shows which patch touches which file.
+/// `views` are the ways to see the snapshot's vendored files. Returns the files for which the
+/// search was cut short.
+pub(super) fn fill(
+    snapshot: &Snapshot,
+    inputs: &Inputs,
+    outline: &Build,
+    views: &[&Tree],
+    upstreams: &mut [Upstream],
+) -> BTreeSet<TreePath> {
+    let unknown = outline.base.values().filter(|file| !file.is_known());
+    let mut search = ContentSearch {
+        missing: unknown.filter_map(Entry::digest).collect(),
+        found: HashMap::new(),
+    };
+    search.take([&Entry::plain("")]);
+
+    let mut gave_up = BTreeSet::new();
+    for files in views {
+        search.take(files.values());
+        gave_up.extend(search.undo_patches(inputs, outline, files));
+    }
+    if !search.is_done()
+        && snapshot.at == At::Disk
+        && let Ok(index) = Snapshot::new(&snapshot.package, At::Index)
+    {
+        search.look_in(&index);
+    }
+    if !search.is_done()
+        && let Some(head) = Snapshot::head(&snapshot.package)
+    {
+        search.look_in(&head);
+    }
+
+    for file in upstreams
+        .iter_mut()
+        .flat_map(|upstream| upstream.files.values_mut())
+    {
+        if let Entry::HashOnly(hash) = file
+            && let Some(found) = search.found.get(&hash.digest)
+        {
+            *file = found.with_mode(hash.mode);
+        }
+    }
+    gave_up
 }
 
-impl Pool {
-    /// Takes what `files` hold or, with the patches of `inputs` undone, once held. `outline` is an
-    /// application of those patches, which need not have known any content.
-    fn draw(
+struct ContentSearch {
+    missing: HashSet<Digest>,
+    found: HashMap<Digest, Entry>,
+}
+
+impl ContentSearch {
+    fn is_done(&self) -> bool {
+        self.missing.is_empty()
+    }
+
+    /// Keeps those of `files` that have a missing hash.
+    fn take<'f>(&mut self, files: impl IntoIterator<Item = &'f Entry>) {
+        for file in files {
+            if let Some(digest) = file.digest()
+                && self.missing.remove(&digest)
+            {
+                self.found.insert(digest, file.clone());
+            }
+        }
+    }
+
+    /// Keeps what `files` were before the patches of `inputs`. Returns the files for which the
+    /// search was cut short.
+    fn undo_patches(
         &mut self,
         inputs: &Inputs,
-        outline: Option<&Build>,
+        outline: &Build,
         files: &Tree,
     ) -> HashSet<TreePath> {
-        self.found.extend(
-            files
-                .values()
-                .filter_map(|file| Some((file.digest()?, file.clone())))
-                .filter(|(digest, _)| self.wanted.remove(digest)),
-        );
-        let Some(outline) = outline.filter(|_| !self.wanted.is_empty()) else {
+        if self.is_done() {
             return HashSet::new();
-        };
-        let notes = inputs.lock.as_ref().map_or(&[][..], |lock| &lock.patches);
-        let offsets = |file: &TreePath| {
-            notes
-                .iter()
-                .find(|note| note.file == *file)
-                .map_or(&[][..], |note| &note.offsets)
-        };
-        let series: Vec<_> = inputs
-            .series
-            .iter()
-            .zip(&outline.applied)
-            .map(|(member, stage)| (&member.patch, stage, offsets(&member.entry.file)))
-            .collect();
-        let Undone { found, gave_up } = patch::undo(&series, files, &self.wanted);
-        self.wanted.retain(|digest| !found.contains_key(digest));
+        }
+        let mut series = Vec::new();
+        for (patch, applied) in inputs.series.iter().zip(&outline.applied) {
+            let note = inputs
+                .lock
+                .as_ref()
+                .and_then(|lock| lock.note_for(patch.file()));
+            let offsets: &[i64] = note.map_or(&[], |note| &note.offsets);
+            series.push((&patch.patch, applied, offsets));
+        }
+        let Undone { found, gave_up } = patch::undo(&series, files, &self.missing);
+        self.missing.retain(|digest| !found.contains_key(digest));
         self.found.extend(found);
         gave_up
     }
 
-    fn draw_from(&mut self, snapshot: &Snapshot) -> Option<()> {
-        let inputs = Inputs::load(snapshot, Conflicted::Refuse).ok()?;
-        let listed = inputs.lock.as_ref().map(|lock| {
-            layout::place(
-                lock.charts
-                    .iter()
-                    .map(|chart| (&chart.layout, &chart.files)),
-            )
-        });
-        let base = listed
-            .unwrap_or_default()
-            .into_iter()
-            .map(|(path, hash)| (path, Entry::HashOnly(hash)))
-            .collect();
-        let outline = Build::replay(&inputs.manifest, base, &inputs.series).ok();
-        self.draw(
-            &inputs,
-            outline.as_ref(),
-            &crate::base::tree::from_files(
-                &read_vendored(snapshot, &inputs, &Tree::new()).ok()?.on_disk,
-            ),
-        );
-        Some(())
-    }
-}
-
-/// Gives content to the files of `charts` that `outline` places. `candidates` are the ways to see the
-/// snapshot's own files. Returns the files for which the search was cut short.
-pub(crate) fn fill(
-    snapshot: &Snapshot,
-    inputs: &Inputs,
-    outline: &Build,
-    candidates: &[&Tree],
-    charts: &mut [Upstream],
-) -> BTreeSet<TreePath> {
-    let wanted = outline
-        .base
-        .values()
-        .filter(|file| !file.is_known())
-        .filter_map(Entry::digest)
-        .collect();
-    let (mut pool, mut gave_up) = (
-        Pool {
-            found: HashMap::new(),
-            wanted,
-        },
-        BTreeSet::new(),
-    );
-    pool.draw(
-        inputs,
-        None,
-        &Tree::from([(TreePath::fixed("empty"), Entry::plain(""))]),
-    );
-    for files in candidates {
-        gave_up.extend(pool.draw(inputs, Some(outline), files));
-    }
-    let index = || {
-        Snapshot::new(&snapshot.package, At::Index)
-            .ok()
-            .filter(|_| snapshot.at == At::Disk)
-    };
-    for other in [&index as &dyn Fn() -> _, &|| {
-        Snapshot::head(&snapshot.package)
-    }] {
-        if let Some(other) = (!pool.wanted.is_empty()).then(other).flatten() {
-            pool.draw_from(&other);
+    /// Searches another state of the repository. One that does not load has nothing to give.
+    fn look_in(&mut self, snapshot: &Snapshot) {
+        let Ok(inputs) = Inputs::load(snapshot, ConflictedLock::Refuse) else {
+            return;
+        };
+        let Ok(vendored) = inputs.read_vendored(snapshot, &Tree::new()) else {
+            return;
+        };
+        let files = tree::from_files(&vendored.on_disk);
+        self.take(files.values());
+        let hashes = inputs.lock.as_ref().map(|lock| lock.placed_upstream());
+        let base = tree::from_hashes(&hashes.unwrap_or_default());
+        if let Ok(outline) = Build::replay(&inputs.manifest, base, &inputs.series) {
+            self.undo_patches(&inputs, &outline, &files);
         }
     }
-    for file in charts
-        .iter_mut()
-        .flat_map(|chart| chart.files.values_mut())
-        .filter(|file| !file.is_known())
-    {
-        if let Some(found) = file.digest().and_then(|digest| pool.found.get(&digest)) {
-            *file = found.with_mode(file.mode());
-        }
-    }
-    gave_up
 }

@@ -1,4 +1,5 @@
-//! User stories, run through the built program. They need only git, and contact only servers that they start.
+//! User stories, run through the built program. They need only git, and contact only servers that
+//! they start.
 
 #![cfg(unix)]
 
@@ -7,9 +8,11 @@ mod bad_input;
 mod check;
 mod credentials;
 mod example;
+mod explaining;
 mod formats;
 mod git_states;
 mod git_view;
+mod library;
 mod network;
 mod offline;
 mod output;

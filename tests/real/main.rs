@@ -1,4 +1,5 @@
-//! Tests against real programs: helm 3 and 4, GNU patch, docker-registry, nginx, gpg, strace and pre-commit.
+//! Tests against real programs: helm 3 and 4, GNU patch, docker-registry, nginx, gpg, strace and
+//! pre-commit.
 
 mod faults;
 mod gnu_patch;

@@ -2,14 +2,22 @@
 
 use std::collections::HashMap;
 
-use serde_json::json;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
 
 use super::escape;
 use super::text::totals;
 use crate::base::digest::Digest;
 use crate::base::finding::{Code, Finding, Severity, Status};
-use crate::base::outcome::Outcome;
+use crate::base::outcome::{self, Outcome};
 use crate::model::manifest::MANIFEST;
+
+/// The characters that a path has to escape to be a URI.
+const ESCAPED_IN_URIS: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 /// A finding with what these formats insist on.
 struct Located<'a> {
@@ -21,148 +29,136 @@ struct Located<'a> {
     fingerprint: String,
 }
 
-fn located<D>(outcomes: &[Outcome<D>]) -> Vec<Located<'_>> {
-    let mut seen: HashMap<String, usize> = HashMap::new();
-    let all = outcomes.iter().flat_map(|outcome| {
-        outcome
-            .findings
-            .iter()
-            .map(move |finding| (outcome, finding))
-    });
-    let locate = |(outcome, finding): (&Outcome<D>, _)| {
-        let finding: &Finding = finding;
-        let path = finding.path.clone().unwrap_or_else(|| {
-            format!("{}/{MANIFEST}", outcome.path)
-                .trim_start_matches("./")
-                .to_owned()
-        });
-        let key = format!("{}\n{path}", finding.code.name());
-        let repeat = *seen
-            .entry(key.clone())
-            .and_modify(|count| *count += 1)
-            .or_default();
-        (
-            finding,
-            path,
-            Digest::of(format!("{key}\n{repeat}").as_bytes()).hex(),
-        )
-    };
-    all.map(locate)
-        .map(|(finding, path, fingerprint)| Located {
-            finding,
-            path,
-            line: finding.line.unwrap_or(1),
-            fingerprint,
-        })
-        .collect()
+fn locate<D>(outcomes: &[Outcome<D>]) -> Vec<Located<'_>> {
+    let mut located = Vec::new();
+    let mut times_seen: HashMap<String, usize> = HashMap::new();
+    for outcome in outcomes {
+        let manifest = format!("{}/{MANIFEST}", outcome.path);
+        for finding in &outcome.findings {
+            let path = finding.path().unwrap_or(manifest.trim_start_matches("./"));
+            let key = format!("{}\n{path}", finding.code.name());
+            let repeat = times_seen.entry(key.clone()).or_default();
+            located.push(Located {
+                finding,
+                path: path.to_owned(),
+                line: finding.line.unwrap_or(1),
+                fingerprint: Digest::of(format!("{key}\n{repeat}").as_bytes()).hex(),
+            });
+            *repeat += 1;
+        }
+    }
+    located
 }
 
 fn level(code: Code) -> &'static str {
-    if code.severity() == Severity::Error {
-        "error"
-    } else {
-        "warning"
+    match code.severity() {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
     }
 }
 
+/// The message, the cause and the hint.
 fn full_text(finding: &Finding, separator: &str) -> String {
-    let labelled = |label: &str, text: Option<&str>| text.map(|text| format!("{label}: {text}"));
-    [
-        Some(finding.message.clone()),
-        labelled("Cause", finding.cause()),
-        labelled("Hint", finding.hint()),
-    ]
-    .into_iter()
-    .flatten()
-    .collect::<Vec<_>>()
-    .join(separator)
+    let mut text = finding.message.clone();
+    if let Some(cause) = finding.cause() {
+        text += &format!("{separator}Cause: {cause}");
+    }
+    if let Some(hint) = finding.hint() {
+        text += &format!("{separator}Hint: {hint}");
+    }
+    text
 }
 
-/// One annotation for each finding. GitHub shows ten of a level in a step; the log and the step summary have all.
+/// One annotation for each finding. GitHub shows ten of a level in a step; the log and the step
+/// summary have all.
 pub(crate) fn github<D>(outcomes: &[Outcome<D>]) -> String {
-    let annotation = |Located {
-                          finding,
-                          path,
-                          line,
-                          ..
-                      }: Located<'_>| {
-        let body = format!(
-            "{}{}",
-            full_text(finding, "\n"),
-            finding
-                .diff
-                .as_ref()
-                .map(|diff| format!("\n{}", diff.trim_end()))
-                .unwrap_or_default()
-        );
-        let title = escape::command_property(&format!("chartpatch: {}", finding.code.name()));
-        format!(
-            "::{} file={},line={line},title={title}::{}\n",
-            level(finding.code),
-            escape::command_property(&path),
-            escape::command_data(&format!("{path}: {body}"))
-        )
-    };
-    located(outcomes)
-        .into_iter()
-        .map(annotation)
-        .collect::<String>()
-        + &totals(outcomes)
-        + "\n"
+    let annotations: String = locate(outcomes).iter().map(github_annotation).collect();
+    format!("{annotations}{}\n", totals(outcomes))
+}
+
+fn github_annotation(located: &Located<'_>) -> String {
+    let Located {
+        finding,
+        path,
+        line,
+        ..
+    } = located;
+    let mut body = format!("{path}: {}", full_text(finding, "\n"));
+    if let Some(diff) = finding.diff() {
+        body += &format!("\n{}", diff.trim_end());
+    }
+    let level = level(finding.code);
+    let file = escape::command_property(path);
+    let title = escape::command_property(&format!("chartpatch: {}", finding.code.name()));
+    let body = escape::command_data(&body);
+    format!("::{level} file={file},line={line},title={title}::{body}\n")
 }
 
 pub(crate) fn sarif<D>(outcomes: &[Outcome<D>]) -> String {
-    const IN_PATHS: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC
-        .remove(b'/')
-        .remove(b'.')
-        .remove(b'-')
-        .remove(b'_');
-    let rule = |code: &Code| json!({ "id": code.name(), "shortDescription": { "text": code.meaning() }, "defaultConfiguration": { "level": level(*code) } });
-    let result = |Located {
-                      finding,
-                      path,
-                      line,
-                      fingerprint,
-                  }: Located<'_>| {
-        let uri = percent_encoding::utf8_percent_encode(&path, IN_PATHS).to_string();
-        // In a SARIF message, brackets make a link.
-        let text = escape::lines(&full_text(finding, "\n"))
-            .replace('[', "\\[")
-            .replace(']', "\\]");
-        json!({
-            "ruleId": finding.code.name(),
-            "ruleIndex": Code::ALL.iter().position(|code| *code == finding.code),
-            "level": level(finding.code),
-            "message": { "text": text },
-            "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line } } }],
-            "partialFingerprints": { "chartpatch/v1": fingerprint },
-        })
-    };
+    let rules: Vec<Value> = Code::ALL.iter().copied().map(sarif_rule).collect();
+    let results: Vec<Value> = locate(outcomes).iter().map(sarif_result).collect();
+    let driver = json!({
+        "name": "chartpatch",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": rules,
+    });
     escape::json(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "chartpatch", "version": env!("CARGO_PKG_VERSION"), "rules": Code::ALL.iter().map(rule).collect::<Vec<_>>() } },
-            "invocations": [{ "executionSuccessful": crate::base::outcome::worst(outcomes) != Status::Error }],
-            "results": located(outcomes).into_iter().map(result).collect::<Vec<_>>(),
+            "tool": { "driver": driver },
+            "invocations": [{ "executionSuccessful": outcome::worst(outcomes) != Status::Error }],
+            "results": results,
         }],
     }))
 }
 
+fn sarif_rule(code: Code) -> Value {
+    json!({
+        "id": code.name(),
+        "shortDescription": { "text": code.meaning() },
+        "defaultConfiguration": { "level": level(code) },
+    })
+}
+
+fn sarif_result(located: &Located<'_>) -> Value {
+    let code = located.finding.code;
+    let uri = utf8_percent_encode(&located.path, ESCAPED_IN_URIS).to_string();
+    // In a SARIF message, brackets make a link.
+    let text = escape::lines(&full_text(located.finding, "\n"))
+        .replace('[', "\\[")
+        .replace(']', "\\]");
+    json!({
+        "ruleId": code.name(),
+        "ruleIndex": Code::ALL.iter().position(|other| *other == code),
+        "level": level(code),
+        "message": { "text": text },
+        "locations": [{
+            "physicalLocation": {
+                "artifactLocation": { "uri": uri },
+                "region": { "startLine": located.line },
+            },
+        }],
+        "partialFingerprints": { "chartpatch/v1": located.fingerprint },
+    })
+}
+
 pub(crate) fn gitlab<D>(outcomes: &[Outcome<D>]) -> String {
-    let issue = |Located {
-                     finding,
-                     path,
-                     line,
-                     fingerprint,
-                 }: Located<'_>| {
-        json!({
-            "description": escape::line(&full_text(finding, ". ")),
-            "check_name": finding.code.name(),
-            "fingerprint": fingerprint,
-            "severity": if finding.code.severity() == Severity::Error { "major" } else { "minor" },
-            "location": { "path": path, "lines": { "begin": line } },
-        })
+    let issues: Vec<Value> = locate(outcomes).iter().map(gitlab_issue).collect();
+    escape::json(&issues)
+}
+
+fn gitlab_issue(located: &Located<'_>) -> Value {
+    let code = located.finding.code;
+    let severity = match code.severity() {
+        Severity::Error => "major",
+        Severity::Warning => "minor",
     };
-    escape::json(&located(outcomes).into_iter().map(issue).collect::<Vec<_>>())
+    json!({
+        "description": escape::line(&full_text(located.finding, ". ")),
+        "check_name": code.name(),
+        "fingerprint": located.fingerprint,
+        "severity": severity,
+        "location": { "path": located.path, "lines": { "begin": located.line } },
+    })
 }

@@ -4,11 +4,103 @@ use super::summary::local;
 use super::{escape, text};
 use crate::base::outcome::Outcome;
 use crate::base::wording::{clip, count, list_some};
-use crate::commands::diff::DRIFT;
-use crate::commands::import::{ImportResult, Imported};
+use crate::commands::import::{ImportResult, Imported, Untranslated};
+use crate::engine::findings::DRIFT_CODES;
 
-fn word(verdict: ImportResult) -> &'static str {
-    match verdict {
+/// How much of an error's message fits in the table.
+const MESSAGE_WIDTH: usize = 120;
+/// How much of an untranslated command is shown.
+const COMMAND_WIDTH: usize = 200;
+/// How many drifted files a row names.
+const LISTED_FILES: usize = 8;
+
+const TALLY_ORDER: [ImportResult; 5] = [
+    ImportResult::Clean,
+    ImportResult::Captured,
+    ImportResult::Drifted,
+    ImportResult::NotImported,
+    ImportResult::Skipped,
+];
+
+pub(crate) fn render(outcomes: &[Outcome<Imported>]) -> String {
+    let mut out = String::new();
+    for outcome in outcomes {
+        // The table names the drifted files.
+        let others = outcome
+            .findings
+            .iter()
+            .filter(|finding| !DRIFT_CODES.contains(&finding.code));
+        out.push_str(&text::findings(others));
+    }
+    let mut rows = Vec::new();
+    for outcome in outcomes {
+        if let Some(imported) = &outcome.details {
+            push_remarks(&mut out, outcome, imported);
+            rows.push(row(outcome, imported));
+        }
+    }
+    if !out.is_empty() {
+        out.push('\n');
+    }
+    for line in text::table(&rows) {
+        push_line(&mut out, &line);
+    }
+    push_summary(&mut out, outcomes);
+    out.trim_end().to_owned() + "\n"
+}
+
+/// Adds one line. Any line end in it is escaped, so that a recipe's text cannot pass for ours.
+fn push_line(out: &mut String, line: &str) {
+    out.push_str(&escape::line(line));
+    out.push('\n');
+}
+
+/// Adds what needs a look in one package.
+fn push_remarks(out: &mut String, outcome: &Outcome<Imported>, imported: &Imported) {
+    for Untranslated { path, line, text } in &imported.untranslated {
+        let command = clip(text, COMMAND_WIDTH);
+        push_line(out, &format!("not translated: {path}:{line}: {command}"));
+    }
+    for path in &imported.ignored {
+        push_line(out, &format!("put under `ignore`: {path}"));
+    }
+    for note in &outcome.notes {
+        push_line(out, &format!("note: {}: {note}", outcome.path));
+    }
+}
+
+fn row(outcome: &Outcome<Imported>, imported: &Imported) -> Vec<String> {
+    let detail = match imported.result {
+        ImportResult::Skipped => "it has a manifest already".to_owned(),
+        ImportResult::NotImported => match outcome.findings.first() {
+            Some(finding) => clip(&finding.message, MESSAGE_WIDTH),
+            None => String::new(),
+        },
+        ImportResult::Clean => releases(imported),
+        ImportResult::Drifted | ImportResult::Captured => {
+            let files = imported.drifted.iter().map(|path| local(outcome, path));
+            format!("{}: {}", releases(imported), list_some(files, LISTED_FILES))
+        }
+    };
+    vec![
+        word(imported.result).to_owned(),
+        outcome.path.clone(),
+        detail,
+    ]
+}
+
+fn releases(imported: &Imported) -> String {
+    let mut releases: Vec<String> = imported
+        .charts
+        .iter()
+        .map(|chart| format!("{} {}", chart.name, chart.version))
+        .collect();
+    releases.dedup();
+    releases.join(", ")
+}
+
+fn word(result: ImportResult) -> &'static str {
+    match result {
         ImportResult::Clean => "clean",
         ImportResult::Drifted => "drifted",
         ImportResult::Captured => "captured",
@@ -17,119 +109,57 @@ fn word(verdict: ImportResult) -> &'static str {
     }
 }
 
-fn row(outcome: &Outcome<Imported>, imported: &Imported) -> Vec<String> {
-    let mut charts: Vec<_> = imported
-        .charts
+/// Adds the totals, and what to do next.
+fn push_summary(out: &mut String, outcomes: &[Outcome<Imported>]) {
+    if outcomes.is_empty() {
+        push_line(out, "nothing is left to import");
+        return;
+    }
+    let all: Vec<&Imported> = outcomes
         .iter()
-        .map(|chart| format!("{} {}", chart.name, chart.version))
+        .filter_map(|outcome| outcome.details.as_ref())
         .collect();
-    charts.dedup();
-    let detail = match imported.result {
-        ImportResult::Skipped => "it has a manifest already".into(),
-        ImportResult::NotImported => outcome
-            .findings
-            .first()
-            .map(|finding| clip(&finding.message, 120))
-            .unwrap_or_default(),
-        ImportResult::Clean => charts.join(", "),
-        ImportResult::Drifted | ImportResult::Captured => format!(
-            "{}: {}",
-            charts.join(", "),
-            list_some(imported.drifted.iter().map(|path| local(outcome, path)), 8)
-        ),
-    };
-    vec![word(imported.result).into(), outcome.path.clone(), detail]
+    let is_dry_run = all.iter().any(|imported| imported.written.dry_run);
+
+    let mut totals = format!("{}: {}", count(outcomes.len(), "package"), tally(&all));
+    if is_dry_run {
+        totals.push_str("; nothing was written");
+    }
+    out.push('\n');
+    push_line(out, &totals);
+
+    if all
+        .iter()
+        .any(|imported| imported.result == ImportResult::Drifted)
+    {
+        let advice = if is_dry_run {
+            "With `--capture`, what differs is recorded as a patch."
+        } else {
+            "See what differs with `chartpatch diff`, and keep it with \
+             `chartpatch -C PACKAGE patch new NAME`."
+        };
+        push_line(out, advice);
+    }
+    if let Some(target) = all.iter().find_map(|imported| imported.target.as_ref()) {
+        out.push_str(
+            "\nUse this target from now on, with any untranslated lines that change files \
+             outside the charts:\n\n",
+        );
+        out.push_str(&escape::lines(target));
+    }
 }
 
-pub(crate) fn render(outcomes: &[Outcome<Imported>]) -> String {
-    let all = || {
-        outcomes
+/// How many packages had each result, such as "2 clean, 1 drifted".
+fn tally(all: &[&Imported]) -> String {
+    let mut parts = Vec::new();
+    for result in TALLY_ORDER {
+        let packages = all
             .iter()
-            .filter_map(|outcome| Some((outcome, outcome.details.as_ref()?)))
-    };
-    let mut out: String = outcomes
-        .iter()
-        .map(|outcome| {
-            text::findings(
-                outcome
-                    .findings
-                    .iter()
-                    .filter(|finding| !DRIFT.contains(&finding.code)),
-            )
-        })
-        .collect();
-    let mut lines = Vec::new();
-    for (outcome, imported) in all() {
-        lines.extend(imported.untranslated.iter().map(|line| {
-            format!(
-                "not translated: {}:{}: {}",
-                line.path,
-                line.line,
-                clip(&line.text, 200)
-            )
-        }));
-        lines.extend(
-            imported
-                .ignored
-                .iter()
-                .map(|path| format!("put under `ignore`: {path}")),
-        );
-        lines.extend(
-            outcome
-                .notes
-                .iter()
-                .map(|note| format!("note: {}: {note}", outcome.path)),
-        );
+            .filter(|imported| imported.result == result)
+            .count();
+        if packages > 0 {
+            parts.push(format!("{packages} {}", word(result)));
+        }
     }
-    lines.extend((!lines.is_empty() || !out.is_empty()).then(String::new));
-    lines.extend(text::table(
-        &all()
-            .map(|(outcome, imported)| row(outcome, imported))
-            .collect::<Vec<_>>(),
-    ));
-
-    let number = |verdict: ImportResult| {
-        all()
-            .filter(|(_, imported)| imported.result == verdict)
-            .count()
-    };
-    let verdicts = [
-        ImportResult::Clean,
-        ImportResult::Captured,
-        ImportResult::Drifted,
-        ImportResult::NotImported,
-        ImportResult::Skipped,
-    ]
-    .into_iter()
-    .filter(|verdict| number(*verdict) > 0);
-    let (tally, is_dry) = (
-        verdicts
-            .map(|verdict| format!("{} {}", number(verdict), word(verdict)))
-            .collect::<Vec<_>>(),
-        all().any(|(_, imported)| imported.written.dry_run),
-    );
-    lines.push(match outcomes.len() {
-        0 => "nothing is left to import".into(),
-        packages => format!(
-            "\n{}: {}{}",
-            count(packages, "package"),
-            tally.join(", "),
-            if is_dry { "; nothing was written" } else { "" }
-        ),
-    });
-    if number(ImportResult::Drifted) > 0 {
-        lines.push(match is_dry {
-            true => "With `--capture`, what differs is recorded as a patch.".into(),
-            false => "See what differs with `chartpatch diff`, and keep it with `chartpatch -C PACKAGE patch new NAME`.".into(),
-        });
-    }
-    let target = all().find_map(|(_, imported)| imported.target.as_ref());
-    lines.push(target.map(|target| format!("\nUse this target from now on, with any untranslated lines that change files outside the charts:\n\n{target}")).unwrap_or_default());
-    // Only the lines that are built here from fixed text have line ends of their own.
-    out.extend(
-        lines
-            .iter()
-            .map(|line| if line.starts_with('\n') { escape::lines(line) } else { escape::line(line) } + "\n"),
-    );
-    out.trim_end().to_owned() + "\n"
+    parts.join(", ")
 }

@@ -6,7 +6,7 @@ pub(crate) mod import;
 pub(crate) mod markdown;
 mod render;
 pub(crate) mod review;
-mod summary;
+pub(crate) mod summary;
 pub(crate) mod text;
 
 use serde::Serialize;

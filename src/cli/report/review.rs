@@ -1,188 +1,185 @@
 //! A review as Markdown: our changes in the open, upstream's folded away.
 
 use super::escape::{code, fenced, prose};
-use super::markdown::{Block, assemble, finding_blocks, heading};
+use super::markdown::{Block, Rank, assemble, finding_blocks, heading};
+use super::render as objects;
 use super::summary::local;
+use super::text::totals;
 use crate::base::outcome::Outcome;
 use crate::base::wording::{clip, count};
-use crate::commands::review::{ChartChange, FileDiff, PatchChange, Reviewed};
+use crate::commands::render::ChartRendering;
+use crate::commands::review::{
+    ChangedKey, ChartChange, FileDiff, PackageChange, PatchChange, PatchChangeKind, Reviewed,
+};
 
-/// How many lines of one file's diff are shown.
-const MOST_LINES: usize = 400;
+/// How many lines of one diff are shown.
+const MAX_DIFF_LINES: usize = 400;
 
-fn block(rank: u8, name: &str, text: String) -> Block {
-    Block {
-        rank,
-        name: name.to_owned(),
-        text,
-    }
-}
+/// How many characters of a line of a diff are shown.
+const MAX_LINE_CHARS: usize = 400;
 
-fn bounded(lines: &[String]) -> String {
-    let shown: Vec<_> = lines
-        .iter()
-        .take(MOST_LINES)
-        .map(|line| clip(line, 400))
-        .collect();
-    let rest = lines
-        .len()
-        .checked_sub(MOST_LINES)
-        .filter(|rest| *rest > 0)
-        .map(|rest| format!("\n… {} left out", count(rest, "line")));
-    fenced("diff", &(shown.join("\n") + &rest.unwrap_or_default()))
-}
+/// How many characters of a manifest's value are shown.
+const MAX_VALUE_CHARS: usize = 300;
 
-fn diff_block(rank: u8, file: &FileDiff) -> Block {
-    block(
-        rank,
-        &file.path,
-        bounded(
-            &file
-                .diff
-                .split_terminator('\n')
-                .map(str::to_owned)
-                .collect::<Vec<_>>(),
-        ),
-    )
-}
-
-fn chart_line(change: &ChartChange) -> String {
-    let (name, value) = (code(&change.name), |value: &Option<String>| {
-        value
-            .as_deref()
-            .map_or("none".into(), |value| code(&clip(value, 300)))
-    });
-    match (change.key, &change.before) {
-        ("chart", None) => format!("- {name}: **added**, {}\n", value(&change.after)),
-        ("chart", Some(_)) => format!("- {name}: **removed**, was {}\n", value(&change.before)),
-        (key, _) => format!(
-            "- {name}: **{key}** {} → {}\n",
-            value(&change.before),
-            value(&change.after)
-        ),
-    }
-}
-
-fn patch_blocks(outcome: &Outcome<Reviewed>, patch: &PatchChange) -> Vec<Block> {
-    let (name, what) = (code(local(outcome, &patch.path)), patch.change);
-    let reason = match &patch.reason {
-        Some(reason) => reason
-            .lines()
-            .map(|line| {
-                format!(
-                    "> {}\n",
-                    prose(line.trim_start()).replacen("::", ":\u{200b}:", 1)
-                )
-            })
-            .collect(),
-        None => "> *No reason is given in the patch.*\n".to_owned(),
+pub(crate) fn render(outcomes: &[Outcome<Reviewed>]) -> String {
+    let summary = if outcomes.is_empty() {
+        "No package changed.".to_owned()
+    } else {
+        format!("Changed: {}", totals(outcomes))
     };
-    let text = match what {
-        "moved" => format!("- {name} only moved with the lines around it.\n"),
-        "absorbed" => format!("- {name} is dropped, because upstream now has its change.\n"),
-        "reworded" => {
-            format!("- {name} has a new name or description, and does the same.\n\n{reason}")
+    let title = format!("## chartpatch review\n\n{summary}\n");
+    let mut blocks = vec![Block::new(Rank::Structure, "", title)];
+    for outcome in outcomes {
+        blocks.push(heading(outcome));
+        blocks.extend(finding_blocks(&outcome.findings));
+        for note in &outcome.notes {
+            let text = format!("Note: {}\n", prose(note.as_str()));
+            blocks.push(Block::new(Rank::Explanation, &outcome.path, text));
         }
-        "changed" => {
-            format!(
-                "**Patch changed:** {name}. The diff is what it now does differently.\n\n{reason}"
-            )
+        if let Some(reviewed) = &outcome.details {
+            blocks.extend(package_blocks(outcome, reviewed));
         }
-        "reworked" => format!(
-            "**Patch reworked:** {name}. Its old form does not fit any more; the diff is all that it now does.\n\n{reason}"
-        ),
-        _ => format!("**Patch {what}:** {name}\n\n{reason}"),
-    };
-    [block(2, &patch.path, text)]
-        .into_iter()
-        .chain(patch.files.iter().map(|file| diff_block(3, file)))
-        .collect()
+    }
+    assemble(&blocks, "`chartpatch review --format json` has all of it.")
 }
 
 fn package_blocks(outcome: &Outcome<Reviewed>, reviewed: &Reviewed) -> Vec<Block> {
-    let (name, mut blocks) = (&outcome.path, Vec::new());
-    blocks.extend(
-        (!reviewed.charts.is_empty())
-            .then(|| block(1, name, reviewed.charts.iter().map(chart_line).collect())),
-    );
-    let undone = |path: &String| {
-        block(
-            1,
-            path,
-            format!(
-                "**A hand edit to {} is gone.** No patch recorded it, so check that this is meant.\n",
-                code(local(outcome, path))
-            ),
-        )
-    };
-    blocks.extend(reviewed.undone.iter().map(undone));
-    blocks.extend(
-        reviewed
-            .patches
-            .iter()
-            .flat_map(|patch| patch_blocks(outcome, patch)),
-    );
-    for rendering in reviewed.renders.iter().flatten() {
-        let lines = super::render::lines(rendering);
-        let text = format!(
-            "**Rendered objects of {}:** {}\n",
-            code(&rendering.chart),
-            super::render::headline(&rendering.objects)
-        );
-        blocks.push(block(2, name, text));
-        blocks.extend((!lines.is_empty()).then(|| {
-            block(
-                4,
-                &format!("the rendered objects of {name}"),
-                bounded(&lines),
-            )
-        }));
+    let package = &outcome.path;
+    let mut blocks = Vec::new();
+    if !reviewed.charts.is_empty() {
+        let list: String = reviewed.charts.iter().map(chart_line).collect();
+        blocks.push(Block::new(Rank::Headline, package, list));
     }
-    if blocks.is_empty() && reviewed.upstream.is_empty() && reviewed.change == "changed" {
-        blocks.push(block(
-            2,
-            name,
-            "No version, source or patch changed.\n".into(),
-        ));
+    for path in &reviewed.undone {
+        blocks.push(undone_block(outcome, path));
+    }
+    for patch in &reviewed.patches {
+        let text = patch_text(outcome, patch);
+        blocks.push(Block::new(Rank::Explanation, &patch.path, text));
+        blocks.extend(
+            patch
+                .files
+                .iter()
+                .map(|file| diff_block(Rank::PatchDiff, file)),
+        );
+    }
+    for rendering in reviewed.renders.iter().flatten() {
+        blocks.extend(rendering_blocks(package, rendering));
     }
     if !reviewed.upstream.is_empty() {
-        blocks.push(block(
-            0,
-            name,
-            format!(
-                "<details><summary>Upstream changed {}</summary>\n",
-                count(reviewed.upstream.len(), "file")
-            ),
-        ));
-        blocks.extend(reviewed.upstream.iter().map(|file| diff_block(5, file)));
-        blocks.push(block(0, name, "</details>\n".into()));
+        blocks.extend(upstream_blocks(package, &reviewed.upstream));
+    }
+    if blocks.is_empty() && reviewed.change == PackageChange::Changed {
+        let text = "No version, source or patch changed.\n";
+        blocks.push(Block::new(Rank::Explanation, package, text));
     }
     blocks
 }
 
-pub(crate) fn render(outcomes: &[Outcome<Reviewed>]) -> String {
-    let summary = if outcomes.is_empty() {
-        "No package changed.".into()
-    } else {
-        format!("Changed: {}", super::text::totals(outcomes))
-    };
-    let mut blocks = vec![block(0, "", format!("## chartpatch review\n\n{summary}\n"))];
-    for outcome in outcomes {
-        blocks.push(heading(outcome));
-        blocks.extend(finding_blocks(&outcome.findings));
-        blocks.extend(outcome.notes.iter().map(|note| {
-            block(
-                2,
-                &outcome.path,
-                format!("Note: {}\n", prose(note.as_str())),
-            )
-        }));
-        blocks.extend(
-            outcome
-                .details
-                .iter()
-                .flat_map(|reviewed| package_blocks(outcome, reviewed)),
-        );
+fn chart_line(change: &ChartChange) -> String {
+    let name = code(&change.name);
+    let before = shown_value(change.before.as_deref());
+    let after = shown_value(change.after.as_deref());
+    match change.key {
+        ChangedKey::WholeChart if change.before.is_none() => {
+            format!("- {name}: **added**, {after}\n")
+        }
+        ChangedKey::WholeChart => format!("- {name}: **removed**, was {before}\n"),
+        key => format!("- {name}: **{}** {before} → {after}\n", key.name()),
     }
-    assemble(&blocks, "`chartpatch review --format json` has all of it.")
+}
+
+fn shown_value(value: Option<&str>) -> String {
+    match value {
+        Some(value) => code(&clip(value, MAX_VALUE_CHARS)),
+        None => "none".to_owned(),
+    }
+}
+
+fn undone_block(outcome: &Outcome<Reviewed>, path: &str) -> Block {
+    let text = format!(
+        "**A hand edit to {} is gone.** No patch recorded it, so check that this is meant.\n",
+        code(local(outcome, path))
+    );
+    Block::new(Rank::Headline, path, text)
+}
+
+fn patch_text(outcome: &Outcome<Reviewed>, patch: &PatchChange) -> String {
+    let name = code(local(outcome, &patch.path));
+    let reason = match &patch.reason {
+        Some(reason) => reason.lines().map(quoted_line).collect(),
+        None => "> *No reason is given in the patch.*\n".to_owned(),
+    };
+    match patch.change {
+        PatchChangeKind::Added => format!("**Patch added:** {name}\n\n{reason}"),
+        PatchChangeKind::Changed => format!(
+            "**Patch changed:** {name}. The diff is what it now does differently.\n\n{reason}"
+        ),
+        PatchChangeKind::Reworked => format!(
+            "**Patch reworked:** {name}. Its old form does not fit any more; the diff is all that \
+             it now does.\n\n{reason}"
+        ),
+        PatchChangeKind::Dropped => format!("**Patch dropped:** {name}\n\n{reason}"),
+        PatchChangeKind::Absorbed => {
+            format!("- {name} is dropped, because upstream now has its change.\n")
+        }
+        PatchChangeKind::Moved => format!("- {name} only moved with the lines around it.\n"),
+        PatchChangeKind::Reworded => {
+            format!("- {name} has a new name or description, and does the same.\n\n{reason}")
+        }
+    }
+}
+
+/// A line of a block quote. A zero-width space keeps `::` from being read as a workflow command in
+/// the log of a CI job.
+fn quoted_line(line: &str) -> String {
+    let text = prose(line.trim_start()).replacen("::", ":\u{200b}:", 1);
+    format!("> {text}\n")
+}
+
+fn rendering_blocks(package: &str, rendering: &ChartRendering) -> Vec<Block> {
+    let headline = format!(
+        "**Rendered objects of {}:** {}\n",
+        code(&rendering.chart),
+        objects::headline(&rendering.objects)
+    );
+    let mut blocks = vec![Block::new(Rank::Explanation, package, headline)];
+    let lines = objects::lines(rendering);
+    if !lines.is_empty() {
+        let name = format!("the rendered objects of {package}");
+        blocks.push(Block::new(Rank::DetailDiff, name, clipped_diff(&lines)));
+    }
+    blocks
+}
+
+fn upstream_blocks(package: &str, files: &[FileDiff]) -> Vec<Block> {
+    let changed = count(files.len(), "file");
+    let opening = format!("<details><summary>Upstream changed {changed}</summary>\n");
+    let mut blocks = vec![Block::new(Rank::Structure, package, opening)];
+    blocks.extend(
+        files
+            .iter()
+            .map(|file| diff_block(Rank::UpstreamDiff, file)),
+    );
+    blocks.push(Block::new(Rank::Structure, package, "</details>\n"));
+    blocks
+}
+
+fn diff_block(rank: Rank, file: &FileDiff) -> Block {
+    let lines: Vec<&str> = file.diff.split_terminator('\n').collect();
+    Block::new(rank, &file.path, clipped_diff(&lines))
+}
+
+/// A fenced diff, cut short where it is too long or too wide.
+fn clipped_diff(lines: &[impl AsRef<str>]) -> String {
+    let mut shown: Vec<String> = lines
+        .iter()
+        .take(MAX_DIFF_LINES)
+        .map(|line| clip(line.as_ref(), MAX_LINE_CHARS))
+        .collect();
+    if lines.len() > MAX_DIFF_LINES {
+        let rest = count(lines.len() - MAX_DIFF_LINES, "line");
+        shown.push(format!("… {rest} left out"));
+    }
+    fenced("diff", &shown.join("\n"))
 }

@@ -4,91 +4,101 @@ use super::text::{Summarise, Summary, table};
 use crate::base::finding::Status;
 use crate::base::outcome::{Outcome, Verified};
 use crate::base::path;
-use crate::base::wording::count;
+use crate::base::wording::{clip, count, list_some};
+use crate::commands::cache::{Keep, Pruned};
 use crate::commands::check::Checked;
+use crate::commands::hook::Hook;
 use crate::commands::list::{Listed, ListedChart, ListedPatch};
 use crate::commands::patch::Edited;
-use crate::commands::update::{ChartVersion, Updated};
+use crate::commands::update::Updated;
 use crate::commands::upgrade::{Outdated, PatchFate, Upgraded};
-use crate::engine::{FileChange, Written};
+use crate::engine::written::{ChangeKind, ChartVersion, Written};
 use crate::model::series::carry::Fate;
 
 /// How many changed files are named, unless it is a dry run.
-const NAMED: usize = 12;
+const MOST_NAMED: usize = 12;
+const SHORT_COMMIT: usize = 12;
+const LONGEST_SUBJECT: usize = 72;
 
 /// A report's path, from the package.
 pub(super) fn local<'a, D>(outcome: &Outcome<D>, path: &'a str) -> &'a str {
     path::below(path, &outcome.path).unwrap_or(path)
 }
 
-impl Written {
-    pub(super) fn headline(&self) -> String {
-        let of = |change: &str| {
-            Some(
-                self.changes
-                    .iter()
-                    .filter(|file| file.change == change)
-                    .count(),
-            )
-            .filter(|number| *number > 0)
-            .map(|number| format!("{number} {change}"))
-        };
-        let kinds = ["added", "modified", "removed"]
-            .into_iter()
-            .filter_map(of)
-            .collect::<Vec<_>>()
-            .join(", ");
-        match self.changes.len() {
-            0 => "nothing to change".into(),
-            number => format!(
-                "{} {} ({kinds})",
-                if self.dry_run {
-                    "would change"
-                } else {
-                    "changed"
-                },
-                count(number, "file")
-            ),
+fn change_word(kind: ChangeKind) -> &'static str {
+    match kind {
+        ChangeKind::Added => "added",
+        ChangeKind::Modified => "modified",
+        ChangeKind::Removed => "removed",
+    }
+}
+
+/// "changed 3 files (2 modified, 1 removed)".
+fn changes_headline(written: &Written) -> String {
+    if written.changes.is_empty() {
+        return "nothing to change".into();
+    }
+    let mut kinds = Vec::new();
+    for kind in [ChangeKind::Added, ChangeKind::Modified, ChangeKind::Removed] {
+        let number = written
+            .changes
+            .iter()
+            .filter(|file| file.change == kind)
+            .count();
+        if number > 0 {
+            kinds.push(format!("{number} {}", change_word(kind)));
         }
     }
+    let verb = if written.dry_run {
+        "would change"
+    } else {
+        "changed"
+    };
+    format!(
+        "{verb} {} ({})",
+        count(written.changes.len(), "file"),
+        kinds.join(", ")
+    )
+}
 
-    pub(super) fn lines<D>(&self, outcome: &Outcome<D>) -> Vec<String> {
-        let line = |file: &FileChange| format!("{:8} {}", file.change, local(outcome, &file.path));
-        self.changes
-            .iter()
-            .filter(|_| self.dry_run || self.changes.len() <= NAMED)
-            .map(line)
-            .collect()
+fn change_lines<D>(outcome: &Outcome<D>, written: &Written) -> Vec<String> {
+    if written.changes.len() > MOST_NAMED && !written.dry_run {
+        return Vec::new();
     }
+    written
+        .changes
+        .iter()
+        .map(|file| {
+            format!(
+                "{:8} {}",
+                change_word(file.change),
+                local(outcome, &file.path)
+            )
+        })
+        .collect()
 }
 
 impl Summarise for Checked {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let patches = if self.patch_count > 0 {
-            format!(" plus {}", count(self.patch_count, "patch"))
-        } else {
-            String::new()
-        };
-        let against = if outcome.verified == Some(Verified::Lock) {
-            "the lock's upstream"
-        } else {
-            "upstream"
-        };
+        if outcome.status != Status::Ok {
+            return Summary::default();
+        }
         let verb = if self.file_count == 1 {
             "matches"
         } else {
             "match"
         };
-        let headline = format!(
-            "{} {verb} {against}{patches}",
-            count(self.file_count, "file")
-        );
+        let upstream = if outcome.verified == Some(Verified::Lock) {
+            "the lock's upstream"
+        } else {
+            "upstream"
+        };
+        let mut headline = format!("{} {verb} {upstream}", count(self.file_count, "file"));
+        if self.patch_count > 0 {
+            headline += &format!(" plus {}", count(self.patch_count, "patch"));
+        }
         Summary {
-            headline: if outcome.status == Status::Ok {
-                headline
-            } else {
-                String::new()
-            },
+            headline,
             lines: Vec::new(),
         }
     }
@@ -96,19 +106,7 @@ impl Summarise for Checked {
 
 impl Summarise for Updated {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let version = |chart: &ChartVersion| {
-            format!(
-                "{} {}{}",
-                chart.name,
-                chart
-                    .previous
-                    .as_ref()
-                    .map(|previous| format!("{previous} -> "))
-                    .unwrap_or_default(),
-                chart.version
-            )
-        };
-        let mut charts: Vec<_> = self.charts.iter().map(version).collect();
+        let mut charts: Vec<String> = self.charts.iter().map(chart_version).collect();
         charts.dedup();
         let charts = if charts.is_empty() {
             "no charts".into()
@@ -116,157 +114,179 @@ impl Summarise for Updated {
             charts.join(", ")
         };
         Summary {
-            headline: format!("{charts}; {}", self.written.headline()),
-            lines: self.written.lines(outcome),
+            headline: format!("{charts}; {}", changes_headline(&self.written)),
+            lines: change_lines(outcome, &self.written),
         }
+    }
+}
+
+fn chart_version(chart: &ChartVersion) -> String {
+    match &chart.previous {
+        Some(previous) => format!("{} {previous} -> {}", chart.name, chart.version),
+        None => format!("{} {}", chart.name, chart.version),
     }
 }
 
 impl Summarise for Edited {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let recorded = self
+        let mut lines: Vec<String> = self
             .recorded
             .iter()
-            .map(|path| format!("recorded {}", local(outcome, path)));
+            .map(|path| format!("recorded {}", local(outcome, path)))
+            .collect();
+        lines.extend(change_lines(outcome, &self.written));
         Summary {
-            headline: self.written.headline(),
-            lines: recorded.chain(self.written.lines(outcome)).collect(),
+            headline: changes_headline(&self.written),
+            lines,
         }
     }
 }
 
 impl Summarise for Listed {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let chart = |chart: &ListedChart| {
-            let version = chart
-                .version
-                .clone()
-                .or(chart
-                    .commit
-                    .as_ref()
-                    .map(|commit| commit.chars().take(12).collect()))
-                .unwrap_or_else(|| "-".into());
-            let version = if chart.locked {
-                version
-            } else {
-                format!(
-                    "{version} (not locked: {})",
-                    chart.requested.as_deref().unwrap_or("any")
-                )
-            };
-            vec![
-                chart.name.clone(),
-                version,
-                chart.source.clone(),
-                local(outcome, &chart.dest).to_owned(),
-            ]
-        };
-        let patch = |patch: &ListedPatch| {
-            let files = patch
-                .files
-                .as_ref()
-                .map_or("? files".into(), |files| count(files.len(), "file"));
-            let fuzz = patch
-                .fuzz
-                .map_or("fuzz ?".into(), |fuzz| format!("fuzz {fuzz}"));
-            let link = [&patch.forwarded, &patch.bug]
-                .into_iter()
-                .flatten()
-                .find(|value| value.contains("://"))
-                .map(|link| format!(" {link}"));
-            let upstream = format!("upstream: {}{}", patch.upstream, link.unwrap_or_default());
-            let subject = patch
-                .subject
-                .as_deref()
-                .map(|subject| crate::base::wording::clip(subject, 72))
-                .unwrap_or_default();
-            vec![
-                format!("{}.", patch.order),
-                local(outcome, &patch.path).to_owned(),
-                files,
-                format!("+{} -{}", patch.added, patch.removed),
-                fuzz,
-                upstream,
-                subject,
-            ]
-        };
+        let charts: Vec<_> = self
+            .charts
+            .iter()
+            .map(|chart| chart_row(outcome, chart))
+            .collect();
+        let patches: Vec<_> = self
+            .patches
+            .iter()
+            .map(|patch| patch_row(outcome, patch))
+            .collect();
         Summary {
             headline: format!(
                 "{}, {}",
-                count(self.charts.len(), "chart"),
-                count(self.patches.len(), "patch")
+                count(charts.len(), "chart"),
+                count(patches.len(), "patch")
             ),
-            lines: [
-                table(&self.charts.iter().map(chart).collect::<Vec<_>>()),
-                table(&self.patches.iter().map(patch).collect::<Vec<_>>()),
-            ]
-            .concat(),
+            lines: [table(&charts), table(&patches)].concat(),
         }
     }
 }
 
-fn fate_rows<D>(outcome: &Outcome<D>, patches: &[PatchFate], is_forecast: bool) -> Vec<String> {
-    let row = |patch: &PatchFate| {
-        let (word, remark) = match patch.fate {
-            Fate::Unchanged => ("unchanged", String::new()),
-            Fate::Refreshed => ("refreshed", String::new()),
-            Fate::PartlyAbsorbed => ("partly absorbed", "(upstream has some of it)".into()),
-            Fate::Absorbed => (
-                "absorbed",
-                format!(
-                    "(upstream has all of it, so it {} deleted)",
-                    if is_forecast { "would be" } else { "is" }
-                ),
-            ),
-            Fate::Conflict => (
-                "conflict",
-                format!(
-                    "(in {})",
-                    crate::base::wording::list_some(
-                        patch.conflicts.iter().map(|path| local(outcome, path)),
-                        3
-                    )
-                ),
-            ),
-            Fate::Waiting => ("waiting", String::new()),
-        };
-        vec![
-            word.to_owned(),
-            format!("{} {remark}", local(outcome, &patch.path)),
-        ]
+fn chart_row(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<String> {
+    let mut version = match (&chart.version, &chart.commit) {
+        (Some(version), _) => version.clone(),
+        (None, Some(commit)) => commit.chars().take(SHORT_COMMIT).collect(),
+        (None, None) => "-".into(),
     };
-    table(&patches.iter().map(row).collect::<Vec<_>>())
+    if !chart.locked {
+        version += &format!(
+            " (not locked: {})",
+            chart.requested.as_deref().unwrap_or("any")
+        );
+    }
+    vec![
+        chart.name.clone(),
+        version,
+        chart.source.clone(),
+        local(outcome, &chart.dest).to_owned(),
+    ]
+}
+
+fn patch_row(outcome: &Outcome<Listed>, patch: &ListedPatch) -> Vec<String> {
+    let files = match &patch.files {
+        Some(files) => count(files.len(), "file"),
+        None => "? files".into(),
+    };
+    let fuzz = match patch.fuzz {
+        Some(fuzz) => format!("fuzz {fuzz}"),
+        None => "fuzz ?".into(),
+    };
+    let mut upstream = format!("upstream: {}", <&str>::from(patch.upstream));
+    let mut headers = patch.forwarded.iter().chain(&patch.bug);
+    if let Some(link) = headers.find(|value| value.contains("://")) {
+        upstream += &format!(" {link}");
+    }
+    vec![
+        format!("{}.", patch.order),
+        local(outcome, &patch.path).to_owned(),
+        files,
+        format!("+{} -{}", patch.added, patch.removed),
+        fuzz,
+        upstream,
+        clip(
+            patch.subject.as_deref().unwrap_or_default(),
+            LONGEST_SUBJECT,
+        ),
+    ]
+}
+
+/// Whether the fates of patches have come about, or are only foreseen.
+#[derive(Clone, Copy)]
+enum Tense {
+    Done,
+    Forecast,
+}
+
+fn fate_rows<D>(outcome: &Outcome<D>, patches: &[PatchFate], tense: Tense) -> Vec<String> {
+    let mut rows = Vec::new();
+    for patch in patches {
+        let remark = match (patch.fate, tense) {
+            (Fate::Unchanged | Fate::Refreshed | Fate::Waiting, _) => String::new(),
+            (Fate::PartlyAbsorbed, _) => "(upstream has some of it)".into(),
+            (Fate::Absorbed, Tense::Done) => "(upstream has all of it, so it is deleted)".into(),
+            (Fate::Absorbed, Tense::Forecast) => {
+                "(upstream has all of it, so it would be deleted)".into()
+            }
+            (Fate::Conflict, _) => {
+                let files = patch.conflicts.iter().map(|path| local(outcome, path));
+                format!("(in {})", list_some(files, 3))
+            }
+        };
+        rows.push(vec![
+            fate_word(patch.fate).to_owned(),
+            format!("{} {remark}", local(outcome, &patch.path)),
+        ]);
+    }
+    table(&rows)
+}
+
+fn fate_word(fate: Fate) -> &'static str {
+    match fate {
+        Fate::Unchanged => "unchanged",
+        Fate::Refreshed => "refreshed",
+        Fate::PartlyAbsorbed => "partly absorbed",
+        Fate::Absorbed => "absorbed",
+        Fate::Conflict => "conflict",
+        Fate::Waiting => "waiting",
+    }
 }
 
 impl Summarise for Upgraded {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let mut moves: Vec<_> = self
+        let mut moves: Vec<String> = self
             .charts
             .iter()
-            .map(|step| format!("{} {} -> {}", step.name, step.from, step.to))
+            .map(|chart| format!("{} {} -> {}", chart.name, chart.from, chart.to))
             .collect();
         moves.dedup();
-        let stopped = self
+        let moves = moves.join(", ");
+        let has_conflict = self
             .patches
             .iter()
             .any(|patch| patch.fate == Fate::Conflict);
-        let headline = match (moves.is_empty(), stopped) {
-            (true, _) if self.aborted => format!("upgrade aborted; {}", self.written.headline()),
-            (true, _) => "nothing to upgrade".into(),
-            (_, true) => format!(
-                "{} {} at a conflict",
-                moves.join(", "),
-                if self.written.dry_run {
-                    "would stop"
-                } else {
-                    "stopped"
-                }
-            ),
-            _ => format!("{}; {}", moves.join(", "), self.written.headline()),
+        let is_dry_run = self.written.dry_run;
+        let headline = if self.aborted {
+            format!("upgrade aborted; {}", changes_headline(&self.written))
+        } else if moves.is_empty() {
+            "nothing to upgrade".into()
+        } else if has_conflict && is_dry_run {
+            format!("{moves} would stop at a conflict")
+        } else if has_conflict {
+            format!("{moves} stopped at a conflict")
+        } else {
+            format!("{moves}; {}", changes_headline(&self.written))
+        };
+        let tense = if is_dry_run || has_conflict {
+            Tense::Forecast
+        } else {
+            Tense::Done
         };
         Summary {
             headline,
-            lines: fate_rows(outcome, &self.patches, self.written.dry_run || stopped),
+            lines: fate_rows(outcome, &self.patches, tense),
         }
     }
 }
@@ -275,35 +295,43 @@ impl Summarise for Outdated {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
         let mut lines = Vec::new();
         for chart in &self.charts {
-            lines.push(match chart.allowed.as_ref().zip(chart.newest.as_ref()) {
-                Some((allowed, newest)) => {
-                    format!(
-                        "{}: locked {}, allowed {allowed}, newest {newest}",
-                        chart.name, chart.locked
-                    )
+            let locked = format!("{}: locked {}", chart.name, chart.locked);
+            lines.push(match (&chart.allowed, &chart.newest) {
+                (Some(allowed), Some(newest)) => {
+                    format!("{locked}, allowed {allowed}, newest {newest}")
                 }
-                None => {
-                    format!(
-                        "{}: locked {}; its source cannot name its versions",
-                        chart.name, chart.locked
-                    )
-                }
+                _ => format!("{locked}; its source cannot name its versions"),
             });
-            let at = chart.forecast_for.as_deref().unwrap_or_default();
-            lines.extend(
-                fate_rows(outcome, &chart.patches, true)
-                    .into_iter()
-                    .map(|row| format!("  at {at}: {row}")),
-            );
+            let version = chart.forecast_for.as_deref().unwrap_or_default();
+            for row in fate_rows(outcome, &chart.patches, Tense::Forecast) {
+                lines.push(format!("  at {version}: {row}"));
+            }
         }
-        let outdated = self.charts.iter().filter(|chart| chart.outdated).count();
-        Summary {
-            headline: if outdated > 0 {
-                format!("{} to upgrade", count(outdated, "chart"))
-            } else {
-                "nothing to upgrade".into()
-            },
-            lines,
+        let headline = match self.charts.iter().filter(|chart| chart.outdated).count() {
+            0 => "nothing to upgrade".into(),
+            outdated => format!("{} to upgrade", count(outdated, "chart")),
+        };
+        Summary { headline, lines }
+    }
+}
+
+pub(crate) fn hook(hook: Hook) -> String {
+    match hook {
+        Hook::Installed(path) => format!("installed {path}"),
+        Hook::AlreadyThere(path) => format!("{path} already runs chartpatch"),
+    }
+}
+
+pub(crate) fn pruned(pruned: Pruned) -> String {
+    let size = indicatif::HumanBytes(pruned.bytes);
+    let removed = format!("removed {} ({size})", count(pruned.files, "file"));
+    match pruned.kept {
+        Keep::Nothing => removed,
+        Keep::UsedWithinDays(days) => {
+            format!(
+                "{removed}; kept what was used in the last {}",
+                count(days as usize, "day")
+            )
         }
     }
 }

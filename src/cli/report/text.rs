@@ -1,5 +1,6 @@
-//! Reports for people. The colours are ANSI codes, which the edge strips where they are not wanted.
+//! Reports for people. The colours are ANSI codes, which are stripped where they are not wanted.
 
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anstyle::{AnsiColor, Style};
 
 use super::escape;
@@ -8,16 +9,12 @@ use crate::base::outcome::Outcome;
 use crate::base::wording::count;
 
 /// How many findings of a package show their difference.
-const DIFFS: usize = 5;
+const MOST_DIFFS: usize = 5;
 
 const RED: Style = AnsiColor::Red.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
-
-fn paint(style: Style, text: &str) -> String {
-    format!("{style}{text}{style:#}")
-}
 
 /// What a command says of a package besides its findings. None of it is escaped yet.
 #[derive(Default)]
@@ -29,6 +26,120 @@ pub(crate) struct Summary {
 
 pub(crate) trait Summarise: Sized {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary;
+}
+
+pub(crate) fn render<D: Summarise>(outcomes: &[Outcome<D>]) -> String {
+    let mut out = String::new();
+    for outcome in outcomes {
+        let summary = match &outcome.details {
+            Some(details) => details.summarise(outcome),
+            None => Summary::default(),
+        };
+        out += &findings(&outcome.findings);
+        out += &status_line(outcome, summary.headline);
+        for line in &summary.lines {
+            out += &format!("  {}\n", diff_line(&without_workflow_command(line)));
+        }
+        for note in &outcome.notes {
+            out += &labelled("note", note.as_str());
+        }
+    }
+    if outcomes.len() != 1 {
+        out += &format!("{}\n", totals(outcomes));
+    }
+    out
+}
+
+fn status_line<D>(outcome: &Outcome<D>, headline: String) -> String {
+    let mut parts = vec![headline, tally(&outcome.findings)];
+    parts.retain(|part| !part.is_empty());
+    let colour = if outcome.status == Status::Ok {
+        GREEN
+    } else {
+        RED
+    };
+    format!(
+        "{} {}: {}\n",
+        paint(colour.bold(), status_word(outcome.status)),
+        escape::line(&outcome.path),
+        escape::line(&parts.join("; ")),
+    )
+}
+
+/// A CI runner would obey a line that starts with `::`, however far it is indented.
+fn without_workflow_command(line: &str) -> String {
+    if line.trim_start().starts_with("::") {
+        line.replacen("::", ":\u{200b}:", 1)
+    } else {
+        line.to_owned()
+    }
+}
+
+/// Findings as text. A hint that the next finding has too is given once, after the last of them.
+pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    let mut findings = findings.into_iter().peekable();
+    let mut out = String::new();
+    let mut diffs_shown = 0;
+    while let Some(finding) = findings.next() {
+        out += &heading(finding);
+        if let (Some(text), Some(number)) = (&finding.snippet, finding.line) {
+            out += &snippet(text, number);
+        }
+        if let Some(diff) = finding.diff()
+            && diffs_shown < MOST_DIFFS
+        {
+            diffs_shown += 1;
+            for line in diff.split_terminator('\n') {
+                out += &format!("  | {}\n", diff_line(line));
+            }
+        }
+        if let Some(cause) = finding.cause() {
+            out += &labelled("cause", cause);
+        }
+        if let Some(hint) = finding.hint()
+            && findings.peek().and_then(|next| next.hint()) != Some(hint)
+        {
+            out += &labelled("hint", hint);
+        }
+    }
+    out
+}
+
+/// `error[code]: path:line: message`.
+fn heading(finding: &Finding) -> String {
+    let (colour, word) = match finding.code.severity() {
+        Severity::Error => (RED, "error"),
+        Severity::Warning => (YELLOW, "warning"),
+    };
+    let mut parts = vec![paint(
+        colour.bold(),
+        &format!("{word}[{}]", finding.code.name()),
+    )];
+    if let Some(place) = place(finding) {
+        parts.push(paint(Style::new().bold(), &escape::line(&place)));
+    }
+    parts.push(escape::line(&finding.message));
+    parts.join(": ") + "\n"
+}
+
+/// The offending line under its number, underlined.
+fn snippet(text: &str, number: usize) -> String {
+    let text = escape::line(text);
+    let start = text.len() - text.trim_start().len();
+    let end = text.trim_end().len().max(start);
+    let line = Snippet::source(&text)
+        .line_start(number)
+        .annotation(AnnotationKind::Primary.span(start..end));
+    let report = [Group::with_level(Level::ERROR).element(line)];
+    Renderer::styled().render(&report) + "\n"
+}
+
+fn labelled(label: &str, text: &str) -> String {
+    format!("  {}: {}\n", paint(CYAN, label), escape::line(text))
+}
+
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
 }
 
 /// A line of a diff, coloured and safe for a terminal.
@@ -44,51 +155,11 @@ pub(crate) fn diff_line(line: &str) -> String {
 
 /// `path:line`, or as much of that as is known.
 pub(super) fn place(finding: &Finding) -> Option<String> {
-    let line = finding
-        .line
-        .map(|line| format!(":{line}"))
-        .unwrap_or_default();
-    finding.path.as_ref().map(|path| format!("{path}{line}"))
-}
-
-/// Findings as text. A hint that the next finding has too is given once, after the last of them.
-pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    let (mut findings, mut out, mut diffs) = (findings.into_iter().peekable(), String::new(), 0);
-    while let Some(finding) = findings.next() {
-        let (style, word) = if finding.code.severity() == Severity::Error {
-            (RED, "error")
-        } else {
-            (YELLOW, "warning")
-        };
-        let place = place(finding)
-            .map(|place| format!("{}: ", paint(Style::new().bold(), &escape::line(&place))))
-            .unwrap_or_default();
-        out += &format!(
-            "{}: {place}{}\n",
-            paint(style.bold(), &format!("{word}[{}]", finding.code.name())),
-            escape::line(&finding.message)
-        );
-        diffs += usize::from(finding.diff.is_some());
-        for line in finding
-            .diff
-            .iter()
-            .filter(|_| diffs <= DIFFS)
-            .flat_map(|diff| diff.split_terminator('\n'))
-        {
-            out += &format!("  | {}\n", diff_line(line));
-        }
-        let hint = finding.hint().filter(|_| {
-            findings
-                .peek()
-                .is_none_or(|next| next.hint() != finding.hint())
-        });
-        for (label, text) in [("cause", finding.cause()), ("hint", hint)] {
-            out.extend(
-                text.map(|text| format!("  {}: {}\n", paint(CYAN, label), escape::line(text))),
-            );
-        }
+    let path = finding.path()?;
+    match finding.line {
+        Some(line) => Some(format!("{path}:{line}")),
+        None => Some(path.to_owned()),
     }
-    out
 }
 
 pub(super) fn status_word(status: Status) -> &'static str {
@@ -101,120 +172,57 @@ pub(super) fn status_word(status: Status) -> &'static str {
 
 /// "2 errors, 1 warning".
 pub(super) fn tally(findings: &[Finding]) -> String {
-    let of = |severity: Severity, noun: &str| {
-        Some(
-            findings
-                .iter()
-                .filter(|finding| finding.code.severity() == severity)
-                .count(),
-        )
-        .filter(|number| *number > 0)
-        .map(|number| count(number, noun))
-    };
-    [
-        of(Severity::Error, "error"),
-        of(Severity::Warning, "warning"),
-    ]
-    .into_iter()
-    .flatten()
-    .collect::<Vec<_>>()
-    .join(", ")
+    let mut parts = Vec::new();
+    for (severity, noun) in [(Severity::Error, "error"), (Severity::Warning, "warning")] {
+        let number = findings
+            .iter()
+            .filter(|finding| finding.code.severity() == severity)
+            .count();
+        if number > 0 {
+            parts.push(count(number, noun));
+        }
+    }
+    parts.join(", ")
 }
 
 /// "21 packages: 19 ok, 2 failed".
 pub(super) fn totals<D>(outcomes: &[Outcome<D>]) -> String {
-    let of = |status: Status| {
-        Some(
-            outcomes
-                .iter()
-                .filter(|outcome| outcome.status == status)
-                .count(),
-        )
-        .filter(|number| *number > 0)
-        .map(|number| format!("{number} {}", status_word(status)))
-    };
-    let parts: Vec<_> = [Status::Ok, Status::Failed, Status::Error]
-        .into_iter()
-        .filter_map(of)
-        .collect();
-    format!(
-        "{}{}{}",
-        count(outcomes.len(), "package"),
-        if parts.is_empty() { "" } else { ": " },
-        parts.join(", ")
-    )
-}
-
-pub(crate) fn render<D: Summarise>(outcomes: &[Outcome<D>]) -> String {
-    let mut out = String::new();
-    for outcome in outcomes {
-        let summary = outcome
-            .details
-            .as_ref()
-            .map(|details| details.summarise(outcome))
-            .unwrap_or_default();
-        let said: Vec<_> = [summary.headline, tally(&outcome.findings)]
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect();
-        let style = if outcome.status == Status::Ok {
-            GREEN
-        } else {
-            RED
-        };
-        out += &findings(&outcome.findings);
-        out += &format!(
-            "{} {}: {}\n",
-            paint(style.bold(), status_word(outcome.status)),
-            escape::line(&outcome.path),
-            escape::line(&said.join("; "))
-        );
-        // A runner would obey a line that starts with `::`, however far it is indented.
-        out.extend(summary.lines.iter().map(|line| {
-            format!(
-                "  {}\n",
-                diff_line(&line.replacen(
-                    "::",
-                    ":\u{200b}:",
-                    usize::from(line.trim_start().starts_with("::"))
-                ))
-            )
-        }));
-        out.extend(outcome.notes.iter().map(|note| {
-            format!(
-                "  {}: {}\n",
-                paint(CYAN, "note"),
-                escape::line(note.as_str())
-            )
-        }));
+    let packages = count(outcomes.len(), "package");
+    let mut parts = Vec::new();
+    for status in [Status::Ok, Status::Failed, Status::Error] {
+        let number = outcomes
+            .iter()
+            .filter(|outcome| outcome.status == status)
+            .count();
+        if number > 0 {
+            parts.push(format!("{number} {}", status_word(status)));
+        }
     }
-    if outcomes.len() != 1 {
-        out += &format!("{}\n", totals(outcomes));
+    if parts.is_empty() {
+        packages
+    } else {
+        format!("{packages}: {}", parts.join(", "))
     }
-    out
 }
 
 /// Rows with their columns lined up.
 pub(crate) fn table(rows: &[Vec<String>]) -> Vec<String> {
-    let width = |column: usize| {
-        rows.iter()
-            .filter(|row| row.len() > column + 1)
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
-        .map(width)
-        .collect();
-    rows.iter()
-        .map(|row| {
-            row.iter()
-                .zip(&widths)
-                .map(|(cell, width)| format!("{cell:width$}"))
-                .collect::<Vec<_>>()
-                .join("  ")
-                .trim_end()
-                .to_owned()
-        })
-        .collect()
+    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+    for row in rows {
+        // Nothing follows a row's last cell, so it widens no column.
+        let padded_cells = &row[..row.len().saturating_sub(1)];
+        for (width, cell) in widths.iter_mut().zip(padded_cells) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    let mut lines = Vec::new();
+    for row in rows {
+        let cells: Vec<String> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
+        lines.push(cells.join("  ").trim_end().to_owned());
+    }
+    lines
 }

@@ -2,384 +2,238 @@
 
 use std::collections::BTreeSet;
 
-use super::recipe::{Place, Step};
-use super::{Draft, ImportResult, Imported, Options, Untranslated, has, rooted};
-use crate::base::error::{Error, Result};
-use crate::base::finding::Code;
-use crate::base::hint::{Hint, Run, hint};
-use crate::base::path::{self, TreePath};
-use crate::base::tree;
-use crate::commands::patch::{self, Revision};
-use crate::commands::update::ChartVersion;
-use crate::commands::{check, diff};
+use super::draft::{Draft, PatchStep};
+use super::proposal::{Proposal, Trial};
+use super::recipe::Place;
+use super::working_tree::{has_entry, rooted};
+use super::{ImportOptions, ImportResult, Imported, OnDrift, Untranslated};
+use crate::base::address;
+use crate::base::error::Result;
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
+use crate::base::path::TreePath;
+use crate::commands::patch;
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::transaction::PackageGuard;
+use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
-use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::upstream::Policy;
-use crate::engine::{Context, Diagnostics, helmignore, write};
-use crate::model::manifest::edit::{Editor, Item};
-use crate::model::manifest::{Chart, MANIFEST};
-use crate::model::series::{self, SeriesEntry};
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::findings::{self, DRIFT_CODES};
+use crate::engine::guard::{WriteGuard, WriteMode};
+use crate::engine::revision::Revision;
+use crate::engine::written::ChartVersion;
+use crate::engine::{drift, helmignore};
+use crate::model::manifest::MANIFEST;
+use crate::model::manifest::edit::{EditedManifest, Editor};
 
-const CAPTURED: &str = "Keep what differed from upstream when this package was imported\n\nThese are hand edits, or the work of recipe steps that a manifest cannot express.";
+const CAPTURED_NAME: &str = "captured";
+const CAPTURED_MESSAGE: &str = "Keep what differed from upstream when this package was imported\n\n\
+    These are hand edits, or the work of recipe steps that a manifest cannot express.";
 
+/// What replaces a Makefile's recipe.
+const UPDATE_TARGET: &str = "update:\n\tchartpatch update\n";
+
+/// Imports the draft's package. A failure becomes a finding, as the report still has a row for it.
 pub(super) fn save(
     cx: &Context,
-    package: &Package,
     draft: &Draft,
-    options: Options,
+    options: ImportOptions,
     diagnostics: &mut Diagnostics,
 ) -> Imported {
+    let package = &draft.package;
     let mut imported = Imported {
         recipe: package.workspace.shown(&draft.recipe),
         ..Imported::default()
     };
-    imported.written.dry_run = options.dry_run;
-    if has(package, MANIFEST) {
-        diagnostics.notes.extend(
-            draft
-                .charts
-                .iter()
-                .map(|chart| {
-                    format!(
-                        "{} puts files at `{}`; add that to the manifest by hand",
-                        imported.recipe, chart.layout.dest
-                    )
-                })
-                .map(Hint::from),
-        );
-        diagnostics.notes.extend(
-            options
-                .capture
-                .then(|| {
-                    hint!(
-                        "to record what differs in it, run {}",
-                        Run::PatchNew.arg("captured")
-                    )
-                })
-                .map(Hint::from),
-        );
-        return Imported {
-            result: ImportResult::Skipped,
-            ..imported
-        };
+    imported.written.dry_run = options.mode == WriteMode::DryRun;
+    if has_entry(package, MANIFEST) {
+        explain_skip(draft, &imported.recipe, options.on_drift, diagnostics);
+        imported.result = ImportResult::Skipped;
+        return imported;
     }
-    diagnostics
-        .notes
-        .extend(draft.notes.iter().cloned().map(Hint::from));
-    let mut proposal = Proposal {
-        charts: draft.charts.clone(),
-        patches: Vec::new(),
-        ignore: Vec::new(),
-        untranslated: draft.untranslated.clone(),
-    };
-    if let Err(error) = draft.failure.clone().map_or_else(
-        || {
-            write(
-                cx,
-                package,
-                draft,
-                &mut proposal,
-                options,
-                &mut imported,
-                diagnostics,
-            )
-        },
-        Err,
-    ) {
-        (diagnostics.findings, imported.result) = (vec![error.into()], ImportResult::NotImported);
-    } else if path::parent(&draft.recipe) == package.dir && !draft.recipe.ends_with("ml") {
-        imported.target = Some("update:\n\tchartpatch update\n".into());
+    for note in &draft.notes {
+        diagnostics.note(note.clone());
     }
-    proposal
-        .untranslated
-        .sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-    proposal.untranslated.dedup();
-    let line = |place: Place| Untranslated {
-        path: package
-            .workspace
-            .shown(rooted(&place.file).unwrap_or_default()),
-        line: place.line,
-        text: crate::base::address::redact_all(&place.text),
+    let mut import = PackageImport {
+        cx,
+        draft,
+        options,
+        diagnostics,
+        proposal: Proposal::new(draft),
+        imported,
     };
+    if let Err(error) = import.run() {
+        import.diagnostics.report(error);
+    }
     Imported {
-        untranslated: proposal.untranslated.into_iter().map(line).collect(),
-        ..imported
+        untranslated: untranslated(package, import.proposal.untranslated),
+        ..import.imported
     }
 }
 
-/// A manifest in the making.
-#[derive(Clone)]
-struct Proposal {
-    charts: Vec<Chart>,
-    patches: Vec<SeriesEntry>,
-    ignore: Vec<String>,
-    untranslated: Vec<Place>,
+/// Says what is left to do by hand in a package that has a manifest already.
+fn explain_skip(draft: &Draft, recipe: &str, on_drift: OnDrift, diagnostics: &mut Diagnostics) {
+    for chart in &draft.charts {
+        let dest = &chart.layout.dest;
+        diagnostics.note(format!(
+            "{recipe} puts files at `{dest}`; add that to the manifest by hand"
+        ));
+    }
+    if on_drift == OnDrift::Capture {
+        let record = Run::PatchNew.arg(CAPTURED_NAME);
+        diagnostics.note(hint!("to record what differs in it, run {}", record));
+    }
 }
 
-impl Proposal {
-    /// The manifest's text, and the package as it would be with that manifest and no lock.
-    fn comparison<'a>(
-        &self,
-        cx: &'a Context,
-        snapshot: &'a Snapshot,
-    ) -> Result<(Vec<u8>, Comparison<'a>)> {
-        let text = |listed: bool| {
-            let mut editor = Editor::new(b"", snapshot.limits())?;
-            self.charts
-                .iter()
-                .try_for_each(|chart| editor.push("charts", &Item::chart(chart)))?;
-            if listed {
-                editor.start_list("patches");
-                self.patches.iter().try_for_each(|entry| {
-                    editor.push(
-                        "patches",
-                        &Item::patch(entry.file.as_str(), entry.chart.as_deref(), entry.strip),
-                    )
-                })?;
-            }
-            self.ignore
-                .iter()
-                .try_for_each(|path| editor.push("ignore", &Item::text(path)))?;
-            editor.finish()
-        };
-        let (plain, files) = (text(false)?, snapshot.list(series::FOLDER, &|_| false)?);
-        let (bytes, manifest) = if series::order(&plain.1, &files)? == self.patches {
-            plain
-        } else {
-            text(true)?
-        };
-        let inputs = Inputs {
-            lock: None,
-            last_written: Vec::new(),
-            ..Inputs::with_manifest(snapshot, manifest, Conflicted::Reconcile)?
-        };
-        Ok((
-            bytes,
-            Comparison::new(
-                cx,
-                snapshot,
-                inputs,
-                Policy {
-                    choose: true,
-                    narrow: false,
-                    ..Policy::verifying(cx.fetch_mode())
-                },
-            )?,
-        ))
-    }
+/// The import of one package. What it has found out is reported even if it then fails.
+struct PackageImport<'a> {
+    cx: &'a Context,
+    draft: &'a Draft,
+    options: ImportOptions,
+    diagnostics: &'a mut Diagnostics,
+    proposal: Proposal,
+    imported: Imported,
+}
 
-    /// The ways to add a patch, plainest first: by itself; read as the recipe says; and with one `remove`
-    /// rule less, as a recipe may delete a file after patching it.
-    fn with_patch(&self, package: &Package, place: &Place, step: &Step) -> Vec<Proposal> {
-        let Step::Patch {
-            file,
-            strip,
-            folder,
-        } = step
-        else {
-            return Vec::new();
-        };
-        let local = |place: &str| {
-            path::below(rooted(place)?, &package.dir).and_then(|path| TreePath::parse(path).ok())
-        };
-        let Some(file) = local(file) else {
-            return Vec::new();
-        };
-        let chart = self
-            .charts
-            .iter()
-            .find(|chart| Some(&chart.layout.dest) == local(folder).as_ref())
-            .map(|chart| chart.request.name.clone());
-        let add = |base: &Proposal, chart: Option<String>, strip: Option<usize>| Proposal {
-            patches: base
-                .patches
-                .iter()
-                .cloned()
-                .chain([SeriesEntry {
-                    file: file.clone(),
-                    chart,
-                    strip,
-                    rule: None,
-                }])
-                .collect(),
-            ..base.clone()
-        };
-        let mut ways = vec![
-            add(self, chart.clone(), strip.filter(|_| chart.is_some())),
-            add(self, chart, *strip),
-        ];
-        for (index, rule) in self.charts.iter().enumerate().flat_map(|(index, chart)| {
-            (0..chart.layout.remove.len()).map(move |rule| (index, rule))
-        }) {
-            let mut less = ways[0].clone();
-            let rule = less.charts[index].layout.remove.remove(rule);
-            less.untranslated.push(Place {
-                text: format!(
-                    "the removal of {}/{}, which {file} changes first",
-                    self.charts[index].layout.dest,
-                    rule.as_str()
-                ),
-                ..place.clone()
-            });
-            ways.push(less);
+impl<'a> PackageImport<'a> {
+    fn run(&mut self) -> Result<()> {
+        if let Some(error) = &self.draft.failure {
+            return Err(error.clone());
         }
-        ways
-    }
-}
+        let guard = WriteGuard::even_mid_upgrade(&self.draft.package, self.options.mode)?;
+        let snapshot = Snapshot::new(&self.draft.package, At::Disk)?;
+        let trial = self.complete_proposal(&snapshot)?;
+        let comparison = &trial.comparison;
+        self.diagnostics.verified = Some(comparison.verified());
 
-fn write(
-    cx: &Context,
-    package: &Package,
-    draft: &Draft,
-    proposal: &mut Proposal,
-    options: Options,
-    imported: &mut Imported,
-    diagnostics: &mut Diagnostics,
-) -> Result<()> {
-    let guard = if options.dry_run {
-        PackageGuard::for_reading(package)?
-    } else {
-        PackageGuard::for_writing(package)?
-    };
-    let snapshot = Snapshot::new(package, At::Disk)?;
-    // There is no manifest yet for a line number to point into.
-    let comparison = |proposal: &Proposal| {
-        proposal.comparison(cx, &snapshot).map_err(|error| {
-            if error.finding().path() == Some(MANIFEST) {
-                error.without_line()
-            } else {
-                error
-            }
-        })
-    };
-    comparison(proposal)?;
-    for (place, step) in &draft.patches {
+        let drift = comparison.drift();
+        let result = match self.options.on_drift {
+            _ if drift.is_empty() => ImportResult::Clean,
+            OnDrift::Report => ImportResult::Drifted,
+            OnDrift::Capture => ImportResult::Captured,
+        };
+        self.imported.written = guard.commit(&plan(&trial, &drift, result)?)?;
+        self.diagnostics.findings = findings_once_saved(comparison, &drift, result)?;
+        self.describe(comparison, &drift, result);
+        Ok(())
+    }
+
+    /// Adds the patches that apply and the paths to ignore, and tries the outcome.
+    fn complete_proposal(&mut self, snapshot: &Snapshot) -> Result<Trial<'a>> {
+        // What is wrong with the charts alone must not be blamed on a patch.
+        self.proposal.trial(self.cx, snapshot)?;
+        for patch in &self.draft.patches {
+            self.add_patch(snapshot, patch);
+        }
+        let trial = self.proposal.trial(self.cx, snapshot)?;
+        self.proposal.ignore = trial.paths_to_ignore()?;
+        if self.proposal.ignore.is_empty() {
+            return Ok(trial);
+        }
+        self.proposal.trial(self.cx, snapshot)
+    }
+
+    /// Adds `patch` in the first way that works, or else says why it is left out.
+    fn add_patch(&mut self, snapshot: &Snapshot, patch: &PatchStep) {
         let mut first_error = None;
-        let mut ways = proposal.with_patch(package, place, step).into_iter();
-        match ways.find(|way| {
-            comparison(way)
-                .map_err(|error| _ = first_error.get_or_insert(error))
-                .is_ok()
-        }) {
-            Some(way) => *proposal = way,
-            None => {
-                proposal.untranslated.push(place.clone());
-                diagnostics.note(format!(
-                    "a patch was left out of the series: {}",
-                    first_error.map_or("it lies outside the package".into(), |error: Error| error
-                        .to_string())
-                ));
-            }
+        for way in self.proposal.ways_to_add(&self.draft.package, patch) {
+            let Err(error) = way.trial(self.cx, snapshot) else {
+                self.proposal = way;
+                return;
+            };
+            first_error.get_or_insert(error);
+        }
+        let reason = match first_error {
+            Some(error) => error.to_string(),
+            None => "it lies outside the package".to_owned(),
+        };
+        self.proposal.untranslated.push(patch.place.clone());
+        self.diagnostics
+            .note(format!("a patch was left out of the series: {reason}"));
+    }
+
+    /// Fills in the report of a package that was imported.
+    fn describe(
+        &mut self,
+        comparison: &Comparison<'_>,
+        drift: &BTreeSet<TreePath>,
+        result: ImportResult,
+    ) {
+        let package = &self.draft.package;
+        let imported = &mut self.imported;
+        imported.result = result;
+        imported.drifted = drift.iter().map(|path| package.shown(path)).collect();
+        imported.ignored = self
+            .proposal
+            .ignore
+            .iter()
+            .map(|path| package.shown(path))
+            .collect();
+        for upstream in &comparison.upstreams {
+            imported
+                .charts
+                .push(ChartVersion::new(package, &upstream.locked, None));
+        }
+        // Every format but a Makefile is `.yml` or `.yaml`.
+        let is_makefile = !self.draft.recipe.ends_with("ml");
+        if is_makefile && self.draft.has_own_recipe() {
+            imported.target = Some(UPDATE_TARGET.to_owned());
         }
     }
-    let plain = comparison(proposal)?;
-    proposal.ignore = foreign_items(&plain.1)?;
-    let (manifest, comparison) = if proposal.ignore.is_empty() {
-        plain
-    } else {
-        comparison(proposal)?
-    };
-    diagnostics.verified = Some(comparison.verified());
-
-    let (causes, drift) = (comparison.causes(cx.fetch_mode()), comparison.drift());
-    let unchanged = Revision {
-        series: comparison.inputs.series.clone(),
-        manifest: None,
-        tree: comparison.expected().clone(),
-        write: BTreeSet::new(),
-    };
-    let captures = options.capture && !drift.is_empty();
-    let mut revision = if captures {
-        patch::append(
-            &comparison,
-            Editor::new(&manifest, snapshot.limits())?,
-            "captured",
-            Some(CAPTURED),
-            &drift,
-        )?
-    } else {
-        unchanged
-    };
-    revision
-        .manifest
-        .get_or_insert((manifest, comparison.inputs.manifest.clone()));
-    let mut plan = comparison.plan_revision(&revision, &causes)?;
-    helmignore::plan(&mut plan, &snapshot)?;
-    imported.written = write::commit(package, &guard, &plan, options.dry_run)?;
-
-    diagnostics.findings = comparison.verdict()?;
-    diagnostics.findings.retain(|finding| {
-        let is_deleted = finding
-            .path()
-            .is_some_and(|path| drift.contains(path) && !comparison.actual.contains_key(path));
-        finding.code != Code::Unlocked
-            && !(captures && (is_deleted || diff::DRIFT.contains(&finding.code)))
-    });
-    imported.result = if captures {
-        ImportResult::Captured
-    } else if drift.is_empty() {
-        ImportResult::Clean
-    } else {
-        ImportResult::Drifted
-    };
-    imported.drifted = drift.iter().map(|path| package.shown(path)).collect();
-    imported.ignored = proposal
-        .ignore
-        .iter()
-        .map(|path| package.shown(path))
-        .collect();
-    let version = |chart: &crate::engine::upstream::Upstream| {
-        let locked = &chart.locked;
-        ChartVersion {
-            name: locked.name.clone(),
-            dest: package.shown(&locked.layout.dest),
-            version: locked.pin.label(),
-            previous: None,
-        }
-    };
-    imported.charts = comparison.charts.iter().map(version).collect();
-    Ok(())
 }
 
-/// The package's own things that lie among the vendored ones: other subcharts, and the neighbours of
-/// files that a recipe moved into a folder.
-fn foreign_items(comparison: &Comparison<'_>) -> Result<Vec<String>> {
-    let unmanaged = check::unmanaged(
-        comparison.snapshot,
-        &comparison.inputs,
-        &comparison.inputs.all_dests(),
-    )?;
-    let mut items: BTreeSet<String> = unmanaged
-        .into_iter()
-        .filter_map(|finding| finding.path)
-        .collect();
-    let is_shared = |chart: &&Chart| {
-        !comparison
-            .expected()
-            .contains_key(format!("{}/Chart.yaml", chart.layout.dest).as_str())
-            && (!chart.layout.only.is_empty() || chart.layout.dest.as_str() == "charts")
+/// Plans the manifest, the lock, `.helmignore` and any patch that captures the drift.
+fn plan(trial: &Trial<'_>, drift: &BTreeSet<TreePath>, result: ImportResult) -> Result<Plan> {
+    let comparison = &trial.comparison;
+    let causes = drift::causes(comparison, comparison.cx.fetch_mode());
+    let mut revision = if result == ImportResult::Captured {
+        let editor = Editor::new(&trial.manifest_bytes, comparison.limits())?;
+        patch::append(comparison, editor, CAPTURED_NAME, CAPTURED_MESSAGE, drift)?
+    } else {
+        Revision::unchanged(comparison)
     };
-    for dest in comparison
-        .inputs
-        .manifest
-        .charts
-        .iter()
-        .filter(is_shared)
-        .map(|chart| &chart.layout.dest)
-    {
-        let children = comparison.actual.keys().filter_map(|path| {
-            Some(format!(
-                "{dest}/{}",
-                path.below(dest)?.as_str().split('/').next()?
-            ))
+    // The manifest is new, so it is saved even if the revision does not edit it.
+    revision.manifest.get_or_insert_with(|| EditedManifest {
+        bytes: trial.manifest_bytes.clone(),
+        manifest: comparison.inputs.manifest.clone(),
+    });
+    let mut plan = revision.plan(comparison, &causes)?;
+    helmignore::plan(&mut plan, &comparison.snapshot)?;
+    Ok(plan)
+}
+
+/// What `check` says of `comparison`, without what the new lock and a captured patch put right.
+fn findings_once_saved(
+    comparison: &Comparison<'_>,
+    drift: &BTreeSet<TreePath>,
+    result: ImportResult,
+) -> Result<Vec<Finding>> {
+    let mut findings = findings::check(comparison)?;
+    findings.retain(|finding| finding.code != Code::Unlocked);
+    if result == ImportResult::Captured {
+        findings.retain(|finding| {
+            let is_about_deleted_file = finding
+                .path()
+                .is_some_and(|path| drift.contains(path) && !comparison.actual.contains_key(path));
+            !is_about_deleted_file && !DRIFT_CODES.contains(&finding.code)
         });
-        items.extend(children.filter(|child| {
-            !comparison.expected().contains_key(child.as_str())
-                && tree::inside(comparison.expected(), child).next().is_none()
-        }));
     }
-    Ok(items.into_iter().collect())
+    Ok(findings)
+}
+
+/// `places` as the report gives them: in order, each once, and with no logins.
+fn untranslated(package: &Package, mut places: Vec<Place>) -> Vec<Untranslated> {
+    places.sort_by(|a, b| a.file.cmp(&b.file).then(a.line.cmp(&b.line)));
+    places.dedup();
+    places
+        .into_iter()
+        .map(|place| Untranslated {
+            path: package
+                .workspace
+                .shown(rooted(&place.file).unwrap_or_default()),
+            line: place.line,
+            text: address::redact_all(&place.text),
+        })
+        .collect()
 }

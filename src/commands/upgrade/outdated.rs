@@ -1,22 +1,37 @@
-//! `outdated`: newer releases, and a forecast of what would become of the patches. It writes nothing.
+//! `outdated`: newer releases, and a forecast of what would become of the patches. It writes
+//! nothing.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{PatchFate, as_locked, fates, new_upstreams};
+use super::{PatchFate, base_of};
 use crate::base::error::Result;
-use crate::commands::check;
-use crate::effects::snapshot::{At, Snapshot};
+use crate::base::outcome::Outcome;
+use crate::base::path::TreePath;
+use crate::base::tree::Tree;
+use crate::effects::snapshot::At;
 use crate::effects::source::FetchRequest;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
-use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::{Context, Diagnostics, upstream};
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::policy::Policy;
+use crate::engine::upstream::{self, Upstream};
+use crate::engine::{open, select};
 use crate::model::chart::newest::{self, Newest};
 use crate::model::manifest::{Chart, MANIFEST};
 use crate::model::series::carry::SeriesMove;
 use crate::model::source::{ChartRequest, Pin};
+
+/// Whether a chart that `upgrade` would move fails its package.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WhenOutdated {
+    Pass,
+    /// `--exit-code`.
+    Fail,
+}
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Outdated {
@@ -33,141 +48,66 @@ pub(crate) struct OutdatedChart {
     pub(crate) newest: Option<String>,
     /// Whether `upgrade` would move the chart.
     pub(crate) outdated: bool,
-    /// The release that `patches` is the forecast for: the newest allowed, or else the newest overall.
+    /// The release that `patches` is the forecast for: the newest allowed, or else the newest
+    /// overall.
     pub(crate) forecast_for: Option<String>,
     pub(crate) patches: Vec<PatchFate>,
 }
 
 pub(crate) fn outdated(
     cx: &Context,
+    paths: &[PathBuf],
+    when_outdated: WhenOutdated,
+) -> Result<Vec<Outcome<Outdated>>> {
+    let packages = select::packages(cx, paths, &At::Disk)?;
+    let mut outcomes = cx.each(&packages, |package, diagnostics| {
+        outdated_package(cx, package, diagnostics)
+    });
+    for outcome in &mut outcomes {
+        if when_outdated == WhenOutdated::Fail
+            && let Some(details) = &outcome.details
+            && details.charts.iter().any(|chart| chart.outdated)
+        {
+            outcome.fail();
+        }
+    }
+    Ok(outcomes)
+}
+
+fn outdated_package(
+    cx: &Context,
     package: &Package,
     diagnostics: &mut Diagnostics,
 ) -> Result<Outdated> {
-    let _guard = check::hold_still(package, &At::Disk)?;
-    let snapshot = Snapshot::new(package, At::Disk)?;
-    let inputs = Inputs::load(&snapshot, Conflicted::Refuse)?;
-    let old = as_locked(cx, &snapshot, &inputs)?;
+    let (_guard, old) = open::open(cx, package, &At::Disk, Policy::Forecast)?;
+    let manifest = &old.inputs.manifest;
     let mut charts = Vec::new();
-    for (chart, upstream) in inputs
-        .manifest
-        .charts
-        .iter()
-        .zip(&old.charts)
-        .filter(|(chart, _)| cx.selects(&inputs, chart))
-    {
-        match outdated_chart(&old, &inputs, chart, &upstream.locked.pin) {
-            Ok(outdated_chart) => charts.push(outdated_chart),
-            Err(error) => diagnostics
-                .findings
-                .push(error.at_line(MANIFEST, chart.line).into()),
+    for (chart, upstream) in manifest.charts.iter().zip(&old.upstreams) {
+        if !cx.focus.has_chart(manifest, chart) {
+            continue;
+        }
+        match outdated_chart(&old, chart, &upstream.locked.pin) {
+            Ok(outdated) => charts.push(outdated),
+            Err(error) => diagnostics.report(error.at_line(MANIFEST, chart.line)),
         }
     }
     Ok(Outdated { charts })
 }
 
-fn outdated_chart(
-    old: &Comparison<'_>,
-    inputs: &Inputs,
-    chart: &Chart,
-    pin: &Pin,
-) -> Result<OutdatedChart> {
-    let (cx, snapshot, request, locked) = (old.cx, old.snapshot, &chart.request, pin.label());
-    let fetch = |chart: &Chart, request: &ChartRequest| {
-        cx.release(
-            chart,
-            FetchRequest {
-                request,
-                locked: None,
-                path: chart.layout.path.as_ref(),
-                fetch_mode: cx.fetch_mode(),
-                local: snapshot,
-            },
-        )
+fn outdated_chart(old: &Comparison<'_>, chart: &Chart, pin: &Pin) -> Result<OutdatedChart> {
+    let locked = pin.label();
+    let Newest { allowed, overall } = newest_releases(old, chart, pin)?;
+    let newer_allowed = allowed.clone().filter(|version| *version != locked);
+    let newer_overall = overall.clone().filter(|version| *version != locked);
+    let outdated = newer_allowed.is_some();
+    let forecast_for = newer_allowed.or(newer_overall);
+    let patches = match &forecast_for {
+        Some(version) => forecast(old, chart, version)?,
+        None => Vec::new(),
     };
-    let is_branch = request.git_ref.is_some() && !request.is_exact();
-    let Newest { allowed, overall } = match cx.sources.versions(request, snapshot)? {
-        Some(available) => newest::newest(chart, pin.version.as_deref(), &available),
-        None if is_branch => fetch(chart, request)
-            .map(|tip| Some(tip.locked.pin.label()))
-            .map(|tip| Newest {
-                allowed: tip.clone(),
-                overall: tip,
-            })?,
-        None => Newest::default(),
-    };
-    let forecast_for = [&allowed, &overall]
-        .into_iter()
-        .flatten()
-        .find(|version| **version != locked)
-        .cloned();
-    let mut patches = Vec::new();
-    let group = |other: &&Chart| other.request.moves_with(request);
-    let concerns = |index: usize| {
-        old.build.applied[index].paths().iter().any(|path| {
-            inputs
-                .manifest
-                .charts
-                .iter()
-                .filter(group)
-                .any(|chart| path.is_within(&chart.layout.dest))
-        })
-    };
-    if let Some(version) = forecast_for
-        .as_ref()
-        .filter(|_| (0..inputs.series.len()).any(concerns))
-    {
-        old.require_content([])?;
-        let target = |other: &Chart| {
-            group(&other)
-                .then(|| {
-                    fetch(
-                        other,
-                        &if is_branch {
-                            other.request.clone()
-                        } else {
-                            other.request.at_version(version)
-                        },
-                    )
-                })
-                .transpose()
-        };
-        let (charts, _) = new_upstreams(
-            &inputs.manifest,
-            old,
-            inputs
-                .manifest
-                .charts
-                .iter()
-                .map(target)
-                .collect::<Result<Vec<_>>>()?
-                .into_iter(),
-        );
-        let (series, dests, new_base) = (
-            &inputs.series,
-            inputs.manifest.dests(),
-            upstream::place(&charts),
-        );
-        let carried = SeriesMove {
-            series,
-            dests: &dests,
-            old: &old.build,
-            new_base: &new_base,
-            labels: ["", ""],
-            resolved: &BTreeMap::new(),
-            limits: snapshot.limits(),
-        }
-        .carry()?;
-        patches = fates(&snapshot.package, series, &carried)
-            .into_iter()
-            .enumerate()
-            .filter(|(index, _)| concerns(*index))
-            .map(|(_, fate)| fate)
-            .collect();
-    }
-    let outdated = allowed.as_ref().is_some_and(|allowed| *allowed != locked);
     Ok(OutdatedChart {
-        name: request.name.clone(),
-        dest: snapshot.package.shown(&chart.layout.dest),
+        name: chart.request.name.clone(),
+        dest: old.package().shown(&chart.layout.dest),
         locked,
         allowed,
         newest: overall,
@@ -175,4 +115,88 @@ fn outdated_chart(
         forecast_for,
         patches,
     })
+}
+
+/// For a branch, the newest release is its tip.
+fn newest_releases(old: &Comparison<'_>, chart: &Chart, locked: &Pin) -> Result<Newest> {
+    let request = &chart.request;
+    if let Some(available) = old.cx.sources.versions(request, &old.snapshot)? {
+        return Ok(newest::newest(chart, locked.version.as_deref(), &available));
+    }
+    if !request.follows_branch() {
+        return Ok(Newest::default());
+    }
+    let tip = fetch(old, chart, request)?.locked.pin.label();
+    Ok(Newest {
+        allowed: Some(tip.clone()),
+        overall: Some(tip),
+    })
+}
+
+/// What would become of the patches to `chart`, and to those that move with it, at `version`.
+fn forecast(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Vec<PatchFate>> {
+    let affected = affected_patches(old, chart);
+    if affected.is_empty() {
+        return Ok(Vec::new());
+    }
+    old.require_patches_applied()?;
+    let series = &old.inputs.series;
+    let series_move = SeriesMove {
+        series,
+        dests: &old.inputs.manifest.dests(),
+        old: &old.build,
+        new_base: &base_at(old, chart, version)?,
+        labels: ["", ""],
+        resolved: &BTreeMap::new(),
+        limits: old.limits(),
+    };
+    let carried = series_move.carry()?;
+    let fates = affected
+        .into_iter()
+        .map(|index| PatchFate::new(old.package(), &series[index], &carried[index]));
+    Ok(fates.collect())
+}
+
+/// The indexes of the patches that change `chart`, or one that moves with it.
+fn affected_patches(old: &Comparison<'_>, chart: &Chart) -> Vec<usize> {
+    let moving = old.inputs.manifest.moving_with(chart);
+    let dests: Vec<&TreePath> = moving.map(|chart| &chart.layout.dest).collect();
+    let mut affected = Vec::new();
+    for (index, applied) in old.build.applied.iter().enumerate() {
+        let paths = applied.paths();
+        if paths
+            .iter()
+            .any(|path| dests.iter().any(|dest| path.is_within(dest)))
+        {
+            affected.push(index);
+        }
+    }
+    affected
+}
+
+/// The base with `chart`, and those that move with it, at `version`.
+fn base_at(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Tree> {
+    let mut upstreams = Vec::new();
+    for (other, current) in old.inputs.manifest.charts.iter().zip(&old.upstreams) {
+        let upstream = if !other.request.moves_with(&chart.request) {
+            current.clone()
+        } else if chart.request.follows_branch() {
+            fetch(old, other, &other.request)?
+        } else {
+            fetch(old, other, &other.request.at_version(version))?
+        };
+        upstreams.push(upstream);
+    }
+    Ok(base_of(&upstreams))
+}
+
+fn fetch(old: &Comparison<'_>, chart: &Chart, request: &ChartRequest) -> Result<Upstream> {
+    let fetch = FetchRequest {
+        request,
+        locked: None,
+        path: chart.layout.path.as_ref(),
+        fetch_mode: old.cx.fetch_mode(),
+        local: &old.snapshot,
+    };
+    upstream::fetch_release(old.cx, chart, fetch)
 }

@@ -1,24 +1,30 @@
-//! `upgrade --continue` and `upgrade --abort`.
+//! `upgrade --continue`: takes the vendored files as the resolution of the conflicts, and goes on.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::state::{self, PausedUpgrade};
-use super::{UpgradeRun, Upgraded, choice_hint};
+use super::Upgraded;
+use super::run::{UpgradeRun, choice_hint};
+use super::state::{self, PausedAt, PausedUpgrade};
+use super::waiting::{self, VendoredNow};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
-use crate::base::hint::{Run, hint};
+use crate::base::hint::{Hint, Run, hint};
+use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::{text, wording};
-use crate::effects::snapshot::{At, Snapshot, Vendored};
-use crate::effects::transaction::{PackageGuard, Plan};
+use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
-use crate::engine::inputs::{Conflicted, Inputs};
-use crate::engine::{Context, Diagnostics, write};
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::model::layout;
 use crate::model::manifest::Manifest;
 use crate::model::merge::{self, Conflict, ConflictKind};
+
+/// How many files a note names.
+const LISTED_FILES: usize = 10;
 
 /// The files for which the user takes one side whole.
 pub(crate) struct Choices<'a> {
@@ -26,315 +32,240 @@ pub(crate) struct Choices<'a> {
     pub(crate) upstream: &'a [PathBuf],
 }
 
-impl Context {
-    /// Those of `packages` in which an upgrade is waiting. It is an error if there are none.
-    pub(crate) fn with_stopped_upgrade(&self, mut packages: Vec<Package>) -> Result<Vec<Package>> {
-        // A killed command may have left the state half-written, which only a writer can find out.
-        packages.retain(|package| {
-            PackageGuard::for_reading(package).map_or(true, |guard| !guard.states().is_empty())
-        });
-        if packages.is_empty() {
-            Err(none_waiting())
-        } else {
-            Ok(packages)
-        }
-    }
-}
-
-fn none_waiting() -> Error {
-    Error::invalid(
-        "no upgrade is waiting here",
-        hint!("start one with {}", Run::Upgrade),
-    )
-}
-
-/// The vendored files now. The manifest is the upgrade's own, as the user's may have been changed.
-fn read(snapshot: &Snapshot, state: &PausedUpgrade) -> Result<(Tree, tree::Files)> {
-    let (upgrade, manifest) = (
-        &state.upgrade,
-        Manifest::parse(&state.upgrade.manifest, snapshot.limits())?,
-    );
-    let mut dests: BTreeSet<TreePath> = manifest
-        .charts
-        .iter()
-        .map(|chart| chart.layout.dest.clone())
-        .collect();
-    dests.extend(
-        upgrade
-            .original
-            .keys()
-            .filter(|path| !manifest.manages(path))
-            .cloned(),
-    );
-    let is_ours =
-        |path: &TreePath| state.stop.tree.contains_key(path) || upgrade.original.contains_key(path);
-    let vendored = Vendored::read(
-        snapshot,
-        &dests,
-        &|path| manifest.ignores(path) || state.inputs.contains_key(path),
-        &is_ours,
-    )?;
-    Ok((
-        vendored.view(snapshot, &state.stop.tree, &[])?,
-        vendored.on_disk,
-    ))
-}
-
 pub(crate) fn resume(
+    cx: &Context,
+    paths: &[PathBuf],
+    choices: &Choices<'_>,
+) -> Result<Vec<Outcome<Upgraded>>> {
+    let packages = waiting::packages(cx, paths)?;
+    Ok(cx.each(&packages, |package, diagnostics| {
+        resume_package(package, choices, diagnostics)
+    }))
+}
+
+fn resume_package(
     package: &Package,
     choices: &Choices<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
-    let guard = PackageGuard::for_writing(package)?;
-    let stored = Some(state::stored_files(package, &guard)?)
-        .filter(|files| !files.is_empty())
-        .ok_or_else(none_waiting)?;
-    state::foreign_branch(package, &stored)?
-        .map_or(Ok(()), |branch| Err(state::elsewhere(&branch)))?;
-    let (snapshot, mut state) = (
-        Snapshot::new(package, At::Disk)?,
-        PausedUpgrade::open(package, &stored)?,
-    );
-    let inputs = Inputs::load(&snapshot, Conflicted::Reconcile)?;
-    let give_up = hint!("or give up with {}, and start again", Run::UpgradeAbort);
-    if let Some(path) = tree::differing(&state.inputs, &state::fingerprint(&inputs)).first() {
-        return Err(Error::new(
-            Code::UpgradeUnfinished,
-            "this file has changed since the upgrade stopped",
-            format!("put it back as it was; {give_up}"),
-        )
-        .at(path));
-    }
-    let ((actual, on_disk), stop) = (read(&snapshot, &state)?, &state.stop);
-    let mut moved = tree::differing(&state.upgrade.original, &stop.tree);
-    moved.retain(|path| !stop.conflicts.iter().any(|conflict| conflict.path == *path));
-    let dests: Vec<_> = inputs
-        .manifest
-        .charts
-        .iter()
-        .map(|chart| &chart.layout.dest)
-        .collect();
-    let is_gone = |dest: &&TreePath| {
-        let holds = |files: &Tree| {
-            files
-                .keys()
-                .filter(|path| layout::owner(dests.iter().copied(), path) == Some(dest))
-                .count()
-        };
-        holds(&stop.tree) > 1 && holds(&actual) == 0
-    };
-    if !moved.is_empty()
-        && moved.iter().all(|path| {
-            on_disk.get(path).cloned().map(Into::into).as_ref() == state.upgrade.original.get(path)
-        })
-        || dests.iter().any(is_gone)
-    {
-        return Err(Error::new(
-            Code::UpgradeUnfinished,
-            "the files that the upgrade wrote are gone",
-            format!("if they were stashed, bring them back; {give_up}"),
-        ));
+    let (guard, files) = waiting::guard(package)?;
+    files.require_this_branch(package)?;
+    let snapshot = Snapshot::new(package, At::Disk)?;
+    let paused = PausedUpgrade::open(package, &files)?;
+    let inputs = Inputs::load(&snapshot, ConflictedLock::Reconcile)?;
+    require_same_inputs(&paused, &inputs)?;
+    let now = VendoredNow::read(&snapshot, &paused)?;
+    if is_undone(&paused, &now) || lost_a_dest(&inputs.manifest, &paused.stop, &now.actual) {
+        let message = "the files that the upgrade wrote are gone";
+        let hint = or_give_up("if they were stashed, bring them back");
+        return Err(Error::new(Code::UpgradeUnfinished, message, hint));
     }
 
-    let mut resolution = actual.clone();
-    let is_named = |files: &[PathBuf], path: &TreePath| {
-        files.iter().any(|file| {
-            file.to_str() == Some(path.as_str())
-                || package.locate(file).as_deref() == Some(path.as_str())
-        })
-    };
-    let whole: Vec<_> = stop
-        .conflicts
-        .iter()
-        .filter(|conflict| conflict.kind == ConflictKind::Whole)
-        .collect();
-    if let Some(file) = choices.patched.iter().chain(choices.upstream).find(|file| {
-        !whole
-            .iter()
-            .any(|conflict| is_named(std::slice::from_ref(file), &conflict.path))
-    }) {
-        return Err(Error::invalid(
-            format!("there is no choice to make for `{}`", file.display()),
-            "only a deleted or binary file in conflict needs one; edit the others",
-        ));
-    }
-    let mut unresolved = Vec::new();
-    for conflict in &stop.conflicts {
-        let path = &conflict.path;
-        match [choices.patched, choices.upstream]
-            .iter()
-            .position(|files| is_named(files, path))
-        {
-            Some(side) => tree::set(&mut resolution, path, conflict.choices[side].clone()),
-            None if unresolved
-                .iter()
-                .any(|finding: &Finding| finding.path() == Some(path.as_str())) => {}
-            None => unresolved.extend(still_open(conflict, stop, &actual)),
-        }
-    }
-    let others: Vec<_> = tree::differing(&stop.tree, &actual)
-        .into_iter()
-        .filter(|path| !stop.conflicts.iter().any(|conflict| conflict.path == *path))
-        .collect();
-    unresolved.extend(
-        others
-            .iter()
-            .filter_map(|path| copied_markers(path, stop, &actual)),
-    );
-    diagnostics.refuse(unresolved)?;
-    if !others.is_empty() {
-        diagnostics.note(format!(
-            "not in conflict, but edited, and so taken into the patch: {}",
-            wording::list_some(&others, 10)
-        ));
-    }
-    state.upgrade.resolved.insert(state.stop.index, resolution);
-    UpgradeRun {
+    let PausedUpgrade {
+        mut upgrade, stop, ..
+    } = paused;
+    require_choices_needed(package, choices, &stop)?;
+    let resolution = resolve(package, choices, &stop, &now.actual, diagnostics)?;
+    upgrade.resolved.insert(stop.index, resolution);
+    let run = UpgradeRun {
         snapshot: &snapshot,
         guard: &guard,
         inputs: &inputs,
-        on_disk: &on_disk,
-        actual: &actual,
-        stored: &stored,
-        dry_run: false,
-    }
-    .run(state.upgrade, diagnostics)
-}
-
-fn still_open(conflict: &Conflict, stop: &state::PausedAt, actual: &Tree) -> Option<Finding> {
-    let (path, left) = (&conflict.path, stop.tree.get(&conflict.path));
-    if conflict.kind == ConflictKind::Whole {
-        return (actual.get(path) == left).then(|| {
-            Finding::new(
-                Code::Conflict,
-                format!("this file still needs a choice: {}", conflict.why),
-            )
-            .at(path)
-            .with_hint(choice_hint(path))
-        });
-    }
-    let rules = text::lines(left?.bytes_or_empty())
-        .into_iter()
-        .filter(|line| text::chomp(line) == "=".repeat(conflict.marker_length).as_bytes())
-        .count();
-    let sides_have_rule = rules
-        > stop
-            .conflicts
-            .iter()
-            .filter(|other| other.path == *path)
-            .count();
-    let line = merge::marker_line(
-        actual.get(path)?.bytes_or_empty(),
-        conflict.marker_length,
-        sides_have_rule,
-    )?;
-    Some(
-        Finding::new(Code::Conflict, "a conflict marker is still here")
-            .at(path)
-            .on_line(line)
-            .with_hint(hint!(
-                "finish the edit, then run {} again",
-                Run::UpgradeContinue
-            )),
-    )
-}
-
-/// An editor's or a merge tool's backup of a file in conflict must not become part of the patch.
-fn copied_markers(path: &TreePath, stop: &state::PausedAt, actual: &Tree) -> Option<Finding> {
-    let marker = |files: &Tree| {
-        let bytes = files.get(path)?.bytes_or_empty();
-        stop.conflicts
-            .iter()
-            .filter(|conflict| conflict.kind != ConflictKind::Whole)
-            .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, true))
+        on_disk: &now.on_disk,
+        actual: &now.actual,
+        resumed_from: Some(&files),
     };
-    let line = marker(actual).filter(|_| marker(&stop.tree).is_none())?;
-    Some(
-        Finding::new(
-            Code::Conflict,
-            "this file was not in conflict, and now has a conflict marker",
-        )
-        .at(path)
-        .on_line(line)
-        .with_hint(hint!(
-            "if it is a backup, delete it; then run {} again",
-            Run::UpgradeContinue
-        )),
+    run.carry(upgrade, diagnostics)
+}
+
+fn or_give_up(remedy: &str) -> Hint {
+    hint!(
+        "{}; or give up with {}, and start again",
+        remedy,
+        Run::UpgradeAbort
     )
 }
 
-pub(crate) fn abort(
-    package: &Package,
-    force: bool,
-    diagnostics: &mut Diagnostics,
-) -> Result<Upgraded> {
-    let (guard, mut plan) = (PackageGuard::for_writing(package)?, Plan::default());
-    let stored = Some(state::stored_files(package, &guard)?)
-        .filter(|files| !files.is_empty())
-        .ok_or_else(none_waiting)?;
-    match state::foreign_branch(package, &stored)?.map_or_else(
-        || PausedUpgrade::open(package, &stored),
-        |branch| Err(state::elsewhere(&branch)),
-    ) {
-        Ok(state) => plan_restoring(
-            &mut plan,
-            &Snapshot::new(package, At::Disk)?,
-            &state,
-            force,
-            diagnostics,
-        )?,
-        Err(_) if force => {
-            diagnostics.note("the upgrade is forgotten, and no vendored file was touched")
-        }
-        Err(error) => return Err(error),
-    }
-    stored
-        .iter()
-        .for_each(|(path, file)| plan.put(path, Some(file), None));
-    Ok(Upgraded {
-        aborted: true,
-        written: write::commit(package, &guard, &plan, false)?,
-        ..Upgraded::default()
+fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
+    let changed = tree::differing(&paused.inputs, &state::input_hashes(inputs));
+    let Some(path) = changed.first() else {
+        return Ok(());
+    };
+    let message = "this file has changed since the upgrade stopped";
+    let hint = or_give_up("put it back as it was");
+    Err(Error::new(Code::UpgradeUnfinished, message, hint).at(path))
+}
+
+/// Whether all that the upgrade changed without a conflict is back as it was, as after a stash.
+fn is_undone(paused: &PausedUpgrade, now: &VendoredNow) -> bool {
+    let original = &paused.upgrade.original;
+    let mut changed = tree::differing(&tree::from_files(original), &paused.stop.tree);
+    changed.retain(|path| !paused.stop.is_in_conflict(path));
+    !changed.is_empty()
+        && changed
+            .iter()
+            .all(|path| now.on_disk.get(path) == original.get(path))
+}
+
+/// Whether a dest has lost all its files. Deleting a dest's only file may be a resolution.
+fn lost_a_dest(manifest: &Manifest, stop: &PausedAt, actual: &Tree) -> bool {
+    manifest.dest_paths().any(|dest| {
+        count_files(manifest, dest, &stop.tree) > 1 && count_files(manifest, dest, actual) == 0
     })
 }
 
-/// Giving up means giving up the work on the conflicts, but not an edit to any other file.
-fn plan_restoring(
-    plan: &mut Plan,
-    snapshot: &Snapshot,
-    state: &PausedUpgrade,
-    force: bool,
+/// How many files of `tree` belong to `dest`, and not to a dest inside it.
+fn count_files(manifest: &Manifest, dest: &TreePath, tree: &Tree) -> usize {
+    tree.keys()
+        .filter(|path| layout::owner(manifest.dest_paths(), path) == Some(dest))
+        .count()
+}
+
+/// Fails if `choices` names a file that is not in conflict as a whole.
+fn require_choices_needed(package: &Package, choices: &Choices<'_>, stop: &PausedAt) -> Result<()> {
+    for given in choices.patched.iter().chain(choices.upstream) {
+        let is_needed = stop.conflicts.iter().any(|conflict| {
+            conflict.kind == ConflictKind::Whole && names(package, given, &conflict.path)
+        });
+        if !is_needed {
+            let message = format!("there is no choice to make for `{}`", given.display());
+            let hint = "only a deleted or binary file in conflict needs one; edit the others";
+            return Err(Error::invalid(message, hint));
+        }
+    }
+    Ok(())
+}
+
+/// Whether `given` means `path`. It may start at the package or at the current folder.
+fn names(package: &Package, given: &Path, path: &TreePath) -> bool {
+    given.to_str() == Some(path.as_str()) || package.locate(given).as_deref() == Some(path.as_str())
+}
+
+/// The tree after the patch in conflict: the vendored files, with the sides that the user chose.
+/// Refuses while a conflict is open.
+fn resolve(
+    package: &Package,
+    choices: &Choices<'_>,
+    stop: &PausedAt,
+    actual: &Tree,
     diagnostics: &mut Diagnostics,
-) -> Result<()> {
-    let ((actual, on_disk), original) = (read(snapshot, state)?, &state.upgrade.original);
-    let paths = tree::differing(&tree::from_files(&on_disk), original);
-    let is_edit = |path: &&TreePath| {
-        actual.contains_key(*path)
-            && actual.get(*path) != state.stop.tree.get(*path)
-            && !state
-                .stop
-                .conflicts
-                .iter()
-                .any(|conflict| conflict.path == **path)
-    };
-    let hint = hint!(
-        "copy what you want to keep out of the chart, then run {}",
-        Run::UpgradeAbort.arg("--force")
-    );
-    diagnostics.refuse(
-        paths
+) -> Result<Tree> {
+    let mut resolution = actual.clone();
+    let mut unresolved = Vec::new();
+    let mut reported = BTreeSet::new();
+    for conflict in &stop.conflicts {
+        let path = &conflict.path;
+        let [patched, upstream] = &conflict.choices;
+        if choices
+            .patched
             .iter()
-            .filter(is_edit)
-            .filter(|_| !force)
-            .map(|path| {
-                Finding::new(
-                    Code::HandEdit,
-                    "this file was not in conflict, and has been edited since the upgrade stopped",
-                )
-                .at(path)
-                .with_hint(hint.clone())
-            })
-            .collect(),
-    )?;
-    write::plan_files(plan, &snapshot.package, &on_disk, original, &paths)
+            .any(|given| names(package, given, path))
+        {
+            tree::set(&mut resolution, path, patched.clone());
+        } else if choices
+            .upstream
+            .iter()
+            .any(|given| names(package, given, path))
+        {
+            tree::set(&mut resolution, path, upstream.clone());
+        } else if !reported.contains(path)
+            && let Some(finding) = still_open(conflict, stop, actual)
+        {
+            reported.insert(path);
+            unresolved.push(finding);
+        }
+    }
+
+    let mut other_edits = tree::differing(&stop.tree, actual);
+    other_edits.retain(|path| !stop.is_in_conflict(path));
+    unresolved.extend(
+        other_edits
+            .iter()
+            .filter_map(|path| copied_marker(path, stop, actual)),
+    );
+    diagnostics.refuse(unresolved)?;
+    if !other_edits.is_empty() {
+        let files = wording::list_some(&other_edits, LISTED_FILES);
+        diagnostics.note(format!(
+            "not in conflict, but edited, and so taken into the patch: {files}"
+        ));
+    }
+    Ok(resolution)
+}
+
+fn still_open(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
+    match conflict.kind {
+        ConflictKind::Whole => missing_choice(conflict, stop, actual),
+        ConflictKind::Lines => remaining_marker(conflict, stop, actual),
+    }
+}
+
+fn missing_choice(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
+    let path = &conflict.path;
+    if actual.get(path) != stop.tree.get(path) {
+        return None;
+    }
+    let message = format!("this file still needs a choice: {}", conflict.why);
+    Some(
+        Finding::new(Code::Conflict, message)
+            .at(path)
+            .with_hint(choice_hint(path)),
+    )
+}
+
+fn remaining_marker(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
+    let path = &conflict.path;
+    let as_left = stop.tree.get(path)?.known();
+    // Each conflict brings one rule. Any more are the file's own text, and no sign of a conflict.
+    let conflicts_here = stop
+        .conflicts
+        .iter()
+        .filter(|other| other.path == *path)
+        .count();
+    let sides_have_rule = as_left
+        .is_some_and(|file| count_rules(file.bytes(), conflict.marker_length) > conflicts_here);
+    let file = actual.get(path)?.known()?;
+    let line = merge::marker_line(file.bytes(), conflict.marker_length, sides_have_rule)?;
+    let hint = hint!("finish the edit, then run {} again", Run::UpgradeContinue);
+    let finding = Finding::new(Code::Conflict, "a conflict marker is still here");
+    Some(finding.at(path).on_line(line).with_hint(hint))
+}
+
+/// How many lines look like the `=======` between the sides of a conflict.
+fn count_rules(bytes: &[u8], marker_length: usize) -> usize {
+    let rule = "=".repeat(marker_length);
+    text::lines(bytes)
+        .into_iter()
+        .filter(|line| text::chomp(line) == rule.as_bytes())
+        .count()
+}
+
+/// An editor's or a merge tool's backup of a file in conflict must not become part of the patch.
+fn copied_marker(path: &TreePath, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
+    let line = marker_in(actual, path, &stop.conflicts)?;
+    if marker_in(&stop.tree, path, &stop.conflicts).is_some() {
+        return None;
+    }
+    let message = "this file was not in conflict, and now has a conflict marker";
+    let hint = hint!(
+        "if it is a backup, delete it; then run {} again",
+        Run::UpgradeContinue
+    );
+    Some(
+        Finding::new(Code::Conflict, message)
+            .at(path)
+            .on_line(line)
+            .with_hint(hint),
+    )
+}
+
+/// The line at which the file `path` has a marker like those of `conflicts`.
+fn marker_in(tree: &Tree, path: &TreePath, conflicts: &[Conflict]) -> Option<usize> {
+    let bytes = tree.get(path)?.known()?.bytes();
+    // In a file that was not in conflict, a rule by itself proves nothing.
+    let sides_have_rule = true;
+    conflicts
+        .iter()
+        .filter(|conflict| conflict.kind == ConflictKind::Lines)
+        .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, sides_have_rule))
 }

@@ -15,7 +15,7 @@ use tracing::debug;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
-use crate::effects::interrupt;
+use crate::effects::{interrupt, walk};
 
 /// The folder of downloads, each named by its own hash.
 const BLOBS: &str = "blobs-v1";
@@ -124,19 +124,20 @@ fn remove_unused(folder: &Path, min_age: Duration) -> Result<Vec<u64>> {
     if !folder.is_dir() {
         return Ok(sizes);
     }
-    let entries = fs::read_dir(folder).map_err(|error| cannot_prune(folder, &error))?;
-    for entry in entries.flatten() {
-        let Ok(metadata) = entry.metadata() else {
+    let names = walk::names(folder).map_err(|error| cannot_prune(folder, &error))?;
+    for name in names {
+        let path = folder.join(name);
+        let Ok(metadata) = fs::symlink_metadata(&path) else {
             continue;
         };
         if !metadata.is_file() || age(&metadata) < min_age {
             continue;
         }
         // Another process may be pruning too.
-        if let Err(error) = fs::remove_file(entry.path())
+        if let Err(error) = fs::remove_file(&path)
             && error.kind() != io::ErrorKind::NotFound
         {
-            return Err(cannot_prune(&entry.path(), &error));
+            return Err(cannot_prune(&path, &error));
         }
         sizes.push(metadata.len());
     }

@@ -2,105 +2,15 @@
 
 use std::ops::Range;
 
-use super::{Chart, MANIFEST, Manifest};
+use super::item::ListItem;
+use super::{MANIFEST, Manifest};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::text::{self, Encoding};
 use crate::base::yaml::{self, Node};
 
-/// An item for a list: a scalar, or a map's keys with their values. All are spelled as YAML already.
-pub(crate) enum Item {
-    Scalar(String),
-    Map(Vec<(&'static str, String)>),
-}
-
-impl Item {
-    pub(crate) fn text(text: &str) -> Item {
-        Item::Scalar(yaml::scalar(text))
-    }
-
-    pub(crate) fn patch(file: &str, chart: Option<&str>, strip: Option<usize>) -> Item {
-        let options = [
-            chart.map(|chart| ("chart", yaml::scalar(chart))),
-            strip.map(|strip| ("strip", strip.to_string())),
-        ];
-        match options {
-            [None, None] => Item::text(file),
-            _ => Item::Scalar(
-                Item::Map(
-                    [("file", yaml::scalar(file))]
-                        .into_iter()
-                        .chain(options.into_iter().flatten())
-                        .collect(),
-                )
-                .inline(),
-            ),
-        }
-    }
-
-    pub(crate) fn chart(chart: &Chart) -> Item {
-        let (request, layout) = (&chart.request, &chart.layout);
-        let list = |rules: &[_]| (!rules.is_empty()).then(|| yaml::inline_list(rules));
-        let address = request.source.address();
-        let fields = [
-            ("name", Some(yaml::scalar(&request.name))),
-            (request.source.kind().key(), Some(yaml::scalar(address))),
-            ("version", request.version.as_deref().map(yaml::quoted)),
-            ("ref", request.git_ref.as_deref().map(yaml::scalar)),
-            (
-                "track",
-                chart.track.as_ref().map(|track| yaml::quoted(&track.text)),
-            ),
-            ("digest", request.digest.map(|digest| digest.to_string())),
-            ("keyring", request.keyring.as_deref().map(yaml::scalar)),
-            (
-                "path",
-                layout.path.as_ref().map(|path| yaml::scalar(path.as_str())),
-            ),
-            ("only", list(&layout.only)),
-            ("remove", list(&layout.remove)),
-            (
-                "dest",
-                (layout.dest.as_str() != format!("charts/{}", request.name))
-                    .then(|| yaml::scalar(layout.dest.as_str())),
-            ),
-        ];
-        Item::Map(
-            fields
-                .into_iter()
-                .filter_map(|(key, value)| Some((key, value?)))
-                .collect(),
-        )
-    }
-
-    fn inline(&self) -> String {
-        match self {
-            Item::Scalar(text) => text.clone(),
-            Item::Map(fields) => format!(
-                "{{{}}}",
-                fields
-                    .iter()
-                    .map(|(key, value)| format!("{key}: {value}"))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
-        }
-    }
-
-    /// As lines, the first of which starts with `lead`, such as `  - `.
-    fn block(&self, lead: &str) -> String {
-        match self {
-            Item::Scalar(text) => format!("{lead}{text}\n"),
-            Item::Map(fields) => {
-                let lines: Vec<_> = fields
-                    .iter()
-                    .map(|(key, value)| format!("{key}: {value}\n"))
-                    .collect();
-                format!("{lead}{}", lines.join(&" ".repeat(lead.len())))
-            }
-        }
-    }
-}
+/// What leads up to an item in a list that we start.
+const DEFAULT_LEAD: &str = "  - ";
 
 pub(crate) struct Editor<'a> {
     text: String,
@@ -108,7 +18,22 @@ pub(crate) struct Editor<'a> {
     limits: &'a Limits,
 }
 
-fn beyond_us() -> Error {
+/// A manifest's new text, which is known to be valid, and what it says.
+#[derive(Clone)]
+pub(crate) struct EditedManifest {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) manifest: Manifest,
+}
+
+/// The `-` of an item in a block list.
+struct Dash {
+    /// Where its line starts.
+    line_start: usize,
+    /// What leads up to the item, such as `  - `.
+    lead: String,
+}
+
+fn cannot_edit() -> Error {
     Error::invalid(
         "the manifest's layout keeps it from being edited safely",
         "write its lists and values out without aliases, or make the change by hand",
@@ -126,16 +51,158 @@ impl<'a> Editor<'a> {
         })
     }
 
-    /// The new file, which is known to be valid, and what it says.
-    pub(crate) fn finish(self) -> Result<(Vec<u8>, Manifest)> {
+    pub(crate) fn finish(self) -> Result<EditedManifest> {
         let bytes = self.encoding.encode(&self.text);
         // A line number would point into a file that was never saved.
         let manifest = Manifest::parse(&bytes, self.limits).map_err(Error::without_line)?;
-        Ok((bytes, manifest))
+        Ok(EditedManifest { bytes, manifest })
+    }
+
+    /// Gives `key` a new value in some charts, by index. Charts that share it by an alias keep
+    /// theirs.
+    pub(crate) fn set(&mut self, key: &str, changes: &[(usize, String)]) -> Result<()> {
+        let root = self.root()?;
+        let charts = root.field_items("charts");
+        let mut wanted: Vec<Option<&str>> =
+            charts.iter().map(|chart| value_of(chart, key)).collect();
+        for (index, value) in changes {
+            wanted[*index] = Some(value);
+        }
+        // Editing an anchor changes the charts that alias it, which then need an edit too.
+        for _ in 0..=wanted.len() {
+            let root = self.root()?;
+            let mut charts = root.field_items("charts").iter().zip(&wanted);
+            match charts.find(|(chart, value)| value_of(chart, key) != **value) {
+                Some((chart, value)) => self.set_in_chart(chart, key, value.unwrap_or_default())?,
+                None => return Ok(()),
+            }
+        }
+        Err(cannot_edit())
+    }
+
+    fn set_in_chart(&mut self, chart: &Node, key: &str, value: &str) -> Result<()> {
+        if let Some(pair @ (_, old)) = chart.pair(key)
+            && is_own_scalar(chart, pair)
+        {
+            let spelled = spell_like(&self.text[old.span.clone()], value);
+            self.splice(old.span.clone(), &spelled);
+            return Ok(());
+        }
+        let last_own = chart
+            .pairs()
+            .iter()
+            .rfind(|pair| is_own_scalar(chart, pair));
+        let (last_key, last_value) = last_own.ok_or_else(cannot_edit)?;
+        let field = format!("{key}: {}", yaml::quoted(value));
+        if chart.delimited {
+            self.push_inline(chart, Some(last_value), &field);
+        } else {
+            let line = format!("{}{field}\n", self.indent_of(last_key));
+            self.insert(self.line_after(last_value), &line);
+        }
+        Ok(())
+    }
+
+    /// Gives a new manifest an empty list `key`.
+    pub(crate) fn start_list(&mut self, key: &str) {
+        self.insert(self.text.len(), &format!("{key}: []\n"));
+    }
+
+    /// Adds `item` to the top-level list `key`, making the list if need be.
+    pub(crate) fn push(&mut self, key: &str, item: &ListItem) -> Result<()> {
+        let root = self.root()?;
+        let items = root.field_items(key);
+        match (root.pair(key), items.last()) {
+            (Some((_, list)), last) if list.delimited && (last.is_some() || root.delimited) => {
+                self.push_inline(list, last, &item.inline());
+            }
+            (Some(_), Some(last)) => {
+                let lead = self.dash(last)?.lead;
+                self.insert(self.line_after(last), &item.block(&lead));
+            }
+            (Some((name, empty)), None) => {
+                let block = item.block(&self.usual_lead(&root));
+                self.fill_empty_list(name, empty, &block);
+            }
+            (None, _) => self.add_list(&root, key, item),
+        }
+        self.require_length(key, items.len() + 1)
+    }
+
+    /// Puts `block` below the key `name`, whose value `empty` is `[]`, null or nothing at all.
+    fn fill_empty_list(&mut self, name: &Node, empty: &Node, block: &str) {
+        if empty.span.is_empty() {
+            self.insert(self.line_after(name), block);
+            return;
+        }
+        self.insert(self.line_after(empty), block);
+        let colon_end = self.text[..empty.span.start].trim_end_matches(' ').len();
+        self.splice(colon_end..empty.span.end, "");
+    }
+
+    fn add_list(&mut self, root: &Node, key: &str, item: &ListItem) {
+        if root.delimited {
+            let last = root.pairs().last().map(|(_, value)| value);
+            self.push_inline(root, last, &format!("{key}: [{}]", item.inline()));
+            return;
+        }
+        let indent = match root.pairs().first() {
+            Some((first, _)) => self.indent_of(first),
+            None => String::new(),
+        };
+        let end = if root.is_null() {
+            self.text.len()
+        } else {
+            self.line_after(root)
+        };
+        let block = item.block(&self.usual_lead(root));
+        self.insert(end, &format!("{indent}{key}:\n{block}"));
+    }
+
+    /// Removes an item from the top-level list `key`. The last one leaves `[]`, which is not the
+    /// default.
+    pub(crate) fn remove(&mut self, key: &str, index: usize) -> Result<()> {
+        let root = self.root()?;
+        let (name, list) = root.pair(key).ok_or_else(cannot_edit)?;
+        let items = list.items();
+        let item = items.get(index).ok_or_else(cannot_edit)?;
+        if list.delimited {
+            self.splice(self.span_with_comma(item, items[..index].last()), "");
+        } else {
+            self.splice(self.dash(item)?.line_start..self.line_after(item), "");
+            if items.len() == 1 {
+                let colon = self.text[name.span.end..]
+                    .find(':')
+                    .ok_or_else(cannot_edit)?;
+                self.insert(name.span.end + colon + 1, " []");
+            }
+        }
+        self.require_length(key, items.len() - 1)
+    }
+
+    /// Where `item` of a list in brackets stands, with the comma after it, or else the one before.
+    fn span_with_comma(&self, item: &Node, previous: Option<&Node>) -> Range<usize> {
+        if let Some(rest) = self.text[item.span.end..].trim_start().strip_prefix(',') {
+            return item.span.start..self.text.len() - rest.trim_start_matches(' ').len();
+        }
+        if let Some(previous) = previous
+            && self.text[previous.span.end..item.span.start].trim() == ","
+        {
+            return previous.span.end..item.span.end;
+        }
+        item.span.clone()
+    }
+
+    /// Catches an edit that an alias or an odd layout kept from having its effect.
+    fn require_length(&self, key: &str, length: usize) -> Result<()> {
+        if self.root()?.field_items(key).len() != length {
+            return Err(cannot_edit());
+        }
+        Ok(())
     }
 
     fn root(&self) -> Result<Node> {
-        yaml::parse(&self.text, self.limits).map_err(|_| beyond_us())
+        yaml::parse(&self.text, self.limits).map_err(|_| cannot_edit())
     }
 
     fn line_start(&self, at: usize) -> usize {
@@ -143,201 +210,97 @@ impl<'a> Editor<'a> {
     }
 
     /// Where the line after `node` starts.
-    fn after(&self, node: &Node) -> usize {
+    fn line_after(&self, node: &Node) -> usize {
         let end = self.text[..node.span.end].trim_end().len();
         self.text[end..]
             .find('\n')
             .map_or(self.text.len(), |length| end + length + 1)
     }
 
-    fn splice(&mut self, range: Range<usize>, new: &str) {
-        let open_line = range.start == self.text.len()
-            && new.ends_with('\n')
-            && !self.text.is_empty()
-            && !self.text.ends_with('\n');
-        let new = format!("{}{new}", if open_line { "\n" } else { "" });
-        let new = if self.text.contains("\r\n") {
-            new.replace('\n', "\r\n")
-        } else {
-            new
-        };
-        self.text.replace_range(range, &new);
+    /// The spaces that put a new key in the column of `key`.
+    fn indent_of(&self, key: &Node) -> String {
+        " ".repeat(key.span.start - self.line_start(key.span.start))
+    }
+
+    /// How this manifest starts the items of its lists.
+    fn usual_lead(&self, root: &Node) -> String {
+        let first_chart = root.field_items("charts").first();
+        match first_chart.and_then(|chart| self.dash(chart).ok()) {
+            Some(dash) => dash.lead,
+            None => DEFAULT_LEAD.to_owned(),
+        }
+    }
+
+    /// Finds the `-` of a block list's `item`, which may be on an earlier line.
+    fn dash(&self, item: &Node) -> Result<Dash> {
+        let mut end = item.span.start;
+        loop {
+            let line_start = self.line_start(end);
+            let line = &self.text[line_start..end];
+            if let Some(after_dash) = line.trim_start().strip_prefix('-') {
+                let only_spaces_follow = !after_dash.is_empty() && after_dash.trim().is_empty();
+                let gap = if end == item.span.start && only_spaces_follow {
+                    after_dash
+                } else {
+                    " "
+                };
+                let through_dash = &line[..line.len() - after_dash.len()];
+                return Ok(Dash {
+                    line_start,
+                    lead: format!("{through_dash}{gap}"),
+                });
+            }
+            end = line_start.checked_sub(1).ok_or_else(cannot_edit)?;
+        }
     }
 
     /// Adds `entry` at the end of a collection in brackets, whose last value is `last`.
     fn push_inline(&mut self, collection: &Node, last: Option<&Node>, entry: &str) {
-        let (at, comma) = last.map_or((collection.span.end - 1, ""), |last| (last.span.end, ", "));
-        self.splice(at..at, &format!("{comma}{entry}"));
-    }
-
-    /// Gives `key` a new value in some charts, by index. Charts that share it by an alias keep theirs.
-    pub(crate) fn set(&mut self, key: &str, changes: &[(usize, String)]) -> Result<()> {
-        let value_of = |chart: &Node| chart.get(key).and_then(Node::text).map(str::to_owned);
-        let mut wanted: Vec<_> = self
-            .root()?
-            .field_items("charts")
-            .iter()
-            .map(value_of)
-            .collect();
-        changes
-            .iter()
-            .for_each(|(index, value)| wanted[*index] = Some(value.clone()));
-        for _ in 0..=wanted.len() {
-            let root = self.root()?;
-            let Some((chart, value)) = root
-                .field_items("charts")
-                .iter()
-                .zip(&wanted)
-                .find(|(chart, value)| value_of(chart) != **value)
-            else {
-                return Ok(());
-            };
-            self.set_one(chart, key, value.as_deref().unwrap_or_default())?;
-        }
-        Err(beyond_us())
-    }
-
-    fn set_one(&mut self, chart: &Node, key: &str, value: &str) -> Result<()> {
-        let own = |pair: &&(Node, Node)| {
-            chart.span.contains(&pair.0.span.start) && pair.1.text().is_some()
-        };
-        if let Some((_, old)) = chart.pair(key).filter(own) {
-            let bare_is_safe = value.matches('.').count() > 1
-                && value
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || ".+-_".contains(c));
-            let spelled = match self.text[old.span.clone()].chars().next() {
-                Some('\'') => format!("'{}'", value.replace('\'', "''")),
-                Some('"') => yaml::quoted(value),
-                _ if bare_is_safe => value.to_owned(),
-                _ => yaml::scalar(value),
-            };
-            self.splice(old.span.clone(), &spelled);
-            return Ok(());
-        }
-        let (last_key, last) = chart.pairs().iter().rfind(own).ok_or_else(beyond_us)?;
-        let field = format!("{key}: {}", yaml::quoted(value));
-        if chart.delimited {
-            self.push_inline(chart, Some(last), &field);
-        } else {
-            let (at, indent) = (
-                self.after(last),
-                last_key.span.start - self.line_start(last_key.span.start),
-            );
-            self.splice(at..at, &format!("{}{field}\n", " ".repeat(indent)));
-        }
-        Ok(())
-    }
-
-    /// Where the line with the `-` of a block list's `item` starts, and what leads up to the item.
-    fn dash(&self, item: &Node) -> Result<(usize, String)> {
-        let mut end = item.span.start;
-        loop {
-            let start = self.line_start(end);
-            let line = &self.text[start..end];
-            if let Some(rest) = line.trim_start().strip_prefix('-') {
-                let gap = if end == item.span.start && rest.trim().is_empty() && !rest.is_empty() {
-                    rest
-                } else {
-                    " "
-                };
-                return Ok((start, format!("{}{gap}", &line[..line.len() - rest.len()])));
-            }
-            end = start.checked_sub(1).ok_or_else(beyond_us)?;
+        match last {
+            Some(last) => self.insert(last.span.end, &format!(", {entry}")),
+            None => self.insert(collection.span.end - 1, entry),
         }
     }
 
-    /// Gives a new manifest an empty list `key`.
-    pub(crate) fn start_list(&mut self, key: &str) {
-        self.splice(self.text.len()..self.text.len(), &format!("{key}: []\n"));
+    fn insert(&mut self, at: usize, new: &str) {
+        self.splice(at..at, new);
     }
 
-    /// Adds `item` to the top-level list `key`, making the list if need be.
-    pub(crate) fn push(&mut self, key: &str, item: &Item) -> Result<()> {
-        let root = self.root()?;
-        let before = root.field_items(key).len();
-        let usual = root
-            .field_items("charts")
-            .first()
-            .and_then(|chart| self.dash(chart).ok())
-            .map_or("  - ".into(), |(_, lead)| lead);
-        match root.pair(key) {
-            Some((_, list)) if list.delimited && (before > 0 || root.delimited) => {
-                self.push_inline(list, list.items().last(), &item.inline())
-            }
-            Some((_, list)) if before > 0 => {
-                let last = &list.items()[before - 1];
-                let (at, (_, lead)) = (self.after(last), self.dash(last)?);
-                self.splice(at..at, &item.block(&lead));
-            }
-            Some((name, empty)) => {
-                let at = self.after(if empty.span.is_empty() { name } else { empty });
-                self.splice(at..at, &item.block(&usual));
-                if !empty.span.is_empty() {
-                    self.splice(
-                        self.text[..empty.span.start].trim_end_matches(' ').len()..empty.span.end,
-                        "",
-                    );
-                }
-            }
-            None if root.delimited => self.push_inline(
-                &root,
-                root.pairs().last().map(|pair| &pair.1),
-                &format!("{key}: [{}]", item.inline()),
-            ),
-            None => {
-                let indent = root.pairs().first().map_or(0, |(first, _)| {
-                    first.span.start - self.line_start(first.span.start)
-                });
-                let at = if root.is_null() {
-                    self.text.len()
-                } else {
-                    self.after(&root)
-                };
-                self.splice(
-                    at..at,
-                    &format!("{}{key}:\n{}", " ".repeat(indent), item.block(&usual)),
-                );
-            }
+    /// Replaces `range` with `new`, which gets the file's line ends.
+    fn splice(&mut self, range: Range<usize>, new: &str) {
+        let mut new = new.to_owned();
+        let appends_lines = range.start == self.text.len() && new.ends_with('\n');
+        let last_line_is_open = !self.text.is_empty() && !self.text.ends_with('\n');
+        if appends_lines && last_line_is_open {
+            new.insert(0, '\n');
         }
-        self.expect_length(key, before + 1)
+        if self.text.contains("\r\n") {
+            new = new.replace('\n', "\r\n");
+        }
+        self.text.replace_range(range, &new);
     }
+}
 
-    /// Removes an item from the top-level list `key`. The last one leaves `[]`, which is not the default.
-    pub(crate) fn remove(&mut self, key: &str, index: usize) -> Result<()> {
-        let root = self.root()?;
-        let (name, list) = root.pair(key).ok_or_else(beyond_us)?;
-        let (items, item) = (list.items(), list.items().get(index).ok_or_else(beyond_us)?);
-        if list.delimited {
-            let rest = &self.text[item.span.end..];
-            let range = match rest.trim_start().strip_prefix(',') {
-                Some(after) => {
-                    item.span.start..self.text.len() - after.trim_start_matches(' ').len()
-                }
-                None if index > 0
-                    && self.text[items[index - 1].span.end..item.span.start].trim() == "," =>
-                {
-                    items[index - 1].span.end..item.span.end
-                }
-                None => item.span.clone(),
-            };
-            self.splice(range, "");
-        } else {
-            self.splice(self.dash(item)?.0..self.after(item), "");
-            if items.len() == 1 {
-                let at =
-                    name.span.end + self.text[name.span.end..].find(':').ok_or_else(beyond_us)? + 1;
-                self.splice(at..at, " []");
-            }
-        }
-        self.expect_length(key, items.len() - 1)
-    }
+fn value_of<'n>(chart: &'n Node, key: &str) -> Option<&'n str> {
+    chart.get(key)?.text()
+}
 
-    fn expect_length(&self, key: &str, length: usize) -> Result<()> {
-        if self.root()?.field_items(key).len() == length {
-            Ok(())
-        } else {
-            Err(beyond_us())
-        }
+/// Whether the pair is a scalar that stands in `chart` itself, and did not come by a `<<` merge.
+fn is_own_scalar(chart: &Node, (key, value): &(Node, Node)) -> bool {
+    chart.span.contains(&key.span.start) && value.text().is_some()
+}
+
+/// `value`, in the same quotes as the `old` spelling.
+fn spell_like(old: &str, value: &str) -> String {
+    // With two dots, no parser takes it for a number.
+    let is_safe_bare = value.matches('.').count() > 1
+        && value
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || ".+-_".contains(c));
+    match old.chars().next() {
+        Some('\'') => format!("'{}'", value.replace('\'', "''")),
+        Some('"') => yaml::quoted(value),
+        _ if is_safe_bare => value.to_owned(),
+        _ => yaml::scalar(value),
     }
 }

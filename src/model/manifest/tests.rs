@@ -1,6 +1,8 @@
-use super::edit::{Editor, Item};
+use super::edit::Editor;
 use super::*;
 use crate::base::text::Encoding;
+use crate::base::version::Version;
+use crate::model::source::SourceKind;
 
 const PLAIN: &str = "# Ours.\ncharts:\n  - name: app   # the one\n    repo: https://charts.test/\n    version: 1.10 # why\n";
 
@@ -16,7 +18,7 @@ fn edited(text: &str, edit: impl Fn(&mut Editor) -> Result<()>) -> String {
     let limits = Limits::default();
     let mut editor = Editor::new(text.as_bytes(), &limits).unwrap();
     edit(&mut editor).unwrap();
-    String::from_utf8(editor.finish().unwrap().0).unwrap()
+    String::from_utf8(editor.finish().unwrap().bytes).unwrap()
 }
 
 #[test]
@@ -102,9 +104,9 @@ fn an_edit_keeps_comments_encoding_and_line_ends() {
             )
             .unwrap();
             editor.set("version", &[(0, "2.0.0".into())]).unwrap();
-            editor.push("patches", &Item::text("a.diff")).unwrap();
+            editor.push("patches", &ListItem::text("a.diff")).unwrap();
             assert_eq!(
-                editor.finish().unwrap().0,
+                editor.finish().unwrap().bytes,
                 encoding.encode(&format!("---\n{want}").replace('\n', end))
             );
         }
@@ -138,7 +140,8 @@ fn lists_grow_and_shrink_in_their_own_style() {
     ] {
         let (before, grown) = (format!("{PLAIN}{before}"), format!("{PLAIN}{grown}"));
         assert_eq!(
-            edited(&before, |editor| editor.push("patches", &Item::text("z"))),
+            edited(&before, |editor| editor
+                .push("patches", &ListItem::text("z"))),
             grown
         );
         let last = Manifest::parse(grown.as_bytes(), &Limits::default())
@@ -154,12 +157,12 @@ fn lists_grow_and_shrink_in_their_own_style() {
     }
     let json = r#"{"charts": [{"name": "a", "repo": "r"}]}"#;
     assert!(
-        edited(json, |editor| editor.push("patches", &Item::text("z")))
+        edited(json, |editor| editor.push("patches", &ListItem::text("z")))
             .ends_with("}], patches: [z]}")
     );
     assert!(
         edited(&format!("{PLAIN}patches:"), |editor| editor
-            .push("patches", &Item::text("z")))
+            .push("patches", &ListItem::text("z")))
         .ends_with("patches:\n  - z\n")
     );
 }
@@ -174,4 +177,20 @@ fn track_is_a_range_or_a_glob() {
     assert!(allows("1.15", "v1.15.3") && !allows("1.15", "1.16.0"));
     assert!(allows("*-edge", "26.3.5-edge") && !allows("*-edge", "27.0.0"));
     assert!(allows("v1.2.*", "1.2.3") && !allows("v1.2.*", "1.2.4-rc.1"));
+}
+
+#[test]
+fn the_list_of_chart_keys_is_that_of_the_schema() {
+    let schema: serde_json::Value = serde_json::from_str(&schema()).unwrap();
+    let properties = schema["definitions"]["Chart"]["properties"]
+        .as_object()
+        .unwrap();
+    let mut listed = Vec::new();
+    for key in ChartKey::ALL {
+        match key {
+            ChartKey::Source => listed.extend(SourceKind::ALL.map(SourceKind::key)),
+            key => listed.push(key.name()),
+        }
+    }
+    assert_eq!(listed, properties.keys().collect::<Vec<_>>());
 }

@@ -27,7 +27,7 @@ pub(super) struct ManifestWire {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "Chart", extend("oneOf" = [{"required": ["repo"]}, {"required": ["archive"]}, {"required": ["git"]}, {"required": ["file"]}]))]
+#[schemars(rename = "Chart", extend("oneOf" = one_source()))]
 pub(super) struct ChartWire {
     /// The chart's name.
     pub(super) name: String,
@@ -67,6 +67,12 @@ pub(super) struct ChartWire {
     pub(super) dest: Option<String>,
 }
 
+/// The schema's rule that a chart has exactly one source.
+fn one_source() -> Vec<serde_json::Value> {
+    let rules = SourceKind::ALL.map(|kind| serde_json::json!({ "required": [kind.key()] }));
+    rules.into()
+}
+
 impl ChartWire {
     /// The value of the key for one kind of source.
     pub(super) fn address(&self, kind: SourceKind) -> Option<&str> {
@@ -92,7 +98,7 @@ pub(super) struct PatchOptions {
     pub(super) strip: Option<u64>,
 }
 
-/// A path, or a map with options. Serde's untagged enums would lose the line and the cause of an error.
+/// A path, or a map with options. An untagged enum would lose the line and the cause of an error.
 pub(super) struct PatchWire(pub(super) PatchOptions);
 
 impl<'de> Deserialize<'de> for PatchWire {

@@ -3,9 +3,8 @@
 
 use std::ops::Range;
 
-use super::Sides;
 use super::conflict::ConflictReason;
-use super::repeats;
+use super::{Sides, repeats};
 use crate::base::line_diff::{self, Edit};
 use crate::base::text;
 

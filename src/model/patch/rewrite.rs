@@ -3,13 +3,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Patch;
 use super::apply::{self, Step};
-use super::change;
 use super::place::Placement;
 use super::section::{Action, LineEnds, Section};
 use super::strip::{Scope, SectionPaths};
 use super::write::{self, FileAt, Style};
+use super::{Patch, change};
 use crate::base::error::{Error, Result};
 use crate::base::file::{Entry, File, Mode};
 use crate::base::hint::{Run, hint};

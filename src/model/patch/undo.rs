@@ -6,13 +6,12 @@
 use std::collections::{HashMap, HashSet};
 use std::iter;
 
-use super::Patch;
 use super::apply::Applied;
 use super::file_lines::FileLines;
 use super::hunk::{Hunk, MAX_FUZZ, Op};
-use super::place;
 use super::section::{Body, Section};
 use super::strip::SectionPaths;
+use super::{Patch, place};
 use crate::base::digest::Digest;
 use crate::base::file::{Entry, File};
 use crate::base::path::TreePath;

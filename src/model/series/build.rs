@@ -7,6 +7,7 @@ use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
+use crate::base::snippet;
 use crate::base::tree::Tree;
 use crate::model::layout::{self, Layout};
 use crate::model::lock::PatchNote;
@@ -81,7 +82,7 @@ impl Build {
     fn apply(&mut self, patch: &SeriesPatch, dests: &[Dest]) -> Result<()> {
         let _span = tracing::info_span!("patch", file = %patch.entry.file).entered();
         let applied = patch::apply(&patch.patch, &patch.scope(dests), self.tree())
-            .map_err(|error| error.at(&patch.entry.file))?;
+            .map_err(|error| snippet::attach(error.at(patch.file()), &patch.bytes))?;
         self.applied.push(applied);
         Ok(())
     }

@@ -10,7 +10,7 @@ mod request;
 use serde::Serialize;
 
 pub(crate) use self::pin::Pin;
-pub(crate) use self::request::ChartRequest;
+pub(crate) use self::request::{ChartRequest, Precision, is_registry_tag};
 use crate::base::address;
 
 /// The key under which a manifest or a lock gives a source.

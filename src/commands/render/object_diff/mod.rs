@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use self::fields::Fields;
 pub(crate) use self::rendered::Rendered;
-pub(crate) use self::side::Side;
+pub(crate) use self::side::{ObjectField, RenderedSide};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct ObjectChange {
@@ -56,14 +56,8 @@ pub(crate) struct FieldChange {
     pub(crate) after: Option<String>,
 }
 
-/// Whether a change to `field` makes a workload replace its pods.
-pub(crate) fn restarts_pods(object: &str, field: &str) -> bool {
-    let is_job = object.starts_with("Job/") || object.starts_with("CronJob/");
-    !is_job && field.starts_with("spec.template.")
-}
-
 /// What differs, leaving out each field that either side renders differently each time.
-pub(crate) fn compare(before: &Side, after: &Side) -> Vec<ObjectChange> {
+pub(crate) fn compare(before: &RenderedSide, after: &RenderedSide) -> Vec<ObjectChange> {
     let sides = BothSides { before, after };
     let objects: BTreeSet<&str> = before.labels().chain(after.labels()).collect();
     objects
@@ -73,8 +67,8 @@ pub(crate) fn compare(before: &Side, after: &Side) -> Vec<ObjectChange> {
 }
 
 struct BothSides<'a> {
-    before: &'a Side,
-    after: &'a Side,
+    before: &'a RenderedSide,
+    after: &'a RenderedSide,
 }
 
 impl BothSides<'_> {
@@ -130,13 +124,13 @@ mod tests {
     use super::*;
     use crate::base::limits::Limits;
 
-    fn side(first: &str, second: &str) -> Side {
+    fn side(first: &str, second: &str) -> RenderedSide {
         let first = Rendered::parse(first, &Limits::default()).unwrap();
         let second = Rendered::parse(second, &Limits::default()).unwrap();
-        Side::new(&first, &second)
+        RenderedSide::new(&first, &second)
     }
 
-    fn lines(before: &Side, after: &Side) -> Vec<String> {
+    fn lines(before: &RenderedSide, after: &RenderedSide) -> Vec<String> {
         let mut lines = Vec::new();
         for object in compare(before, after) {
             for change in &object.fields {
@@ -149,7 +143,7 @@ mod tests {
         lines
     }
 
-    fn with_password(password: &str) -> Side {
+    fn with_password(password: &str) -> RenderedSide {
         let output = format!(
             "kind: Secret\nstringData: {{p: {password}}}\n---\n\
              kind: ConfigMap\ndata: {{url: 'db://u:{password}@h'}}"
@@ -190,7 +184,7 @@ mod tests {
         assert!(compare(&before, &after).is_empty());
         assert_eq!(
             after.unstable,
-            BTreeSet::from([("Pod/test-*".into(), "metadata.name".into())])
+            BTreeSet::from([ObjectField::new("Pod/test-*", "metadata.name")])
         );
     }
 

@@ -1,24 +1,54 @@
 //! One side of a comparison. It is rendered twice, to find the fields that change by themselves.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use super::fields::{self, Fields};
 use super::rendered::{Rendered, RenderedObject};
 use super::secrets::SecretValues;
 
+/// One field of one rendered object.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ObjectField {
+    /// The object's label.
+    object: String,
+    field: String,
+}
+
+impl ObjectField {
+    pub(super) fn new(object: &str, field: &str) -> ObjectField {
+        ObjectField {
+            object: object.to_owned(),
+            field: field.to_owned(),
+        }
+    }
+
+    /// Whether a change to it makes a workload replace its pods.
+    pub(crate) fn restarts_pods(&self) -> bool {
+        let is_job = self.object.starts_with("Job/") || self.object.starts_with("CronJob/");
+        !is_job && self.field.starts_with("spec.template.")
+    }
+}
+
+impl fmt::Display for ObjectField {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.object, self.field)
+    }
+}
+
 /// What two runs with the same input gave.
 #[derive(Default)]
-pub(crate) struct Side {
+pub(crate) struct RenderedSide {
     /// The objects of the first run, by a label that is unique and the same in every run.
     objects: BTreeMap<String, Fields>,
-    /// The label and the field of each value that differed between the runs.
-    pub(crate) unstable: BTreeSet<(String, String)>,
+    /// The fields that differed between the runs.
+    pub(crate) unstable: BTreeSet<ObjectField>,
     secrets: SecretValues,
 }
 
-impl Side {
-    pub(crate) fn new(first: &Rendered, second: &Rendered) -> Side {
-        let mut side = Side::default();
+impl RenderedSide {
+    pub(crate) fn new(first: &Rendered, second: &Rendered) -> RenderedSide {
+        let mut side = RenderedSide::default();
         side.secrets.add_from(first);
         side.secrets.add_from(second);
         let mut unmatched: Vec<&RenderedObject> = second.objects.iter().collect();
@@ -41,7 +71,7 @@ impl Side {
         let no_fields = Fields::new();
         let second_fields = counterpart.map_or(&no_fields, |other| &other.fields);
         for field in fields::differing(&object.fields, second_fields) {
-            self.unstable.insert((label.clone(), field.to_owned()));
+            self.unstable.insert(ObjectField::new(&label, field));
         }
         self.objects.insert(label, object.fields.clone());
     }
@@ -69,8 +99,7 @@ impl Side {
     }
 
     pub(super) fn is_unstable(&self, label: &str, field: &str) -> bool {
-        self.unstable
-            .contains(&(label.to_owned(), field.to_owned()))
+        self.unstable.contains(&ObjectField::new(label, field))
     }
 
     /// `text` without the values of this side's Secrets.

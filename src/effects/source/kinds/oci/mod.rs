@@ -21,7 +21,7 @@ use crate::effects::source::FetchRequest;
 use crate::effects::source::download::{Download, UnpackedChart, digest_differs, no_such_version};
 use crate::effects::source::provenance::Provenance;
 use crate::model::chart::reference;
-use crate::model::source::{ChartRequest, Pin, Source};
+use crate::model::source::{ChartRequest, Pin, is_registry_tag};
 
 /// The version of a chart that has neither a tag nor a version in its Chart.yaml.
 const UNKNOWN_VERSION: &str = "0.0.0";
@@ -185,11 +185,6 @@ impl<'a> RegistryChart<'a> {
 
 fn repository_of(request: &ChartRequest) -> String {
     format!("{}/{}", request.source.address(), request.name)
-}
-
-/// Whether a registry takes `version` for a tag and not for a range. The model owns that rule.
-fn is_registry_tag(version: &str) -> bool {
-    ChartRequest::new("", Source::Registry(String::new()), Some(version)).is_exact()
 }
 
 /// A tag cannot hold `+`, so Helm writes `_` for it.

@@ -1,0 +1,119 @@
+//! `add`: vendors a chart at an exact version, starting a manifest if there is none.
+
+mod resolve;
+
+use std::path::Path;
+
+pub(crate) use self::resolve::AddOptions;
+use crate::base::error::{Error, Result};
+use crate::base::file::File;
+use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
+use crate::base::limits::Limit;
+use crate::base::outcome::Outcome;
+use crate::base::path::{self, TreePath};
+use crate::commands::update::{self, Updated};
+use crate::effects::snapshot::At;
+use crate::effects::workspace::Package;
+use crate::engine::comparison::Comparison;
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::guard::{OnHandEdit, WriteMode};
+use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::policy::Policy;
+use crate::engine::{helmignore, open, select};
+use crate::model::manifest::edit::{EditedManifest, Editor};
+use crate::model::manifest::{Chart, ListItem, MANIFEST, Manifest};
+
+/// The package is the current folder, even inside another package.
+pub(crate) fn add(cx: &Context, options: &AddOptions) -> Result<Vec<Outcome<Updated>>> {
+    let (workspace, dir) = cx.locate(Path::new("."))?;
+    let package = Package { workspace, dir };
+    if select::is_vendored(&package, &At::Disk) {
+        return Err(Error::invalid(
+            "the current folder is part of a vendored chart",
+            "run it in the package's own folder",
+        ));
+    }
+    Ok(vec![cx.one(&package, |diagnostics| {
+        add_to(cx, &package, options, diagnostics)
+    })])
+}
+
+fn add_to(
+    cx: &Context,
+    package: &Package,
+    options: &AddOptions,
+    diagnostics: &mut Diagnostics,
+) -> Result<Updated> {
+    let (guard, snapshot) = open::snapshot(package, &WriteMode::Write)?;
+    let limits = snapshot.limits();
+    let manifest_path = TreePath::fixed(MANIFEST);
+    let old_file = snapshot.file(&manifest_path, Limit::Patch)?;
+    let old = old_file
+        .as_ref()
+        .map(|file| Manifest::parse(file.bytes(), limits))
+        .transpose()?;
+    let chart = resolve::chart(cx, &snapshot, options)?;
+    if let Some(old) = &old {
+        require_free_dest(old, &chart)?;
+    }
+
+    let mut editor = Editor::new(old_file.as_ref().map_or(&[], File::bytes), limits)?;
+    editor.push("charts", &ListItem::chart(&chart))?;
+    let EditedManifest { bytes, manifest } = editor.finish()?;
+    let inputs = Inputs::with_manifest(&snapshot, manifest, ConflictedLock::Reconcile)?;
+    let comparison = Comparison::new(cx, &snapshot, inputs, Policy::Update, cx.fetch_mode())?;
+    let mut plan = update::plan_update(&comparison, OnHandEdit::Refuse, diagnostics)
+        .map_err(|error| explain_occupied_dest(error, &chart, diagnostics))?;
+    plan.put_text(&manifest_path, old_file.as_ref(), &bytes);
+    helmignore::plan(&mut plan, &snapshot)?;
+
+    let source = &chart.request.source;
+    if source.redacted() != *source {
+        diagnostics.note(format!(
+            "the URL in {MANIFEST} seems to hold a token; think before you commit it"
+        ));
+    }
+    Ok(Updated {
+        charts: update::chart_versions(&comparison),
+        written: guard.commit(&plan)?,
+    })
+}
+
+fn require_free_dest(manifest: &Manifest, chart: &Chart) -> Result<()> {
+    let dest = &chart.layout.dest;
+    let Some(other) = manifest
+        .charts
+        .iter()
+        .find(|other| other.layout.dest == *dest)
+    else {
+        return Ok(());
+    };
+    let message = format!("`{}` is already vendored at `{dest}`", other.request.name);
+    let hint = hint!(
+        "move it to another version with {}, or give the new one another place with `--dest`",
+        Run::Upgrade,
+    );
+    Err(Error::invalid(message, hint).at_line(MANIFEST, other.line))
+}
+
+/// Files that were at the new chart's dest all along are not hand edits to it, so one error
+/// replaces the refusals for them.
+fn explain_occupied_dest(error: Error, chart: &Chart, diagnostics: &mut Diagnostics) -> Error {
+    let dest = &chart.layout.dest;
+    let Some(file) = error.finding().path() else {
+        return error;
+    };
+    if error.code() != Code::HandEdit || !path::is_within(file, dest.as_str()) {
+        return error;
+    }
+    diagnostics.findings.clear();
+    let message = format!("something else than this release is already at `{dest}`");
+    let hint = hint!(
+        "give the vendored one's `--version`, or another `--dest`; to keep its edits, write the \
+         manifest by hand and run {}",
+        Run::PatchNew.arg("NAME"),
+    );
+    Error::new(Code::HandEdit, message, hint).at(file)
+}

@@ -1,0 +1,221 @@
+//! From what the user typed to a manifest's entry, with its version, name and folder found out.
+
+use crate::base::error::{Error, Result};
+use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
+use crate::base::limits::Limits;
+use crate::base::path::{self, TreePath};
+use crate::base::tree::{self, Files};
+use crate::base::{address, version, wording};
+use crate::commands::import::recipe::tags;
+use crate::effects::snapshot::Snapshot;
+use crate::effects::source::FetchRequest;
+use crate::engine::context::Context;
+use crate::engine::upstream;
+use crate::model::chart::git_host::GitHostUrl;
+use crate::model::chart::{archive, reference};
+use crate::model::layout::Layout;
+use crate::model::manifest::{self, Chart, Track};
+use crate::model::source::{ChartRequest, Source, SourceKind, Versioning};
+
+const ARCHIVE_ENDINGS: [&str; 4] = [".tgz", ".tar.gz", ".zip", ".tar"];
+
+pub(crate) struct AddOptions {
+    pub(crate) source: String,
+    pub(crate) repo: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) git_ref: Option<String>,
+    pub(crate) path: Option<String>,
+    pub(crate) name: Option<String>,
+    pub(crate) dest: Option<String>,
+}
+
+/// What the `SOURCE` argument looks like.
+#[derive(PartialEq)]
+enum SourceArgument {
+    /// What `helm pull` takes.
+    HelmReference,
+    Archive,
+    Git,
+}
+
+pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> Result<Chart> {
+    let asked = request(cx, options)?;
+    let given_path = match options.path.as_deref() {
+        None | Some(".") => None,
+        Some(path) => Some(parse_flag("--path", path)?),
+    };
+    if asked.version.is_none() && asked.source.address().contains("{version}") {
+        return Err(Error::invalid(
+            "nothing fills `{version}`",
+            "add `--version`",
+        ));
+    }
+    let fetch = FetchRequest {
+        request: &asked,
+        locked: None,
+        path: given_path.as_ref(),
+        fetch_mode: cx.fetch_mode(),
+        local: snapshot,
+    };
+    let fetched = upstream::require_release(cx, fetch).map_err(|error| explain(error, &asked))?;
+
+    let found_path = match options.path {
+        Some(_) => None,
+        None => only_chart(&fetched.files)?,
+    };
+    let own_name = name_in(&fetched.files, found_path.as_ref(), snapshot.limits());
+    let name = choose_name(&asked, options.name.clone(), own_name)?;
+    let dest = options
+        .dest
+        .clone()
+        .unwrap_or_else(|| manifest::default_dest(&name));
+    let version = fetched.pin.version;
+    // The manifest is committed, so a login that was typed stays out of it.
+    let source = asked
+        .source
+        .with_address(&address::without_login(asked.source.address()));
+    Ok(Chart {
+        track: typed_range(&asked, version.as_deref()),
+        request: ChartRequest {
+            name,
+            source,
+            version,
+            ..asked
+        },
+        layout: Layout {
+            path: given_path.or(found_path),
+            ..Layout::at(parse_flag("--dest", &dest)?)
+        },
+        line: 1,
+    })
+}
+
+fn request(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
+    let text = options.source.as_str();
+    let version = options.version.as_deref();
+    let argument = classify(options);
+    if options.git_ref.is_some() && argument != SourceArgument::Git {
+        return Err(Error::invalid(
+            "`--ref` is for a git URL",
+            "use `--version`",
+        ));
+    }
+    match argument {
+        SourceArgument::Git => {
+            let source = Source::new(SourceKind::Git, text.strip_prefix("git+").unwrap_or(text));
+            Ok(ChartRequest {
+                git_ref: options.git_ref.clone(),
+                ..ChartRequest::new("", source, version)
+            })
+        }
+        SourceArgument::Archive if text.contains("{version}") => Ok(ChartRequest::new(
+            "",
+            Source::new(SourceKind::Archive, text),
+            version,
+        )),
+        SourceArgument::Archive => {
+            let (template, version_in_url) = tags::template(text);
+            let source = Source::new(SourceKind::Archive, &template);
+            Ok(ChartRequest::new(
+                "",
+                source,
+                version.or(version_in_url.as_deref()),
+            ))
+        }
+        SourceArgument::HelmReference => {
+            reference::of_helm(text, options.repo.as_deref(), version, &|name| {
+                cx.sources.alias(name)
+            })
+        }
+    }
+}
+
+fn classify(options: &AddOptions) -> SourceArgument {
+    if options.repo.is_some() {
+        return SourceArgument::HelmReference;
+    }
+    let text = options.source.as_str();
+    let bare = text.split('?').next().unwrap_or(text).trim_end_matches('/');
+    let has_archive_ending = ARCHIVE_ENDINGS.iter().any(|ending| bare.ends_with(ending));
+    if has_archive_ending || GitHostUrl::of(text).is_some_and(|url| url.is_snapshot) {
+        return SourceArgument::Archive;
+    }
+    match address::scheme(text) {
+        Some("oci") => SourceArgument::HelmReference,
+        Some(_) => SourceArgument::Git,
+        None if bare.ends_with(".git") || text.contains(':') => SourceArgument::Git,
+        None => SourceArgument::HelmReference,
+    }
+}
+
+fn parse_flag(flag: &str, text: &str) -> Result<TreePath> {
+    TreePath::parse(text)
+        .map_err(|why| Error::invalid(format!("`{flag}`: {why}"), "give a relative path"))
+}
+
+/// A bare URL is taken for git, which may not be what the user meant.
+fn explain(error: Error, asked: &ChartRequest) -> Error {
+    let is_bare_git_url = asked.source.versioning() == Versioning::GitRefs
+        && asked.git_ref.is_none()
+        && asked.version.is_none();
+    if !is_bare_git_url || error.code() != Code::Unavailable {
+        return error;
+    }
+    error.with_hint(hint!(
+        "for a git repository without release tags, add `--ref BRANCH`; for a Helm repository, \
+         run {}",
+        Run::Add.arg("CHART").arg("--repo").arg("URL"),
+    ))
+}
+
+/// The folder of the one chart among `files`, subcharts aside. `None` for the top, or if there is
+/// no chart.
+fn only_chart(files: &Files) -> Result<Option<TreePath>> {
+    let outermost = tree::outermost_charts(files);
+    match outermost[..] {
+        [] => Ok(None),
+        [folder] => Ok(TreePath::parse(folder).ok()),
+        _ => Err(Error::invalid(
+            format!(
+                "there are several charts: {}",
+                wording::list_some(&outermost, 10)
+            ),
+            "choose one with `--path`",
+        )),
+    }
+}
+
+/// The name in the Chart.yaml of `folder`.
+fn name_in(files: &Files, folder: Option<&TreePath>, limits: &Limits) -> Option<String> {
+    let path = path::join(folder.map_or("", TreePath::as_str), "Chart.yaml");
+    archive::identity(files.get(path.as_str())?.bytes(), limits).name
+}
+
+fn choose_name(asked: &ChartRequest, given: Option<String>, own: Option<String>) -> Result<String> {
+    if !asked.source.serves_packaged_charts() {
+        return given.or(own).ok_or_else(|| {
+            Error::invalid(
+                "there is no Chart.yaml to take a name from",
+                "give `--name`, and `--path` for the folder that you want",
+            )
+        });
+    }
+    if given.is_some() {
+        return Err(Error::invalid(
+            "a repository's chart keeps its own name",
+            "choose its folder with `--dest`",
+        ));
+    }
+    Ok(asked.name.clone())
+}
+
+/// A range that the user typed is what later upgrades should keep to.
+fn typed_range(asked: &ChartRequest, resolved: Option<&str>) -> Option<Track> {
+    let typed = asked.version.as_deref()?;
+    if asked.is_exact() || Some(typed) == resolved {
+        return None;
+    }
+    let (_, range) = version::split_prefix(typed)?;
+    Track::parse(range)
+}

@@ -1,0 +1,48 @@
+//! Finds the hand edits that a patch can record.
+
+use std::collections::BTreeSet;
+
+use super::require_dests;
+use crate::base::error::Result;
+use crate::base::finding::{Code, Finding};
+use crate::base::path::TreePath;
+use crate::engine::comparison::Comparison;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::drift::Causes;
+use crate::engine::guard::OnHandEdit;
+
+/// The hand edits among `causes`. Refuses those that recording would get wrong.
+pub(super) fn recordable(
+    comparison: &Comparison<'_>,
+    causes: &Causes,
+    on_hand_edit: OnHandEdit,
+    diagnostics: &mut Diagnostics,
+) -> Result<BTreeSet<TreePath>> {
+    let mut edits = BTreeSet::new();
+    let mut refusals = Vec::new();
+    for (path, cause) in causes {
+        if !cause.has_hand_edit() || !comparison.inputs.manifest.manages(path) {
+            continue;
+        }
+        edits.insert(path.clone());
+        if cause.is_out_of_date() && on_hand_edit == OnHandEdit::Refuse {
+            refusals.push(also_out_of_date(path));
+        }
+    }
+    let message =
+        "this dest is missing, and a patch that deletes all its files is surely not meant";
+    require_dests(comparison, &edits, message)?;
+    diagnostics.refuse(refusals)?;
+    comparison.require_content(&edits)?;
+    Ok(edits)
+}
+
+fn also_out_of_date(path: &TreePath) -> Finding {
+    let message = "this file was edited by hand, but is also behind a change to the patches or \
+                   the manifest, which recording it would undo";
+    let hint = "take that change back, record the edit, then make the change again; or pass \
+                `--force` to record the file as it is";
+    Finding::new(Code::HandEdit, message)
+        .at(path)
+        .with_hint(hint)
+}

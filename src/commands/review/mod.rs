@@ -1,0 +1,177 @@
+//! `review`: tells apart, for a reviewer, what the patches changed and what upstream did.
+
+mod charts;
+mod diffs;
+mod patches;
+mod undone;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+pub(crate) use self::charts::{ChangedKey, ChartChange};
+pub(crate) use self::diffs::FileDiff;
+pub(crate) use self::patches::{PatchChange, PatchChangeKind};
+use crate::base::error::Result;
+use crate::base::outcome::Outcome;
+use crate::commands::render::{self, ChartRendering, Values};
+use crate::effects::snapshot::{At, Snapshot};
+use crate::effects::workspace::Package;
+use crate::engine::comparison::Comparison;
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::policy::Policy;
+use crate::engine::{findings, history, open, select};
+use crate::model::manifest::{LOCK, MANIFEST};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Reviewed {
+    pub(crate) change: PackageChange,
+    pub(crate) charts: Vec<ChartChange>,
+    pub(crate) patches: Vec<PatchChange>,
+    pub(crate) upstream: Vec<FileDiff>,
+    /// Files that had a hand edit at the base commit, and no longer do.
+    pub(crate) undone: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) renders: Option<Vec<ChartRendering>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum PackageChange {
+    Added,
+    Removed,
+    Changed,
+}
+
+impl Reviewed {
+    fn new(change: PackageChange) -> Reviewed {
+        Reviewed {
+            change,
+            charts: Vec::new(),
+            patches: Vec::new(),
+            upstream: Vec::new(),
+            undone: Vec::new(),
+            renders: None,
+        }
+    }
+}
+
+/// Reviews the packages that changed since this branch left `base`. With `values`, it also compares
+/// the rendered objects.
+pub(crate) fn review(
+    cx: &Context,
+    paths: &[PathBuf],
+    base: &str,
+    values: Option<&Values>,
+) -> Result<Vec<Outcome<Reviewed>>> {
+    if let Some(values) = values {
+        render::require_values_files(values)?;
+    }
+    let commit = history::fork_point(cx, base, &At::Disk, "`--base`")?;
+    let base = At::Commit(commit.clone());
+    let packages = packages_now_or_at(cx, paths, &base)?;
+    let changed = history::changed_since(cx, packages, &commit, &At::Disk)?;
+    Ok(cx.each(&changed, |package, diagnostics| {
+        review_package(cx, package, &base, values, diagnostics)
+    }))
+}
+
+/// The packages that `paths` stand for in the working tree or at `base`, so that one that was
+/// removed is reviewed too.
+fn packages_now_or_at(cx: &Context, paths: &[PathBuf], base: &At) -> Result<Vec<Package>> {
+    let mut packages = Vec::new();
+    for given in select::or_here(paths) {
+        let mut found = select::packages_at(cx, given, &At::Disk)?;
+        found.extend(select::packages_at(cx, given, base)?);
+        if found.is_empty() {
+            return Err(select::no_package(given, &At::Disk));
+        }
+        packages.extend(found);
+    }
+    select::narrow(cx, packages, &At::Disk)
+}
+
+fn review_package(
+    cx: &Context,
+    package: &Package,
+    base: &At,
+    values: Option<&Values>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Reviewed> {
+    let (_guard, working_tree) = open::snapshot(package, &At::Disk)?;
+    let at_base = Snapshot::new(package, base.clone())?;
+    if working_tree.kind(MANIFEST)?.is_none() && working_tree.kind(LOCK)?.is_none() {
+        diagnostics.note("the manifest is gone, so nothing checks this folder any more");
+        return Ok(Reviewed::new(PackageChange::Removed));
+    }
+
+    let new = check_or_rebuild(cx, &working_tree, diagnostics)?;
+    let mut reviewed = if at_base.kind(MANIFEST)?.is_some() {
+        let old = rebuild_at_base(cx, &at_base, diagnostics);
+        describe(PackageChange::Changed, old.as_ref(), &new)
+    } else {
+        describe(PackageChange::Added, None, &new)
+    };
+    if let Some(values) = values {
+        match render::render_package(&new, Some(base), values, diagnostics) {
+            Ok(rendering) => reviewed.renders = Some(rendering.renders),
+            Err(error) => diagnostics.report(error),
+        }
+    }
+    Ok(reviewed)
+}
+
+/// Compares the working tree, and reports what `check` would. Where `check` stops early, as after a
+/// bare version bump, the change can often still be explained by building from the manifest.
+fn check_or_rebuild<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    diagnostics: &mut Diagnostics,
+) -> Result<Comparison<'a>> {
+    // Loaded here and not by `open::compare`, where `Rebuild` would accept a lock in conflict.
+    let inputs = Inputs::load(snapshot, ConflictedLock::Refuse)?;
+    let fetch_mode = cx.fetch_mode();
+    let error = match Comparison::new(cx, snapshot, inputs.clone(), Policy::Review, fetch_mode) {
+        Ok(checked) => {
+            diagnostics.verified = Some(checked.verified());
+            diagnostics.findings.extend(findings::check(&checked)?);
+            return Ok(checked);
+        }
+        Err(error) => error,
+    };
+    let Ok(rebuilt) = Comparison::new(cx, snapshot, inputs, Policy::Rebuild, fetch_mode) else {
+        return Err(error);
+    };
+    diagnostics.report(error);
+    Ok(rebuilt)
+}
+
+fn rebuild_at_base<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    diagnostics: &mut Diagnostics,
+) -> Option<Comparison<'a>> {
+    match open::compare(cx, snapshot, Policy::Rebuild) {
+        Ok(comparison) => Some(comparison),
+        Err(error) => {
+            diagnostics.note(format!(
+                "the package cannot be built at the base, so all of it is shown as new: {error}"
+            ));
+            None
+        }
+    }
+}
+
+/// What changed from `old` to `new`. Without `old`, every chart and patch is new.
+fn describe(change: PackageChange, old: Option<&Comparison<'_>>, new: &Comparison<'_>) -> Reviewed {
+    let mut reviewed = Reviewed::new(change);
+    reviewed.charts = charts::changes(old, new);
+    reviewed.patches = patches::changes(old, new);
+    if let Some(old) = old {
+        reviewed.upstream = diffs::between(new, &old.build.base, &new.build.base);
+        reviewed.undone = undone::hand_edits(old, new);
+    }
+    reviewed
+}

@@ -1,0 +1,224 @@
+//! Carries the series to the new base, says what became of each patch, and writes the result.
+
+use std::collections::BTreeSet;
+
+use super::state::{self, PausedAt, PausedUpgrade, UpgradePlan};
+use super::{PatchFate, Upgraded};
+use crate::base::error::{Error, Result};
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
+use crate::base::path::TreePath;
+use crate::base::tree::{self, Files, Tree};
+use crate::base::wording;
+use crate::effects::snapshot::Snapshot;
+use crate::effects::transaction::Plan;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::guard::{WriteGuard, WriteMode};
+use crate::engine::inputs::Inputs;
+use crate::engine::paused::PausedFiles;
+use crate::engine::{plan, revision};
+use crate::model::lock::Lock;
+use crate::model::manifest::edit::Editor;
+use crate::model::merge::{Conflict, ConflictKind, Merged};
+use crate::model::series::build::Build;
+use crate::model::series::carry::{Carried, Fate, SeriesMove};
+use crate::model::series::{SeriesPatch, safety};
+
+/// One run of an upgrade: from the start or from a conflict, to the end or to the next conflict.
+pub(super) struct UpgradeRun<'a> {
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) guard: &'a WriteGuard,
+    pub(super) inputs: &'a Inputs,
+    /// The vendored files on disk.
+    pub(super) on_disk: &'a Files,
+    /// The vendored files as git sees them.
+    pub(super) actual: &'a Tree,
+    /// The state that was saved at the conflict from which this run goes on.
+    pub(super) resumed_from: Option<&'a PausedFiles>,
+}
+
+impl UpgradeRun<'_> {
+    pub(super) fn carry(
+        &self,
+        upgrade: UpgradePlan,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Upgraded> {
+        let mut carried = self.carry_series(&upgrade)?;
+        let first_conflict = carried
+            .iter()
+            .position(|patch| patch.fate == Fate::Conflict);
+        // What follows a conflict is only a forecast, which a dry run is there to show.
+        if let Some(index) = first_conflict
+            && !self.is_dry_run()
+        {
+            for later in &mut carried[index + 1..] {
+                later.fate = Fate::Waiting;
+                later.merged = Merged::default();
+            }
+        }
+
+        let mut patches = Vec::new();
+        for (patch, carried) in self.inputs.series.iter().zip(&carried) {
+            self.report(patch, &carried.merged, diagnostics);
+            patches.push(PatchFate::new(&self.snapshot.package, patch, carried));
+        }
+        let charts = upgrade.moves.clone();
+        let plan = match first_conflict {
+            None => self.plan_finishing(upgrade, carried)?,
+            Some(_) if self.is_dry_run() => Plan::default(),
+            Some(index) => self.plan_pausing(upgrade, index, carried.swap_remove(index).merged)?,
+        };
+        // The findings are about files that a failed write has not left behind.
+        let written = self
+            .guard
+            .commit(&plan)
+            .inspect_err(|_| diagnostics.findings.clear())?;
+        Ok(Upgraded {
+            charts,
+            patches,
+            aborted: false,
+            written,
+        })
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.guard.mode == WriteMode::DryRun
+    }
+
+    fn carry_series(&self, upgrade: &UpgradePlan) -> Result<Vec<Carried>> {
+        let Inputs {
+            manifest, series, ..
+        } = self.inputs;
+        let old_label = marker_label("old", upgrade.moves.iter().map(|chart| chart.from.as_str()));
+        let new_label = marker_label("new", upgrade.moves.iter().map(|chart| chart.to.as_str()));
+        let old = Build::replay(manifest, upgrade.old_base.clone(), series)?;
+        let series_move = SeriesMove {
+            series,
+            dests: &manifest.dests(),
+            old: &old,
+            new_base: &upgrade.new_base,
+            labels: [&old_label, &new_label],
+            resolved: &upgrade.resolved,
+            limits: self.snapshot.limits(),
+        };
+        series_move.carry()
+    }
+
+    /// Plans to write the conflicts of the patch at `index`, and the state to go on from.
+    fn plan_pausing(&self, upgrade: UpgradePlan, index: usize, merged: Merged) -> Result<Plan> {
+        safety::check(&self.inputs.manifest, &merged.tree)?;
+        let mut plan = self.plan_vendored(&merged.tree)?;
+        let stop = PausedAt {
+            index,
+            tree: merged.tree,
+            conflicts: merged.conflicts,
+        };
+        let paused = PausedUpgrade::new(&self.snapshot.package, self.inputs, upgrade, stop)?;
+        paused.plan_saving(&mut plan, &self.guard.lock, self.resumed_from);
+        Ok(plan)
+    }
+
+    /// Plans to write the vendored files, the patches, the manifest and the lock.
+    fn plan_finishing(&self, upgrade: UpgradePlan, carried: Vec<Carried>) -> Result<Plan> {
+        let tree = match carried.last() {
+            Some(last) => last.merged.tree.clone(),
+            None => upgrade.new_base.clone(),
+        };
+        let series: Vec<SeriesPatch> = carried
+            .into_iter()
+            .filter_map(|patch| patch.member)
+            .collect();
+        let mut editor = Editor::new(&upgrade.manifest, self.snapshot.limits())?;
+        revision::unlist(&mut editor, &self.inputs.series, &series)?;
+        let edited = editor.finish()?;
+
+        let build = Build::replay(&edited.manifest, upgrade.new_base, &series)?;
+        safety::check(&edited.manifest, build.tree())?;
+        if let Some(path) = tree::differing(build.tree(), &tree).first() {
+            let message = "nothing was written, because the carried patches would not give this \
+                           file back";
+            let hint = "give the patch a `chart` or `strip` in the manifest; otherwise please \
+                        report it";
+            return Err(Error::invalid(message, hint).at(path));
+        }
+
+        let mut plan = self.plan_vendored(&tree)?;
+        plan::series(&mut plan, self.inputs, &series);
+        plan::manifest(&mut plan, self.inputs, &edited.bytes);
+        let lock = Lock::new(upgrade.charts, build.notes(&series), &tree::hashes(&tree));
+        plan::lock(&mut plan, self.inputs, &lock);
+        if let Some(files) = self.resumed_from {
+            state::plan_removing(&mut plan, files);
+        }
+        Ok(plan)
+    }
+
+    /// Starts a plan that makes the vendored files as `tree` has them.
+    fn plan_vendored(&self, tree: &Tree) -> Result<Plan> {
+        let mut plan = Plan::default();
+        let paths = tree::differing(self.actual, tree);
+        plan::vendored_files(
+            &mut plan,
+            &self.snapshot.package,
+            self.on_disk,
+            tree,
+            &paths,
+        )?;
+        Ok(plan)
+    }
+
+    /// Reports the renames, the doubtful merges and the conflicts that `patch` met.
+    fn report(&self, patch: &SeriesPatch, merged: &Merged, diagnostics: &mut Diagnostics) {
+        let file = patch.file();
+        for (from, to) in &merged.renames {
+            diagnostics.note(format!(
+                "{file} follows {from}, which upstream moved to {to}"
+            ));
+        }
+        for (path, line, why) in &merged.doubts {
+            let message = format!("where {file} makes its change, {why}");
+            let warning = Finding::new(Code::MergedAdjacent, message)
+                .at(path)
+                .on_line(*line);
+            diagnostics.report(warning.with_hint("read the result"));
+        }
+        let subject = patch.patch.about().subject;
+        let purpose = subject.map(|subject| format!("the patch is there for this: {subject}"));
+        for conflict in &merged.conflicts {
+            let message = format!("{file} is in conflict: {}", conflict.why);
+            let mut finding = Finding::new(Code::Conflict, message).at(&conflict.path);
+            finding.line = conflict.line;
+            finding.cause.clone_from(&purpose);
+            diagnostics.report(finding.with_hint(self.conflict_hint(conflict)));
+        }
+    }
+
+    fn conflict_hint(&self, conflict: &Conflict) -> Hint {
+        if self.is_dry_run() {
+            return "run the upgrade without `--dry-run` to resolve it".into();
+        }
+        match conflict.kind {
+            ConflictKind::Lines => hint!(
+                "edit the file and remove the markers, then run {}; or give up with {}",
+                Run::UpgradeContinue,
+                Run::UpgradeAbort,
+            ),
+            ConflictKind::Whole => choice_hint(&conflict.path),
+        }
+    }
+}
+
+/// What to call the old or the new upstream in conflict markers.
+fn marker_label<'v>(side: &str, versions: impl Iterator<Item = &'v str>) -> String {
+    let distinct: BTreeSet<&str> = versions.collect();
+    format!("{side} upstream {}", Vec::from_iter(distinct).join(", "))
+}
+
+/// For a file that is in conflict as a whole.
+pub(super) fn choice_hint(path: &TreePath) -> Hint {
+    hint!(
+        "choose with {} or `--use-patched {}`, or replace or delete the file yourself and continue",
+        Run::UpgradeContinue.arg("--use-upstream").arg(path),
+        wording::shell_word(path.as_str()),
+    )
+}

@@ -1,0 +1,130 @@
+//! `upgrade` without `--continue` or `--abort`: works out where a package is going, and sets off.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::run::UpgradeRun;
+use super::state::UpgradePlan;
+use super::target::{self, UpgradeTarget, UpgradeTo};
+use super::{Move, Upgraded, base_of, manifest_edit};
+use crate::base::error::Result;
+use crate::base::finding::Code;
+use crate::base::outcome::Outcome;
+use crate::effects::snapshot::At;
+use crate::effects::workspace::Package;
+use crate::engine::comparison::Comparison;
+use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
+use crate::engine::focus::Focus;
+use crate::engine::guard::WriteMode;
+use crate::engine::paused::PausedFiles;
+use crate::engine::policy::Policy;
+use crate::engine::written::Written;
+use crate::engine::{findings, open, select};
+
+pub(crate) fn upgrade(
+    cx: &Context,
+    paths: &[PathBuf],
+    to: UpgradeTo<'_>,
+    mode: WriteMode,
+) -> Result<Vec<Outcome<Upgraded>>> {
+    // One version cannot be meant for different charts, unless the user says which.
+    let names_charts = cx.focus != Focus::AllCharts || paths.len() > 1;
+    if to.is_version() && !names_charts {
+        let package = select::sole_package(cx, paths, &At::Disk)?;
+        let outcome = cx.one(&package, |diagnostics| {
+            upgrade_package(cx, &package, to, mode, diagnostics)
+        });
+        return Ok(vec![outcome]);
+    }
+    let packages = select::packages(cx, paths, &At::Disk)?;
+    Ok(cx.each(&packages, |package, diagnostics| {
+        upgrade_package(cx, package, to, mode, diagnostics)
+    }))
+}
+
+fn upgrade_package(
+    cx: &Context,
+    package: &Package,
+    to: UpgradeTo<'_>,
+    mode: WriteMode,
+    diagnostics: &mut Diagnostics,
+) -> Result<Upgraded> {
+    let (guard, snapshot) = open::snapshot(package, &mode)?;
+    // The guard lets another branch's upgrade pass, but a package has room for only one.
+    if let Some(paused) = PausedFiles::read(package, &guard.lock)? {
+        paused.require_this_branch(package)?;
+    }
+    let old = open::compare(cx, &snapshot, Policy::Upgrade)?;
+    let targets = target::choose(&old, to, diagnostics)?;
+    for (upstream, target) in old.upstreams.iter().zip(&targets) {
+        if target.is_none() {
+            upstream.require_unchanged()?;
+        }
+    }
+    if targets.iter().all(Option::is_none) {
+        return Ok(nothing_moved(mode));
+    }
+    diagnostics.refuse(findings::endangered_edits(&old)?)?;
+    old.require_content(old.expected().keys())?;
+
+    let upgrade = plan_upgrade(&old, targets, diagnostics)?;
+    let run = UpgradeRun {
+        snapshot: &snapshot,
+        guard: &guard,
+        inputs: &old.inputs,
+        on_disk: &old.vendored.on_disk,
+        actual: &old.actual,
+        resumed_from: None,
+    };
+    run.carry(upgrade, diagnostics)
+}
+
+fn nothing_moved(mode: WriteMode) -> Upgraded {
+    let written = Written {
+        dry_run: mode == WriteMode::DryRun,
+        changes: Vec::new(),
+    };
+    Upgraded {
+        written,
+        ..Upgraded::default()
+    }
+}
+
+/// `targets` has an item for each chart of the manifest.
+fn plan_upgrade(
+    old: &Comparison<'_>,
+    targets: Vec<Option<UpgradeTarget>>,
+    diagnostics: &mut Diagnostics,
+) -> Result<UpgradePlan> {
+    let manifest = manifest_edit::ask_for(&old.inputs, &targets, old.limits())?;
+    let mut moves = Vec::new();
+    let mut upstreams = old.upstreams.clone();
+    for (upstream, target) in upstreams.iter_mut().zip(targets) {
+        if let Some(target) = target {
+            moves.push(Move {
+                name: target.request.name,
+                from: upstream.locked.pin.label(),
+                to: target.upstream.locked.pin.label(),
+            });
+            *upstream = target.upstream;
+        }
+    }
+    for finding in upstreams.iter().flat_map(|upstream| &upstream.findings) {
+        if finding.code == Code::LinkEmptied {
+            diagnostics.report(finding.clone());
+        }
+    }
+    Ok(UpgradePlan {
+        moves,
+        manifest,
+        old_base: old.build.base.clone(),
+        new_base: base_of(&upstreams),
+        charts: upstreams
+            .into_iter()
+            .map(|upstream| upstream.locked)
+            .collect(),
+        original: old.vendored.on_disk.clone(),
+        resolved: BTreeMap::new(),
+    })
+}

@@ -1,0 +1,84 @@
+//! What `--continue` and `--abort` share: finding the packages in which an upgrade is waiting, and
+//! reading them while they are between two releases.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::state::PausedUpgrade;
+use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
+use crate::base::path::TreePath;
+use crate::base::tree::{Files, Tree};
+use crate::effects::snapshot::{At, Snapshot, Vendored};
+use crate::effects::transaction::PackageGuard;
+use crate::effects::workspace::Package;
+use crate::engine::context::Context;
+use crate::engine::guard::{WriteGuard, WriteMode};
+use crate::engine::paused::PausedFiles;
+use crate::engine::select;
+use crate::model::manifest::Manifest;
+
+/// The packages at `paths` in which an upgrade is waiting. It is an error if there are none.
+pub(super) fn packages(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Package>> {
+    let mut packages = select::packages(cx, paths, &At::Disk)?;
+    packages.retain(may_be_waiting);
+    if packages.is_empty() {
+        return Err(none_waiting());
+    }
+    Ok(packages)
+}
+
+fn may_be_waiting(package: &Package) -> bool {
+    match PackageGuard::for_reading(package) {
+        Ok(guard) => !guard.states().is_empty(),
+        // A killed command may have left the state half-written, which only a writer can find out.
+        Err(_) => true,
+    }
+}
+
+/// Guards `package` for writing, and reads the files of its waiting upgrade.
+pub(super) fn guard(package: &Package) -> Result<(WriteGuard, PausedFiles)> {
+    let guard = WriteGuard::even_mid_upgrade(package, WriteMode::Write)?;
+    let files = PausedFiles::read(package, &guard.lock)?.ok_or_else(none_waiting)?;
+    Ok((guard, files))
+}
+
+fn none_waiting() -> Error {
+    let hint = hint!("start one with {}", Run::Upgrade);
+    Error::invalid("no upgrade is waiting here", hint)
+}
+
+/// The vendored files as they are now, with whatever the user has done since the upgrade stopped.
+pub(super) struct VendoredNow {
+    pub(super) on_disk: Files,
+    /// The same files as git sees them.
+    pub(super) actual: Tree,
+}
+
+impl VendoredNow {
+    pub(super) fn read(snapshot: &Snapshot, paused: &PausedUpgrade) -> Result<VendoredNow> {
+        let PausedUpgrade {
+            upgrade,
+            stop,
+            inputs,
+            ..
+        } = paused;
+        // The upgrade's own manifest, as the user's may have been changed.
+        let manifest = Manifest::parse(&upgrade.manifest, snapshot.limits())?;
+        let mut places: BTreeSet<TreePath> = manifest.dest_paths().cloned().collect();
+        for path in upgrade.original.keys() {
+            if !manifest.manages(path) {
+                places.insert(path.clone());
+            }
+        }
+        let is_users = |path: &str| manifest.ignores(path) || inputs.contains_key(path);
+        let is_ours =
+            |path: &TreePath| stop.tree.contains_key(path) || upgrade.original.contains_key(path);
+        let vendored = Vendored::read(snapshot, &places, &is_users, &is_ours)?;
+        let actual = vendored.view(snapshot, &stop.tree, &[])?;
+        Ok(VendoredNow {
+            on_disk: vendored.on_disk,
+            actual,
+        })
+    }
+}

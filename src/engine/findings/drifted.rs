@@ -1,0 +1,195 @@
+//! The finding for one drifted file: what differs, why, and the command that mends it.
+
+use std::collections::BTreeSet;
+
+use super::edits::{describe_edit, drift_code, keep_or_discard_hint, with_excerpt};
+use crate::base::file::{Entry, Mode};
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
+use crate::base::limits::Limit;
+use crate::base::path::TreePath;
+use crate::base::wording;
+use crate::effects::snapshot::{At, Snapshot};
+use crate::engine::comparison::Comparison;
+use crate::engine::drift::Cause;
+use crate::engine::inputs::Inputs;
+use crate::model::series;
+
+/// What the findings of one package have in common, worked out once.
+pub(super) struct DriftReporter<'a> {
+    comparison: &'a Comparison<'a>,
+    /// The patches that are not as `update` last saw them.
+    changed_patches: Vec<&'a TreePath>,
+    /// One of those that is right on the disk, and was left out of `git add`.
+    unstaged_patch: Option<&'a TreePath>,
+    absent_dests: BTreeSet<TreePath>,
+}
+
+impl<'a> DriftReporter<'a> {
+    pub(super) fn new(comparison: &'a Comparison<'a>) -> DriftReporter<'a> {
+        let changed_patches = changed_patches(&comparison.inputs);
+        DriftReporter {
+            unstaged_patch: changed_patches
+                .iter()
+                .copied()
+                .find(|patch| is_left_unstaged(comparison, patch)),
+            absent_dests: comparison.absent_dests(),
+            changed_patches,
+            comparison,
+        }
+    }
+
+    pub(super) fn finding(&self, path: &TreePath, cause: Cause) -> Finding {
+        let comparison = self.comparison;
+        let expected = comparison.expected().get(path);
+        let found = comparison.actual.get(path);
+        let code = drift_code(expected, found);
+        if found.is_some()
+            && matches!(expected, Some(Entry::Unknown { .. }))
+            && !self.is_proven_without_original(path, cause)
+        {
+            return comparison.out_of_reach(path).into();
+        }
+        if let Some(expected) = expected
+            && code == Code::Mode
+            && self.git_ignores_modes()
+        {
+            return wrong_mode_in_index(path, expected.mode());
+        }
+        let finding = if cause == Cause::OutOfDate {
+            self.out_of_date(path, code)
+        } else if found.is_none() && !self.was_deleted_by_hand(path) {
+            Finding::new(code, "this file is missing").with_hint(self.update_hint())
+        } else {
+            return self.hand_edit(path, code, cause);
+        };
+        with_excerpt(finding.at(path), expected, found)
+    }
+
+    /// Whether a patched file has drifted although its upstream original was not found.
+    fn is_proven_without_original(&self, path: &TreePath, cause: Cause) -> bool {
+        if self.changed_patches.is_empty() {
+            // The lock recorded what these very patches give.
+            cause.has_hand_edit()
+        } else {
+            // No original gives this file, if the search for one was complete.
+            !self.comparison.gave_up.contains(path)
+        }
+    }
+
+    fn git_ignores_modes(&self) -> bool {
+        let repo = self.comparison.package().repo();
+        repo.is_some_and(|repo| repo.config().is_ok_and(|config| !config.tracks_modes))
+    }
+
+    /// A file that was never written, or went with its whole dest, is only missing.
+    fn was_deleted_by_hand(&self, path: &TreePath) -> bool {
+        self.comparison.inputs.has_record()
+            && !self.absent_dests.iter().any(|dest| path.is_within(dest))
+    }
+
+    fn hand_edit(&self, path: &TreePath, code: Code, cause: Cause) -> Finding {
+        let finding = describe_edit(self.comparison, path, code)
+            .with_hint(self.then_stage(keep_or_discard_hint()));
+        if cause.is_out_of_date() {
+            return finding.with_cause("it is also behind a change to the patches or the manifest");
+        }
+        finding
+    }
+
+    fn out_of_date(&self, path: &TreePath, code: Code) -> Finding {
+        if let Some(patch) = self.unstaged_patch {
+            let message = format!("the lock is staged, and {patch}, which goes with it, is not");
+            return Finding::new(code, message)
+                .with_hint(hint!("run {}", Run::Git.arg("add").path(patch)));
+        }
+        let patches = self.changed_patches_for(path);
+        let changed = if patches.is_empty() {
+            "the manifest".to_owned()
+        } else {
+            wording::list_some(patches, 3)
+        };
+        Finding::new(code, format!("this file is behind a change to {changed}"))
+            .with_hint(self.update_hint())
+    }
+
+    /// The changed patches that touch `path`, or all of them if none does now.
+    fn changed_patches_for(&self, path: &TreePath) -> Vec<&'a TreePath> {
+        let Comparison { build, inputs, .. } = self.comparison;
+        let touching: Vec<&TreePath> = build
+            .touching(path)
+            .into_iter()
+            .map(|index| inputs.series[index].file())
+            .filter(|file| self.changed_patches.contains(file))
+            .collect();
+        if touching.is_empty() {
+            self.changed_patches.clone()
+        } else {
+            touching
+        }
+    }
+
+    fn update_hint(&self) -> Hint {
+        self.then_stage(hint!("run {}", Run::Update))
+    }
+
+    fn then_stage(&self, hint: Hint) -> Hint {
+        match self.comparison.snapshot.at {
+            At::Index => hint!("{}, then `git add` the result", hint),
+            At::Disk | At::Commit(_) => hint,
+        }
+    }
+}
+
+fn wrong_mode_in_index(path: &TreePath, expected: Mode) -> Finding {
+    let message = format!(
+        "this file should be {}, and in git's index it is not",
+        expected.describe()
+    );
+    let chmod = if expected == Mode::Executable {
+        "--chmod=+x"
+    } else {
+        "--chmod=-x"
+    };
+    let command = Run::Git.arg("update-index").arg(chmod).path(path);
+    Finding::new(Code::Mode, message)
+        .at(path)
+        .with_hint(hint!("git ignores modes here, so run {}", command))
+}
+
+fn changed_patches(inputs: &Inputs) -> Vec<&TreePath> {
+    let Some(lock) = &inputs.lock else {
+        return Vec::new();
+    };
+    let mut changed = Vec::new();
+    for (index, patch) in inputs.series.iter().enumerate() {
+        let note = lock.patches.get(index);
+        if !note.is_some_and(|note| note.file == *patch.file() && note.digest == patch.digest()) {
+            changed.push(patch.file());
+        }
+    }
+    for note in &lock.patches {
+        if !inputs.series.iter().any(|patch| *patch.file() == note.file) {
+            changed.push(&note.file);
+        }
+    }
+    changed
+}
+
+/// Whether the working tree has this patch as the staged lock knows it, which may be not at all,
+/// and the index does not.
+fn is_left_unstaged(comparison: &Comparison<'_>, path: &TreePath) -> bool {
+    if comparison.snapshot.at != At::Index {
+        return false;
+    }
+    let inputs = &comparison.inputs;
+    let note = inputs.lock.as_ref().and_then(|lock| lock.note_for(path));
+    let in_lock = note.map(|note| note.digest);
+    let is_staged = inputs
+        .series
+        .iter()
+        .any(|patch| patch.file() == path && Some(patch.digest()) == in_lock);
+    let on_disk = Snapshot::new(comparison.package(), At::Disk)
+        .and_then(|disk| disk.file(path, Limit::Patch));
+    !is_staged && on_disk.is_ok_and(|file| file.map(|file| series::digest(file.bytes())) == in_lock)
+}

@@ -1,0 +1,181 @@
+//! Findings about hand edits, and the refusal to overwrite them.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::Result;
+use crate::base::file::{Entry, Mode};
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
+use crate::base::path::TreePath;
+use crate::base::tree::{self, Tree};
+use crate::effects::snapshot::{At, Snapshot};
+use crate::engine::comparison::Comparison;
+use crate::engine::drift::{self, Earlier};
+use crate::model::{layout, patch};
+
+/// How many lines of a difference a finding shows.
+const EXCERPT_LINES: usize = 20;
+
+/// The codes that [`drift_code`] gives.
+pub(crate) const DRIFT_CODES: [Code; 4] = [Code::Modified, Code::Extra, Code::Missing, Code::Mode];
+
+/// The kind of drift between two files that differ.
+pub(crate) fn drift_code(expected: Option<&Entry>, found: Option<&Entry>) -> Code {
+    let Some(expected) = expected else {
+        return Code::Extra;
+    };
+    let Some(found) = found else {
+        return Code::Missing;
+    };
+    let has_link = expected.mode() == Mode::Symlink || found.mode() == Mode::Symlink;
+    if expected.same_content(found) && !has_link {
+        Code::Mode
+    } else {
+        Code::Modified
+    }
+}
+
+/// Adds the first lines of the difference, and points at the first of them.
+pub(crate) fn with_excerpt(
+    mut finding: Finding,
+    expected: Option<&Entry>,
+    found: Option<&Entry>,
+) -> Finding {
+    if found.is_some()
+        && let Some((diff, line)) = patch::excerpt(expected, found, EXCERPT_LINES)
+    {
+        finding.diff = Some(diff);
+        finding.line = Some(line);
+    }
+    finding
+}
+
+/// A finding about the hand edit at `path` in the vendored tree, with the start of its difference.
+pub(crate) fn describe_edit(comparison: &Comparison<'_>, path: &TreePath, code: Code) -> Finding {
+    describe(
+        comparison,
+        "this file",
+        path,
+        comparison.actual.get(path),
+        code,
+    )
+}
+
+fn describe(
+    comparison: &Comparison<'_>,
+    subject: &str,
+    path: &TreePath,
+    found: Option<&Entry>,
+    code: Code,
+) -> Finding {
+    let expected = comparison.expected().get(path);
+    let verb = match (expected, found) {
+        (None, _) if !comparison.inputs.was_written(path) => "added".to_owned(),
+        (_, None) => "deleted".to_owned(),
+        (Some(expected), Some(found)) if expected.same_content(found) => {
+            format!("made {}", found.mode().describe())
+        }
+        _ => "edited".to_owned(),
+    };
+    let message = format!("{subject} was {verb} by hand, and no patch records that");
+    with_excerpt(Finding::new(code, message).at(path), expected, found)
+}
+
+pub(super) fn keep_or_discard_hint() -> Hint {
+    hint!(
+        "keep it with {}, or discard it with {}",
+        Run::PatchNew.arg("NAME"),
+        Run::UpdateForce
+    )
+}
+
+/// A refusal for each hand edit that writing the expected tree would discard.
+pub(crate) fn endangered_edits(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
+    let dests = comparison.inputs.all_dests();
+    let absent = comparison.absent_dests();
+    let present = dests.difference(&absent).collect();
+    let actual = &comparison.actual;
+    let mut findings = Vec::new();
+    for path in hand_edits(comparison, actual, &present, &[Earlier::Head]) {
+        let hint = if comparison.inputs.manifest.manages(&path) {
+            keep_or_discard_hint()
+        } else {
+            hint!(
+                "its chart has left the manifest; keep it by listing it under `ignore`, or \
+                 discard it with {}",
+                Run::UpdateForce,
+            )
+        };
+        findings.push(describe_edit(comparison, &path, Code::HandEdit).with_hint(hint));
+    }
+    if !absent.is_empty() && comparison.package().repo().is_some() {
+        findings.extend(edits_in_index(comparison, &absent)?);
+    }
+    Ok(findings)
+}
+
+/// The hand edits that git's index has in dests that are `absent` from the disk. A leftover
+/// `rm -rf charts` in a Makefile must not be a way around the refusal.
+fn edits_in_index(
+    comparison: &Comparison<'_>,
+    absent: &BTreeSet<TreePath>,
+) -> Result<Vec<Finding>> {
+    let index = Snapshot::new(comparison.package(), At::Index)?;
+    let staged = comparison
+        .inputs
+        .read_vendored(&index, comparison.expected())?;
+    let staged = tree::from_files(&staged.on_disk);
+    let dests = comparison.inputs.all_dests();
+    let only_in_index = staged
+        .keys()
+        .filter_map(|path| layout::owner(&dests, path))
+        .filter(|dest| absent.contains(*dest))
+        .collect();
+    let mut findings = Vec::new();
+    for path in hand_edits(
+        comparison,
+        &staged,
+        &only_in_index,
+        &[Earlier::Head, Earlier::Index],
+    ) {
+        let dest = layout::owner(&dests, &path).unwrap_or(&path);
+        let hint = hint!(
+            "bring it back with {} and {}",
+            Run::Git.arg("restore").path(dest),
+            keep_or_discard_hint()
+        );
+        let subject = "this file in git's index";
+        findings.push(
+            describe(
+                comparison,
+                subject,
+                &path,
+                staged.get(&path),
+                Code::HandEdit,
+            )
+            .with_hint(hint),
+        );
+    }
+    Ok(findings)
+}
+
+/// The paths in `within` at which `files` has a hand edit.
+fn hand_edits(
+    comparison: &Comparison<'_>,
+    files: &Tree,
+    within: &BTreeSet<&TreePath>,
+    earlier_states: &[Earlier],
+) -> Vec<TreePath> {
+    let dests = comparison.inputs.all_dests();
+    let mut paths = tree::differing(comparison.expected(), files);
+    paths.retain(|path| comparison.in_focus(path));
+    paths.retain(|path| layout::owner(&dests, path).is_some_and(|dest| within.contains(dest)));
+    // Without a record, a file that is not there has simply not been written yet.
+    paths.retain(|path| files.contains_key(path) || comparison.inputs.has_record());
+    let fetch_mode = comparison.cx.fetch_mode();
+    drift::classify(comparison, files, paths, fetch_mode, earlier_states)
+        .into_iter()
+        .filter(|(_, cause)| cause.has_hand_edit())
+        .map(|(path, _)| path)
+        .collect()
+}

@@ -1,0 +1,44 @@
+//! The one way into a package: guard it, take a snapshot, load its inputs, and compare.
+
+use crate::base::error::Result;
+use crate::effects::snapshot::Snapshot;
+use crate::effects::source::FetchMode;
+use crate::effects::workspace::Package;
+use crate::engine::comparison::Comparison;
+use crate::engine::context::Context;
+use crate::engine::guard::Access;
+use crate::engine::inputs::Inputs;
+use crate::engine::policy::Policy;
+
+/// Opens `package`. The guard has to be kept for as long as the command works on it.
+pub(crate) fn open<'a, A: Access>(
+    cx: &'a Context,
+    package: &Package,
+    access: &A,
+    policy: Policy,
+) -> Result<(A::Guard, Comparison<'a>)> {
+    let (guard, snapshot) = snapshot(package, access)?;
+    let comparison = compare(cx, &snapshot, policy)?;
+    Ok((guard, comparison))
+}
+
+/// The first half of [`open`], for a command that has to look at the package before it loads it.
+pub(crate) fn snapshot<A: Access>(package: &Package, access: &A) -> Result<(A::Guard, Snapshot)> {
+    let guard = access.guard(package)?;
+    Ok((guard, Snapshot::new(package, access.state())?))
+}
+
+/// The second half of [`open`].
+pub(crate) fn compare<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    policy: Policy,
+) -> Result<Comparison<'a>> {
+    let inputs = Inputs::load(snapshot, policy.conflicted_lock())?;
+    let fetch_mode = if policy == Policy::CheckFresh {
+        FetchMode::Fresh
+    } else {
+        cx.fetch_mode()
+    };
+    Comparison::new(cx, snapshot, inputs, policy, fetch_mode)
+}

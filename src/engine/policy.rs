@@ -1,0 +1,109 @@
+//! Why a package is opened, and what follows from that for its lock and its sources.
+
+use crate::base::error::Error;
+use crate::base::finding::Code;
+use crate::base::hint::{Hint, Run, hint};
+use crate::engine::inputs::{ConflictedLock, Inputs};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Policy {
+    /// Prove the tree against what the lock pins.
+    Check,
+    /// The same, trusting no cache and no locked URL.
+    CheckFresh,
+    /// Prove the tree, and have the files of the charts outside `--chart` at hand too.
+    Review,
+    /// Show the drift, even if a source is down.
+    Diff,
+    /// Look at the locked release, even if a source is down.
+    Inspect,
+    /// Find what some state's inputs give, even if its lock does not fit its manifest.
+    Rebuild,
+    /// Write the tree and the lock, choosing a version where the lock has none.
+    Update,
+    /// Change the series, and leave the pins alone.
+    Revise,
+    /// Start from the locked releases, whatever the manifest asks for by now.
+    Upgrade,
+    /// The same, only to foresee an upgrade.
+    Forecast,
+}
+
+impl Policy {
+    pub(super) fn conflicted_lock(self) -> ConflictedLock {
+        use Policy::*;
+        match self {
+            Check | CheckFresh | Review | Diff | Inspect | Forecast => ConflictedLock::Refuse,
+            Rebuild | Update | Revise | Upgrade => ConflictedLock::Reconcile,
+        }
+    }
+
+    /// Whether a chart that the lock does not pin may get a version.
+    pub(super) fn may_choose_versions(self, inputs: &Inputs) -> bool {
+        use Policy::*;
+        match self {
+            Check | CheckFresh | Review | Diff | Inspect => false,
+            Rebuild | Update => true,
+            // With no lock at all, a range says nothing about which release is vendored.
+            Revise | Upgrade | Forecast => inputs.lock.is_some(),
+        }
+    }
+
+    /// Whether the lock's hashes will do where a source fails or serves other files. Offline they
+    /// always do.
+    pub(super) fn falls_back_on_lock(self) -> bool {
+        use Policy::*;
+        match self {
+            Check | CheckFresh | Review | Update => false,
+            Diff | Inspect | Rebuild | Revise | Upgrade | Forecast => true,
+        }
+    }
+
+    /// Whether the charts outside `--chart` are fetched, and not only taken from the lock.
+    pub(super) fn fetches_other_charts(self) -> bool {
+        use Policy::*;
+        match self {
+            Check | CheckFresh | Diff | Update => false,
+            Review | Inspect | Rebuild | Revise | Upgrade | Forecast => true,
+        }
+    }
+
+    /// Whether a chart that the manifest has moved on is taken at its locked release. `--chart`
+    /// then chooses what moves, and every chart is still compared.
+    pub(super) fn starts_from_lock(self) -> bool {
+        matches!(self, Policy::Upgrade | Policy::Forecast)
+    }
+
+    /// Gives an error from opening the package the hint that suits this purpose. `is_moving` says
+    /// whether the manifest asks for another release than the lock has.
+    pub(super) fn explain(self, error: Error, is_moving: bool) -> Error {
+        let hint = match (self, error.code()) {
+            (Policy::Revise, Code::LockStale) => {
+                hint!(
+                    "set `version` to the one that is vendored, or run {} first",
+                    Run::Update
+                )
+            }
+            (Policy::Revise, Code::PatchFailed) if is_moving => hint!(
+                "put `version` back to the locked one, record the edit, then run {}",
+                Run::Upgrade.arg("--to").arg("VERSION"),
+            ),
+            (Policy::Update, Code::PatchFailed) if is_moving => carry_hint(),
+            (Policy::Upgrade | Policy::Forecast, Code::PatchFailed) if is_moving => hint!(
+                "to be carried, a patch must fit the locked version; if it is already made for \
+                 the new one, run {}",
+                Run::Update,
+            ),
+            _ => return error,
+        };
+        error.with_hint(hint)
+    }
+}
+
+/// For a patch that `update` cannot apply exactly to a new release.
+pub(crate) fn carry_hint() -> Hint {
+    hint!(
+        "nothing was changed; carry the patches over with {}",
+        Run::UpgradePending
+    )
+}

@@ -1,0 +1,214 @@
+//! Gets the upstream of each chart of a manifest, as the lock pins it and the policy allows.
+
+use std::borrow::Cow;
+
+use super::Upstream;
+use super::release::within_track;
+use super::verify::verify_against_lock;
+use crate::base::error::{Error, Result};
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
+use crate::effects::snapshot::Snapshot;
+use crate::effects::source::{FetchMode, FetchRequest};
+use crate::engine::context::Context;
+use crate::engine::inputs::Inputs;
+use crate::engine::policy::Policy;
+use crate::model::lock::LockedChart;
+use crate::model::manifest::{Chart, MANIFEST, Manifest};
+use crate::model::source::{Pin, Precision};
+
+/// One upstream for each chart of the manifest.
+pub(crate) fn load(
+    cx: &Context,
+    snapshot: &Snapshot,
+    inputs: &Inputs,
+    policy: Policy,
+    fetch_mode: FetchMode,
+) -> Result<Vec<Upstream>> {
+    let manifest = if policy.starts_from_lock() {
+        Cow::Owned(at_locked_releases(inputs))
+    } else {
+        Cow::Borrowed(&inputs.manifest)
+    };
+    let loader = Loader {
+        cx,
+        snapshot,
+        inputs,
+        manifest: &manifest,
+        policy,
+        fetch_mode,
+    };
+    let mut upstreams: Vec<Upstream> = Vec::new();
+    for chart in &manifest.charts {
+        let leader = manifest
+            .charts
+            .iter()
+            .zip(&upstreams)
+            .find(|(earlier, _)| earlier.request.moves_with(&chart.request));
+        let leaders_pin = leader.map(|(_, upstream)| &upstream.locked.pin);
+        let mut upstream = loader
+            .load(chart, leaders_pin)
+            .map_err(|error| error.at_line(MANIFEST, chart.line))?;
+        if cx.focus.has_chart(&manifest, chart) {
+            upstream.findings.extend(unused_rules(chart, &upstream));
+        } else {
+            upstream.findings.clear();
+        }
+        upstreams.push(upstream);
+    }
+    Ok(upstreams)
+}
+
+/// The manifest, with each chart that it has moved on put back to the release that the lock has.
+fn at_locked_releases(inputs: &Inputs) -> Manifest {
+    let mut manifest = inputs.manifest.clone();
+    for chart in &mut manifest.charts {
+        if inputs.is_pending(chart)
+            && let Some(locked) = inputs.predecessor(chart)
+        {
+            chart.request = locked.request(&chart.request);
+            chart.layout.path.clone_from(&locked.layout.path);
+            chart.track = None;
+        }
+    }
+    manifest
+}
+
+fn unused_rules(chart: &Chart, upstream: &Upstream) -> Vec<Finding> {
+    let mut warnings = Vec::new();
+    for (key, rule) in chart.layout.unused_rules(&upstream.files) {
+        let message = format!(
+            "`{key}` lists `{}`, which matches no upstream file",
+            rule.as_str()
+        );
+        warnings.push(
+            Finding::new(Code::RuleUnused, message)
+                .at(MANIFEST)
+                .on_line(chart.line)
+                .with_hint("correct the rule, or remove it"),
+        );
+    }
+    warnings
+}
+
+struct Loader<'a> {
+    cx: &'a Context,
+    snapshot: &'a Snapshot,
+    inputs: &'a Inputs,
+    manifest: &'a Manifest,
+    policy: Policy,
+    fetch_mode: FetchMode,
+}
+
+impl Loader<'_> {
+    /// `leaders_pin` is the release of an earlier chart that this one moves with.
+    fn load(&self, chart: &Chart, leaders_pin: Option<&Pin>) -> Result<Upstream> {
+        let hashes = self
+            .pinned(chart)
+            .filter(|locked| locked.layout.path == chart.layout.path);
+        let is_skipped =
+            !self.policy.fetches_other_charts() && !self.cx.focus.has_chart(self.manifest, chart);
+        if is_skipped && let Some(locked) = hashes.or(self.inputs.predecessor(chart)) {
+            return Ok(Upstream::from_lock(chart, locked, None));
+        }
+        if let Some(locked) = hashes {
+            return self.load_locked(chart, locked);
+        }
+        if is_skipped || self.policy.may_choose_versions(self.inputs) {
+            return self.require(chart, leaders_pin);
+        }
+        self.load_without_choosing(chart, leaders_pin)
+    }
+
+    fn pinned(&self, chart: &Chart) -> Option<&LockedChart> {
+        self.inputs.lock.as_ref()?.pin_for(self.manifest, chart)
+    }
+
+    /// A chart whose hashes the lock has, so that they can stand in for the source.
+    fn load_locked(&self, chart: &Chart, locked: &LockedChart) -> Result<Upstream> {
+        let error = match self.fetch(chart, None) {
+            Ok(Some(upstream)) => return Ok(upstream),
+            Ok(None) => return Ok(Upstream::from_lock(chart, locked, None)),
+            Err(error) => error,
+        };
+        let is_sources_fault = matches!(error.code(), Code::Unavailable | Code::UpstreamChanged);
+        if !is_sources_fault || !self.policy.falls_back_on_lock() {
+            return Err(error);
+        }
+        let error = error.at_line(MANIFEST, chart.line);
+        Ok(Upstream::from_lock(chart, locked, Some(error)))
+    }
+
+    /// With no lock at all, an exact request will do. A lock that lacks the chart is stale.
+    fn load_without_choosing(&self, chart: &Chart, leaders_pin: Option<&Pin>) -> Result<Upstream> {
+        let request = &chart.request;
+        if self.inputs.lock.is_some() || request.precision() == Precision::Open {
+            return Err(self.stale(chart));
+        }
+        let upstream = self.require(chart, leaders_pin)?;
+        let resolved = upstream.locked.pin.version.as_deref();
+        if !request.is_exact() && !request.has_exact_version(resolved) {
+            return Err(self.stale(chart));
+        }
+        Ok(upstream)
+    }
+
+    fn require(&self, chart: &Chart, leaders_pin: Option<&Pin>) -> Result<Upstream> {
+        self.fetch(chart, leaders_pin)?.ok_or_else(|| {
+            let message = format!(
+                "`{}` is in neither the cache nor the lock",
+                chart.request.name
+            );
+            Error::new(
+                Code::Unverified,
+                message,
+                hint!("run {} once with a network", Run::Update),
+            )
+        })
+    }
+
+    /// The chart's files from its source or the cache. `None` if they are out of reach offline.
+    fn fetch(&self, chart: &Chart, leaders_pin: Option<&Pin>) -> Result<Option<Upstream>> {
+        let locked = self.pinned(chart);
+        let mut request = chart.request.clone();
+        let mut pin = locked.map(|locked| &locked.pin);
+        if pin.is_none() && leaders_pin.is_none() {
+            request = within_track(self.cx, self.snapshot, chart)?;
+        } else if pin.is_none() && !request.is_exact() {
+            pin = leaders_pin;
+        }
+        let fetch = FetchRequest {
+            request: &request,
+            locked: pin,
+            path: chart.layout.path.as_ref(),
+            fetch_mode: self.fetch_mode,
+            local: self.snapshot,
+        };
+        let Some(fetched) = self.cx.sources.fetch(fetch)? else {
+            return Ok(None);
+        };
+        let mut upstream = Upstream::from_source(chart, fetched);
+        if let Some(locked) = locked {
+            verify_against_lock(self.cx, fetch, &mut upstream, locked)?;
+        }
+        Ok(Some(upstream))
+    }
+
+    /// Says why the lock has no pin, or no hashes, for `chart`.
+    fn stale(&self, chart: &Chart) -> Error {
+        let why = if self.inputs.lock.is_none() {
+            "there is no lock, and the version is not exact".to_owned()
+        } else if self.pinned(chart).is_some() {
+            "the lock lists the files of another `path`".to_owned()
+        } else {
+            let previous = self.inputs.predecessor(chart);
+            let mismatch = previous.and_then(|previous| previous.mismatch(&chart.request));
+            mismatch.unwrap_or_else(|| "the lock has no entry for it".to_owned())
+        };
+        Error::new(
+            Code::LockStale,
+            format!("{}: {why}", chart.request.name),
+            hint!("run {}", Run::Update),
+        )
+    }
+}

@@ -1,0 +1,96 @@
+//! What a command wrote, as reports give it.
+
+use serde::Serialize;
+
+use crate::effects::transaction::Plan;
+use crate::effects::workspace::Package;
+use crate::model::lock::LockedChart;
+use crate::model::manifest;
+
+/// What happened to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// The file is new.
+    Added,
+    /// It has other content, or another mode.
+    Modified,
+    /// It is gone.
+    Removed,
+}
+
+/// A file that a command wrote or removed.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileChange {
+    pub(crate) path: String,
+    pub(crate) change: ChangeKind,
+}
+
+impl FileChange {
+    /// The file, from the repository root (outside git, from the current folder).
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// What happened to it.
+    pub fn kind(&self) -> ChangeKind {
+        self.change
+    }
+}
+
+/// What a command wrote, or in a dry run would write.
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Written {
+    pub(crate) dry_run: bool,
+    pub(crate) changes: Vec<FileChange>,
+}
+
+/// The changes of `plan`, without those to our own state.
+pub(super) fn changes(package: &Package, plan: &Plan) -> Vec<FileChange> {
+    let mut changes = Vec::new();
+    for (path, change) in plan.changes() {
+        if manifest::is_state(path.as_str()) {
+            continue;
+        }
+        let change = match (&change.before, &change.after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Removed,
+            _ => ChangeKind::Modified,
+        };
+        changes.push(FileChange {
+            path: package.shown(path),
+            change,
+        });
+    }
+    changes
+}
+
+/// The release at which a chart was vendored.
+#[derive(Debug, Serialize)]
+pub(crate) struct ChartVersion {
+    pub(crate) name: String,
+    pub(crate) dest: String,
+    /// The version, or else the start of the commit or digest.
+    pub(crate) version: String,
+    /// What the lock had, if that was another.
+    pub(crate) previous: Option<String>,
+}
+
+impl ChartVersion {
+    pub(crate) fn new(
+        package: &Package,
+        now: &LockedChart,
+        before: Option<&LockedChart>,
+    ) -> ChartVersion {
+        let version = now.pin.label();
+        ChartVersion {
+            name: now.name.clone(),
+            dest: package.shown(&now.layout.dest),
+            previous: before
+                .map(|before| before.pin.label())
+                .filter(|previous| *previous != version),
+            version,
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Reads a lock in which a merge left conflict markers.
+
+use super::{Lock, LockedChart};
+use crate::base::error::Result;
+use crate::base::hint::{Run, hint};
+use crate::base::limits::Limits;
+use crate::base::text;
+use crate::base::tree::HashTree;
+
+pub(crate) struct Reconciled {
+    /// The pins on which the two sides do not disagree.
+    pub(crate) lock: Lock,
+    /// What was last written on each side.
+    pub(crate) last_written: Vec<HashTree>,
+}
+
+/// Which part of a file with conflict markers a line is in.
+#[derive(Clone, Copy, PartialEq)]
+enum Region {
+    Shared,
+    Ours,
+    Ancestor,
+    Theirs,
+}
+
+const MARKERS: [(&[u8], Region); 4] = [
+    (b"<<<<<<<", Region::Ours),
+    (b"|||||||", Region::Ancestor),
+    (b"=======", Region::Theirs),
+    (b">>>>>>>", Region::Shared),
+];
+
+pub(crate) fn reconcile(bytes: &[u8], limits: &Limits) -> Result<Reconciled> {
+    let ours = read_side(bytes, Region::Ours, limits)?;
+    let theirs = read_side(bytes, Region::Theirs, limits)?;
+    let last_written = vec![ours.last_written(), theirs.last_written()];
+
+    let mut charts: Vec<LockedChart> = Vec::new();
+    for chart in &ours.charts {
+        if theirs
+            .at_dest(&chart.layout.dest)
+            .is_none_or(|other| other.pin == chart.pin)
+        {
+            charts.push(chart.clone());
+        }
+    }
+    for chart in theirs.charts {
+        if ours.at_dest(&chart.layout.dest).is_none() {
+            charts.push(chart);
+        }
+    }
+    Ok(Reconciled {
+        lock: Lock { charts, ..ours },
+        last_written,
+    })
+}
+
+fn read_side(bytes: &[u8], side: Region, limits: &Limits) -> Result<Lock> {
+    let mut kept = Vec::new();
+    let mut region = Region::Shared;
+    for line in text::lines(bytes) {
+        if let Some((_, next)) = MARKERS.iter().find(|(marker, _)| line.starts_with(marker)) {
+            region = *next;
+        } else if region == side || region == Region::Shared {
+            kept.extend_from_slice(line);
+        }
+    }
+    Lock::parse(&kept, limits).map_err(|error| {
+        let hint = hint!(
+            "take one side with `git checkout --ours chartpatch.lock`, then run {}",
+            Run::Update
+        );
+        error.without_line().with_hint(hint)
+    })
+}

@@ -1,0 +1,146 @@
+//! Reads a lock's text. Unknown keys pass, so that a later release can add some to this format.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{FORMAT, Lock, LockedChart, PatchNote};
+use crate::base::digest::{self, Digest};
+use crate::base::error::{Error, Result};
+use crate::base::file::FileHash;
+use crate::base::glob::Rule;
+use crate::base::hint::{Hint, Run, hint};
+use crate::base::limits::Limits;
+use crate::base::path::TreePath;
+use crate::base::tree::HashTree;
+use crate::base::yaml::{self, Node};
+use crate::model::layout::Layout;
+use crate::model::manifest;
+use crate::model::source::{Pin, Source};
+
+#[derive(Deserialize)]
+struct LockWire {
+    charts: Vec<LockedChartWire>,
+    #[serde(default)]
+    patches: Vec<PatchNoteWire>,
+    #[serde(default)]
+    written: BTreeMap<TreePath, Option<FileHash>>,
+}
+
+/// All of an entry but its source, whose key varies.
+#[derive(Deserialize)]
+struct LockedChartWire {
+    name: String,
+    #[serde(rename = "ref")]
+    git_ref: Option<String>,
+    path: Option<TreePath>,
+    #[serde(default)]
+    only: Vec<Rule>,
+    #[serde(default)]
+    remove: Vec<Rule>,
+    dest: TreePath,
+    version: Option<String>,
+    url: String,
+    digest: Option<Digest>,
+    commit: Option<String>,
+    files: HashTree,
+}
+
+#[derive(Deserialize)]
+struct PatchNoteWire {
+    file: TreePath,
+    digest: Digest,
+    #[serde(default)]
+    offsets: Vec<String>,
+}
+
+fn restore_hint() -> Hint {
+    hint!("restore it from git, or delete it and run {}", Run::Update)
+}
+
+pub(super) fn lock(text: &str, limits: &Limits) -> Result<Lock> {
+    let root = yaml::parse(text, limits).map_err(|error| error.with_hint(restore_hint()))?;
+    check_format(&root)?;
+    let wire: LockWire = yaml::read(&root, restore_hint())?;
+    let mut charts = Vec::new();
+    for (wire, node) in wire.charts.into_iter().zip(root.field_items("charts")) {
+        let chart = locked_chart(wire, node)
+            .map_err(|why| Error::invalid(why, restore_hint()).on_line(node.line))?;
+        charts.push(chart);
+    }
+    Ok(Lock {
+        charts,
+        patches: wire.patches.into_iter().map(patch_note).collect(),
+        written_changes: wire.written,
+    })
+}
+
+fn check_format(root: &Node) -> Result<()> {
+    match root
+        .field_text("format")
+        .and_then(|format| format.parse::<u64>().ok())
+    {
+        Some(FORMAT) => Ok(()),
+        Some(later) if later > FORMAT => Err(Error::invalid(
+            format!("the lock has format {later}, and this release reads format {FORMAT}"),
+            "install a newer chartpatch",
+        )),
+        _ => Err(Error::invalid(
+            "this is no chartpatch lock: it has no `format`",
+            restore_hint(),
+        )),
+    }
+}
+
+fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, String> {
+    let source = Source::from_keys(|kind| node.get(kind.key())?.text())
+        .ok_or("the entry needs exactly one source")?;
+    if let Some(why) = manifest::forbidden_dest(&wire.dest) {
+        return Err(why);
+    }
+    if !has_whole_pin(&wire, &source) || wire.files.is_empty() {
+        return Err("the entry lacks its version, digest, commit or files".into());
+    }
+    Ok(LockedChart {
+        name: wire.name,
+        git_ref: wire.git_ref,
+        pin: Pin {
+            version: wire.version,
+            url: wire.url,
+            digest: wire.digest,
+            commit: wire.commit,
+        },
+        layout: Layout {
+            path: wire.path,
+            only: wire.only,
+            remove: wire.remove,
+            dest: wire.dest,
+            is_file: source.is_single_file(),
+        },
+        files: wire.files,
+        source,
+    })
+}
+
+fn has_whole_pin(wire: &LockedChartWire, source: &Source) -> bool {
+    if source.is_pinned_by_commit() {
+        let has_tag_or_ref = wire.version.is_some() != wire.git_ref.is_some();
+        return has_tag_or_ref && wire.commit.as_deref().is_some_and(digest::is_commit);
+    }
+    let lacks_version = source.serves_packaged_charts() && wire.version.is_none();
+    wire.digest.is_some() && wire.commit.is_none() && !lacks_version
+}
+
+/// An offset only guides a search, so one that makes no sense counts as none.
+fn patch_note(wire: PatchNoteWire) -> PatchNote {
+    let offsets = wire
+        .offsets
+        .iter()
+        .map(|offset| offset.parse::<i32>().map_or(0, i64::from))
+        .collect();
+    PatchNote {
+        file: wire.file,
+        digest: wire.digest,
+        offsets,
+    }
+}

@@ -1,0 +1,86 @@
+//! Writes a lock's text: sorted, one file a line, and the same for the same lock.
+
+use std::fmt::{self, Write};
+
+use super::{FORMAT, Lock, LockedChart, PatchNote};
+use crate::base::yaml;
+use crate::model::manifest::ChartKey;
+
+const HEADER: &str = "# Written by chartpatch. Commit it, and leave it to `chartpatch update`.";
+
+pub(super) fn lock(lock: &Lock) -> String {
+    let mut text = String::new();
+    write_lock(&mut text, lock).expect("a string takes every write");
+    text
+}
+
+fn write_lock(out: &mut String, lock: &Lock) -> fmt::Result {
+    writeln!(out, "{HEADER}")?;
+    writeln!(out, "format: {FORMAT}")?;
+    writeln!(out, "charts:")?;
+    for chart in &lock.charts {
+        write_chart(out, chart)?;
+    }
+    if !lock.patches.is_empty() {
+        writeln!(out, "patches:")?;
+    }
+    for note in &lock.patches {
+        write_note(out, note)?;
+    }
+    if !lock.written_changes.is_empty() {
+        writeln!(out, "written:")?;
+    }
+    for (path, hash) in &lock.written_changes {
+        let path = yaml::scalar(path.as_str());
+        match hash {
+            Some(hash) => writeln!(out, "  {path}: {hash}")?,
+            None => writeln!(out, "  {path}: null")?,
+        }
+    }
+    Ok(())
+}
+
+fn write_chart(out: &mut String, locked: &LockedChart) -> fmt::Result {
+    let chart = locked.as_chart();
+    let mut lead = "  - ";
+    for key in ChartKey::ALL
+        .into_iter()
+        .filter(|key| key.is_copied_to_lock())
+    {
+        if let Some(value) = chart.value(key) {
+            writeln!(
+                out,
+                "{lead}{}: {}",
+                key.spelling(&locked.source),
+                value.to_yaml()
+            )?;
+            lead = "    ";
+        }
+    }
+    let pin = &locked.pin;
+    if let Some(version) = &pin.version {
+        writeln!(out, "    version: {}", yaml::quoted(version))?;
+    }
+    writeln!(out, "    url: {}", yaml::scalar(&pin.url))?;
+    if let Some(digest) = pin.digest {
+        writeln!(out, "    digest: {digest}")?;
+    }
+    if let Some(commit) = &pin.commit {
+        writeln!(out, "    commit: {}", yaml::quoted(commit))?;
+    }
+    writeln!(out, "    files:")?;
+    for (path, hash) in &locked.files {
+        writeln!(out, "      {}: {hash}", yaml::scalar(path.as_str()))?;
+    }
+    Ok(())
+}
+
+fn write_note(out: &mut String, note: &PatchNote) -> fmt::Result {
+    let file = yaml::scalar(note.file.as_str());
+    write!(out, "  - {{file: {file}, digest: {}", note.digest.hex())?;
+    if !note.offsets.is_empty() {
+        let offsets: Vec<String> = note.offsets.iter().map(i64::to_string).collect();
+        write!(out, ", offsets: [{}]", offsets.join(", "))?;
+    }
+    writeln!(out, "}}")
+}

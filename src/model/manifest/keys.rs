@@ -1,0 +1,135 @@
+//! The one list of a chart's keys. The manifest's editor, its checks, the lock and `review` all go
+//! through it.
+
+use crate::base::glob::Rule;
+use crate::base::yaml;
+use crate::model::source::{Source, Versioning};
+
+/// A key of an item in `charts`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ChartKey {
+    Name,
+    /// Whichever of `repo`, `archive` and so on the chart has.
+    Source,
+    Version,
+    Ref,
+    Track,
+    Digest,
+    Keyring,
+    Path,
+    Only,
+    Remove,
+    Dest,
+}
+
+impl ChartKey {
+    /// In the order in which they are written.
+    pub(crate) const ALL: [ChartKey; 11] = [
+        ChartKey::Name,
+        ChartKey::Source,
+        ChartKey::Version,
+        ChartKey::Ref,
+        ChartKey::Track,
+        ChartKey::Digest,
+        ChartKey::Keyring,
+        ChartKey::Path,
+        ChartKey::Only,
+        ChartKey::Remove,
+        ChartKey::Dest,
+    ];
+
+    /// What reports call it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            ChartKey::Name => "name",
+            ChartKey::Source => "source",
+            ChartKey::Version => "version",
+            ChartKey::Ref => "ref",
+            ChartKey::Track => "track",
+            ChartKey::Digest => "digest",
+            ChartKey::Keyring => "keyring",
+            ChartKey::Path => "path",
+            ChartKey::Only => "only",
+            ChartKey::Remove => "remove",
+            ChartKey::Dest => "dest",
+        }
+    }
+
+    /// How it is spelled in the entry of a chart from `source`.
+    pub(crate) fn spelling(self, source: &Source) -> &'static str {
+        match self {
+            ChartKey::Source => source.kind().key(),
+            other => other.name(),
+        }
+    }
+
+    /// Whether a chart from `source` may have this key.
+    pub(crate) fn goes_with(self, source: &Source) -> bool {
+        match self {
+            ChartKey::Name
+            | ChartKey::Source
+            | ChartKey::Version
+            | ChartKey::Track
+            | ChartKey::Dest => true,
+            ChartKey::Ref => source.versioning() == Versioning::GitRefs,
+            ChartKey::Digest => !source.is_pinned_by_commit(),
+            ChartKey::Keyring => source.serves_packaged_charts(),
+            ChartKey::Path | ChartKey::Only | ChartKey::Remove => !source.is_single_file(),
+        }
+    }
+
+    /// Whether the lock keeps a copy of it. For the others it has the pin that they led to.
+    pub(crate) fn is_copied_to_lock(self) -> bool {
+        match self {
+            ChartKey::Name
+            | ChartKey::Source
+            | ChartKey::Ref
+            | ChartKey::Path
+            | ChartKey::Only
+            | ChartKey::Remove
+            | ChartKey::Dest => true,
+            ChartKey::Version | ChartKey::Track | ChartKey::Digest | ChartKey::Keyring => false,
+        }
+    }
+}
+
+/// The value of a chart's key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum KeyValue {
+    Text(String),
+    /// Always written in quotes, so that no tool reads `1.10` as a number.
+    Version(String),
+    List(Vec<String>),
+}
+
+impl KeyValue {
+    pub(super) fn text(text: impl ToString) -> KeyValue {
+        KeyValue::Text(text.to_string())
+    }
+
+    /// An empty list is the same as no key.
+    pub(crate) fn rules(rules: &[Rule]) -> Option<KeyValue> {
+        if rules.is_empty() {
+            return None;
+        }
+        Some(KeyValue::List(
+            rules.iter().map(|rule| rule.as_str().to_owned()).collect(),
+        ))
+    }
+
+    pub(crate) fn to_yaml(&self) -> String {
+        match self {
+            KeyValue::Text(text) => yaml::scalar(text),
+            KeyValue::Version(version) => yaml::quoted(version),
+            KeyValue::List(items) => yaml::inline_list(items),
+        }
+    }
+
+    /// As a report shows it.
+    pub(crate) fn into_text(self) -> String {
+        match self {
+            KeyValue::Text(text) | KeyValue::Version(text) => text,
+            KeyValue::List(items) => yaml::inline_list(&items),
+        }
+    }
+}

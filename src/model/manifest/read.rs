@@ -1,0 +1,260 @@
+//! Turns a manifest's text into a [`Manifest`], and refuses all that later steps could trip over.
+
+use super::keys::ChartKey;
+use super::track::Track;
+use super::wire::{ChartWire, ManifestWire, PatchWire};
+use super::{Chart, Manifest, PatchRule, default_dest, forbidden_dest};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::base::path::TreePath;
+use crate::base::version::Range;
+use crate::base::wording;
+use crate::base::yaml::{self, Node};
+use crate::model::layout::Layout;
+use crate::model::source::{ChartRequest, Source, SourceKind, Versioning};
+
+/// No path has this many parts, so a larger `strip` means the same.
+const MOST_STRIP: u64 = 4096;
+const LONGEST_REGISTRY_TAG: usize = 128;
+
+fn shape_hint() -> String {
+    format!(
+        "a manifest has a `charts` list, whose items have a `name` and one of {}",
+        SourceKind::keys_in_words()
+    )
+}
+
+pub(super) fn manifest(text: &str, limits: &Limits) -> Result<Manifest> {
+    let root = only_document(text, limits)?;
+    let wire: ManifestWire = yaml::read(&root, shape_hint())?;
+
+    let mut charts: Vec<Chart> = Vec::new();
+    for (wire, node) in wire.charts.iter().zip(root.field_items("charts")) {
+        let chart = ChartReader { wire, node }.read()?;
+        for earlier in &charts {
+            require_separate_dests(earlier, &chart)?;
+        }
+        charts.push(chart);
+    }
+
+    let patches = wire.patches.map(|items| {
+        items
+            .into_iter()
+            .zip(root.field_items("patches"))
+            .map(|(item, node)| patch_rule(item, node, &charts))
+            .collect()
+    });
+    Ok(Manifest {
+        patches: patches.transpose()?,
+        ignore: wire.ignore,
+        charts,
+    })
+}
+
+fn only_document(text: &str, limits: &Limits) -> Result<Node> {
+    if let Some(error) = yaml::conflict_in(text) {
+        return Err(error);
+    }
+    let documents = yaml::documents(text, usize::MAX, limits)?;
+    let mut documents = documents.into_iter().filter(|document| !document.is_null());
+    let Some(root) = documents.next() else {
+        return Err(Error::invalid("the manifest is empty", shape_hint()));
+    };
+    if let Some(second) = documents.next() {
+        let message = "a second YAML document starts here";
+        return Err(Error::invalid(message, "remove the `---` line before it").on_line(second.line));
+    }
+    Ok(root)
+}
+
+/// Reads one item of `charts`. The node gives errors their line.
+struct ChartReader<'a> {
+    wire: &'a ChartWire,
+    node: &'a Node,
+}
+
+impl ChartReader<'_> {
+    fn read(&self) -> Result<Chart> {
+        let wire = self.wire;
+        self.check_name()?;
+        let source = self.source()?;
+        let version = wire
+            .version
+            .as_deref()
+            .map(str::trim)
+            .filter(|version| !version.is_empty());
+        let chart = Chart {
+            track: self.track()?,
+            layout: self.layout(&source)?,
+            request: ChartRequest {
+                git_ref: wire.git_ref.clone(),
+                digest: wire.digest,
+                keyring: wire.keyring.clone(),
+                ..ChartRequest::new(&wire.name, source, version)
+            },
+            line: self.node.line,
+        };
+        self.check_keys_fit_source(&chart)?;
+        self.check_version(&chart.request)?;
+        Ok(chart)
+    }
+
+    /// An error on the line of `key`, or of the entry if it lacks that key.
+    fn refuse(&self, key: &str, message: impl AsRef<str>, hint: &str) -> Error {
+        let line = self.node.get(key).unwrap_or(self.node).line;
+        Error::invalid(format!("{}: {}", self.wire.name, message.as_ref()), hint).on_line(line)
+    }
+
+    fn check_name(&self) -> Result<()> {
+        let name = &self.wire.name;
+        if name.contains(['/', '\\']) || TreePath::parse(name).is_err() {
+            let hint = "give the bare name, and the repository's URL as `repo`";
+            return Err(self.refuse("name", "this is no chart name", hint));
+        }
+        Ok(())
+    }
+
+    fn source(&self) -> Result<Source> {
+        Source::from_keys(|kind| self.wire.address(kind)).ok_or_else(|| {
+            let message = format!(
+                "a chart needs exactly one of {}",
+                SourceKind::keys_in_words()
+            );
+            self.refuse(
+                "",
+                message,
+                "give one, as in `repo: https://charts.example.com`",
+            )
+        })
+    }
+
+    fn check_keys_fit_source(&self, chart: &Chart) -> Result<()> {
+        let source = &chart.request.source;
+        for key in ChartKey::ALL {
+            if !key.goes_with(source) && chart.value(key).is_some() {
+                let message = format!(
+                    "`{}` does not go with `{}`",
+                    key.name(),
+                    source.kind().key()
+                );
+                return Err(self.refuse(key.name(), message, "remove the key"));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_version(&self, request: &ChartRequest) -> Result<()> {
+        let source = &request.source;
+        let Some(version) = &request.version else {
+            if source.address().contains("{version}") {
+                let key = source.kind().key();
+                return Err(self.refuse(key, "nothing fills `{version}`", "add a `version`"));
+            }
+            return Ok(());
+        };
+        if request.git_ref.is_some() {
+            let hint = "keep `version` for a tag, or `ref` for a branch or commit";
+            return Err(self.refuse("ref", "`ref` and `version` exclude each other", hint));
+        }
+        let is_valid = match source.versioning() {
+            Versioning::Index => Range::parse(version).is_some(),
+            Versioning::RegistryTags => Range::parse(version).is_some() || is_valid_tag(version),
+            Versioning::GitRefs | Versioning::InAddress => true,
+        };
+        if !is_valid {
+            let message = format!("`{version}` is neither a version nor a Helm range");
+            let hint = "write a version such as \"1.2.3\" or a range such as \"^1.2\"; leave it \
+                        out for the newest release";
+            return Err(self.refuse("version", message, hint));
+        }
+        Ok(())
+    }
+
+    fn track(&self) -> Result<Option<Track>> {
+        let Some(text) = &self.wire.track else {
+            return Ok(None);
+        };
+        let Some(track) = Track::parse(text) else {
+            let message = format!("`{text}` is neither a range nor a glob");
+            return Err(self.refuse("track", message, "write it as in \"1.15\" or \"*-edge\""));
+        };
+        Ok(Some(track))
+    }
+
+    fn layout(&self, source: &Source) -> Result<Layout> {
+        let wire = self.wire;
+        let path = match wire.path.as_deref() {
+            None | Some("" | "." | "./") => None,
+            Some(path) => Some(self.path("path", path)?),
+        };
+        let dest = wire
+            .dest
+            .clone()
+            .unwrap_or_else(|| default_dest(&wire.name));
+        let dest = self.path("dest", &dest)?;
+        if let Some(why) = forbidden_dest(&dest) {
+            return Err(self.refuse("dest", why, "choose another `dest`"));
+        }
+        Ok(Layout {
+            path,
+            only: wire.only.clone(),
+            remove: wire.remove.clone(),
+            dest,
+            is_file: source.is_single_file(),
+        })
+    }
+
+    fn path(&self, key: &str, text: &str) -> Result<TreePath> {
+        let hint = "give a relative path that stays below its folder";
+        TreePath::parse(text).map_err(|why| self.refuse(key, why, hint))
+    }
+}
+
+/// Whether a registry can have this tag. Helm writes `+` as `_`, so that is allowed too.
+fn is_valid_tag(text: &str) -> bool {
+    text.len() <= LONGEST_REGISTRY_TAG
+        && !text.starts_with(['.', '-'])
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_.-+".contains(c))
+}
+
+fn require_separate_dests(earlier: &Chart, later: &Chart) -> Result<()> {
+    let first = &earlier.layout;
+    let second = &later.layout;
+    let message = if first.dest == second.dest {
+        format!(
+            "the chart on line {} has the dest `{}` too",
+            earlier.line, first.dest
+        )
+    } else if lies_inside_file(first, second) || lies_inside_file(second, first) {
+        format!(
+            "one of the dests `{}` and `{}` lies inside a file",
+            first.dest, second.dest
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(message, "give one of them another `dest`").on_line(later.line))
+}
+
+fn lies_inside_file(inner: &Layout, outer: &Layout) -> bool {
+    outer.is_file && inner.dest.is_within(&outer.dest)
+}
+
+fn patch_rule(PatchWire(wire): PatchWire, node: &Node, charts: &[Chart]) -> Result<PatchRule> {
+    let names: Vec<&String> = charts.iter().map(|chart| &chart.request.name).collect();
+    if let Some(chart) = &wire.chart
+        && !names.contains(&chart)
+    {
+        let message = format!("`chart: {chart}` names no chart of this manifest");
+        let hint = format!("the charts here are {}", wording::list_some(names, 10));
+        return Err(Error::invalid(message, hint).on_line(node.line));
+    }
+    Ok(PatchRule {
+        file: wire.file,
+        chart: wire.chart,
+        strip: wire.strip.map(|strip| strip.min(MOST_STRIP) as usize),
+        line: node.line,
+    })
+}

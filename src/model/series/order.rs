@@ -1,0 +1,124 @@
+//! Chooses the patches of the series from a package's files, and puts them in order.
+
+use std::collections::BTreeSet;
+
+use super::{SeriesEntry, has_patch_extension};
+use crate::base::error::{Error, Result};
+use crate::base::path::{self, TreePath};
+use crate::base::{text, wording};
+use crate::model::manifest::{MANIFEST, Manifest, PATCHES, PatchRule};
+
+/// The series, given the files that exist in `patches/` and wherever the manifest's list points.
+pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<Vec<SeriesEntry>> {
+    let candidates = Candidates { manifest, files };
+    match &manifest.patches {
+        Some(rules) => candidates.listed_order(rules),
+        None => Ok(candidates.default_order()),
+    }
+}
+
+struct Candidates<'a> {
+    manifest: &'a Manifest,
+    files: &'a BTreeSet<TreePath>,
+}
+
+impl Candidates<'_> {
+    /// `patches/*.diff` and `patches/*.patch`, then `patches/<name>/*` for each chart.
+    fn default_order(&self) -> Vec<SeriesEntry> {
+        let shared =
+            self.matching(|file| path::parent(file) == PATCHES && has_patch_extension(file));
+        let mut entries: Vec<SeriesEntry> = shared
+            .into_iter()
+            .cloned()
+            .map(SeriesEntry::plain)
+            .collect();
+        let mut names = BTreeSet::new();
+        for chart in &self.manifest.charts {
+            let name = &chart.request.name;
+            if !names.insert(name) {
+                continue;
+            }
+            let folder = path::join(PATCHES, name);
+            for file in self.matching(|file| path::parent(file) == folder) {
+                entries.push(SeriesEntry {
+                    chart: Some(name.clone()),
+                    ..SeriesEntry::plain(file.clone())
+                });
+            }
+        }
+        entries
+    }
+
+    fn listed_order(&self, rules: &[PatchRule]) -> Result<Vec<SeriesEntry>> {
+        let mut entries = Vec::new();
+        let mut seen = BTreeSet::new();
+        for (index, rule) in rules.iter().enumerate() {
+            for file in self.files_of(rule, rules)? {
+                if self.manifest.is_in_a_dest(file) {
+                    let message = format!("the patch `{file}` lies inside a dest");
+                    return Err(refuse(rule, message, format!("move it to `{PATCHES}/`")));
+                }
+                if seen.insert(file) {
+                    entries.push(SeriesEntry {
+                        file: file.clone(),
+                        chart: rule.chart.clone(),
+                        strip: rule.strip,
+                        rule: Some(index),
+                    });
+                } else if file.as_str() == rule.file.as_str() {
+                    let hint = "a patch is never applied twice; remove one of the two";
+                    return Err(refuse(
+                        rule,
+                        format!("`{file}` is listed twice"),
+                        hint.into(),
+                    ));
+                }
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The files that `rule`, which is one of `rules`, puts into the series.
+    fn files_of(&self, rule: &PatchRule, rules: &[PatchRule]) -> Result<Vec<&TreePath>> {
+        if let Some(file) = self.files.get(rule.file.as_str()) {
+            return Ok(vec![file]);
+        }
+        let mut found = self.matching(|file| rule.file.names(file));
+        if found.is_empty() {
+            return Err(self.missing(rule));
+        }
+        // A file that is listed by its name goes there, and not where a glob would put it.
+        found.retain(|file| {
+            !rules
+                .iter()
+                .any(|other| other.file.as_str() == file.as_str())
+        });
+        Ok(found)
+    }
+
+    fn missing(&self, rule: &PatchRule) -> Error {
+        let name = rule.file.as_str();
+        let mut hint = "restore it, or take it off the list".to_owned();
+        if let Some(nearest) = wording::nearest(name, self.files.iter().map(TreePath::as_str)) {
+            hint += &format!("; the nearest is `{nearest}`");
+        }
+        refuse(rule, format!("the listed patch `{name}` is missing"), hint)
+    }
+
+    /// The files that pass `test`, in natural order. As in a shell, hidden files are skipped,
+    /// since editors and file managers leave them about.
+    fn matching(&self, test: impl Fn(&str) -> bool) -> Vec<&TreePath> {
+        let mut found: Vec<&TreePath> = self
+            .files
+            .iter()
+            .filter(|file| !file.name().starts_with('.') && !self.manifest.ignores(file.as_str()))
+            .filter(|file| test(file.as_str()))
+            .collect();
+        found.sort_by(|a, b| text::natural_order(a.as_str(), b.as_str()));
+        found
+    }
+}
+
+fn refuse(rule: &PatchRule, message: String, hint: String) -> Error {
+    Error::invalid(message, hint).at_line(MANIFEST, rule.line)
+}

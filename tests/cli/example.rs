@@ -24,6 +24,21 @@ fn the_transcripts_are_real_output() {
 }
 
 #[test]
+fn a_transcript_has_to_show_each_failure_and_the_true_exit_code() {
+    let block = |lines: &str| format!("Text.\n```console\n{lines}```\n");
+    for (shown, real) in [
+        ("$ true\n", "$ true\n"),
+        ("$ exit 3\n", "$ exit 3\n$ echo $?\n3\n"),
+        ("$ exit 3\n$ true\n", "$ exit 3\n$ echo $?\n3\n$ true\n"),
+        ("$ exit 3\n$ echo $?\n3\n", "$ exit 3\n$ echo $?\n3\n"),
+        ("$ exit 3\n$ echo $?\n1\n", "$ exit 3\n$ echo $?\n3\n"),
+        ("$ echo a\n$ echo $?\n1\n", "$ echo a\na\n$ echo $?\n0\n"),
+    ] {
+        assert_eq!(Sandbox::bare().transcribe(&block(shown)), block(real));
+    }
+}
+
+#[test]
 fn the_docs_list_every_finding_and_limit() {
     let (sandbox, page) = (Sandbox::example(), |name: &str| {
         std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()

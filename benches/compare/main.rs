@@ -5,9 +5,9 @@ mod inputs;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
-use std::path::Path;
 use std::time::Duration;
 
+use support::corpus::outside_data;
 use support::programs::Daemon;
 use support::{BINARY, Reply, Sandbox, Server};
 
@@ -147,10 +147,7 @@ fn many(sandbox: &Sandbox, url: &str, count: usize) {
 }
 
 fn check() {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../shared/corpus")
-        .canonicalize()
-        .ok();
+    let corpus = outside_data().map(|folder| folder.join("corpus"));
     let (mut sandbox, _nginx, url) = bench(&corpus.as_ref().map_or("site".into(), |corpus| {
         corpus.join("site").display().to_string()
     }));

@@ -1,4 +1,5 @@
-//! Tests on other people's charts, patches and upgrade histories, which are read from `../shared`.
+//! Tests on other people's charts, patches and upgrade histories. They are read from the folder
+//! that `CHARTPATCH_CORPUS` names, which is `../shared` by default.
 
 mod adoption;
 mod conformance;
@@ -9,12 +10,14 @@ mod upgrades;
 
 use std::path::PathBuf;
 
+use support::corpus::outside_data;
+
+/// A file or folder of the outside test data.
 fn shared(path: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR"))
-        .join("../shared")
-        .join(path)
-        .canonicalize()
-        .expect("these tests need ../shared")
+    let folder = outside_data().expect("these tests need CHARTPATCH_CORPUS, or ../shared");
+    let path = folder.join(path);
+    path.canonicalize()
+        .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
 /// The folders in `folder`, by name.

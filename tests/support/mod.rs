@@ -1,4 +1,4 @@
-//! What the three test suites share: a sandbox with an empty environment, a web server, and charts.
+//! What the test suites share: a sandbox with an empty environment, a web server, and charts.
 
 #![allow(
     dead_code,
@@ -8,6 +8,7 @@
 )]
 
 pub mod charts;
+pub mod corpus;
 mod example;
 pub mod programs;
 pub mod registry;

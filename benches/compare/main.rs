@@ -1,15 +1,17 @@
-//! Times chartpatch beside helm with patch, chart-vendor and sha256sum, and prints a Markdown table.
-//! `benches/run` installs what it needs. Arguments choose groups: `one`, `check`, `scale`, `latency`.
+//! Times chartpatch beside helm with patch, chart-vendor and sha256sum, and prints a Markdown
+//! table. `benches/run` installs what it needs. Arguments choose groups: `one`, `check`, `scale`,
+//! `latency`.
 
 mod inputs;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+use std::path::Path;
 use std::time::Duration;
 
 use support::corpus::outside_data;
 use support::programs::Daemon;
-use support::{BINARY, Reply, Sandbox, Server};
+use support::{BINARY, Reply, Run, Sandbox, Server};
 
 /// The median time of a command, and the most memory that any of its processes held.
 #[derive(Clone, Copy)]
@@ -20,12 +22,11 @@ struct Cost {
 
 impl std::fmt::Display for Cost {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let decimals = if self.milliseconds < 100.0 { 1 } else { 0 };
         write!(
             f,
-            "{:.*} ms, {:.0} MiB",
-            usize::from(self.milliseconds < 100.0),
-            self.milliseconds,
-            self.mebibytes
+            "{:.decimals$} ms, {:.0} MiB",
+            self.milliseconds, self.mebibytes
         )
     }
 }
@@ -33,50 +34,43 @@ impl std::fmt::Display for Cost {
 /// Runs `command` with no shell around it, each time after `prepare`. It has to succeed.
 fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &str) -> Cost {
     sandbox.write("../prepare.sh", prepare);
-    let (prepare, results) = (
-        format!("sh {}/prepare.sh", sandbox.root.display()),
-        sandbox.root.join("times.json"),
-    );
+    let prepare = format!("sh {}/prepare.sh", sandbox.root.display());
     // This run is the warm-up too, or the only one of a command that takes very long.
-    sandbox
-        .sh(&format!(
-            "{prepare}; /usr/bin/time -f '%M %e' -o ../memory {command}"
-        ))
-        .ok();
-    let first: Vec<f64> = sandbox
-        .read("../memory")
-        .split_whitespace()
-        .map(|number| number.parse().expect("time writes numbers"))
-        .collect();
-    let (mebibytes, seconds) = (first[0] / 1024.0, first[1]);
+    sandbox.sh(&prepare).ok();
+    let first = measure_once(sandbox, command);
     if runs == 1 {
-        return Cost {
-            milliseconds: seconds * 1000.0,
-            mebibytes,
-        };
+        return first;
     }
     let mut hyperfine = sandbox.command("hyperfine");
     hyperfine
-        .args([
-            "-N",
-            "--runs",
-            &runs.to_string(),
-            "--prepare",
-            &prepare,
-            "--export-json",
-        ])
-        .arg(&results)
+        .arg("-N")
+        .args(["--runs", &runs.to_string()])
+        .args(["--prepare", &prepare])
+        .args(["--export-json", "../times.json"])
         .arg(command);
-    support::Run::from(hyperfine.output().expect("benches/run installs hyperfine")).ok();
+    Run::from(hyperfine.output().expect("benches/run installs hyperfine")).ok();
     let times: serde_json::Value =
         serde_json::from_str(&sandbox.read("../times.json")).expect("hyperfine writes JSON");
-
+    let seconds = times["results"][0]["median"].as_f64();
     Cost {
-        milliseconds: times["results"][0]["median"]
-            .as_f64()
-            .expect("there is a median")
-            * 1000.0,
-        mebibytes,
+        milliseconds: seconds.expect("there is a median") * 1000.0,
+        ..first
+    }
+}
+
+fn measure_once(sandbox: &Sandbox, command: &str) -> Cost {
+    sandbox
+        .sh(&format!("/usr/bin/time -f '%M %e' -o ../memory {command}"))
+        .ok();
+    let report = sandbox.read("../memory");
+    let (kibibytes, seconds) = report
+        .trim()
+        .split_once(' ')
+        .expect("time writes two numbers");
+    let number = |text: &str| text.parse::<f64>().expect("time writes numbers");
+    Cost {
+        milliseconds: number(seconds) * 1000.0,
+        mebibytes: number(kibibytes) / 1024.0,
     }
 }
 
@@ -103,35 +97,27 @@ fn bench(root: &str) -> (Sandbox, Daemon, String) {
     (sandbox, nginx, url)
 }
 
-const EMPTY: &str = "rm -rf charts */charts chartpatch.lock */chartpatch.lock vendor/app ../cache ../home/.cache ../home/.config";
+/// Removes what an earlier run vendored or cached.
+const EMPTY: &str = "rm -rf charts */charts chartpatch.lock */chartpatch.lock vendor/app \
+                     ../cache ../home/.cache ../home/.config";
 
 fn one_chart() {
     for (index, size, runs) in [("small index", 2_000, 20), ("25 MB index", 25_000_000, 3)] {
         let (sandbox, _nginx, url) = bench("site");
         inputs::repository(&sandbox, &url, "r", "app", size);
         inputs::package(&sandbox, ".", &format!("{url}/r"), "app");
-        let (work, ours) = (
-            format!("`update` of one 50-file chart, {index}"),
-            measure(&sandbox, 20, EMPTY, &format!("{BINARY} update")),
-        );
+        let work = format!("`update` of one 50-file chart, {index}");
+        let ours = measure(&sandbox, 20, EMPTY, &format!("{BINARY} update"));
         let tree = sandbox.files("charts/app");
-        row(
-            &work,
-            ours,
-            "helm and patch",
-            measure(&sandbox, runs, EMPTY, "sh -e recipe.sh"),
-        );
+        let theirs = measure(&sandbox, runs, EMPTY, "sh -e recipe.sh");
+        row(&work, ours, "helm and patch", theirs);
         assert!(
             sandbox.files("charts/app") == tree,
             "helm and patch did other work"
         );
         let vendor = format!("{} --charts-root vendor", program("CHART_VENDOR"));
-        row(
-            &work,
-            ours,
-            "chart-vendor",
-            measure(&sandbox, runs / 3, EMPTY, &vendor),
-        );
+        let theirs = measure(&sandbox, runs / 3, EMPTY, &vendor);
+        row(&work, ours, "chart-vendor", theirs);
         assert!(
             sandbox.files("vendor/app") == tree,
             "chart-vendor did other work"
@@ -146,113 +132,103 @@ fn many(sandbox: &Sandbox, url: &str, count: usize) {
     }
 }
 
+/// Adds the real packages, with their sources mirrored by the site at `url` and by `registry`.
+fn real_packages(sandbox: &mut Sandbox, corpus: &Path, url: &str, registry: &Daemon) {
+    inputs::real_packages(sandbox, corpus);
+    let oci = format!("oci://127.0.0.1:{}", registry.port);
+    let corpus = corpus.display();
+    let push = format!("helm push {corpus}/oci/*.tgz {oci}/intreecom/charts --plain-http");
+    sandbox.sh(&push).ok();
+    let mirrors = format!("https://={url}/ oci://ghcr.io/={oci}/");
+    sandbox.set("CHARTPATCH_MIRRORS", mirrors);
+}
+
 fn check() {
     let corpus = outside_data().map(|folder| folder.join("corpus"));
-    let (mut sandbox, _nginx, url) = bench(&corpus.as_ref().map_or("site".into(), |corpus| {
-        corpus.join("site").display().to_string()
-    }));
+    let site = match &corpus {
+        Some(corpus) => corpus.join("site").display().to_string(),
+        None => "site".to_owned(),
+    };
+    let (mut sandbox, _nginx, url) = bench(&site);
     let registry = Daemon::registry(&sandbox, "", "");
-    match &corpus {
-        Some(corpus) => {
-            inputs::real_packages(&sandbox, corpus);
-            sandbox
-                .sh(&format!(
-                    "helm push {}/oci/*.tgz oci://127.0.0.1:{}/intreecom/charts --plain-http",
-                    corpus.display(),
-                    registry.port
-                ))
-                .ok();
-            sandbox.set(
-                "CHARTPATCH_MIRRORS",
-                format!(
-                    "https://={url}/ oci://ghcr.io/=oci://127.0.0.1:{}/",
-                    registry.port
-                ),
-            );
-        }
-        None => many(&sandbox, &url, 21),
-    }
+    let kind = if let Some(corpus) = &corpus {
+        real_packages(&mut sandbox, corpus, &url, &registry);
+        "real"
+    } else {
+        many(&sandbox, &url, 21);
+        "generated"
+    };
     sandbox.run("update").ok();
     sandbox.commit();
-    let files: Vec<_> = sandbox
-        .files("")
-        .into_iter()
-        .filter(|(path, _)| path.contains("/charts/"))
-        .collect();
-    let size = files
-        .iter()
-        .map(|(_, (_, bytes))| bytes.len())
-        .sum::<usize>() as f64
-        / 1e6;
+    check_beside_hashing(&sandbox, kind);
+}
+
+fn check_beside_hashing(sandbox: &Sandbox, kind: &str) {
+    const RUNS: usize = 40;
+    let mut files = sandbox.files("");
+    files.retain(|path, _| path.contains("/charts/"));
+    let size: usize = files.values().map(|(_, bytes)| bytes.len()).sum();
+    let megabytes = size as f64 / 1e6;
     let packages = format!(
-        "21 {} packages ({} files, {size:.1} MB)",
-        if corpus.is_some() {
-            "real"
-        } else {
-            "generated"
-        },
+        "21 {kind} packages ({} files, {megabytes:.1} MB)",
         files.len()
     );
+    let quoted: Vec<_> = files.keys().map(|path| format!("'{path}'")).collect();
     let hashing = measure(
-        &sandbox,
-        40,
+        sandbox,
+        RUNS,
         "",
-        &format!(
-            "sha256sum {}",
-            files
-                .iter()
-                .map(|(path, _)| format!("'{path}'"))
-                .collect::<Vec<_>>()
-                .join(" ")
-        ),
+        &format!("sha256sum {}", quoted.join(" ")),
     );
-    row(
-        &format!("`check` of {packages}, warm cache"),
-        measure(&sandbox, 40, "", &format!("{BINARY} check")),
-        "sha256sum",
-        hashing,
-    );
+
+    let work = format!("`check` of {packages}, warm cache");
+    let ours = measure(sandbox, RUNS, "", &format!("{BINARY} check"));
+    row(&work, ours, "sha256sum", hashing);
+
     let hook = format!("{BINARY} check --staged --offline");
-    row(
-        "`check --staged --offline` of the same, empty cache",
-        measure(&sandbox, 40, "rm -rf ../cache", &hook),
-        "sha256sum",
-        hashing,
-    );
+    let work = "`check --staged --offline` of the same, empty cache";
+    let ours = measure(sandbox, RUNS, "rm -rf ../cache", &hook);
+    row(work, ours, "sha256sum", hashing);
+
     sandbox.sh("git gc -q").ok();
-    row(
-        "The same after `git gc`",
-        measure(&sandbox, 40, "rm -rf ../cache", &hook),
-        "sha256sum",
-        hashing,
-    );
+    let ours = measure(sandbox, RUNS, "rm -rf ../cache", &hook);
+    row("The same after `git gc`", ours, "sha256sum", hashing);
+}
+
+struct CommandCosts {
+    update: Cost,
+    check: Cost,
+}
+
+fn costs_for_packages(count: usize) -> CommandCosts {
+    let (sandbox, _nginx, url) = bench("site");
+    many(&sandbox, &url, count);
+    let update = measure(&sandbox, 3, EMPTY, &format!("{BINARY} update"));
+    sandbox.commit();
+    let check = measure(&sandbox, 7, "", &format!("{BINARY} check"));
+    CommandCosts { update, check }
 }
 
 fn scale() {
-    let costs = [50, 500].map(|count| {
-        let (sandbox, _nginx, url) = bench("site");
-        many(&sandbox, &url, count);
-        let update = measure(&sandbox, 3, EMPTY, &format!("{BINARY} update"));
-        sandbox.commit();
-        [update, measure(&sandbox, 7, "", &format!("{BINARY} check"))]
-    });
-    for (work, (few, many)) in [
+    let few = costs_for_packages(50);
+    let many = costs_for_packages(500);
+    scale_row(
         "`update` of 500 packages, empty cache",
-        "`check` of 500 packages, warm cache",
-    ]
-    .iter()
-    .zip(costs[0].iter().zip(costs[1]))
-    {
-        println!(
-            "| {work} | {many} | the same of 50 | {few} | {:.1} times the time |",
-            many.milliseconds / few.milliseconds
-        );
-    }
+        many.update,
+        few.update,
+    );
+    scale_row("`check` of 500 packages, warm cache", many.check, few.check);
+}
+
+fn scale_row(work: &str, many: Cost, few: Cost) {
+    let ratio = many.milliseconds / few.milliseconds;
+    println!("| {work} | {many} | the same of 50 | {few} | {ratio:.1} times the time |");
 }
 
 /// nginx cannot delay an answer, so the tests' own server stands in.
 fn latency() {
-    let ((sandbox, _nginx, _), server) = (bench("site"), Server::start());
+    let (sandbox, _nginx, _) = bench("site");
+    let server = Server::start();
     many(&sandbox, &server.url, 50);
     let site = sandbox.root.join("site");
     server.on(move |request| {
@@ -263,15 +239,12 @@ fn latency() {
     });
     sandbox.write(
         "all.sh",
-        "for package in app*; do (cd $package && sh -e recipe.sh); done",
+        "for package in app*; do (cd $package; sh -e recipe.sh); done",
     );
     let ours = measure(&sandbox, 7, EMPTY, &format!("{BINARY} update"));
-    row(
-        "`update` of 50 packages, 50 ms added to each request",
-        ours,
-        "the helm recipes in turn",
-        measure(&sandbox, 1, EMPTY, "sh -e all.sh"),
-    );
+    let theirs = measure(&sandbox, 1, EMPTY, "sh -e all.sh");
+    let work = "`update` of 50 packages, 50 ms added to each request";
+    row(work, ours, "the helm recipes in turn", theirs);
 }
 
 fn main() {
@@ -286,8 +259,9 @@ fn main() {
         ("scale", scale),
         ("latency", latency),
     ];
-    groups
-        .iter()
-        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|choice| choice == name))
-        .for_each(|(_, run)| run());
+    for (name, run) in groups {
+        if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
+            run();
+        }
+    }
 }

@@ -19,21 +19,39 @@ fn by_hand() -> World {
 
 fn recipe(world: &World, more: &str) -> String {
     format!(
-        "update:\n\trm -rf charts\n\thelm repo add r {}\n\thelm pull r/app --version ^1 --untar --untardir charts\n\trm -rf charts/app/tests\n{more}",
+        "update:\n\
+         \trm -rf charts\n\
+         \thelm repo add r {}\n\
+         \thelm pull r/app --version ^1 --untar --untardir charts\n\
+         \trm -rf charts/app/tests\n\
+         {more}",
         world.server.url
     )
 }
 
 fn change(old: &str, new: &str) -> String {
     format!(
-        "--- a/x/pkg/charts/app/values.yaml\n+++ b/x/pkg/charts/app/values.yaml\n@@ -1 +1 @@\n-replicas: {old}\n+replicas: {new}\n"
+        "--- a/x/pkg/charts/app/values.yaml\n\
+         +++ b/x/pkg/charts/app/values.yaml\n\
+         @@ -1 +1 @@\n\
+         -replicas: {old}\n\
+         +replicas: {new}\n"
     )
 }
 
 #[test]
 fn a_recipe_becomes_a_manifest_for_what_is_vendored() {
     let world = by_hand();
-    world.write("pkg/Makefile", recipe(&world, "\tpatch -p3 < patches/z.diff\n\tpatch -p3 < patches/a.diff\n\ttouch ../ran && sed -i s/a/b/ Dockerfile\n\tmv charts/app/crds/c.yaml ../crds/templates/\n"));
+    world.write(
+        "pkg/Makefile",
+        recipe(
+            &world,
+            "\tpatch -p3 < patches/z.diff\n\
+             \tpatch -p3 < patches/a.diff\n\
+             \ttouch ../ran && sed -i s/a/b/ Dockerfile\n\
+             \tmv charts/app/crds/c.yaml ../crds/templates/\n",
+        ),
+    );
     world.put(
         ".",
         &Files::new()
@@ -72,25 +90,34 @@ fn a_recipe_becomes_a_manifest_for_what_is_vendored() {
     assert_eq!(
         world.read("pkg/chartpatch.yaml"),
         format!(
-            "{head}    remove: [tests, crds/c.yaml]\npatches:\n  - patches/z.diff\n  - patches/a.diff\nignore:\n  - charts/own\n"
+            "{head}    remove: [tests, crds/c.yaml]\n\
+             patches:\n\
+             \x20 - patches/z.diff\n\
+             \x20 - patches/a.diff\n\
+             ignore:\n\
+             \x20 - charts/own\n"
         )
     );
     assert_eq!(
         world.read("crds/chartpatch.yaml"),
         format!(
-            "{head}    path: crds\n    only: [c.yaml]\n    dest: templates\nignore:\n  - templates/own.yaml\n"
+            "{head}    path: crds\n\
+             \x20   only: [c.yaml]\n\
+             \x20   dest: templates\n\
+             ignore:\n\
+             \x20 - templates/own.yaml\n"
         )
     );
     assert_eq!(
         world.read("pkg/.helmignore"),
         "images\n/chartpatch.yaml\n/chartpatch.lock\n/patches/\n"
     );
-    assert!(
-        before
-            .iter()
-            .all(|(path, file)| world.files("")[path] == *file || path.ends_with(".helmignore"))
-            && !world.exists("ran")
-    );
+    let after = world.files("");
+    for (path, file) in &before {
+        let is_unchanged = after[path] == *file;
+        assert!(is_unchanged || path.ends_with(".helmignore"), "{path}");
+    }
+    assert!(!world.exists("ran"));
     world.run("check --strict").ok();
     world.run_untouched("update").ok();
     world
@@ -116,10 +143,9 @@ fn drift_is_reported_or_captured_and_one_failure_stops_no_other() {
         .says("drifted       pkg     app 1.0.0: charts/app/values.yaml")
         .omits("tool");
     world.run_untouched("update").exits(1).says("hand-edit");
-    world
-        .sh("rm pkg/chartpatch.* && chartpatch import pkg --capture && chartpatch check --strict")
-        .ok()
-        .says("captured");
+    world.sh("rm pkg/chartpatch.*").ok();
+    world.run("import pkg --capture").ok().says("captured");
+    world.run("check --strict").ok();
     assert!(
         world
             .read("pkg/patches/captured.diff")
@@ -139,10 +165,12 @@ fn a_file_may_be_removed_after_it_is_patched() {
         ),
     );
     world.write("pkg/patches/a.diff", change("1", "2"));
+    world.sh("rm pkg/charts/app/values.yaml").ok();
     world
-        .sh("rm pkg/charts/app/values.yaml && chartpatch import --capture && chartpatch check --strict")
+        .run("import --capture")
         .ok()
         .says("the removal of charts/app/values.yaml");
+    world.run("check --strict").ok();
 }
 
 #[test]
@@ -152,22 +180,23 @@ fn a_misleading_chart_version_is_seen_through() {
     let commits: Vec<_> = (1..=4)
         .map(|n| release(&sandbox, &format!("v1.{n}.0"), &at(n)))
         .collect();
-    let (tag, url) = (
-        "tag=$$(git ls-remote --tags https://forge.invalid/o/r | awk -F'[/^]' '/v1\\./ {t=$$3} END{print t}')",
-        "https://forge.invalid/o/r",
-    );
+    let url = "https://forge.invalid/o/r";
+    let tag = "tag=$$(git ls-remote --tags https://forge.invalid/o/r | \
+               awk -F'[/^]' '/v1\\./ {t=$$3} END{print t}')";
     for (name, command, want) in [
         (
             "tags",
             format!(
-                "{tag} && curl -sSL {url}/archive/refs/tags/$$tag.tar.gz | tar xz --strip 2 -C charts r-$${{tag#v}}/deploy/app"
+                "{tag} && curl -sSL {url}/archive/refs/tags/$$tag.tar.gz | tar xz \
+                 --strip 2 -C charts r-$${{tag#v}}/deploy/app"
             ),
             "tags/v{version}.tar.gz\"\n    version: \"1.2.0\"\n    track: \"1\"".to_owned(),
         ),
         (
             "branch",
             format!(
-                "curl -sSL {url}/archive/refs/heads/main.tar.gz | tar xz --strip 2 -C charts r-main/deploy/app"
+                "curl -sSL {url}/archive/refs/heads/main.tar.gz | tar xz \
+                 --strip 2 -C charts r-main/deploy/app"
             ),
             format!("/archive/{}.tar.gz", commits[1]),
         ),
@@ -190,31 +219,38 @@ fn a_misleading_chart_version_is_seen_through() {
         );
         sandbox.put(&format!("{name}/charts/app"), &at(2));
         sandbox.run(&format!("import {name}")).ok();
-        assert!(
-            sandbox
-                .read(&format!("{name}/chartpatch.yaml"))
-                .contains(&want),
-            "{}",
-            sandbox.read(&format!("{name}/chartpatch.yaml"))
-        );
+        let manifest = sandbox.read(&format!("{name}/chartpatch.yaml"));
+        assert!(manifest.contains(&want), "{manifest}");
     }
     sandbox.run("check --strict").ok();
 }
 
 #[test]
 fn dependencies_vendir_and_chart_vendor() {
-    let (world, db) = (World::new(), chart("db", "2.0.0"));
+    let world = World::new();
+    let db = chart("db", "2.0.0");
     let url = &world.server.url;
     world.server.publish("db", "2.0.0", &db);
     world
         .server
         .put("/src.tgz", tgz("top/deploy/", &app("1.0.0")));
     world.sh("rm chartpatch.yaml").ok();
-    world.write("parent/Chart.yaml", format!("name: p\ndependencies:\n- {{name: app, version: 1.x, repository: '{url}'}}\n- {{name: packed, version: 1.0.0, repository: '{url}'}}\n"));
+    world.write(
+        "parent/Chart.yaml",
+        format!(
+            "name: p\n\
+             dependencies:\n\
+             - {{name: app, version: 1.x, repository: '{url}'}}\n\
+             - {{name: packed, version: 1.0.0, repository: '{url}'}}\n"
+        ),
+    );
     world.put("parent/charts/app", &app("1.0.0"));
 
     let contents = format!(
-        "  - {{path: app, helmChart: {{name: app, version: 1.0.0, repository: {{url: '{url}'}}}}, excludePaths: [templates/**/*]}}\n  - {{path: src, http: {{url: '{url}/src.tgz'}}, includePaths: [top/deploy/*.yaml], newRootPath: top/deploy}}\n"
+        "  - {{path: app, helmChart: {{name: app, version: 1.0.0, \
+         repository: {{url: '{url}'}}}}, excludePaths: [templates/**/*]}}\n\
+         \x20 - {{path: src, http: {{url: '{url}/src.tgz'}}, includePaths: [top/deploy/*.yaml], \
+         newRootPath: top/deploy}}\n"
     );
     world.write(
         "vendir/vendir.yml",
@@ -223,14 +259,29 @@ fn dependencies_vendir_and_chart_vendor() {
     let flat = app("1.0.0")
         .without("templates/service.yaml")
         .without("templates/deployment.yaml");
-    ["app", "src"]
-        .iter()
-        .for_each(|name| world.put(&format!("vendir/vendor/{name}"), &flat));
+    world.put("vendir/vendor/app", &flat);
+    world.put("vendir/vendor/src", &flat);
 
-    world.write("cv/.charts.yml", format!(".r: &r\n  url: {url}\ncharts:\n- name: app\n  version: 1.0.0\n  repository: *r\n  dependencies: [{{name: db, version: 2.0.0, repository: '{url}'}}]\n  patches: {{gerrit: {{review.invalid: [1]}}}}\n"));
+    world.write(
+        "cv/.charts.yml",
+        format!(
+            ".r: &r\n\
+             \x20 url: {url}\n\
+             charts:\n\
+             - name: app\n\
+             \x20 version: 1.0.0\n\
+             \x20 repository: *r\n\
+             \x20 dependencies: [{{name: db, version: 2.0.0, repository: '{url}'}}]\n\
+             \x20 patches: {{gerrit: {{review.invalid: [1]}}}}\n"
+        ),
+    );
     world.write(
         "cv/charts/patches/app/0001-x.patch",
-        "--- a/app/values.yaml\n+++ b/charts/app/values.yaml\n@@ -1 +1 @@\n-replicas: 1\n+replicas: 2\n",
+        "--- a/app/values.yaml\n\
+         +++ b/charts/app/values.yaml\n\
+         @@ -1 +1 @@\n\
+         -replicas: 1\n\
+         +replicas: 2\n",
     );
     world.put(
         "cv/charts/app",
@@ -271,20 +322,26 @@ fn add_takes_what_helm_pull_takes() {
         world.root.join("repositories.yaml").display().to_string(),
     );
     world.sh("rm chartpatch.yaml").ok();
-    let (url, oci) = (&world.server.url, world.server.oci());
+    let url = &world.server.url;
+    let oci = world.server.oci();
     let forge = "https://forge.invalid/o/r";
-    for (n, source) in [
+    let sources = [
         "mine/app".into(),
         format!("app --repo {url} --version ^1"),
         format!("{oci}/app:1.5.0"),
         format!("{url}/app-1.5.0.tgz"),
         forge.into(),
         format!("{forge}/archive/refs/tags/v1.5.0.tar.gz"),
-    ]
-    .iter()
-    .enumerate()
-    {
-        world.sh(&format!("mkdir {n} && cd {n} && chartpatch add {source} && chartpatch check --strict && cat chartpatch.yaml")).ok().says("1.5.0\"\n");
+    ];
+    for (n, source) in sources.iter().enumerate() {
+        let script = format!(
+            "mkdir {n}
+             cd {n}
+             chartpatch add {source}
+             chartpatch check --strict
+             cat chartpatch.yaml"
+        );
+        world.sh(&script).ok().says("1.5.0\"\n");
         assert_eq!(
             world.files(&format!("{n}/charts/app")),
             app("1.5.0"),
@@ -299,13 +356,19 @@ fn add_takes_what_helm_pull_takes() {
         .run_untouched("-C 0 add other/app")
         .exits(2)
         .says("no repository `other`");
-    world.sh("cd 0 && echo '# Mine.' >> chartpatch.yaml && touch Chart.yaml && chartpatch add mine/app --version 1.0.0 --dest charts/old && chartpatch check --strict").ok();
+    world
+        .sh("cd 0
+             echo '# Mine.' >> chartpatch.yaml
+             touch Chart.yaml
+             chartpatch add mine/app --version 1.0.0 --dest charts/old
+             chartpatch check --strict")
+        .ok();
     assert!(
         world
             .read("0/chartpatch.yaml")
             .ends_with("    dest: charts/old\n# Mine.\n")
-            && world.read("0/.helmignore").contains("/patches/")
     );
+    assert!(world.read("0/.helmignore").contains("/patches/"));
     world.write("new/charts/app/values.yaml", "mine");
     world
         .run_untouched("-C new add mine/app")
@@ -322,7 +385,11 @@ fn a_sibling_that_gets_files_has_its_own_recipe_read_too() {
     );
     world.write("other/Makefile", recipe(&world, ""));
     world.write("other/Chart.yaml", "name: other");
-    world.sh("cp -r pkg/charts other && mkdir other/templates && mv pkg/charts/app/crds/c.yaml other/templates").ok();
+    world.sh("cp -r pkg/charts other").ok();
+    world.sh("mkdir other/templates").ok();
+    world
+        .sh("mv pkg/charts/app/crds/c.yaml other/templates")
+        .ok();
     world.run("import pkg").ok().omits("`ignore`");
     world.edit("other/charts/app/values.yaml", "info", "debug");
     world.run("check other").exits(1).says("error[modified]");

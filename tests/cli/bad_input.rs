@@ -6,10 +6,10 @@ use crate::support::*;
 fn refused(world: &World, code: i32, words: &[&str]) {
     let outside = world.files("../home");
     for command in ["update --force", "check"] {
-        words.iter().fold(
-            world.run_untouched(command).exits(code).says("hint: "),
-            |run, words| run.says(words),
-        );
+        let mut run = world.run_untouched(command).exits(code).says("hint: ");
+        for phrase in words {
+            run = run.says(phrase);
+        }
     }
     assert_eq!(world.files("../home"), outside);
 }
@@ -74,7 +74,8 @@ fn manifests_and_versions() {
 
 #[test]
 fn archives() {
-    let (world, good) = (World::new(), tgz("app/", &app("1.0.0")));
+    let world = World::new();
+    let good = tgz("app/", &app("1.0.0"));
     let mut bad_checksum = good.clone();
     bad_checksum[good.len() - 6] ^= 1;
     for (archive, words) in [
@@ -99,12 +100,10 @@ fn archives() {
     }
     world.server.put("/app-1.0.0.tgz", good);
     refused(&world, 2, &["but the index says"]);
+    let digest = sha256(&world.server.get("/app-1.0.0.tgz").unwrap());
     world.write(
         "chartpatch.yaml",
-        world.manifest(&format!(
-            "    digest: sha256:{}\n",
-            sha256(&world.server.get("/app-1.0.0.tgz").unwrap())
-        )),
+        world.manifest(&format!("    digest: sha256:{digest}\n")),
     );
     world.run("update --dry-run").ok();
     world.write("chartpatch.yaml", "charts: [{name: app, archive: a.tgz}]");
@@ -157,23 +156,29 @@ fn patches() {
 fn symlinks_and_locks() {
     for (script, words) in [
         (
-            "mv charts ../home && ln -s ../home/charts charts",
+            "mv charts ../home
+             ln -s ../home/charts charts",
             "symlink",
         ),
         (
-            "mv charts/app ../home && ln -s ../../home/app charts/app",
+            "mv charts/app ../home
+             ln -s ../../home/app charts/app",
             "symlink",
         ),
         (
-            "mv chartpatch.lock ../home && ln -s ../home/chartpatch.lock .",
+            "mv chartpatch.lock ../home
+             ln -s ../home/chartpatch.lock .",
             "symlink",
         ),
         (
-            "mkdir patches && ln -s ../../home/.gitconfig patches/p.diff",
+            "mkdir patches
+             ln -s ../../home/.gitconfig patches/p.diff",
             "symlink",
         ),
         (
-            "ln -s ../home repo && echo 'charts: [{name: app, repo: repo, version: 1.0.0}]' > chartpatch.yaml && rm chartpatch.lock",
+            "ln -s ../home repo
+             echo 'charts: [{name: app, repo: repo, version: 1.0.0}]' > chartpatch.yaml
+             rm chartpatch.lock",
             "outside the repository",
         ),
         (
@@ -200,11 +205,11 @@ fn symlinks_and_locks() {
     }
     // A link inside a dest is an edit like any other, and is replaced, never written through.
     let world = World::vendored();
-    world.sh("rm -r charts/app/templates && ln -s ../../../home charts/app/templates && chartpatch update --force").ok();
-    assert_eq!(
-        (world.files("charts/app"), world.files("../home").len()),
-        (app("1.0.0"), 1)
-    );
+    world.sh("rm -r charts/app/templates").ok();
+    world.sh("ln -s ../../../home charts/app/templates").ok();
+    world.run("update --force").ok();
+    assert_eq!(world.files("charts/app"), app("1.0.0"));
+    assert_eq!(world.files("../home").len(), 1);
 }
 
 #[test]
@@ -269,7 +274,8 @@ fn each_limit_names_itself_and_can_be_raised() {
 
 #[test]
 fn a_bomb_is_refused_by_its_header() {
-    let (world, mut header) = (World::new(), tar::Header::new_gnu());
+    let world = World::new();
+    let mut header = tar::Header::new_gnu();
     header.set_path("app/zeros").unwrap();
     header.set_size(1 << 40);
     header.set_cksum();
@@ -279,51 +285,45 @@ fn a_bomb_is_refused_by_its_header() {
     refused(&world, 2, &["`unpacked` limit of 128 MiB"]);
 }
 
+/// `text` as Windows PowerShell saves it.
+fn utf16(text: &str) -> Vec<u8> {
+    let with_mark = format!("\u{feff}{text}");
+    with_mark
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
+}
+
 #[test]
 fn files_as_people_save_them() {
     let world = World::patched();
-    let (clean, manifest) = (world.files(""), world.read("chartpatch.yaml"));
-    let utf16 = |text: &str| {
-        [0xfeff]
-            .into_iter()
-            .chain(text.encode_utf16())
-            .flat_map(u16::to_le_bytes)
-            .collect::<Vec<u8>>()
-    };
-    type Saved<'a> = &'a dyn Fn(&str) -> Vec<u8>;
-    let ways: [Saved; 4] = [
-        &|text| text.replace('\n', "\r\n").into(),
-        &|text| format!("\u{feff}{text}").into(),
-        &utf16,
-        &|text| text.replace("\n \n", "\n\n").into(),
+    let clean = world.files("");
+    let manifest = world.read("chartpatch.yaml");
+    let ways: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{feff}{text}").into(),
+        utf16,
+        |text| text.replace("\n \n", "\n\n").into(),
     ];
-    for (save, file) in ways.iter().flat_map(|save| {
-        [
+    for save in ways {
+        for file in [
             "chartpatch.yaml",
             "patches/1-scale.diff",
             "patches/2-spread.diff",
-        ]
-        .map(|file| (save, file))
-    }) {
-        world.write(file, save(&world.read(file)));
-        world
-            .sh("rm -r charts && chartpatch update && chartpatch check --strict")
-            .ok();
-        assert_eq!(world.files("charts/app")["values.yaml"], clean[VALUES]);
-        world.put(".", &clean);
+        ] {
+            world.write(file, save(&world.read(file)));
+            world.sh("rm -r charts").ok();
+            world.run("update").ok();
+            world.run("check --strict").ok();
+            assert_eq!(world.files("charts/app")["values.yaml"], clean[VALUES]);
+            world.put(".", &clean);
+        }
     }
-    world.write(
-        "chartpatch.yaml",
-        format!(
-            "---\n{}",
-            manifest
-                .replace("\"1.0.0\"", "&v 1.0.0")
-                .replace(&world.server.url, &format!("{}/", world.server.url))
-        ),
-    );
-    world.write(
-        "chartpatch.lock",
-        world.read("chartpatch.lock").replace('\n', "\r\n"),
-    );
+    let respelled = manifest
+        .replace("\"1.0.0\"", "&v 1.0.0")
+        .replace(&world.server.url, &format!("{}/", world.server.url));
+    world.write("chartpatch.yaml", format!("---\n{respelled}"));
+    let lock = world.read("chartpatch.lock");
+    world.write("chartpatch.lock", lock.replace('\n', "\r\n"));
     world.run_untouched("update").ok();
 }

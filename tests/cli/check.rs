@@ -6,7 +6,12 @@ use crate::support::*;
 fn every_kind_of_drift_is_named_and_left_alone() {
     let world = World::vendored();
     world.edit(VALUES, "level: info", "level: debug");
-    world.sh("cd charts/app && chmod +x Chart.yaml && mv templates/service.yaml templates/service.yaml.orig && touch ../../unrelated").ok();
+    world
+        .sh("cd charts/app
+             chmod +x Chart.yaml
+             mv templates/service.yaml templates/service.yaml.orig
+             touch ../../unrelated")
+        .ok();
     let run = world.run_untouched("check --format json").exits(1);
     assert_eq!(
         run.findings(),
@@ -17,15 +22,10 @@ fn every_kind_of_drift_is_named_and_left_alone() {
             "modified charts/app/values.yaml"
         ]
     );
-    assert_eq!(
-        (
-            &run.json()["schema"],
-            &run.package()["status"],
-            &run.package()["verified"],
-            &run.package()["findings"][3]["line"]
-        ),
-        (&1.into(), &"failed".into(), &"upstream".into(), &15.into())
-    );
+    assert_eq!(run.json()["schema"], 1);
+    assert_eq!(run.package()["status"], "failed");
+    assert_eq!(run.package()["verified"], "upstream");
+    assert_eq!(run.package()["findings"][3]["line"], 15);
     world
         .run("check")
         .says("edited by hand")
@@ -37,18 +37,16 @@ fn every_kind_of_drift_is_named_and_left_alone() {
 
     let edited = world.files("charts");
     world.write("../drift.diff", world.run_untouched("diff").exits(1).bytes);
-    world
-        .sh("chartpatch update --force && chartpatch diff && git apply ../drift.diff")
-        .ok();
+    world.run("update --force").ok();
+    world.run("diff").ok();
+    world.sh("git apply ../drift.diff").ok();
     assert_eq!(world.files("charts"), edited);
 }
 
 #[test]
 fn a_lock_rewritten_to_match_an_edit_does_not_pass() {
-    let (world, edited) = (
-        World::vendored(),
-        app("1.0.0").replacing("values.yaml", "info", "debug"),
-    );
+    let world = World::vendored();
+    let edited = app("1.0.0").replacing("values.yaml", "info", "debug");
     world.put("charts/app", &edited);
     world.edit(
         "chartpatch.lock",
@@ -92,7 +90,9 @@ fn a_lock_rewritten_to_match_an_edit_does_not_pass() {
 fn a_locked_url_counts_only_for_its_own_version() {
     let world = World::new();
     world.server.publish("app", "0.9.0", &app("0.9.0"));
-    world.sh("sed -i.bak s/1.0.0/0.9.0/ chartpatch.yaml && chartpatch update && mv chartpatch.yaml.bak chartpatch.yaml").ok();
+    world.sh("sed -i.bak s/1.0.0/0.9.0/ chartpatch.yaml").ok();
+    world.run("update").ok();
+    world.sh("mv chartpatch.yaml.bak chartpatch.yaml").ok();
     world.edit(
         "chartpatch.lock",
         "version: \"0.9.0\"",
@@ -103,7 +103,8 @@ fn a_locked_url_counts_only_for_its_own_version() {
 
 #[test]
 fn what_a_lock_led_to_is_no_answer_for_others() {
-    let (world, other) = (World::vendored(), app("1.0.0").with("smuggled", ""));
+    let world = World::vendored();
+    let other = app("1.0.0").with("smuggled", "");
     world
         .server
         .put("/incubator/app-1.0.0.tgz", tgz("app/", &other));
@@ -112,9 +113,10 @@ fn what_a_lock_led_to_is_no_answer_for_others() {
         "/app-1.0.0.tgz",
         "/incubator/app-1.0.0.tgz",
     );
-    world
-        .sh("rm -r ../cache && ! chartpatch check && rm chartpatch.lock && chartpatch check")
-        .ok();
+    world.sh("rm -r ../cache").ok();
+    world.sh("! chartpatch check").ok();
+    world.sh("rm chartpatch.lock").ok();
+    world.run("check").ok();
 }
 
 #[test]
@@ -137,10 +139,8 @@ fn a_delisted_version_keeps_working_except_when_fresh() {
 
 #[test]
 fn a_republished_version_is_accepted_only_by_name() {
-    let (world, again) = (
-        World::patched(),
-        app("1.0.0").replacing("templates/service.yaml", "name: app", "name: other"),
-    );
+    let world = World::patched();
+    let again = app("1.0.0").replacing("templates/service.yaml", "name: app", "name: other");
     let old_digest = sha256(&world.server.get("/app-1.0.0.tgz").unwrap());
     world.server.publish("app", "1.0.0", &again);
     world.run("check").ok();
@@ -155,16 +155,15 @@ fn a_republished_version_is_accepted_only_by_name() {
             .says(&new_digest)
             .says("templates/service.yaml");
     }
-    world
-        .sh(&world.run("check").hinted("chartpatch upgrade"))
-        .ok();
+    let hint = world.run("check").hinted("chartpatch upgrade");
+    world.sh(&hint).ok();
     world.run("check --strict --fresh").ok();
     assert!(
         world
             .read("charts/app/templates/service.yaml")
             .contains("other")
-            && world.read(VALUES).contains("spread: node")
     );
+    assert!(world.read(VALUES).contains("spread: node"));
 }
 
 #[test]
@@ -184,9 +183,8 @@ fn the_same_files_packed_anew_only_warn_unless_there_is_a_digest() {
         world.manifest(&format!("    digest: sha256:{digest}\n")),
     );
     world.run("check --fresh").exits(1).says("upstream-changed");
-    world
-        .sh("chartpatch upgrade --to 1.0.0 && chartpatch check --fresh --strict")
-        .ok();
+    world.run("upgrade --to 1.0.0").ok();
+    world.run("check --fresh --strict").ok();
     assert!(!world.read("chartpatch.yaml").contains(&digest));
 }
 
@@ -200,16 +198,16 @@ fn a_clean_tree_is_clean_however_it_came_to_be() {
     );
     world.run("update").ok();
     world.edit(VALUES, "info", "debug");
-    world
-        .sh("chartpatch diff > ../p || mkdir patches; mv ../p patches/p.diff && chartpatch check --strict")
-        .ok();
+    world.run("diff > ../p").exits(1);
+    world.sh("mkdir patches").ok();
+    world.sh("mv ../p patches/p.diff").ok();
+    world.run("check --strict").ok();
     world.write(
         "chartpatch.yaml",
         world.manifest("    remove: [templates]\n"),
     );
-    world
-        .sh("rm -r charts/app/templates && chartpatch check --strict")
-        .ok();
+    world.sh("rm -r charts/app/templates").ok();
+    world.run("check --strict").ok();
 }
 
 #[test]
@@ -219,7 +217,17 @@ fn warnings_fail_only_under_strict() {
         "chartpatch.yaml",
         world.manifest("    remove: [nothing]\npatches: [patches/a.diff]\n"),
     );
-    let patch = "--- a/values.yaml\n+++ b/values.yaml\n@@ -1,5 +1,5 @@\n other\n   name: app\n-  tag: stable\n+  tag: edge\n   pullPolicy: Always\n \n";
+    let patch = concat!(
+        "--- a/values.yaml\n",
+        "+++ b/values.yaml\n",
+        "@@ -1,5 +1,5 @@\n",
+        " other\n",
+        "   name: app\n",
+        "-  tag: stable\n",
+        "+  tag: edge\n",
+        "   pullPolicy: Always\n",
+        " \n"
+    );
     world.write("patches/a.diff", patch);
     world.write("patches/b.yaml", patch);
     world.write("patches/README.md", "prose");
@@ -242,7 +250,13 @@ fn warnings_fail_only_under_strict() {
 #[test]
 fn what_helm_would_load_beside_a_dest_is_unmanaged() {
     let world = World::vendored();
-    world.sh("cp -r charts/app charts/app.old && mkdir charts/_x && touch charts/_x/y charts/.hidden charts/dep.tgz && ln -s app charts/link && echo '*.tgz' > .gitignore").ok();
+    world.sh("cp -r charts/app charts/app.old").ok();
+    world.sh("mkdir charts/_x").ok();
+    world
+        .sh("touch charts/_x/y charts/.hidden charts/dep.tgz")
+        .ok();
+    world.sh("ln -s app charts/link").ok();
+    world.sh("echo '*.tgz' > .gitignore").ok();
     world.run("check").ok();
     world.write("Chart.yaml", "name: parent\n");
     assert_eq!(
@@ -260,24 +274,30 @@ fn what_helm_would_load_beside_a_dest_is_unmanaged() {
     world.run("check --strict").ok();
 }
 
+/// Each package as `path status`.
+fn statuses(run: Run) -> Vec<String> {
+    run.packages()
+        .iter()
+        .map(|package| format!("{} {}", package["path"], package["status"]).replace('"', ""))
+        .collect()
+}
+
 #[test]
 fn packages_are_found_and_one_failure_stops_no_other() {
     let world = World::of(
         Sandbox::in_git(),
         &app("1.0.0").with("ci/chartpatch.yaml", "not ours"),
     );
-    world.sh("mkdir -p a/deep b c target/d && for p in a b target/d; do cp chartpatch.yaml $p; done && rm chartpatch.yaml && echo target > .gitignore && chartpatch update").ok();
-    world
-        .sh("cp a/chartpatch.lock c && echo x >> b/charts/app/values.yaml")
-        .ok();
-    let statuses = |run: Run| {
-        run.json()["packages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|package| format!("{} {}", package["path"], package["status"]).replace('"', ""))
-            .collect::<Vec<_>>()
-    };
+    world.sh("mkdir -p a/deep b c target/d").ok();
+    for package in ["a", "b", "target/d"] {
+        world.sh(&format!("cp chartpatch.yaml {package}")).ok();
+    }
+    world.sh("rm chartpatch.yaml").ok();
+    world.sh("echo target > .gitignore").ok();
+    world.run("update").ok();
+    world.sh("cp a/chartpatch.lock c").ok();
+    world.sh("echo x >> b/charts/app/values.yaml").ok();
+
     assert_eq!(
         statuses(world.json("check").exits(2)),
         ["a ok", "b failed", "c error"]
@@ -293,9 +313,8 @@ fn packages_are_found_and_one_failure_stops_no_other() {
             "{arguments}"
         );
     }
-    world
-        .sh(&world.run("check b").hinted("chartpatch -C b update"))
-        .ok();
+    let hint = world.run("check b").hinted("chartpatch -C b update");
+    world.sh(&hint).ok();
     world
         .run("check a/typo")
         .exits(2)
@@ -313,7 +332,6 @@ fn a_hint_stays_within_the_chart_that_was_asked_for() {
     let run = world.run("check --chart app").exits(1);
     run.says("`chartpatch --chart app patch new NAME`")
         .says("`chartpatch --chart app update --force`");
-    world
-        .sh("chartpatch --chart app update --force && chartpatch check")
-        .ok();
+    world.run("--chart app update --force").ok();
+    world.run("check").ok();
 }

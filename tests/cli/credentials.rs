@@ -14,7 +14,13 @@ fn private() -> World {
 }
 
 fn store_in_helm(world: &World, url: &str, more: &str) {
-    world.write("../home/helm/repositories.yaml", format!("repositories:\n- {{name: mine, url: '{url}/', username: me, password: s3cret, caFile: ''{more}}}\n"));
+    world.write(
+        "../home/helm/repositories.yaml",
+        format!(
+            "repositories:\n\
+             - {{name: mine, url: '{url}/', username: me, password: s3cret, caFile: ''{more}}}\n"
+        ),
+    );
 }
 
 #[test]
@@ -29,13 +35,10 @@ fn each_place_works_and_nothing_leaks() {
         },
         |world| world.edit("chartpatch.yaml", "http://", "http://me:s3cret@"),
         |world| {
-            [
-                ("HOST", format!("127.0.0.1:{}", world.server.port)),
-                ("USERNAME", "me".into()),
-                ("PASSWORD", "s3cret".into()),
-            ]
-            .into_iter()
-            .for_each(|(name, value)| world.set(&format!("CHARTPATCH_AUTH_CI_{name}"), value))
+            let host = format!("127.0.0.1:{}", world.server.port);
+            world.set("CHARTPATCH_AUTH_CI_HOST", host);
+            world.set("CHARTPATCH_AUTH_CI_USERNAME", "me");
+            world.set("CHARTPATCH_AUTH_CI_PASSWORD", "s3cret");
         },
         |world| {
             world.edit(
@@ -64,7 +67,10 @@ fn each_place_works_and_nothing_leaks() {
             .says(".netrc")
             .says("CHARTPATCH_AUTH");
         way(&mut world);
-        world.sh("chartpatch update && chartpatch check --fresh && chartpatch list && chartpatch list --format json").ok().omits("s3cret");
+        world.run("update").ok().omits("s3cret");
+        world.run("check --fresh").ok().omits("s3cret");
+        world.run("list").ok().omits("s3cret");
+        world.run("list --format json").ok().omits("s3cret");
         world
             .sh("grep -rl -e s3cret -e bWU6czNjcmV0 chartpatch.lock ../cache")
             .exits(1);
@@ -80,7 +86,8 @@ fn each_place_works_and_nothing_leaks() {
 #[test]
 fn another_port_gets_none_by_redirect_or_by_index() {
     for (by_redirect, pass_all) in [(true, false), (true, true), (false, false), (false, true)] {
-        let (mut world, storage) = (private(), Server::start());
+        let mut world = private();
+        let storage = Server::start();
         world.set(
             "HELM_CONFIG_HOME",
             world.root.join("home/helm").display().to_string(),
@@ -95,10 +102,8 @@ fn another_port_gets_none_by_redirect_or_by_index() {
             "machine 127.0.0.1 login me password s3cret\ndefault login me password s3cret",
         );
         storage.publish("app", "1.0.0", &app("1.0.0"));
-        let (there, index) = (
-            format!("{}/app-1.0.0.tgz", storage.url),
-            String::from_utf8(world.server.get("/index.yaml").unwrap()).unwrap(),
-        );
+        let there = format!("{}/app-1.0.0.tgz", storage.url);
+        let index = String::from_utf8(world.server.get("/index.yaml").unwrap()).unwrap();
         if by_redirect {
             world.server.queue(
                 "/app-1.0.0.tgz",
@@ -114,10 +119,8 @@ fn another_port_gets_none_by_redirect_or_by_index() {
                 .queue("/index.yaml", vec![Reply::ok(index).header("ETag", "x")]);
         }
         world.run("update").ok();
-        assert_eq!(
-            storage.requests()[0].header("authorization"),
-            if pass_all && !by_redirect { BASIC } else { "" }
-        );
+        let expected = if pass_all && !by_redirect { BASIC } else { "" };
+        assert_eq!(storage.requests()[0].header("authorization"), expected);
         world.sh("grep -r s3cret chartpatch.lock ../cache").exits(1);
     }
 }

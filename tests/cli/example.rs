@@ -40,37 +40,27 @@ fn a_transcript_has_to_show_each_failure_and_the_true_exit_code() {
 
 #[test]
 fn the_docs_list_every_finding_and_limit() {
-    let (sandbox, page) = (Sandbox::example(), |name: &str| {
-        std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    });
-    for rule in sandbox.run("check --format sarif").json()["runs"][0]["tool"]["driver"]["rules"]
-        .as_array()
-        .unwrap()
-    {
-        let (code, meaning) = (
-            rule["id"].as_str().unwrap(),
-            rule["shortDescription"]["text"].as_str().unwrap(),
-        );
-        assert!(
-            page("results.md")
-                .lines()
-                .any(|row| row.starts_with(&format!("| `{code}` |")) && row.contains(meaning)),
-            "{code}"
-        );
+    let sandbox = Sandbox::example();
+    let results = docs_page("results.md");
+    let sarif = sandbox.run("check --format sarif").json();
+    let rules = &sarif["runs"][0]["tool"]["driver"]["rules"];
+    for rule in rules.as_array().unwrap() {
+        let code = rule["id"].as_str().unwrap();
+        let meaning = rule["shortDescription"]["text"].as_str().unwrap();
+        let start = format!("| `{code}` |");
+        let mut rows = results.lines().filter(|row| row.starts_with(&start));
+        assert!(rows.any(|row| row.contains(meaning)), "{code}");
     }
+    let promises = docs_page("promises.md");
     let refusal = sandbox.sh("CHARTPATCH_LIMITS=x chartpatch check").err;
-    for name in refusal
-        .split("the names are ")
-        .nth(1)
-        .unwrap()
-        .trim()
-        .split(", ")
-    {
-        assert!(
-            page("promises.md").contains(&format!("| `{name}` |")),
-            "{name}"
-        );
+    let names = refusal.split("the names are ").nth(1).unwrap();
+    for name in names.trim().split(", ") {
+        assert!(promises.contains(&format!("| `{name}` |")), "{name}");
     }
+}
+
+fn docs_page(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 #[test]
@@ -79,28 +69,15 @@ fn the_library_checks_and_updates() {
     let package = Package::open(sandbox.path("patches")).unwrap();
     sandbox.sh("rm patches/02*").ok();
     let report = package.check();
-    assert_eq!(
-        (
-            report.status(),
-            report.verified(),
-            report.findings()[0].code()
-        ),
-        (Status::Failed, Some(Verified::Upstream), Code::Modified)
-    );
+    assert_eq!(report.status(), Status::Failed);
+    assert_eq!(report.verified(), Some(Verified::Upstream));
+    assert_eq!(report.findings()[0].code(), Code::Modified);
     assert_eq!(
         report.findings()[0].path(),
         Some("fixtures/vendored/webhook/templates/deployment.yaml")
     );
-    assert_eq!(
-        (package.update().status(), package.check().status()),
-        (Status::Ok, Status::Ok)
-    );
-    assert_eq!(
-        Package::open(sandbox.path("../home"))
-            .err()
-            .unwrap()
-            .finding()
-            .code(),
-        Code::Invalid
-    );
+    assert_eq!(package.update().status(), Status::Ok);
+    assert_eq!(package.check().status(), Status::Ok);
+    let error = Package::open(sandbox.path("../home")).err().unwrap();
+    assert_eq!(error.finding().code(), Code::Invalid);
 }

@@ -1,28 +1,21 @@
-//! What a released version stored has to open in every later one. The fixtures in `formats/` were written by
-//! the release that brought each format, and are never changed.
+//! What a released version stored has to open in every later one. The fixtures in `formats/` were
+//! written by the release that brought each format, and are never changed.
 
 use crate::support::*;
 
-/// A fixture as a package. Its special files are stored under other names, so that no command takes it for one.
+/// A fixture as a package. Its special files are stored under other names, so that no command takes
+/// it for one.
 fn stored(name: &str) -> Sandbox {
     let sandbox = Sandbox::bare();
-    let files = sandbox.files(&format!(
-        "{}/tests/cli/formats/{name}",
-        env!("CARGO_MANIFEST_DIR")
-    ));
-    sandbox.put(
-        ".",
-        &files
-            .into_iter()
-            .map(|(path, file)| {
-                (
-                    path.replace("stored.", "chartpatch.")
-                        .replace("state/", ".chartpatch/"),
-                    file,
-                )
-            })
-            .collect(),
-    );
+    let folder = format!("{}/tests/cli/formats/{name}", env!("CARGO_MANIFEST_DIR"));
+    let mut files = Files::new();
+    for (path, file) in sandbox.files(&folder) {
+        let path = path
+            .replace("stored.", "chartpatch.")
+            .replace("state/", ".chartpatch/");
+        files.insert(path, file);
+    }
+    sandbox.put(".", &files);
     sandbox
 }
 
@@ -50,9 +43,10 @@ fn an_unfinished_upgrade_of_format_1() {
     sandbox.run("check").exits(1).says("upgrade-unfinished");
     sandbox.write(VALUES, "# Values.\nreplicas: 1\ntag: both\nport: 80\n");
     sandbox
-        .sh("chartpatch upgrade --continue && chartpatch check --offline --strict")
+        .run("upgrade --continue")
         .ok()
         .says("1.0.0 -> 2.0.0");
+    sandbox.run("check --offline --strict").ok();
     assert!(
         sandbox
             .read("patches/tag.diff")

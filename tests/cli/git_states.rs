@@ -4,27 +4,23 @@ use crate::support::*;
 
 /// Makes the index and the working tree disagree both ways, in the folder `at`.
 fn tells_index_from_tree(world: &World, at: &str) {
+    let sh = |command: &str| world.sh(&format!("cd {at}\n{command}"));
     let check = |arguments: &str| world.json(&format!("-C {at} check --offline {arguments}"));
     check("--staged").ok();
     check("--rev HEAD").ok();
-    world.sh(&format!("cd {at} && echo x >> {VALUES}")).ok();
+    sh(&format!("echo x >> {VALUES}")).ok();
     check("").exits(1);
     check("--staged").ok();
-    world
-        .sh(&format!(
-            "cd {at} && git add {VALUES} && git restore --source HEAD {VALUES}"
-        ))
-        .ok();
+    sh(&format!("git add {VALUES}")).ok();
+    sh(&format!("git restore --source HEAD {VALUES}")).ok();
     check("").ok();
     assert_eq!(
         check("--staged").exits(1).findings(),
         [format!("modified {VALUES}")]
     );
-    world
-        .sh(&format!(
-            "cd {at} && git commit -qm bad && touch charts/app/later && git add -N charts/app/later"
-        ))
-        .ok();
+    sh("git commit -qm bad").ok();
+    sh("touch charts/app/later").ok();
+    sh("git add -N charts/app/later").ok();
     assert_eq!(check("--staged").exits(1).findings().len(), 1);
     check("--rev HEAD").exits(1);
     check("--rev HEAD~").ok();
@@ -34,28 +30,29 @@ fn tells_index_from_tree(world: &World, at: &str) {
 fn every_repository_format() {
     // Git before 2.45 has no reftable.
     let has_reftable = Sandbox::bare().sh("git init -q --ref-format=reftable").code == 0;
-    for init in [
-        "",
-        "--object-format=sha256",
-        "&& git config core.splitIndex true",
-        "&& git config feature.manyFiles true",
-    ]
-    .into_iter()
-    .chain(has_reftable.then_some("--ref-format=reftable"))
-    {
+    let mut setups = vec![
+        "git init -q",
+        "git init -q --object-format=sha256",
+        "git init -q
+         git config core.splitIndex true",
+        "git init -q
+         git config feature.manyFiles true",
+    ];
+    if has_reftable {
+        setups.push("git init -q --ref-format=reftable");
+    }
+    for setup in setups {
         let world = World::of(Sandbox::bare(), &app("1.0.0"));
-        world
-            .sh(&format!("git init -q {init} && chartpatch update"))
-            .ok();
+        world.sh(setup).ok();
+        world.run("update").ok();
         world.record("p", VALUES, "info", "debug");
         world.forget_cache();
         world
             .run("check --staged")
             .exits(2)
             .says("git's index has no chartpatch.yaml");
-        world
-            .sh("git add -A && chartpatch check --staged --offline")
-            .ok();
+        world.sh("git add -A").ok();
+        world.run("check --staged --offline").ok();
         world.commit();
         tells_index_from_tree(&world, ".");
     }
@@ -64,7 +61,14 @@ fn every_repository_format() {
 #[test]
 fn worktrees_and_shallow_and_partial_clones() {
     let world = World::patched();
-    world.sh("git config uploadpack.allowFilter true && git worktree add -q ../linked && git clone -q --depth 1 file://$PWD ../shallow && git clone -q --filter=blob:none file://$PWD ../partial").ok();
+    world.sh("git config uploadpack.allowFilter true").ok();
+    world.sh("git worktree add -q ../linked").ok();
+    world
+        .sh("git clone -q --depth 1 file://$PWD ../shallow")
+        .ok();
+    world
+        .sh("git clone -q --filter=blob:none file://$PWD ../partial")
+        .ok();
     world.run("-C ../partial check --rev HEAD~").ok();
     world.forget_cache();
     world
@@ -72,9 +76,9 @@ fn worktrees_and_shallow_and_partial_clones() {
         .exits(2)
         .says("shallow")
         .says("--unshallow");
-    ["../linked", "../shallow", "../partial"]
-        .iter()
-        .for_each(|at| tells_index_from_tree(&world, at));
+    for at in ["../linked", "../shallow", "../partial"] {
+        tells_index_from_tree(&world, at);
+    }
 }
 
 #[test]
@@ -85,14 +89,11 @@ fn sparse_checkouts() {
             .sh(&format!("git sparse-checkout set --cone {index} patches"))
             .ok();
         assert!(!world.exists("charts"));
-        world
-            .sh("chartpatch check --staged --strict && chartpatch check --strict")
-            .ok();
+        world.run("check --staged --strict").ok();
+        world.run("check --strict").ok();
         world.edit("patches/2-spread.diff", "node", "rack");
-        world
-            .sh("git add patches && chartpatch check --staged")
-            .exits(1)
-            .says(VALUES);
+        world.sh("git add patches").ok();
+        world.run("check --staged").exits(1).says(VALUES);
     }
 }
 
@@ -117,24 +118,32 @@ fn a_local_source_is_read_from_the_same_state() {
 #[test]
 fn the_hook_judges_what_is_being_committed() {
     let world = World::patched();
-    world.sh("git config core.hooksPath ../hooks && chartpatch hook install && chartpatch hook install && git config core.hooksPath $PWD/../hooks && git worktree add -q ../linked").ok().says("already runs");
+    world.sh("git config core.hooksPath ../hooks").ok();
+    world.run("hook install").ok();
+    world.run("hook install").ok().says("already runs");
+    world.sh("git config core.hooksPath $PWD/../hooks").ok();
+    world.sh("git worktree add -q ../linked").ok();
     world.forget_cache();
     for at in [".", "../linked"] {
-        let git = |script: &str| world.sh(&format!("cd {at} && {script}"));
-        git(&format!(
-            "echo x >> {VALUES} && touch other && git add other && git commit -qm fine"
-        ))
-        .ok();
-        git("git commit -qam all").exits(1).says(VALUES);
-        git("cd charts && git commit -qm one app/values.yaml")
+        let sh = |command: &str| world.sh(&format!("cd {at}\n{command}"));
+        sh(&format!("echo x >> {VALUES}")).ok();
+        sh("touch other").ok();
+        sh("git add other").ok();
+        sh("git commit -qm fine").ok();
+
+        sh("git commit -qam all").exits(1).says(VALUES);
+        sh("cd charts\ngit commit -qm one app/values.yaml")
             .exits(1)
             .says(VALUES);
-        git(&format!(
-            "git add {VALUES} && echo y > other && git commit -qm only other"
-        ))
-        .ok();
-        git("git commit -qm staged").exits(1);
-        git("git reset -q --hard && git rm -qr . && git commit -qm 'no packages'").ok();
+
+        sh(&format!("git add {VALUES}")).ok();
+        sh("echo y > other").ok();
+        sh("git commit -qm only other").ok();
+        sh("git commit -qm staged").exits(1);
+
+        sh("git reset -q --hard").ok();
+        sh("git rm -qr .").ok();
+        sh("git commit -qm 'no packages'").ok();
     }
 }
 
@@ -159,32 +168,37 @@ fn another_hook_is_never_overwritten() {
 #[test]
 fn since_narrows_to_what_changed_on_this_branch() {
     let world = World::new();
-    world
-        .sh("for p in a b c; do mkdir $p; cp chartpatch.yaml $p; done; rm chartpatch.yaml; chartpatch update")
-        .ok();
+    for package in ["a", "b", "c"] {
+        world.write(&format!("{package}/chartpatch.yaml"), world.manifest(""));
+    }
+    world.sh("rm chartpatch.yaml").ok();
+    world.run("update").ok();
     world.commit();
-    world.sh("git branch topic && touch a/on-main && git add -A && git commit -qm main && git checkout -q topic").ok();
+    world.sh("git branch topic").ok();
+    world.sh("touch a/on-main").ok();
+    world.sh("git add -A").ok();
+    world.sh("git commit -qm main").ok();
+    world.sh("git checkout -q topic").ok();
     world.run("check --since main").ok().says("0 packages");
+    world.sh("echo x >> b/charts/app/values.yaml").ok();
+    world.sh("git commit -qam topic").ok();
+    world.sh("touch c/charts/app/untracked").ok();
+    for (arguments, expected) in [
+        ("check --since main", &["b", "c"][..]),
+        ("check --since main --staged", &["b"]),
+        ("check --since main --rev HEAD", &["b"]),
+    ] {
+        let packages = world.json(arguments).exits(1).packages();
+        let paths: Vec<_> = packages.iter().map(|package| &package["path"]).collect();
+        assert_eq!(paths, expected, "{arguments}");
+    }
     world
-        .sh("echo x >> b/charts/app/values.yaml && git commit -qam topic && touch c/charts/app/untracked")
+        .sh("git clone -q --depth 1 --no-single-branch file://$PWD ../shallow")
         .ok();
-    let paths = |arguments: &str| {
-        world.json(arguments).exits(1).json()["packages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|package| package["path"].as_str().unwrap().to_owned())
-            .collect::<String>()
-    };
-    assert_eq!(
-        [
-            paths("check --since main"),
-            paths("check --since main --staged"),
-            paths("check --since main --rev HEAD")
-        ],
-        ["bc", "b", "b"]
-    );
-    world.sh("git clone -q --depth 1 --no-single-branch file://$PWD ../shallow && chartpatch -C ../shallow check --since origin/main").exits(2).says("too shallow");
+    world
+        .run("-C ../shallow check --since origin/main")
+        .exits(2)
+        .says("too shallow");
     world
         .run("check --since nope")
         .exits(2)
@@ -196,17 +210,19 @@ fn a_patch_that_was_left_unstaged_is_named() {
     let world = World::vendored();
     world.commit();
     world.record("z", VALUES, "level: info", "level: debug");
+    world.sh("git add -u").ok();
     world
-        .sh("git add -u && chartpatch check --staged")
+        .run("check --staged")
         .exits(1)
         .says("run `git add patches/z.diff`");
     world.commit();
     world.edit(VALUES, "level: debug", "level: trace");
+    world.run("patch refresh").ok();
+    world.sh("git add charts chartpatch.lock").ok();
     world
-        .sh("chartpatch patch refresh && git add charts chartpatch.lock && chartpatch check --staged")
+        .run("check --staged")
         .exits(1)
         .says("run `git add patches/z.diff`");
-    world
-        .sh("git add patches/z.diff && chartpatch check --staged")
-        .ok();
+    world.sh("git add patches/z.diff").ok();
+    world.run("check --staged").ok();
 }

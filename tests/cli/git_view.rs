@@ -9,27 +9,21 @@ fn converted_line_ends_are_no_drift() {
         "echo '* text=auto eol=crlf' > .gitattributes",
     ] {
         let world = World::patched();
-        world
-            .sh(&format!(
-                "{setting} && rm -r chart* patches && git checkout -q ."
-            ))
-            .ok();
-        assert!(
-            world.read(VALUES).contains("\r\n")
-                && world.read("patches/1-scale.diff").contains("\r\n")
-        );
+        world.sh(setting).ok();
+        world.sh("rm -r chart* patches").ok();
+        world.sh("git checkout -q .").ok();
+        assert!(world.read(VALUES).contains("\r\n"));
+        assert!(world.read("patches/1-scale.diff").contains("\r\n"));
         world.run_untouched("update").ok();
         world.forget_cache();
-        world
-            .sh("chartpatch check --strict --offline && chartpatch check --strict")
-            .ok();
+        world.run("check --strict --offline").ok();
+        world.run("check --strict").ok();
         world.record("log", VALUES, "info", "debug");
         assert!(world.read("patches/3-log.diff").contains(
             "@@\n resources: {}\n \n log:\n-  level: info\n+  level: debug\n   format: text\n"
         ));
-        world
-            .sh("git add -A && chartpatch check --strict --staged")
-            .ok();
+        world.sh("git add -A").ok();
+        world.run("check --strict --staged").ok();
     }
     let world = World::vendored();
     world.write(VALUES, world.read(VALUES).replace('\n', "\r\n"));
@@ -42,10 +36,8 @@ fn a_file_that_git_would_normalise_is_untrackable() {
         Sandbox::in_git(),
         &app("1.0.0").with("my notes.txt", "a\r\n"),
     );
-    world
-        .sh("git config core.autocrlf input && chartpatch update")
-        .ok()
-        .says("will report");
+    world.sh("git config core.autocrlf input").ok();
+    world.run("update").ok().says("will report");
     let finding = ["untrackable charts/app/my notes.txt"];
     assert_eq!(world.json("check").exits(1).findings(), finding);
     world.sh("git add -A").ok();
@@ -56,9 +48,9 @@ fn a_file_that_git_would_normalise_is_untrackable() {
         finding
     );
     world.write(".gitattributes", world.run("check").hinted("/charts"));
-    world
-        .sh("git add --renormalize . && chartpatch check --strict && chartpatch check --strict --staged")
-        .ok();
+    world.sh("git add --renormalize .").ok();
+    world.run("check --strict").ok();
+    world.run("check --strict --staged").ok();
 }
 
 #[test]
@@ -68,32 +60,30 @@ fn a_file_that_git_would_ignore_is_untrackable() {
         world.write(".gitignore", format!("{rule}\n"));
         world.run("update").ok();
         let run = world.run("check").exits(1).says("untrackable");
+        world.sh("git add -A").ok();
         world
-            .sh("git add -A && chartpatch check --staged --strict")
+            .run("check --staged --strict")
             .exits(1)
             .omits("missing");
         world.write(".gitignore", format!("{rule}\n{}\n", run.hinted("!/")));
-        world
-            .sh("chartpatch check --strict && git add -A && chartpatch check --strict --staged")
-            .ok();
+        world.run("check --strict").ok();
+        world.sh("git add -A").ok();
+        world.run("check --strict --staged").ok();
     }
 }
 
 #[test]
 fn an_ignored_stray_file_only_warns_and_survives() {
     let world = World::vendored();
-    world
-        .sh("echo '*.swp' > .gitignore && echo mine > charts/app/.values.yaml.swp")
-        .ok();
+    world.sh("echo '*.swp' > .gitignore").ok();
+    world.sh("echo mine > charts/app/.values.yaml.swp").ok();
     assert_eq!(
         world.json("check").ok().findings(),
         ["stray charts/app/.values.yaml.swp"]
     );
     world.run_untouched("update --force").ok();
-    world
-        .sh("git add -f charts && chartpatch check")
-        .exits(1)
-        .says("extra");
+    world.sh("git add -f charts").ok();
+    world.run("check").exits(1).says("extra");
 }
 
 #[test]
@@ -102,27 +92,24 @@ fn a_nearer_rule_can_take_a_file_back_from_being_ignored() {
         Sandbox::in_git(),
         &app("1.0.0").with(".gitignore", "!values.yaml\n"),
     );
-    world
-        .sh("echo 'values.*' > .gitignore && chartpatch update && chartpatch check --strict")
-        .ok();
+    world.sh("echo 'values.*' > .gitignore").ok();
+    world.run("update").ok();
+    world.run("check --strict").ok();
 }
 
 #[test]
 fn where_git_ignores_modes_its_index_decides() {
     let world = World::vendored();
-    world
-        .sh("git config core.fileMode false && chmod -R +x charts && chartpatch check --strict")
-        .ok();
+    world.sh("git config core.fileMode false").ok();
+    world.sh("chmod -R +x charts").ok();
+    world.run("check --strict").ok();
     world.run_untouched("update").ok();
     world
         .sh(&format!("git update-index --chmod=+x {VALUES}"))
         .ok();
-    world
-        .sh(&format!(
-            "{} && chartpatch check",
-            world.run("check").exits(1).hinted("git update-index")
-        ))
-        .ok();
+    let hint = world.run("check").exits(1).hinted("git update-index");
+    world.sh(&hint).ok();
+    world.run("check").ok();
     world
         .sh("git -c core.fileMode=true -c 'alias.x=!chartpatch check' x")
         .exits(1)

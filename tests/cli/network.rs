@@ -7,9 +7,11 @@ use std::time::Duration;
 use crate::support::*;
 
 fn ten_packages(world: &World) {
-    world
-        .sh("for n in 0 1 2 3 4 5 6 7 8 9; do mkdir $n; cp chartpatch.yaml $n; done; rm chartpatch.yaml")
-        .ok();
+    let manifest = world.read("chartpatch.yaml");
+    for n in 0..10 {
+        world.write(&format!("{n}/chartpatch.yaml"), &manifest);
+    }
+    world.sh("rm chartpatch.yaml").ok();
 }
 
 #[test]
@@ -96,14 +98,13 @@ fn a_large_index_with_a_broken_entry_is_fetched_once_for_all() {
 
 #[test]
 fn an_index_comes_compressed_and_only_if_it_changed() {
-    let (world, archive) = (World::new(), tgz("app/", &app("1.0.0")));
+    let world = World::new();
+    let archive = tgz("app/", &app("1.0.0"));
     let index = gzip(&world.server.get("/index.yaml").unwrap());
     world.server.on(move |request| {
-        match (
-            request.path(),
-            request.header("accept-encoding"),
-            request.header("if-none-match"),
-        ) {
+        let encoding = request.header("accept-encoding");
+        let cached_etag = request.header("if-none-match");
+        match (request.path(), encoding, cached_etag) {
             ("/index.yaml", "gzip", "\"v1\"") => Some(Reply::status(304)),
             ("/index.yaml", "gzip", _) => Some(
                 Reply::ok(index.clone())
@@ -117,9 +118,9 @@ fn an_index_comes_compressed_and_only_if_it_changed() {
             _ => Some(Reply::status(400)),
         }
     });
-    world
-        .sh("chartpatch update && chartpatch outdated && chartpatch check --fresh")
-        .ok();
+    world.run("update").ok();
+    world.run("outdated").ok();
+    world.run("check --fresh").ok();
     let asked: Vec<_> = world
         .server
         .requests()
@@ -141,7 +142,8 @@ fn requests_to_one_host_are_bounded() {
             format!("charts: [{{name: f, file: '{}/{n}'}}]", world.server.url),
         );
     }
-    let (now, most) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let now = AtomicUsize::new(0);
+    let most = Arc::new(AtomicUsize::new(0));
     let seen = most.clone();
     world.server.on(move |_| {
         seen.fetch_max(now.fetch_add(1, SeqCst) + 1, SeqCst);
@@ -180,8 +182,8 @@ fn mirrors_leave_no_trace_in_the_lock() {
         world
             .read("chartpatch.lock")
             .contains("url: https://charts.invalid/stable/app-1.0.0.tgz")
-            && !world.read("chartpatch.lock").contains("127.0.0.1")
     );
+    assert!(!world.read("chartpatch.lock").contains("127.0.0.1"));
     world.write("../disk/stable/index.yaml", index);
     world.write(
         "../disk/stable/app-1.0.0.tgz",
@@ -199,7 +201,8 @@ fn mirrors_leave_no_trace_in_the_lock() {
 
 #[test]
 fn a_proxy_is_used_except_on_loopback() {
-    let (mut world, proxy) = (World::new(), Server::start());
+    let mut world = World::new();
+    let proxy = Server::start();
     let origin = world.server.clone();
     proxy.on(move |request| {
         origin
@@ -215,12 +218,10 @@ fn a_proxy_is_used_except_on_loopback() {
         "http://charts.invalid",
     );
     world.run("update").ok();
-    assert_eq!(
-        proxy
-            .requests()
-            .iter()
-            .map(|request| request.header("proxy-authorization"))
-            .collect::<Vec<_>>(),
-        ["Basic bWU6cHc="; 2]
-    );
+    let requests = proxy.requests();
+    let logins: Vec<_> = requests
+        .iter()
+        .map(|request| request.header("proxy-authorization"))
+        .collect();
+    assert_eq!(logins, ["Basic bWU6cHc="; 2]);
 }

@@ -11,9 +11,8 @@ fn cut_off(world: &World) {
 fn the_lock_proves_the_tree_and_names_the_drift() {
     for sandbox in [Sandbox::bare(), Sandbox::in_git()] {
         let world = World::of(sandbox, &app("1.0.0"));
-        world
-            .sh("chartpatch update && rm charts/app/templates/service.yaml")
-            .ok();
+        world.run("update").ok();
+        world.sh("rm charts/app/templates/service.yaml").ok();
         world.record("1-a", VALUES, "replicas: 1", "replicas: 2\nspread: zone");
         world.record("b", VALUES, "spread: zone", "spread: node");
         world.sh("git add -A || true").ok();
@@ -22,13 +21,10 @@ fn the_lock_proves_the_tree_and_names_the_drift() {
             "upstream"
         );
         cut_off(&world);
-        assert_eq!(
-            world
-                .run_untouched("check --offline --strict --format json")
-                .ok()
-                .package()["verified"],
-            "lock"
-        );
+        let run = world
+            .run_untouched("check --offline --strict --format json")
+            .ok();
+        assert_eq!(run.package()["verified"], "lock");
         let clean = world.files("");
         for (change, finding) in [
             (
@@ -40,11 +36,13 @@ fn the_lock_proves_the_tree_and_names_the_drift() {
                 "modified charts/app/values.yaml",
             ),
             (
-                "sed -i.bak s/node/rack/ charts/app/values.yaml && rm charts/app/*.bak",
+                "sed -i.bak s/node/rack/ charts/app/values.yaml
+                 rm charts/app/*.bak",
                 "modified charts/app/values.yaml",
             ),
             (
-                "sed -i.bak s/node/rack/ patches/2-b.diff && rm patches/*.bak",
+                "sed -i.bak s/node/rack/ patches/2-b.diff
+                 rm patches/*.bak",
                 "modified charts/app/values.yaml",
             ),
             ("rm patches/2-b.diff", "modified charts/app/values.yaml"),
@@ -73,7 +71,8 @@ fn the_lock_proves_the_tree_and_names_the_drift() {
 
 #[test]
 fn repeated_blocks_fool_it_in_neither_direction() {
-    let (block, ours) = ("a\nb\nlevel: info\nc\nd\n", "a\nb\nlevel: debug\nc\nd\n");
+    let block = "a\nb\nlevel: info\nc\nd\n";
+    let ours = "a\nb\nlevel: debug\nc\nd\n";
     let world = World::of(
         Sandbox::bare(),
         &app("1.0.0").with("f", [ours, block, block].concat()),
@@ -112,10 +111,19 @@ fn the_other_commands_work_from_what_can_be_recovered() {
         .exits(1)
         .says("-spread: node\n+spread: rack")
         .says("-    type: Recreate");
-    world.sh(&format!("chartpatch --offline patch new roll {DEPLOYMENT} && chartpatch --offline patch refresh && chartpatch --offline patch export roll && chartpatch list")).ok();
+    world
+        .run(&format!("--offline patch new roll {DEPLOYMENT}"))
+        .ok();
+    world.run("--offline patch refresh").ok();
+    world.run("--offline patch export roll").ok();
+    world.run("list").ok();
     world.edit("patches/2-spread.diff", "+spread: rack", "+spread: row");
-    world.sh("chartpatch update --offline && chartpatch --offline patch drop roll && rm -r charts && chartpatch update --offline").ok();
-    assert!(world.server.requests().is_empty() && world.read(VALUES).contains("row"));
+    world.run("update --offline").ok();
+    world.run("--offline patch drop roll").ok();
+    world.sh("rm -r charts").ok();
+    world.run("update --offline").ok();
+    assert!(world.server.requests().is_empty());
+    assert!(world.read(VALUES).contains("row"));
     world.run("check --strict").ok();
 
     // They get by without the flag too, when the source is gone. `check` does not.
@@ -132,7 +140,8 @@ fn what_cannot_be_had_is_unverified() {
         world.json("check --offline").exits(2).findings(),
         ["unverified chartpatch.yaml"]
     );
-    world.sh("chartpatch update && rm -r charts").ok();
+    world.run("update").ok();
+    world.sh("rm -r charts").ok();
     cut_off(&world);
     world
         .run_untouched("update --offline")

@@ -29,7 +29,8 @@ fn names_and_contents_stay_text() {
             .lines()
             .filter(|line| line.trim_start().starts_with("::"))
             .count();
-        assert_eq!(commands, if format == "github" { 2 } else { 0 }, "{out}");
+        let expected = if format == "github" { 2 } else { 0 };
+        assert_eq!(commands, expected, "{out}");
     }
     world
         .run("check --format markdown")
@@ -63,14 +64,12 @@ fn github_gets_annotations_and_a_summary() {
 fn sarif_and_gitlab_have_stable_ids() {
     let world = hostile();
     let sarif = world.run("check --format sarif").json();
-    let (run, result) = (&sarif["runs"][0], &sarif["runs"][0]["results"][1]);
-    assert_eq!(
-        (&sarif["version"], &result["ruleId"]),
-        (
-            &"2.1.0".into(),
-            &run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"]
-        )
-    );
+    let run = &sarif["runs"][0];
+    let result = &run["results"][1];
+    let rule_index = result["ruleIndex"].as_u64().unwrap() as usize;
+    let rule = &run["tool"]["driver"]["rules"][rule_index];
+    assert_eq!(sarif["version"], "2.1.0");
+    assert_eq!(result["ruleId"], rule["id"]);
     assert_eq!(
         result["locations"][0]["physicalLocation"],
         serde_json::json!({"artifactLocation": {"uri": VALUES}, "region": {"startLine": 15}})
@@ -79,20 +78,16 @@ fn sarif_and_gitlab_have_stable_ids() {
     assert_ne!(gitlab[0]["fingerprint"], gitlab[1]["fingerprint"]);
     world.edit(VALUES, "replicas: 1", "replicas: 2");
     let again = world.run("check --format gitlab").json();
-    assert_eq!(
-        (
-            &again[1]["fingerprint"],
-            &again[1]["location"]["lines"]["begin"]
-        ),
-        (&gitlab[1]["fingerprint"], &1.into())
-    );
+    assert_eq!(again[1]["fingerprint"], gitlab[1]["fingerprint"]);
+    assert_eq!(again[1]["location"]["lines"]["begin"], 1);
 }
 
 #[test]
 fn a_long_diff_is_cut_and_a_closed_pipe_keeps_the_verdict() {
     let world = World::vendored();
     world.write(VALUES, "line\n".repeat(100_000));
-    assert!(world.run("check").exits(1).says("more").out.lines().count() < 30);
+    let run = world.run("check").exits(1).says("more");
+    assert!(run.out.lines().count() < 30);
     world
         .sh("(chartpatch diff || echo exit $? >&2) | head -1")
         .says("exit 1");
@@ -112,13 +107,17 @@ fn housekeeping() {
         world.env["CHARTPATCH_CACHE_DIR"]
     );
     world.run("cache prune").ok().says("removed 0 files");
-    world.sh("touch ../cache/mine && touch -t 200001010000 ../cache/*/* && chartpatch check && chartpatch cache prune").ok().says("removed 1 file");
+    world.sh("touch ../cache/mine").ok();
+    world.sh("touch -t 200001010000 ../cache/*/*").ok();
+    world.run("check").ok();
+    world.run("cache prune").ok().says("removed 1 file");
     world.run("cache prune --all").ok().says("removed 2 files");
     assert_eq!(world.files("../cache").len(), 1);
+    world.sh("chartpatch completions bash | bash -n").ok();
     world
-        .sh("chartpatch completions bash | bash -n && chartpatch completions zsh && chartpatch man")
+        .run("completions zsh")
         .ok()
-        .says("#compdef chartpatch")
-        .says(".SS chartpatch patch new");
+        .says("#compdef chartpatch");
+    world.run("man").ok().says(".SS chartpatch patch new");
     assert_eq!(world.run("schema").json()["required"][0], "charts");
 }

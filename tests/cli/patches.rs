@@ -6,9 +6,9 @@ use crate::support::*;
 #[track_caller]
 fn rebuilds(world: &World) {
     let tree = world.files("charts");
-    world
-        .sh("chartpatch check --strict && rm -r charts && chartpatch update --force")
-        .ok();
+    world.run("check --strict").ok();
+    world.sh("rm -r charts").ok();
+    world.run("update --force").ok();
     assert_eq!(world.files("charts"), tree);
 }
 
@@ -23,7 +23,9 @@ fn new_records_the_named_files_and_continues_the_numbers() {
         .ok()
         .says("patches/10_roll.diff");
     assert!(world.read("patches/10_roll.diff").starts_with(
-        "Roll out\n\nBug: https://example.com/7\n\ndiff --git a/charts/app/templates/deployment.yaml b/"
+        "Roll out\n\n\
+         Bug: https://example.com/7\n\n\
+         diff --git a/charts/app/templates/deployment.yaml b/"
     ));
     assert_eq!(
         world.json("update").exits(1).findings(),
@@ -33,7 +35,18 @@ fn new_records_the_named_files_and_continues_the_numbers() {
     assert_eq!(world.read("chartpatch.yaml"), world.manifest(""));
     rebuilds(&world);
     let listed = world.json("list").ok().package()["patches"][1].clone();
-    let want = serde_json::json!({"order": 2, "path": "patches/10_roll.diff", "subject": "Roll out", "files": [DEPLOYMENT], "added": 1, "removed": 1, "fuzz": 0, "upstream": "forwarded", "forwarded": null, "bug": "https://example.com/7"});
+    let want = serde_json::json!({
+        "order": 2,
+        "path": "patches/10_roll.diff",
+        "subject": "Roll out",
+        "files": [DEPLOYMENT],
+        "added": 1,
+        "removed": 1,
+        "fuzz": 0,
+        "upstream": "forwarded",
+        "forwarded": null,
+        "bug": "https://example.com/7",
+    });
     assert_eq!(listed, want);
     world
         .run("list")
@@ -50,13 +63,13 @@ fn new_writes_a_list_where_the_default_order_would_be_wrong() {
         world.manifest("patches:\n  - patches/zoo.diff\n  - patches/ant.diff\n")
     );
     rebuilds(&world);
-    world
-        .sh("chartpatch patch drop ant && chartpatch patch drop patches/zoo.diff")
-        .ok();
+    world.run("patch drop ant").ok();
+    world.run("patch drop patches/zoo.diff").ok();
     assert_eq!(
-        (world.read("chartpatch.yaml"), world.files("charts/app")),
-        (world.manifest("patches: []\n"), app("1.0.0"))
+        world.read("chartpatch.yaml"),
+        world.manifest("patches: []\n")
     );
+    assert_eq!(world.files("charts/app"), app("1.0.0"));
 }
 
 #[test]
@@ -67,9 +80,14 @@ fn new_works_before_a_lock_and_through_a_symlinked_folder() {
         &app("1.0.0").without("templates/service.yaml"),
     );
     world
-        .sh("ln -s work ../link && cd ../link/charts && chartpatch patch new gone")
+        .sh("ln -s work ../link
+             cd ../link/charts
+             chartpatch patch new gone")
         .ok();
-    assert!(world.read("patches/gone.diff").starts_with("diff --git a/charts/app/templates/service.yaml b/charts/app/templates/service.yaml\ndeleted file mode"));
+    assert!(world.read("patches/gone.diff").starts_with(
+        "diff --git a/charts/app/templates/service.yaml b/charts/app/templates/service.yaml\n\
+         deleted file mode"
+    ));
     rebuilds(&world);
 }
 
@@ -133,18 +151,15 @@ fn bad_requests_change_nothing() {
             .says(words);
     }
     world.edit(VALUES, "rack", "zone");
-    world
-        .sh(&world
-            .run_untouched("patch refresh")
-            .exits(1)
-            .hinted("chartpatch patch drop"))
-        .ok();
+    let refusal = world.run_untouched("patch refresh").exits(1);
+    world.sh(&refusal.hinted("chartpatch patch drop")).ok();
     world.edit("patches/1-scale.diff", "-replicas: 1", "-replicas: 7");
     world
         .run_untouched("patch new x")
         .exits(1)
         .says("patch-failed");
-    world.sh("git checkout -q . && rm -r charts").ok();
+    world.sh("git checkout -q .").ok();
+    world.sh("rm -r charts").ok();
     world
         .run_untouched("patch new x")
         .exits(1)
@@ -163,14 +178,14 @@ fn refresh_folds_into_the_named_patch_and_rebases_later_ones() {
         world
             .read("patches/1-scale.diff")
             .starts_with("Why 1-scale\n")
-            && world
-                .read("patches/1-scale.diff")
-                .contains("+  digest: none")
     );
     assert!(
-        world.read("patches/3-log.diff").contains("@@ -14,")
-            && !world.read("chartpatch.lock").contains("offsets")
+        world
+            .read("patches/1-scale.diff")
+            .contains("+  digest: none")
     );
+    assert!(world.read("patches/3-log.diff").contains("@@ -14,"));
+    assert!(!world.read("chartpatch.lock").contains("offsets"));
     assert_eq!(world.read("patches/4-roll.diff"), untouched);
     rebuilds(&world);
     world.run_untouched("patch refresh").ok();
@@ -181,25 +196,22 @@ fn refresh_gives_each_edit_to_its_owner() {
     let world = World::patched();
     world.write("charts/app/new.yaml", "a\n");
     world.record("log", VALUES, "level: info", "level: debug");
-    world.sh("cd charts/app && sed -i.bak 's/replicas: 2/replicas: 4/; s/debug/trace/; s/ClusterIP/NodePort/' values.yaml && rm *.bak && echo b >> new.yaml").ok();
+    world.edit(VALUES, "replicas: 2", "replicas: 4");
+    world.edit(VALUES, "debug", "trace");
+    world.edit(VALUES, "ClusterIP", "NodePort");
+    world.sh("echo b >> charts/app/new.yaml").ok();
     let tree = world.files("charts");
     assert_eq!(
         world.json("patch refresh").exits(1).findings(),
         [format!("modified {VALUES}")]
     );
     assert_eq!(world.files("charts"), tree);
-    assert!(
-        world.read("patches/1-scale.diff").contains("+replicas: 4")
-            && world.read("patches/3-log.diff").contains("+  level: trace")
-            && world.read("patches/3-log.diff").contains("+b\n")
-    );
+    assert!(world.read("patches/1-scale.diff").contains("+replicas: 4"));
+    assert!(world.read("patches/3-log.diff").contains("+  level: trace"));
+    assert!(world.read("patches/3-log.diff").contains("+b\n"));
     let left = world.run("diff").exits(1).out;
-    assert_eq!(
-        left.lines()
-            .filter(|line| line.starts_with("+ "))
-            .collect::<Vec<_>>(),
-        ["+  type: NodePort"]
-    );
+    let added: Vec<_> = left.lines().filter(|line| line.starts_with("+ ")).collect();
+    assert_eq!(added, ["+  type: NodePort"]);
     world.run("patch new rest").ok();
     rebuilds(&world);
 }
@@ -207,7 +219,9 @@ fn refresh_gives_each_edit_to_its_owner() {
 #[test]
 fn refresh_keeps_a_foreign_prefix() {
     let world = World::vendored();
-    let head = "# Why.\n--- a/pkgs/sys/x/charts/app/values.yaml\n+++ b/pkgs/sys/x/charts/app/values.yaml\n";
+    let head = "# Why.\n\
+                --- a/pkgs/sys/x/charts/app/values.yaml\n\
+                +++ b/pkgs/sys/x/charts/app/values.yaml\n";
     world.write(
         "patches/p.patch",
         format!("{head}@@ -9,3 +9,3 @@\n log:\n-  level: info\n+  level: warn\n   format: text\n")
@@ -220,9 +234,11 @@ fn refresh_keeps_a_foreign_prefix() {
         world
             .read("patches/p.patch")
             .starts_with(&format!("{head}@@ -12,5"))
-            && world
-                .read("patches/p.patch")
-                .contains("+++ b/pkgs/sys/x/charts/app/templates/")
+    );
+    assert!(
+        world
+            .read("patches/p.patch")
+            .contains("+++ b/pkgs/sys/x/charts/app/templates/")
     );
     rebuilds(&world);
 }
@@ -234,11 +250,9 @@ fn drop_rebases_later_patches_and_keeps_other_edits() {
     world.record("b", VALUES, "name: app", "name: other");
     world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");
     world.run("patch drop a").ok();
-    assert!(
-        !world.exists("patches/1-a.diff")
-            && !world.read(VALUES).contains("ours")
-            && !world.read("patches/2-b.diff").contains("ours")
-    );
+    assert!(!world.exists("patches/1-a.diff"));
+    assert!(!world.read(VALUES).contains("ours"));
+    assert!(!world.read("patches/2-b.diff").contains("ours"));
     assert_eq!(
         world.json("check").exits(1).findings(),
         [format!("modified {DEPLOYMENT}")]
@@ -254,10 +268,17 @@ fn git_am_takes_an_export_in_upstreams_repository() {
     world.record("second", VALUES, "info", "debug");
     world.record("third", "charts/app/dos.txt", "b", "c");
     world.put("../upstream/deploy/app", &upstream);
+    world.sh("git -C ../upstream init -q").ok();
+    world.sh("git -C ../upstream add .").ok();
+    world.sh("git -C ../upstream commit -qm base").ok();
+    for name in ["second", "third"] {
+        let export = format!("chartpatch patch export {name} --prefix deploy/app");
+        world.sh(&format!("{export} | git -C ../upstream am")).ok();
+    }
     world
-        .sh("git -C ../upstream init -q && git -C ../upstream add . && git -C ../upstream commit -qm base")
-        .ok();
-    world.sh("for name in second third; do chartpatch patch export $name --prefix deploy/app | git -C ../upstream am; done; git -C ../upstream log --format=%s").ok().says("Why third\nWhy second\n");
+        .sh("git -C ../upstream log --format=%s")
+        .ok()
+        .says("Why third\nWhy second\n");
     assert_eq!(
         world.files("../upstream/deploy/app"),
         upstream
@@ -281,50 +302,56 @@ fn a_foreign_lf_patch_on_a_crlf_file_is_told_about_line_ends() {
         .says("CRLF");
 }
 
-#[test]
-fn any_edit_survives_a_rebuild_through_chartpatch_and_through_git() {
+/// Repeated lines, mixed line ends, bytes that are not UTF-8, and lines that look like a diff's.
+fn random_content(random: &mut fastrand::Rng) -> Vec<u8> {
     const LINES: [&[u8]; 7] = [
         b"a: 1\n", b"a: 1\n", b"\n", b"dos\r\n", b"\xe9\n", b"--- x\n", b"-- \n",
     ];
+    const ENDINGS: [&[u8]; 5] = [b"", b"", b"", b"open", b"\0"];
+    let mut bytes = Vec::new();
+    for _ in 0..random.usize(..14) {
+        bytes.extend(LINES[random.usize(..LINES.len())]);
+    }
+    bytes.extend(ENDINGS[random.usize(..ENDINGS.len())]);
+    bytes
+}
+
+/// Awkward names, each of which may be missing, a link, executable or plain.
+fn random_tree(random: &mut fastrand::Rng) -> Files {
+    let mut files = Files::new().with("Chart.yaml", "name: app\n");
+    let file_or_folder = ["f", "f/g"][random.usize(..2)];
+    for name in ["a", "b c", "d/e", "d/caf\u{e9}", file_or_folder, "\"q\"\t"] {
+        let bytes = random_content(random);
+        files = match random.u8(..8) {
+            0 => files,
+            1 => files.with_kind(name, 'l', ["Chart.yaml", "x"][random.usize(..2)]),
+            2 => files.with_kind(name, 'x', bytes),
+            _ => files.with(name, bytes),
+        };
+    }
+    files
+}
+
+#[test]
+fn any_edit_survives_a_rebuild_through_chartpatch_and_through_git() {
     let mut random = fastrand::Rng::with_seed(3);
-    let mut tree = || {
-        let mut files = Files::new().with("Chart.yaml", "name: app\n");
-        for name in [
-            "a",
-            "b c",
-            "d/e",
-            "d/caf\u{e9}",
-            ["f", "f/g"][random.usize(..2)],
-            "\"q\"\t",
-        ] {
-            let mut bytes: Vec<u8> = (0..random.usize(..14))
-                .flat_map(|_| LINES[random.usize(..7)])
-                .copied()
-                .collect();
-            bytes.extend([&b""[..], b"", b"", b"open", b"\0"][random.usize(..5)]);
-            files = match random.u8(..8) {
-                0 => files,
-                1 => files.with_kind(name, 'l', ["Chart.yaml", "x"][random.usize(..2)]),
-                kind => files.with_kind(name, if kind == 2 { 'x' } else { 'f' }, bytes),
-            };
-        }
-        files
-    };
     for _ in 0..40 {
-        let (sandbox, upstream, edited) = (Sandbox::in_git(), tree(), tree());
+        let sandbox = Sandbox::in_git();
+        let upstream = random_tree(&mut random);
+        let edited = random_tree(&mut random);
         sandbox.write("up.tgz", tgz("top/", &upstream));
         sandbox.write("chartpatch.yaml", "charts: [{name: app, archive: up.tgz}]");
-        sandbox
-            .sh("chartpatch update && git add -A && rm -r charts")
-            .ok();
+        sandbox.run("update").ok();
+        sandbox.sh("git add -A").ok();
+        sandbox.sh("rm -r charts").ok();
         sandbox.put("charts/app", &edited);
-        sandbox
-            .sh("chartpatch patch new p && rm -r charts && chartpatch update --force")
-            .ok();
+        sandbox.run("patch new p").ok();
+        sandbox.sh("rm -r charts").ok();
+        sandbox.run("update --force").ok();
         assert_eq!(sandbox.files("charts/app"), edited);
-        sandbox
-            .sh("rm -r charts && git checkout -q charts && git apply patches/p.diff")
-            .ok();
+        sandbox.sh("rm -r charts").ok();
+        sandbox.sh("git checkout -q charts").ok();
+        sandbox.sh("git apply patches/p.diff").ok();
         assert_eq!(sandbox.files("charts/app"), edited);
     }
 }

@@ -20,7 +20,10 @@ fn ask(world: &World, keys: &str) -> Run {
             world.server.oci()
         ),
     );
-    world.sh("rm -rf charts chartpatch.lock ../cache && chartpatch update && chartpatch check --strict --fresh && cat charts/app/Chart.yaml")
+    world.sh("rm -rf charts chartpatch.lock ../cache
+              chartpatch update
+              chartpatch check --strict --fresh
+              cat charts/app/Chart.yaml")
 }
 
 #[test]
@@ -46,13 +49,8 @@ fn an_exact_version_needs_no_listing_and_keeps_its_spelling() {
             version
         );
     }
-    assert!(
-        !world
-            .server
-            .paths()
-            .iter()
-            .any(|path| path.contains("tags"))
-    );
+    let paths = world.server.paths();
+    assert!(!paths.iter().any(|path| path.contains("tags")));
 }
 
 #[test]
@@ -67,7 +65,9 @@ fn a_range_reads_every_page_of_tags() {
         "1.2.0_b.1",
         "0.9.0",
     ];
-    TAGS.iter().for_each(|tag| _ = world.server.push(tag));
+    for tag in TAGS {
+        world.server.push(tag);
+    }
     world.server.list_tags(TAGS);
     ask(&world, "version: ~").ok().says("version: 1.2.0+b.1");
     ask(&world, "version: ^4").ok().says("version: v4.0.0");
@@ -76,10 +76,8 @@ fn a_range_reads_every_page_of_tags() {
         .says("nearest versions")
         .says("1.0.0");
     ask(&world, "version: 1.0.0").ok();
-    world
-        .sh("chartpatch upgrade && chartpatch check --strict --fresh")
-        .ok()
-        .says("1.0.0 -> 1.2.0+b.1");
+    world.run("upgrade").ok().says("1.0.0 -> 1.2.0+b.1");
+    world.run("check --strict --fresh").ok();
     world.set("CHARTPATCH_LIMITS", "tag-pages=2");
     ask(&world, "version: ^1")
         .exits(2)
@@ -89,7 +87,8 @@ fn a_range_reads_every_page_of_tags() {
 #[test]
 fn a_digest_is_held_against_the_tag() {
     let world = registry();
-    let (digest, other) = (world.server.push("1.0.0"), world.server.push("2.0.0"));
+    let digest = world.server.push("1.0.0");
+    let other = world.server.push("2.0.0");
     ask(&world, &format!("digest: '{digest}'"))
         .ok()
         .says("version: 1.0.0");
@@ -99,10 +98,8 @@ fn a_digest_is_held_against_the_tag() {
         .says(&other);
     ask(&world, "version: 1.0.0").ok();
     world.server.remove("/v2/org/app/manifests/1.0.0");
-    world
-        .sh("rm -r ../cache && chartpatch check")
-        .exits(2)
-        .says("no version 1.0.0");
+    world.sh("rm -r ../cache").ok();
+    world.run("check").exits(2).says("no version 1.0.0");
     ask(&world, &format!("version: 1.0.0, digest: '{digest}'")).ok();
     world
         .server
@@ -112,9 +109,21 @@ fn a_digest_is_held_against_the_tag() {
         .says("in place of");
 }
 
+/// Pushes an image index that lists the manifests with `digests`.
+fn push_index(world: &World, tag: &str, digests: &[&str]) {
+    let manifests: Vec<_> = digests
+        .iter()
+        .map(|digest| json!({"digest": digest}))
+        .collect();
+    world
+        .server
+        .push_manifest(tag, &json!({"manifests": manifests}));
+}
+
 #[test]
 fn media_types_and_image_indexes() {
-    let (world, archive) = (registry(), tgz("app/", &app("1.0.0")));
+    let world = registry();
+    let archive = tgz("app/", &app("1.0.0"));
     let chart = world
         .server
         .push_as("1.0.0", HELM_CONFIG, "application/tar+gzip", &archive);
@@ -124,14 +133,9 @@ fn media_types_and_image_indexes() {
         CHART_LAYER,
         &archive,
     );
-    let index = |tag: &str, members: &[&String]| {
-        world.server.push_manifest(
-            tag,
-            &json!({"manifests": members.iter().map(|digest| json!({"digest": digest})).collect::<Vec<_>>()}),
-        )
-    };
-    index("3.0.0", &[&image, &chart]);
-    index("4.0.0", &[&chart, &world.server.push("9.0.0")]);
+    push_index(&world, "3.0.0", &[&image, &chart]);
+    let second_chart = world.server.push("9.0.0");
+    push_index(&world, "4.0.0", &[&chart, &second_chart]);
     ask(&world, "version: 1.0.0").ok();
     ask(&world, "version: 2.0.0").exits(2).says("no Helm chart");
     ask(&world, "version: 3.0.0").ok();
@@ -156,14 +160,15 @@ fn an_index_may_point_into_a_registry() {
             world.server.oci()
         ),
     );
-    world
-        .sh("chartpatch update && rm -r ../cache && chartpatch check --strict")
-        .ok();
+    world.run("update").ok();
+    world.sh("rm -r ../cache").ok();
+    world.run("check --strict").ok();
 }
 
 #[test]
 fn mirrors_may_be_registries_or_layouts_on_disk() {
-    let (mut world, archive) = (registry(), tgz("app/", &app("1.0.0")));
+    let mut world = registry();
+    let archive = tgz("app/", &app("1.0.0"));
     let digest = world.server.push("1.0.0");
     world.edit(
         "chartpatch.yaml",
@@ -186,7 +191,9 @@ fn mirrors_may_be_registries_or_layouts_on_disk() {
     ] {
         world.write(&format!("../disk/app/blobs/sha256/{}", sha256(&blob)), blob);
     }
-    world.write("../disk/app/index.json", json!({"manifests": [{"digest": digest, "annotations": {"org.opencontainers.image.ref.name": "1.0.0"}}]}).to_string());
+    let annotations = json!({"org.opencontainers.image.ref.name": "1.0.0"});
+    let index = json!({"manifests": [{"digest": digest, "annotations": annotations}]});
+    world.write("../disk/app/index.json", index.to_string());
     world.set(
         "CHARTPATCH_MIRRORS",
         format!(
@@ -199,7 +206,8 @@ fn mirrors_may_be_registries_or_layouts_on_disk() {
 
 /// A registry whose token server, at another port, gives a token when `allows` says so.
 fn with_tokens(allows: fn(&Request) -> bool) -> (World, Server) {
-    let (mut world, tokens) = (registry(), Server::start());
+    let mut world = registry();
+    let tokens = Server::start();
     world.server.push("1.0.0");
     world.server.demand_token(&format!("{}/token", tokens.url));
     tokens.on(move |request| {
@@ -230,23 +238,24 @@ fn docker_config(world: &World, config: &str) {
 
 #[test]
 fn an_anonymous_token_is_reused_and_kept_from_storage() {
-    let ((world, tokens), storage) = (with_tokens(|_| true), Server::start());
+    let (world, tokens) = with_tokens(|_| true);
+    let storage = Server::start();
     storage.put("/blob", tgz("app/", &app("1.0.0")));
     let there = format!("{}/blob", storage.url);
     world.server.on(move |request| {
-        (request.path().contains("/blobs/") && request.header("authorization") == "Bearer good")
-            .then(|| Reply::redirect(&there))
+        let is_for_blob = request.path().contains("/blobs/");
+        let has_token = request.header("authorization") == "Bearer good";
+        (is_for_blob && has_token).then(|| Reply::redirect(&there))
     });
     // Neither a helper that fails nor one that is missing keeps a public chart from anyone.
     for helper in ["test", "absent"] {
         docker_config(&world, &format!(r#"{{"credsStore": "{helper}"}}"#));
-        world.sh("rm -rf ../cache && chartpatch update").ok();
+        world.sh("rm -rf ../cache").ok();
+        world.run("update").ok();
+        let requests = tokens.requests();
+        let targets: Vec<_> = requests.iter().map(|request| &request.target).collect();
         assert_eq!(
-            tokens
-                .requests()
-                .iter()
-                .map(|request| request.target.as_str())
-                .collect::<Vec<_>>(),
+            targets,
             ["/token?service=reg&scope=repository%3Aorg%2Fapp%3Apull"]
         );
         assert_eq!(storage.requests()[0].header("authorization"), "");
@@ -260,11 +269,9 @@ fn an_anonymous_token_is_reused_and_kept_from_storage() {
 #[test]
 fn every_form_of_docker_login() {
     let (world, _tokens) = with_tokens(|request| {
-        request.header("authorization") == BASIC
-            || request.method == "POST"
-                && request
-                    .body
-                    .contains("grant_type=refresh_token&refresh_token=s3cret")
+        let grant = "grant_type=refresh_token&refresh_token=s3cret";
+        let has_refresh_token = request.method == "POST" && request.body.contains(grant);
+        request.header("authorization") == BASIC || has_refresh_token
     });
     docker_config(&world, r#"{"credHelpers": {"HOST": "test"}}"#);
     world
@@ -292,6 +299,10 @@ fn every_form_of_docker_login() {
     ] {
         docker_config(&world, config);
         world.write("../home/answer", answer);
-        world.sh("rm -rf ../cache && chartpatch update && ! grep -r -e s3cret -e good ../cache chartpatch.lock").ok().omits("s3cret");
+        world.sh("rm -rf ../cache").ok();
+        world.run("update").ok().omits("s3cret");
+        world
+            .sh("! grep -r -e s3cret -e good ../cache chartpatch.lock")
+            .ok();
     }
 }

@@ -42,9 +42,8 @@ fn our_changes_stand_apart_from_upstreams() {
             .replacing("values.yaml", "replicas: 1", "# Theirs.\nreplicas: 1")
             .replacing("templates/deployment.yaml", "Recreate", "RollingUpdate"),
     );
-    world
-        .sh("chartpatch upgrade && chartpatch patch drop goes")
-        .ok();
+    world.run("upgrade").ok();
+    world.run("patch drop goes").ok();
     world.edit(DEPLOYMENT, "Never", "OnFailure");
     world.run("patch refresh grows").ok();
     world.record("new", VALUES, "port: 80", "port: 81");
@@ -72,9 +71,9 @@ fn our_changes_stand_apart_from_upstreams() {
     ] {
         assert!(open.contains(words), "{words} in {open}");
     }
-    assert!(
-        folded.contains("+# Theirs.") && !open.contains("Theirs") && !folded.contains("port: 81")
-    );
+    assert!(folded.contains("+# Theirs."));
+    assert!(!open.contains("Theirs"));
+    assert!(!folded.contains("port: 81"));
 }
 
 #[test]
@@ -82,16 +81,14 @@ fn it_carries_the_verdict_and_notices_an_undone_edit() {
     let world = World::vendored();
     world.edit(VALUES, "info", "debug");
     world.commit();
-    world
-        .sh("git checkout -qb topic && chartpatch update --force")
-        .ok();
+    world.sh("git checkout -qb topic").ok();
+    world.run("update --force").ok();
     world
         .run("review --base main")
         .ok()
         .says("A hand edit to `charts/app/values.yaml` is gone");
-    world
-        .sh("git checkout -q . && chartpatch patch new keep")
-        .ok();
+    world.sh("git checkout -q .").ok();
+    world.run("patch new keep").ok();
     world.run("review --base main").ok().omits("is gone");
     world.server.publish("app", "1.1.0", &app("1.1.0"));
     world.edit("chartpatch.yaml", "1.0.0", "1.1.0");
@@ -100,8 +97,9 @@ fn it_carries_the_verdict_and_notices_an_undone_edit() {
         .exits(1)
         .says("lock-stale")
         .says("→ `1.1.0`");
+    world.sh("rm chartpatch.*").ok();
     world
-        .sh("rm chartpatch.* && chartpatch review --base main")
+        .run("review --base main")
         .ok()
         .says("nothing checks this folder");
 }
@@ -109,16 +107,14 @@ fn it_carries_the_verdict_and_notices_an_undone_edit() {
 #[test]
 fn it_fits_a_comment_and_keeps_its_fences() {
     let world = World::vendored();
-    let big = (0..60).fold(app("2.0.0"), |files, n| {
-        files.with(
-            &format!("crds/{n}.yaml"),
-            "a line of a new definition\n".repeat(300),
-        )
-    });
+    let mut big = app("2.0.0");
+    for n in 0..60 {
+        let definition = "a line of a new definition\n".repeat(300);
+        big = big.with(&format!("crds/{n}.yaml"), definition);
+    }
     world.server.publish("app", "2.0.0", &big);
-    world
-        .sh("git checkout -qb topic && chartpatch upgrade")
-        .ok();
+    world.sh("git checkout -qb topic").ok();
+    world.run("upgrade").ok();
     world.edit(VALUES, "level: info", "````\n</details>");
     world.run("patch new p -m '<img src=x> @someone'").ok();
     let out = world
@@ -130,7 +126,8 @@ fn it_fits_a_comment_and_keeps_its_fences() {
         .omits("<img")
         .omits("@someone")
         .out;
-    assert!(out.len() < 65_536 && out.contains("\n</details>\n"));
+    assert!(out.len() < 65_536);
+    assert!(out.contains("\n</details>\n"));
 }
 
 #[test]

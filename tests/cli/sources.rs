@@ -4,7 +4,7 @@ use std::io::Write;
 
 use crate::support::*;
 
-/// A package whose `https://forge.invalid/` is the folder `../forge`, where `o/r` is a git repository.
+/// A package whose `https://forge.invalid/` is the folder `../forge`, with a repository at `o/r`.
 pub(crate) fn forge() -> Sandbox {
     let mut sandbox = Sandbox::in_git();
     sandbox.sh("git init -q ../forge/o/r").ok();
@@ -18,14 +18,26 @@ pub(crate) fn forge() -> Sandbox {
     sandbox
 }
 
-/// Commits `files` as `deploy/app`, with a tag if one is given, and the archives that a forge would serve.
+/// Commits `files` as `deploy/app`, with a tag if one is given, and the archives that a git host
+/// would serve. Gives the commit's id.
 pub(crate) fn release(sandbox: &Sandbox, tag: &str, files: &Files) -> String {
     sandbox.sh("rm -rf ../forge/o/r/deploy").ok();
     sandbox.put("../forge/o/r/deploy/app", files);
     let script = format!(
-        "cd ../forge/o/r && git add deploy && git commit -qm r --allow-empty && mkdir -p archive/refs/tags archive/refs/heads && id=$(git rev-parse HEAD)
-         [ -z '{tag}' ] || git tag -a -m t '{tag}'
-         for name in $id refs/heads/main $([ -z '{tag}' ] || echo 'refs/tags/{tag}'); do git archive --prefix=r-${{name##*/}}/ -o archive/$name.tar.gz HEAD; done; echo $id"
+        "cd ../forge/o/r
+         git add deploy
+         git commit -qm r --allow-empty
+         id=$(git rev-parse HEAD)
+         names=\"$id refs/heads/main\"
+         if [ -n '{tag}' ]; then
+             git tag -a -m t '{tag}'
+             names=\"$names refs/tags/{tag}\"
+         fi
+         mkdir -p archive/refs/tags archive/refs/heads
+         for name in $names; do
+             git archive --prefix=r-${{name##*/}}/ -o archive/$name.tar.gz HEAD
+         done
+         echo $id"
     );
     sandbox.sh(&script).ok().out.trim().to_owned()
 }
@@ -35,20 +47,21 @@ fn ask(sandbox: &Sandbox, keys: &str) -> Run {
         "chartpatch.yaml",
         format!("charts:\n- {{name: app, path: deploy/app, {keys}}}\n"),
     );
-    sandbox.sh("rm -rf charts chartpatch.lock && chartpatch update && chartpatch check --strict --fresh && cat charts/app/Chart.yaml")
+    sandbox.sh("rm -rf charts chartpatch.lock
+                chartpatch update
+                chartpatch check --strict --fresh
+                cat charts/app/Chart.yaml")
 }
 
 const GIT: &str = "git: 'https://forge.invalid/o/r'";
 
 #[test]
 fn git_by_tag_range_prefix_branch_and_commit() {
-    let (sandbox, files) = (
-        forge(),
-        app("1.0.0")
-            .with_kind("run.sh", 'x', "x\r\n")
-            .with_kind("link", 'l', "run.sh")
-            .with(".gitattributes", "values.yaml export-ignore\n"),
-    );
+    let sandbox = forge();
+    let files = app("1.0.0")
+        .with_kind("run.sh", 'x', "x\r\n")
+        .with_kind("link", 'l', "run.sh")
+        .with(".gitattributes", "values.yaml export-ignore\n");
     let first = release(&sandbox, "v1.0.0", &files);
     for (tag, version) in [
         ("v1.4.0", "1.4.0"),
@@ -74,9 +87,13 @@ fn git_by_tag_range_prefix_branch_and_commit() {
             .says(&format!("version: {version}"));
     }
     assert_eq!(sandbox.files("charts/app"), files);
-    assert!(sandbox.read("chartpatch.lock").contains(&first) && sandbox.files("../tmp").is_empty());
+    assert!(sandbox.read("chartpatch.lock").contains(&first));
+    assert!(sandbox.files("../tmp").is_empty());
     ask(&sandbox, &format!("{GIT}, version: app-3.0.0")).ok();
-    sandbox.sh("chartpatch upgrade && grep -q app-3.1.0 chartpatch.yaml && chartpatch upgrade --to 3.0.0 && chartpatch check --strict").ok();
+    sandbox.run("upgrade").ok();
+    sandbox.sh("grep -q app-3.1.0 chartpatch.yaml").ok();
+    sandbox.run("upgrade --to 3.0.0").ok();
+    sandbox.run("check --strict").ok();
     ask(&sandbox, &format!("{GIT}, version: 1.2.0"))
         .exits(2)
         .says("nearest versions are")
@@ -98,11 +115,16 @@ fn a_branch_stays_at_its_locked_commit_which_must_be_on_it() {
         .run("outdated --exit-code")
         .exits(1)
         .says(&second[..12]);
+    sandbox.run("upgrade").ok().says(&second[..12]);
+    sandbox.run("check --strict --fresh").ok();
+    sandbox.sh("git -C ../forge/o/r branch fork").ok();
     sandbox
-        .sh("chartpatch upgrade && chartpatch check --strict --fresh")
-        .ok()
-        .says(&second[..12]);
-    sandbox.sh(&format!("git -C ../forge/o/r branch fork && git -C ../forge/o/r reset -q --hard {first} && chartpatch check --fresh")).exits(1).says("is not on `main`");
+        .sh(&format!("git -C ../forge/o/r reset -q --hard {first}"))
+        .ok();
+    sandbox
+        .run("check --fresh")
+        .exits(1)
+        .says("is not on `main`");
 }
 
 #[test]
@@ -114,14 +136,18 @@ fn one_relative_path_can_mean_two_repositories() {
             &format!("{name}/p/chartpatch.yaml"),
             "charts: [{name: app, git: ../up, version: 1.0.0}]",
         );
-        sandbox.sh(&format!("git -C {name}/up init -q && (cd {name}/up && git add . && git commit -qm a && git tag 1.0.0) && chartpatch update {name}/p")).ok();
+        for command in ["init -q", "add .", "commit -qm a", "tag 1.0.0"] {
+            sandbox.sh(&format!("git -C {name}/up {command}")).ok();
+        }
+        sandbox.run(&format!("update {name}/p")).ok();
         assert_eq!(sandbox.read(&format!("{name}/p/charts/app/file")), name);
     }
 }
 
 #[test]
 fn a_plain_web_server_cannot_put_a_commit_on_a_branch() {
-    let (mut sandbox, server) = (forge(), Server::start());
+    let mut sandbox = forge();
+    let server = Server::start();
     let first = release(&sandbox, "", &app("1.0.0"));
     release(&sandbox, "", &app("2.0.0"));
     let folder = sandbox.root.join("forge/o/r/.git");
@@ -138,7 +164,10 @@ fn a_plain_web_server_cannot_put_a_commit_on_a_branch() {
     ask(&sandbox, &format!("{GIT}, ref: main")).ok();
     sandbox
         .sh(&format!(
-            "cd ../forge/o/r && git branch side && git reset -q --hard {first} && git update-server-info"
+            "cd ../forge/o/r
+             git branch side
+             git reset -q --hard {first}
+             git update-server-info"
         ))
         .ok();
     sandbox
@@ -170,18 +199,16 @@ fn a_manifest_cannot_make_git_run_anything() {
 #[test]
 fn a_forge_archive_is_upgraded_from_the_tags() {
     let sandbox = forge();
-    ["1.9", "1.10", "2.0-rc1"]
-        .iter()
-        .for_each(|version| _ = release(&sandbox, &format!("v{version}"), &app(version)));
+    for version in ["1.9", "1.10", "2.0-rc1"] {
+        release(&sandbox, &format!("v{version}"), &app(version));
+    }
     ask(
         &sandbox,
         "archive: 'https://forge.invalid/o/r/archive/refs/tags/v{version}.tar.gz', version: 1.9",
     )
     .ok();
-    sandbox
-        .sh("chartpatch upgrade && chartpatch check --strict")
-        .ok()
-        .says("1.9 -> 1.10");
+    sandbox.run("upgrade").ok().says("1.9 -> 1.10");
+    sandbox.run("check --strict").ok();
     assert!(
         sandbox
             .read("chartpatch.yaml")
@@ -191,18 +218,13 @@ fn a_forge_archive_is_upgraded_from_the_tags() {
 
 #[test]
 fn a_zip_keeps_modes() {
-    let (sandbox, files) = (Sandbox::bare(), app("1.0.0").with_kind("run.sh", 'x', "x"));
+    let sandbox = Sandbox::bare();
+    let files = app("1.0.0").with_kind("run.sh", 'x', "x");
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, (kind, bytes)) in &files {
-        zip.start_file(
-            format!("top/deploy/app/{name}"),
-            zip::write::SimpleFileOptions::default().unix_permissions(if *kind == 'x' {
-                0o755
-            } else {
-                0o644
-            }),
-        )
-        .unwrap();
+        let options = zip::write::SimpleFileOptions::default().unix_permissions(mode_of(*kind));
+        zip.start_file(format!("top/deploy/app/{name}"), options)
+            .unwrap();
         zip.write_all(bytes).unwrap();
     }
     sandbox.write("a.zip", zip.finish().unwrap().into_inner());
@@ -215,7 +237,17 @@ fn a_plain_file_is_patched_and_upgraded() {
     let world = World::new();
     world.server.put("/1/crds.yaml", "a\nb\nc\n");
     world.server.put("/2/crds.yaml", "new\na\nb\nc\n");
-    world.write("chartpatch.yaml", format!("charts:\n- name: crds\n  file: {}/{{version}}/crds.yaml\n  version: 1\n  dest: templates/crds.yaml\n", world.server.url));
+    world.write(
+        "chartpatch.yaml",
+        format!(
+            "charts:\n\
+             - name: crds\n\
+             \x20 file: {}/{{version}}/crds.yaml\n\
+             \x20 version: 1\n\
+             \x20 dest: templates/crds.yaml\n",
+            world.server.url
+        ),
+    );
     world.write("templates/own.yaml", "ours");
     world.run("update").ok();
     world.record("p", "templates/crds.yaml", "c", "d");
@@ -223,9 +255,9 @@ fn a_plain_file_is_patched_and_upgraded() {
         .run_untouched("upgrade")
         .ok()
         .says("cannot name its versions");
-    world
-        .sh("chartpatch upgrade --to 2 && rm -r ../cache && chartpatch check --strict --offline")
-        .ok();
+    world.run("upgrade --to 2").ok();
+    world.sh("rm -r ../cache").ok();
+    world.run("check --strict --offline").ok();
     assert_eq!(
         world.files("templates"),
         Files::new()

@@ -8,12 +8,22 @@ use crate::support::*;
 #[test]
 fn processes_share_a_package_and_a_cache() {
     let world = World::new();
-    let script = "for n in 1 2 3; do mkdir $n; cp chartpatch.yaml $n; done; rm chartpatch.yaml
-        for n in 1 2 3 4 5 6; do chartpatch update & ids=\"$ids $!\"; done; for id in $ids; do wait $id; done; chartpatch check --strict";
-    assert_eq!(
-        world.sh(script).ok().out.matches("changed 5 files").count(),
-        3
-    );
+    for n in 1..=3 {
+        world.write(&format!("{n}/chartpatch.yaml"), world.manifest(""));
+    }
+    world.sh("rm chartpatch.yaml").ok();
+    let script = r#"
+        for n in 1 2 3 4 5 6; do
+            chartpatch update &
+            ids="$ids $!"
+        done
+        for id in $ids; do
+            wait $id
+        done
+    "#;
+    let updates = world.sh(script).ok();
+    assert_eq!(updates.out.matches("changed 5 files").count(), 3);
+    world.run("check --strict").ok();
 }
 
 #[test]
@@ -29,14 +39,9 @@ fn a_command_waits_for_the_one_that_holds_the_package() {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        assert!(
-            BufReader::new(child.stderr.take().unwrap())
-                .lines()
-                .next()
-                .unwrap()
-                .unwrap()
-                .contains("waiting for another chartpatch")
-        );
+        let stderr = BufReader::new(child.stderr.take().unwrap());
+        let first_line = stderr.lines().next().unwrap().unwrap();
+        assert!(first_line.contains("waiting for another chartpatch"));
         assert!(child.try_wait().unwrap().is_none());
         holder.unlock().unwrap();
         assert!(child.wait().unwrap().success());
@@ -51,12 +56,14 @@ fn a_file_edited_while_a_command_runs_is_not_overwritten() {
         "2.0.0",
         &app("2.0.0").replacing("values.yaml", "info", "warn"),
     );
-    let (mut want, file) = (world.files(""), world.path(VALUES));
+    let mut want = world.files("");
+    let file = world.path(VALUES);
     // `upgrade` has read the tree by the time that it asks for the new release.
     world.server.on(move |request| {
-        (request.path() == "/app-2.0.0.tgz")
-            .then(|| std::fs::write(&file, "just saved"))
-            .and(None)
+        if request.path() == "/app-2.0.0.tgz" {
+            std::fs::write(&file, "just saved").unwrap();
+        }
+        None
     });
     assert_eq!(
         world.json("upgrade").exits(1).findings(),
@@ -72,12 +79,12 @@ fn a_damaged_or_unusable_cache_costs_only_a_download() {
     for damage in [
         "for f in ../cache/blobs*/*; do echo x >> $f; done",
         "sed -i.bak s/1.0.0/6.6.6/ ../cache/notes*/*",
-        "rm -r ../cache && touch ../cache",
+        "rm -r ../cache
+         touch ../cache",
     ] {
         world.server.requests();
-        world
-            .sh(&format!("{damage} && chartpatch check --strict"))
-            .ok();
+        world.sh(damage).ok();
+        world.run("check --strict").ok();
         assert_eq!(world.server.paths(), ["/app-1.0.0.tgz"], "{damage}");
     }
 }

@@ -32,7 +32,7 @@ fn no_kind_of_hand_edit_is_overwritten_committed_or_not() {
         "chmod +x values.yaml",
     ] {
         let world = World::vendored();
-        world.sh(&format!("cd charts/app && {edit}")).ok();
+        world.sh(&format!("cd charts/app\n{edit}")).ok();
         world
             .run_untouched("update")
             .exits(1)
@@ -52,9 +52,10 @@ fn an_edited_patch_needs_no_flag() {
     for word in ["rack", "row"] {
         world
             .sh(&format!(
-                "sed -i.bak 's/^+spread: .*/+spread: {word}/' patches/2-spread.diff && rm patches/*.bak"
+                "sed -i.bak 's/^+spread: .*/+spread: {word}/' patches/2-spread.diff"
             ))
             .ok();
+        world.sh("rm patches/*.bak").ok();
         world
             .run("check")
             .exits(1)
@@ -63,19 +64,21 @@ fn an_edited_patch_needs_no_flag() {
         world.run("update").ok();
         assert!(world.read(VALUES).contains(word));
     }
-    // Now the file is neither the expected one nor the last written, but it is what HEAD's inputs give.
-    world
-        .sh("git checkout charts && chartpatch update && rm patches/* && chartpatch update")
-        .ok();
+    // Now the file is neither the expected one nor the last written, but it is what HEAD's inputs
+    // give.
+    world.sh("git checkout charts").ok();
+    world.run("update").ok();
+    world.sh("rm patches/*").ok();
+    world.run("update").ok();
     assert_eq!(world.files("charts/app"), app("1.0.0"));
 }
 
 #[test]
 fn removing_charts_first_does_not_lose_a_committed_edit() {
     let world = World::vendored();
-    world
-        .sh("rm -rf charts && chartpatch update && chartpatch check")
-        .ok();
+    world.sh("rm -rf charts").ok();
+    world.run("update").ok();
+    world.run("check").ok();
     world.edit(VALUES, "info", "debug");
     world.commit();
     world.sh("rm -rf charts").ok();
@@ -83,12 +86,10 @@ fn removing_charts_first_does_not_lose_a_committed_edit() {
         .run_untouched("update")
         .exits(1)
         .says("in git's index was edited by hand");
-    world
-        .sh(&format!(
-            "{} && chartpatch patch new keep && rm -rf charts && chartpatch update",
-            refusal.hinted("git restore")
-        ))
-        .ok();
+    world.sh(&refusal.hinted("git restore")).ok();
+    world.run("patch new keep").ok();
+    world.sh("rm -rf charts").ok();
+    world.run("update").ok();
     assert!(world.read(VALUES).contains("debug"));
 }
 
@@ -122,11 +123,9 @@ fn two_branches_that_each_add_a_patch_merge() {
         .run("check --strict --rev HEAD")
         .ok()
         .says("2 patches");
-    assert!(
-        world.read(VALUES).contains("replicas: 3")
-            && world.read(VALUES).contains("warn")
-            && !world.exists("charts/app/smuggled")
-    );
+    assert!(world.read(VALUES).contains("replicas: 3"));
+    assert!(world.read(VALUES).contains("warn"));
+    assert!(!world.exists("charts/app/smuggled"));
 }
 
 #[test]
@@ -137,9 +136,9 @@ fn a_chart_that_leaves_takes_its_dest_and_nothing_else() {
         "chartpatch.yaml",
         world.manifest(&format!("  - {{name: db, repo: '{}'}}\n", world.server.url)),
     );
-    world
-        .sh("mkdir charts && ln -s ../../library charts/library && chartpatch update")
-        .ok();
+    world.sh("mkdir charts").ok();
+    world.sh("ln -s ../../library charts/library").ok();
+    world.run("update").ok();
     world.write("chartpatch.yaml", world.manifest(""));
     assert_eq!(
         world.json("check").exits(1).findings(),
@@ -151,10 +150,10 @@ fn a_chart_that_leaves_takes_its_dest_and_nothing_else() {
         .exits(1)
         .says("has left the manifest");
     world.edit("charts/db/values.yaml", "debug", "info");
-    world
-        .sh("chartpatch update && chartpatch check --strict")
-        .ok();
-    assert!(!world.exists("charts/db") && world.exists("charts/library"));
+    world.run("update").ok();
+    world.run("check --strict").ok();
+    assert!(!world.exists("charts/db"));
+    assert!(world.exists("charts/library"));
 }
 
 #[test]
@@ -168,15 +167,18 @@ fn path_only_remove_nested_dests_and_ignore() {
             .with("tests/t", ""),
     );
     world.server.publish("db", "2.0.0", &chart("db", "2.0.0"));
-    let (url, tail) = (&world.server.url, "ignore: [\"charts/app/notes/*.md\"]\n");
+    let url = &world.server.url;
+    let tail = "ignore: [\"charts/app/notes/*.md\"]\n";
     let more = format!(
-        "    remove: [crds, \"t*s/t\"]\n  - {{name: app, repo: '{url}', version: 1.0.0, path: crds, only: ['*.yaml'], dest: templates/crds}}\n  - {{name: db, repo: '{url}', only: [Chart.yaml], dest: charts/app/charts/db}}\n"
+        "    remove: [crds, \"t*s/t\"]\n\
+         \x20 - {{name: app, repo: '{url}', version: 1.0.0, path: crds, only: ['*.yaml'], \
+         dest: templates/crds}}\n\
+         \x20 - {{name: db, repo: '{url}', only: [Chart.yaml], dest: charts/app/charts/db}}\n"
     );
     world.write("chartpatch.yaml", world.manifest(&format!("{more}{tail}")));
     world.write("charts/app/notes/mine.md", "mine");
-    world
-        .sh("chartpatch update --force && chartpatch check --strict")
-        .ok();
+    world.run("update --force").ok();
+    world.run("check --strict").ok();
     assert_eq!(
         world.files("charts/app"),
         app("1.0.0").with("notes/mine.md", "mine").with(
@@ -188,15 +190,9 @@ fn path_only_remove_nested_dests_and_ignore() {
         world.files("templates"),
         Files::new().with("crds/a.yaml", "a")
     );
-    assert_eq!(
-        world
-            .server
-            .paths()
-            .iter()
-            .filter(|path| path.contains("app-"))
-            .count(),
-        1
-    );
+    let paths = world.server.paths();
+    let downloads = paths.iter().filter(|path| path.contains("app-"));
+    assert_eq!(downloads.count(), 1);
     world.edit("chartpatch.yaml", "notes/*.md", "values.yaml");
     world
         .run_untouched("update")

@@ -11,6 +11,15 @@ pub(crate) fn fates(run: &Run) -> Vec<String> {
         .collect()
 }
 
+/// A manifest's `patches`, for `names` with spaces between them.
+fn list(names: &str) -> String {
+    let mut text = String::from("patches: # in order\n");
+    for name in names.split(' ') {
+        text += &format!("  - patches/{name}.diff\n");
+    }
+    text
+}
+
 #[test]
 fn each_patch_gets_its_fate() {
     let world = World::vendored();
@@ -30,15 +39,7 @@ fn each_patch_gets_its_fate() {
         "version: 1.0.0\n",
         "version: 1.0.0\nicon: x\n",
     );
-    let list = |names: &str| {
-        format!(
-            "patches: # in order\n{}",
-            names
-                .split(' ')
-                .map(|name| format!("  - patches/{name}.diff\n"))
-                .collect::<String>()
-        )
-    };
+
     world.write(
         "chartpatch.yaml",
         world.manifest(&list("1-same 2-moved 3-taken 4-half 5-beside")),
@@ -72,26 +73,21 @@ fn each_patch_gets_its_fate() {
         .says("at 1.1.0: absorbed");
     world.run_untouched("outdated --exit-code").exits(1);
     let run = world.json("upgrade").ok();
-    assert_eq!(
-        (fates(&run), run.findings()),
-        (
-            want.map(String::from).into(),
-            vec!["merged-adjacent charts/app/Chart.yaml".into()]
-        )
-    );
+    assert_eq!(fates(&run), want);
+    assert_eq!(run.findings(), ["merged-adjacent charts/app/Chart.yaml"]);
     assert_eq!(
         world.read("chartpatch.yaml"),
         world
             .manifest(&list("1-same 2-moved 4-half 5-beside"))
             .replace("1.0.0", "1.1.0")
     );
+    assert!(!world.exists("patches/3-taken.diff"));
     assert!(
-        !world.exists("patches/3-taken.diff")
-            && world
-                .read("patches/2-moved.diff")
-                .starts_with("Why moved\n")
-            && !world.read("chartpatch.lock").contains("offsets")
+        world
+            .read("patches/2-moved.diff")
+            .starts_with("Why moved\n")
     );
+    assert!(!world.read("chartpatch.lock").contains("offsets"));
     assert!(
         world
             .read("charts/app/Chart.yaml")
@@ -109,18 +105,17 @@ fn each_patch_gets_its_fate() {
         "1.0.5",
         &new.replacing("Chart.yaml", "1.1.0", "1.0.5"),
     );
-    world
-        .sh("chartpatch upgrade --to 1.0.5 && chartpatch check --strict")
-        .ok();
+    world.run("upgrade --to 1.0.5").ok();
+    world.run("check --strict").ok();
     assert!(!world.exists("charts/app/dropped"));
 }
 
 #[test]
 fn ranges_move_in_the_lock_and_track_holds_back() {
     let world = World::vendored();
-    ["1.0.3", "1.4.0", "2.0.0"]
-        .iter()
-        .for_each(|version| world.server.publish("app", version, &app(version)));
+    for version in ["1.0.3", "1.4.0", "2.0.0"] {
+        world.server.publish("app", version, &app(version));
+    }
     world.write("chartpatch.yaml", world.manifest("    track: 1.0\n"));
     world
         .run("outdated")
@@ -133,9 +128,8 @@ fn ranges_move_in_the_lock_and_track_holds_back() {
         .run_untouched("upgrade --to 2.0.0")
         .exits(2)
         .says("outside the manifest's range");
-    world
-        .sh("chartpatch upgrade --to 1.0.0 && chartpatch check --strict")
-        .ok();
+    world.run("upgrade --to 1.0.0").ok();
+    world.run("check --strict").ok();
     assert_eq!(
         world.read("chartpatch.yaml"),
         world.manifest("").replace("1.0.0", "^1")
@@ -147,23 +141,26 @@ fn entries_with_one_source_and_version_move_together() {
     let world = World::new();
     world.server.publish("db", "1.0.0", &chart("db", "1.0.0"));
     let url = &world.server.url;
-    world.write("chartpatch.yaml", world.manifest(&format!("  - {{name: app, repo: '{url}', version: 1.0.0, only: [Chart.yaml], dest: copy}}\n  - {{name: db, repo: '{url}', version: 1.0.0}}\n")));
+    world.write(
+        "chartpatch.yaml",
+        world.manifest(&format!(
+            "  - {{name: app, repo: '{url}', version: 1.0.0, only: [Chart.yaml], dest: copy}}\n\
+             \x20 - {{name: db, repo: '{url}', version: 1.0.0}}\n"
+        )),
+    );
     world.run("update").ok();
-    ["app", "db"]
-        .iter()
-        .for_each(|name| world.server.publish(name, "1.1.0", &chart(name, "1.1.0")));
+    for name in ["app", "db"] {
+        world.server.publish(name, "1.1.0", &chart(name, "1.1.0"));
+    }
     world
         .run_untouched("upgrade --to 1.1.0")
         .exits(2)
         .says("--chart NAME");
-    world
-        .sh("chartpatch upgrade --chart app && chartpatch check --strict")
-        .ok();
-    assert_eq!(
-        ["charts/app", "copy", "charts/db"]
-            .map(|dest| world.read(&format!("{dest}/Chart.yaml")).contains("1.1.0")),
-        [true, true, false]
-    );
+    world.run("upgrade --chart app").ok();
+    world.run("check --strict").ok();
+    assert!(world.read("charts/app/Chart.yaml").contains("1.1.0"));
+    assert!(world.read("copy/Chart.yaml").contains("1.1.0"));
+    assert!(!world.read("charts/db/Chart.yaml").contains("1.1.0"));
 }
 
 #[test]
@@ -199,12 +196,12 @@ fn a_bumped_manifest_moves_by_update_or_else_by_pending() {
     world.run("update").ok().says("1.0.0 -> 1.1.0");
     world.edit("chartpatch.yaml", "1.1.0", "1.2.0");
     world.commit();
+    let refusal = world
+        .run_untouched("update")
+        .exits(1)
+        .says("only with fuzz");
     world
-        .sh(&world
-            .run_untouched("update")
-            .exits(1)
-            .says("only with fuzz")
-            .hinted("chartpatch upgrade --pending"))
+        .sh(&refusal.hinted("chartpatch upgrade --pending"))
         .ok()
         .says("1.1.0 -> 1.2.0");
     world.run("check --strict").ok();
@@ -228,15 +225,15 @@ fn a_deleted_old_upstream_is_recovered_from_the_tree() {
         "CHARTPATCH_CACHE_DIR",
         world.root.join("empty").display().to_string(),
     );
-    world
-        .sh("chartpatch outdated && chartpatch upgrade && chartpatch check")
-        .ok();
+    world.run("outdated").ok();
+    world.run("upgrade").ok();
+    world.run("check").ok();
     assert!(
         world
             .read(VALUES)
             .ends_with("level: debug\n  format: json\n")
-            && !world.exists("charts/app/templates/service.yaml")
     );
+    assert!(!world.exists("charts/app/templates/service.yaml"));
 }
 
 #[test]
@@ -259,8 +256,8 @@ fn a_series_follows_a_moved_file() {
         world
             .read("charts/app/config/values.yaml")
             .contains("spread: node")
-            && !world.exists(VALUES)
     );
+    assert!(!world.exists(VALUES));
 }
 
 #[test]
@@ -292,18 +289,14 @@ fn to_takes_a_tag_as_it_is_spelled_and_no_version_where_there_is_none() {
         "chartpatch.yaml",
         "charts:\n  - name: app\n    archive: ./v{version}.tgz\n    version: 1.0.0\n",
     );
-    world
-        .sh("chartpatch update && chartpatch upgrade --to v2.0.0")
-        .ok()
-        .says("1.0.0 -> 2.0.0");
+    world.run("update").ok();
+    world.run("upgrade --to v2.0.0").ok().says("1.0.0 -> 2.0.0");
     world.write(
         "chartpatch.yaml",
         "charts:\n  - name: app\n    archive: ./v2.0.0.tgz\n",
     );
-    world
-        .sh("chartpatch update && chartpatch upgrade")
-        .ok()
-        .says("--to latest");
+    world.run("update").ok();
+    world.run("upgrade").ok().says("--to latest");
     world
         .run_untouched("upgrade --to 3.0.0")
         .exits(2)

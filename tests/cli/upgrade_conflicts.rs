@@ -3,7 +3,8 @@
 use crate::support::*;
 use crate::upgrade::fates;
 
-/// Four dependent patches, of which the second and the fourth collide with 2.0.0. The package is a chart.
+/// Four dependent patches, of which the second and the fourth collide with 2.0.0. The package is a
+/// chart.
 fn stopped() -> (World, Files) {
     let world = World::vendoring(&app("1.0.0").with("README.md", "App\n=======\n\ntext\n"));
     world.write("Chart.yaml", "name: parent\n");
@@ -21,12 +22,11 @@ fn stopped() -> (World, Files) {
             .with("new", ""),
     );
     let before = world.files("");
+    let preview = world
+        .run_untouched("upgrade --dry-run --format json")
+        .exits(1);
     assert_eq!(
-        fates(
-            &world
-                .run_untouched("upgrade --dry-run --format json")
-                .exits(1)
-        ),
+        fates(&preview),
         ["unchanged", "conflict", "conflict", "conflict"]
     );
     world
@@ -38,23 +38,29 @@ fn stopped() -> (World, Files) {
     (world, before)
 }
 
+/// Puts `lines` in place of the file's first conflict.
 fn resolve(world: &World, path: &str, lines: &str) {
     let text = world.read(path);
-    let (start, end) = (text.find("<<<<<<<").unwrap(), text.find(">>>>>>>").unwrap());
-    world.write(
-        path,
-        format!(
-            "{}{lines}{}",
-            &text[..start],
-            text[end..].split_once('\n').unwrap().1
-        ),
-    );
+    let start = text.find("<<<<<<<").unwrap();
+    let last_marker = text.find(">>>>>>>").unwrap();
+    let before = &text[..start];
+    let (_, after) = text[last_marker..].split_once('\n').unwrap();
+    world.write(path, format!("{before}{lines}{after}"));
 }
 
 #[test]
 fn continue_goes_through_the_series_with_no_network() {
     let (world, _) = stopped();
-    assert!(world.read(VALUES).contains("<<<<<<< patches/2-tag.diff\n  tag: ours\n  digest: none\n||||||| old upstream 1.0.0\n  tag: stable\n=======\n  tag: theirs\n>>>>>>> new upstream 2.0.0\n"));
+    assert!(world.read(VALUES).contains(concat!(
+        "<<<<<<< patches/2-tag.diff\n",
+        "  tag: ours\n",
+        "  digest: none\n",
+        "||||||| old upstream 1.0.0\n",
+        "  tag: stable\n",
+        "=======\n",
+        "  tag: theirs\n",
+        ">>>>>>> new upstream 2.0.0\n"
+    )));
     world
         .sh("git status --porcelain --untracked-files=all")
         .omits(".chartpatch");
@@ -87,14 +93,17 @@ fn continue_goes_through_the_series_with_no_network() {
         fates(&world.json("upgrade --continue").ok()),
         ["unchanged", "refreshed", "refreshed", "absorbed"]
     );
-    assert!(world.server.requests().is_empty() && !world.exists("charts/.chartpatch"));
+    assert!(world.server.requests().is_empty());
+    assert!(!world.exists("charts/.chartpatch"));
     assert!(
         world
             .read(VALUES)
             .contains("replicas: 2\n\nimage:\n  name: app\n  tag: both\n  digest: some\n")
-            && world
-                .read("patches/2-tag.diff")
-                .contains("-  tag: theirs\n+  tag: both")
+    );
+    assert!(
+        world
+            .read("patches/2-tag.diff")
+            .contains("-  tag: theirs\n+  tag: both")
     );
     world.run("check --strict").ok();
     world
@@ -120,12 +129,12 @@ fn abort_restores_every_byte_from_any_stop() {
 fn abort_keeps_an_edit_outside_the_conflict_unless_forced() {
     let (world, before) = stopped();
     world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");
+    let refusal = world
+        .run_untouched("upgrade --abort")
+        .exits(1)
+        .says(DEPLOYMENT);
     world
-        .sh(&world
-            .run_untouched("upgrade --abort")
-            .exits(1)
-            .says(DEPLOYMENT)
-            .hinted("chartpatch upgrade --abort --force"))
+        .sh(&refusal.hinted("chartpatch upgrade --abort --force"))
         .ok();
     assert_eq!(world.files(""), before);
 }
@@ -148,11 +157,16 @@ fn another_branch_is_never_written_over() {
             .exits(1)
             .says("started on `main`");
     }
-    world
-        .sh("git checkout -q main && git stash pop -q && chartpatch upgrade --abort")
-        .ok();
+    world.sh("git checkout -q main").ok();
+    world.sh("git stash pop -q").ok();
+    world.run("upgrade --abort").ok();
     assert_eq!(world.files(""), before);
-    world.sh("chartpatch upgrade || git stash -qu; git checkout -q other && chartpatch upgrade --abort --force && git diff --exit-code && chartpatch check").ok();
+    world.run("upgrade").exits(1);
+    world.sh("git stash -qu").ok();
+    world.sh("git checkout -q other").ok();
+    world.run("upgrade --abort --force").ok();
+    world.sh("git diff --exit-code").ok();
+    world.run("check").ok();
 }
 
 #[test]
@@ -184,14 +198,10 @@ fn a_deleted_or_binary_file_needs_a_choice() {
         .exits(1)
         .says("upstream deleted this file")
         .says("not text");
-    assert_eq!(
-        world
-            .run_untouched("upgrade --continue --format json")
-            .exits(1)
-            .findings()
-            .len(),
-        2
-    );
+    let refusal = world
+        .run_untouched("upgrade --continue --format json")
+        .exits(1);
+    assert_eq!(refusal.findings().len(), 2);
     world
         .run_untouched(&format!("upgrade --continue --use-upstream {VALUES}"))
         .exits(2)

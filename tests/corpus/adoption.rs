@@ -1,147 +1,169 @@
 //! `import` and `render` on the monorepo. The Makefiles are our own, made from its manifests.
 
 use crate::packages::{Monorepo, known_drift};
+use crate::support::programs::helms;
 use crate::{cases, shared};
 
-/// The value of each `key:` line of a manifest.
-fn values<'a>(manifest: &'a str, key: &str) -> Vec<&'a str> {
-    manifest
-        .lines()
-        .filter_map(|line| {
-            line.trim_start_matches([' ', '-'])
-                .strip_prefix(key)?
-                .strip_prefix(": ")
-        })
-        .map(|value| value.trim_matches(['"', '[', ']']))
-        .collect()
+/// The value of the first `key:` line in an entry of a manifest, or nothing.
+fn value<'a>(entry: &'a str, key: &str) -> &'a str {
+    let start = format!("{key}: ");
+    for line in entry.lines() {
+        if let Some(value) = line.trim_start_matches([' ', '-']).strip_prefix(&start) {
+            return value.trim_matches(['"', '[', ']']);
+        }
+    }
+    ""
 }
 
 /// A recipe for one entry of a manifest, in the `shape`th of several spellings.
 fn commands(entry: &str, shape: usize) -> String {
-    let value = |key: &str| values(entry, key).first().copied().unwrap_or_default();
-    let (name, repo, version) = (value("name"), value("repo"), value("version"));
-    let fetch = if repo.starts_with("oci://") {
-        format!("helm pull {repo}/{name} --version {version} --untar --untardir charts")
-    } else if !repo.is_empty() {
-        [
-            format!("helm repo add up {repo}\n\thelm repo update up\n\thelm pull up/{name} --untar --untardir charts"),
-            format!("@helm fetch --repo={repo} {name} \\\n\t\t--version ^{version} --untar --destination charts"),
-            format!("$(MAKE) {name}-update URL={repo} VERSION={version}"),
-            format!("tmp=$$(mktemp -d) && helm pull {name} --repo {repo} --untar -d $$tmp && mv $$tmp/{name} charts/"),
-        ][shape % 4]
-            .clone()
+    let name = value(entry, "name");
+    let fetch = if value(entry, "repo").is_empty() {
+        download_archive(entry, shape)
     } else {
-        let (url, path) = (
-            value("archive")
-                .replace("v{version}", "{version}")
-                .replace("{version}", "$${tag}"),
-            value("path"),
-        );
-        let (strip, into) = if value("dest") == "charts" {
-            (1, ".")
-        } else {
-            (path.split('/').count(), "charts")
-        };
-        let tag = format!(
-            "tag=$$(git ls-remote --tags --sort=v:refname {} | awk -F'[/^]' 'END{{print $$3}}')",
-            url.split("/archive").next().unwrap()
-        );
-        // This chart says 0.0.0+latest, and the stand-in site has no tags to list.
-        let tag = if version.ends_with("-edge") {
-            format!("tag={version}")
-        } else {
-            tag
-        };
+        pull_chart(entry, shape)
+    };
+    let mut commands = format!("\t{fetch}\n");
+    for path in value(entry, "remove").split_terminator(", ") {
+        commands += &format!("\trm -rf charts/{name}/{path}\n");
+    }
+    commands
+}
+
+fn pull_chart(entry: &str, shape: usize) -> String {
+    let name = value(entry, "name");
+    let repo = value(entry, "repo");
+    let version = value(entry, "version");
+    if repo.starts_with("oci://") {
+        return format!("helm pull {repo}/{name} --version {version} --untar --untardir charts");
+    }
+    match shape % 4 {
+        0 => format!(
+            "helm repo add up {repo}\n\
+             \thelm repo update up\n\
+             \thelm pull up/{name} --untar --untardir charts"
+        ),
+        1 => format!(
+            "@helm fetch --repo={repo} {name} \\\n\
+             \t\t--version ^{version} --untar --destination charts"
+        ),
+        2 => format!("$(MAKE) {name}-update URL={repo} VERSION={version}"),
+        _ => format!(
+            "tmp=$$(mktemp -d) && helm pull {name} --repo {repo} --untar -d $$tmp && \
+             mv $$tmp/{name} charts/"
+        ),
+    }
+}
+
+fn download_archive(entry: &str, shape: usize) -> String {
+    let name = value(entry, "name");
+    let version = value(entry, "version");
+    let path = value(entry, "path");
+    let url = value(entry, "archive")
+        .replace("v{version}", "{version}")
+        .replace("{version}", "$${tag}");
+    let destination = if value(entry, "dest") == "charts" {
+        "--strip 1 -C .".to_owned()
+    } else {
+        format!("--strip {} -C charts", path.split('/').count())
+    };
+    // This chart says 0.0.0+latest, and the stand-in site has no tags to list.
+    let tag = if version.ends_with("-edge") {
+        format!("tag={version}")
+    } else {
+        let repository = url.split("/archive").next().unwrap();
         format!(
-            "{tag} && \\\n\t{} {url} | \\\n\ttar xzvf - --strip {strip} -C {into} {name}-$${{tag#*v}}/{path}",
-            ["curl -sSL", "wget -qO-"][shape % 2]
+            "tag=$$(git ls-remote --tags --sort=v:refname {repository} | \
+             awk -F'[/^]' 'END{{print $$3}}')"
         )
     };
-    let removals: String = value("remove")
-        .split_terminator(", ")
-        .map(|path| format!("\trm -rf charts/{name}/{path}\n"))
-        .collect();
-    format!("\t{fetch}\n{removals}")
+    let download = ["curl -sSL", "wget -qO-"][shape % 2];
+    format!(
+        "{tag} && \\\n\
+         \t{download} {url} | \\\n\
+         \ttar xzvf - {destination} {name}-$${{tag#*v}}/{path}"
+    )
+}
+
+/// A Makefile that does what the manifest of the package `name` says.
+fn makefile(repo: &Monorepo, name: &str, shape: usize) -> String {
+    let manifest = repo.read(&format!("{name}/chartpatch.yaml"));
+    let (charts, listed) = manifest.split_once("patches:\n").unwrap_or((&manifest, ""));
+    let mut text = format!("export NAME={name}\ninclude ../common.mk\n\nupdate: clean\n");
+    for entry in charts.split("  - ").skip(1) {
+        text += &commands(entry, shape);
+    }
+    for line in listed.lines() {
+        let patch = &line["  - ".len()..];
+        text += &format!("\tpatch --no-backup-if-mismatch -p4 < {patch}\n");
+    }
+    if listed.is_empty() && repo.exists(&format!("{name}/patches")) {
+        text += "\tfor p in patches/*; do patch -p 1 -i $$p; done\n";
+    }
+    text + "\t#patch < patches/none.diff\n"
 }
 
 #[test]
 fn makefiles_import_to_the_same_trees() {
-    let repo = Monorepo::new(true);
-    repo.write("common.mk", "clean:\n\trm -rf charts && mkdir -p charts\n%-update:\n\thelm repo add up $(URL)\n\thelm pull up/$* --untar --untardir charts --version \"$(VERSION)\"\n");
+    let repo = Monorepo::vendored();
+    repo.write(
+        "common.mk",
+        "clean:\n\
+         \trm -rf charts && mkdir -p charts\n\
+         %-update:\n\
+         \thelm repo add up $(URL)\n\
+         \thelm pull up/$* --untar --untardir charts --version \"$(VERSION)\"\n",
+    );
     let packages = cases(shared("corpus/packages"));
     for (shape, (name, _)) in packages.iter().enumerate() {
-        let manifest = repo.read(&format!("{name}/chartpatch.yaml"));
-        let (charts, listed) = manifest.split_once("patches:\n").unwrap_or((&manifest, ""));
-        let fetches: String = charts
-            .split("  - ")
-            .skip(1)
-            .map(|entry| commands(entry, shape))
-            .collect();
-        let patches: String = listed
-            .lines()
-            .map(|line| format!("\tpatch --no-backup-if-mismatch -p4 < {}\n", &line[4..]))
-            .collect();
-        let all = if listed.is_empty() && repo.exists(&format!("{name}/patches")) {
-            "\tfor p in patches/*; do patch -p 1 -i $$p; done\n"
-        } else {
-            ""
-        };
-        repo.write(&format!("{name}/Makefile"), format!("export NAME={name}\ninclude ../common.mk\n\nupdate: clean\n{fetches}{patches}{all}\t#patch < patches/none.diff\n"));
+        repo.write(&format!("{name}/Makefile"), makefile(&repo, name, shape));
         repo.sh(&format!("rm {name}/chartpatch.yaml")).ok();
     }
     let before = repo.files("");
     let run = repo.json("import").exits(1);
-    assert_eq!(
-        run.findings()
-            .into_iter()
-            .filter(|finding| !finding.starts_with("patch-fuzz")
-                && !finding.starts_with("patch-unlisted"))
-            .collect::<Vec<_>>(),
-        known_drift()
-    );
-    assert!(
-        run.json()["packages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|package| package["untranslated"] == serde_json::json!([]))
-    );
+    let mut findings = run.findings();
+    findings.retain(|finding| !finding.starts_with("patch-fuzz"));
+    findings.retain(|finding| !finding.starts_with("patch-unlisted"));
+    assert_eq!(findings, known_drift());
+    for package in run.packages() {
+        assert_eq!(package["untranslated"], serde_json::json!([]));
+    }
     let after = repo.files("");
-    assert!(
-        before.iter().all(|(path, file)| after[path] == *file) && after.len() == before.len() + 42
-    );
-    repo.sh("rm -r */charts && chartpatch update").ok();
-    packages
-        .iter()
-        .for_each(|(name, _)| repo.assert_expected(name));
+    for (path, file) in &before {
+        assert!(after[path] == *file, "{path}");
+    }
+    assert_eq!(after.len(), before.len() + 42);
+    repo.sh("rm -r */charts").ok();
+    repo.run("update").ok();
+    for (name, _) in &packages {
+        repo.assert_expected(name);
+    }
 }
 
 #[test]
 fn render_finds_what_restarted_the_autoscalers_pods() {
-    let mut repo = Monorepo::new(false);
-    for helm in crate::support::programs::helms() {
+    let mut repo = Monorepo::new();
+    for helm in helms() {
         repo.sandbox.use_helm(&helm);
-        let run = repo.run("render vertical-pod-autoscaler --strict --set admissionController.tls.certManagerEnabled=true").ok().omits("unstable");
-        assert!(
-            ["+ Issuer/", "+ Certificate/"]
-                .iter()
-                .all(|added| run.out.contains(added)),
-            "{}",
-            run.out
-        );
-        let run = repo.sh("cd vertical-pod-autoscaler && mv patches off && trap 'mv off patches' EXIT && chartpatch render").ok();
-        let warned = |words: &str| {
-            run.out
+        let arguments = "render vertical-pod-autoscaler --strict \
+                         --set admissionController.tls.certManagerEnabled=true";
+        let out = repo.run(arguments).ok().omits("unstable").out;
+        assert!(out.contains("+ Issuer/"), "{out}");
+        assert!(out.contains("+ Certificate/"), "{out}");
+
+        let without_patches = "cd vertical-pod-autoscaler
+                               mv patches off
+                               trap 'mv off patches' EXIT
+                               chartpatch render";
+        let out = repo.sh(without_patches).ok().out;
+        for words in [
+            ": Secret/",
+            "[checksum/tls-secret] differs between identical runs; it is in a pod template",
+        ] {
+            let mut warnings = out
                 .lines()
-                .any(|line| line.starts_with("warning[render-unstable]") && line.contains(words))
-        };
-        assert!(
-            warned(": Secret/")
-                && warned(
-                    "[checksum/tls-secret] differs between identical runs; it is in a pod template"
-                ),
-            "{}",
-            run.out
-        );
+                .filter(|line| line.starts_with("warning[render-unstable]"));
+            assert!(warnings.any(|line| line.contains(words)), "{out}");
+        }
     }
 }

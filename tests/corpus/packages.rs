@@ -1,5 +1,6 @@
 //! The 21 packages of a real monorepo, with their upstreams on loopback.
 
+use std::fs;
 use std::ops::Deref;
 
 use crate::support::programs::{Daemon, helms};
@@ -20,17 +21,15 @@ impl Deref for Monorepo {
 }
 
 impl Monorepo {
-    /// The manifests and patches, and with `tracked` the trees that the repository has.
-    pub(crate) fn new(tracked: bool) -> Monorepo {
+    /// The manifests and patches, with nothing vendored.
+    pub(crate) fn new() -> Monorepo {
         let mut sandbox = Sandbox::in_git();
         sandbox.use_helm(&helms()[1]);
-        let (site, registry) = (
-            Daemon::nginx(
-                &sandbox,
-                &format!("; root {};", shared("corpus/site").display()),
-            ),
-            Daemon::registry(&sandbox, "", ""),
+        let site = Daemon::nginx(
+            &sandbox,
+            &format!("; root {};", shared("corpus/site").display()),
         );
+        let registry = Daemon::registry(&sandbox, "", "");
         sandbox
             .sh(&format!(
                 "helm push {} oci://127.0.0.1:{}/intreecom/charts --plain-http",
@@ -49,14 +48,6 @@ impl Monorepo {
             let mut files = sandbox.files(folder.to_str().unwrap());
             files.retain(|path, _| path == "chartpatch.yaml" || path.starts_with("patches/"));
             sandbox.put(&name, &files);
-            if tracked {
-                sandbox
-                    .sh(&format!(
-                        "tar -xzf {}/tracked.tar.gz -C {name}",
-                        folder.display()
-                    ))
-                    .ok();
-            }
         }
         Monorepo {
             sandbox,
@@ -64,10 +55,20 @@ impl Monorepo {
         }
     }
 
+    /// Also with the vendored trees that the repository has.
+    pub(crate) fn vendored() -> Monorepo {
+        let repo = Monorepo::new();
+        for (name, folder) in cases(shared("corpus/packages")) {
+            let archive = folder.join("tracked.tar.gz");
+            repo.sh(&format!("tar -xzf {} -C {name}", archive.display()))
+                .ok();
+        }
+        repo
+    }
+
     pub(crate) fn assert_expected(&self, name: &str) {
-        let listed =
-            std::fs::read_to_string(shared(&format!("corpus/packages/{name}/expected.sha256")))
-                .unwrap();
+        let file = shared(&format!("corpus/packages/{name}/expected.sha256"));
+        let listed = fs::read_to_string(file).unwrap();
         let mut expected: Vec<_> = listed.lines().collect();
         let mut found: Vec<_> = self
             .files(&format!("{name}/charts"))
@@ -82,35 +83,31 @@ impl Monorepo {
 
 /// The findings that `drift.txt` calls for.
 pub(crate) fn known_drift() -> Vec<String> {
-    let drift = |(name, folder): (String, std::path::PathBuf)| {
-        std::fs::read_to_string(folder.join("drift.txt"))
-            .unwrap_or_default()
-            .lines()
-            .map(|path| format!("modified {name}/{path}"))
-            .collect::<Vec<_>>()
-    };
-    cases(shared("corpus/packages"))
-        .into_iter()
-        .flat_map(drift)
-        .collect()
+    let mut findings = Vec::new();
+    for (name, folder) in cases(shared("corpus/packages")) {
+        let drifted = fs::read_to_string(folder.join("drift.txt")).unwrap_or_default();
+        for path in drifted.lines() {
+            findings.push(format!("modified {name}/{path}"));
+        }
+    }
+    findings
 }
 
 #[test]
 fn update_gives_the_expected_trees_and_the_lock_proves_them_offline() {
-    let repo = Monorepo::new(false);
+    let repo = Monorepo::new();
     let inputs = repo.files("");
     repo.run("update").ok().says("21 packages: 21 ok");
-    cases(shared("corpus/packages"))
-        .iter()
-        .for_each(|(name, _)| repo.assert_expected(name));
+    for (name, _) in cases(shared("corpus/packages")) {
+        repo.assert_expected(&name);
+    }
     let after = repo.files("");
-    assert!(inputs.iter().all(|(path, file)| after[path] == *file));
-    assert!(
-        after
-            .iter()
-            .all(|(path, (_, bytes))| !path.ends_with(".lock")
-                || !String::from_utf8_lossy(bytes).contains("127.0.0.1"))
-    );
+    for (path, file) in &inputs {
+        assert!(after[path] == *file, "{path}");
+    }
+    for lock in after.keys().filter(|path| path.ends_with(".lock")) {
+        assert!(!repo.read(lock).contains("127.0.0.1"), "{lock}");
+    }
     repo.run_untouched("update").ok();
     repo.run_untouched("check --fresh").ok();
 
@@ -120,74 +117,83 @@ fn update_gives_the_expected_trees_and_the_lock_proves_them_offline() {
     } = repo;
     drop(servers);
     sandbox.forget_cache();
-    let report = sandbox.json("check --offline").ok().json();
-    assert_eq!(
-        report["packages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|package| package["verified"] == "lock")
-            .count(),
-        21
-    );
-    sandbox
-        .sh("git add -A && chartpatch check --staged --offline && git reset -q")
-        .ok();
+    let mut packages = sandbox.json("check --offline").ok().packages();
+    packages.retain(|package| package["verified"] == "lock");
+    assert_eq!(packages.len(), 21);
+    sandbox.sh("git add -A").ok();
+    sandbox.run("check --staged --offline").ok();
+    sandbox.sh("git reset -q").ok();
+    random_damage_is_named_offline(&sandbox, &inputs, &after);
+}
 
-    let (mut random, files): (_, Vec<_>) = (
-        fastrand::Rng::with_seed(5),
-        after
-            .iter()
-            .filter(|(path, _)| path.contains("/charts/"))
-            .collect(),
-    );
-    let patched: Vec<_> = files
-        .iter()
-        .filter(|(path, _)| {
-            inputs.iter().any(|(patch, (_, text))| {
-                patch.split('/').next() == path.split('/').next()
-                    && String::from_utf8_lossy(text).contains(path.split_once('/').unwrap().1)
-            })
-        })
-        .copied()
+/// Damages one vendored file at a time. Every second one is a file that a patch changes.
+fn random_damage_is_named_offline(sandbox: &Sandbox, inputs: &Files, clean: &Files) {
+    let mut random = fastrand::Rng::with_seed(5);
+    let vendored: Vec<_> = clean
+        .keys()
+        .filter(|path| path.contains("/charts/"))
         .collect();
+    let mut patched = vendored.clone();
+    patched.retain(|path| is_named_by_an_input(path, inputs));
     for round in 0..240 {
-        let (path, file) = *random
-            .choice(if round % 2 == 0 { &patched } else { &files })
-            .unwrap();
-        let (package, mut bytes) = (path.split('/').next().unwrap(), file.1.clone());
-        let victim = if round % 8 == 7 {
-            format!("{path}.orig")
-        } else {
-            path.clone()
+        let candidates = if round % 2 == 0 { &patched } else { &vendored };
+        let path = *random.choice(candidates).unwrap();
+        let (_, bytes) = &clean[path];
+        let damage = match round % 8 {
+            7 => Damage::AddBackup,
+            5 | 6 => Damage::Remove,
+            _ if bytes.is_empty() => Damage::Remove,
+            _ => Damage::ChangeByte,
         };
-        if round % 8 >= 5 && victim == *path || bytes.is_empty() && victim == *path {
-            std::fs::remove_file(sandbox.path(path)).unwrap();
-        } else {
-            let at = random.usize(..bytes.len().max(1));
-            bytes
-                .iter_mut()
-                .skip(at)
-                .take(1)
-                .for_each(|byte| *byte ^= random.u8(1..));
-            sandbox.write(&victim, bytes);
+        let victim = match damage {
+            Damage::AddBackup => format!("{path}.orig"),
+            Damage::Remove | Damage::ChangeByte => path.clone(),
+        };
+        match damage {
+            Damage::Remove => fs::remove_file(sandbox.path(&victim)).unwrap(),
+            Damage::AddBackup | Damage::ChangeByte => {
+                sandbox.write(&victim, with_one_byte_changed(bytes, &mut random));
+            }
         }
-        let findings = sandbox
-            .json(&format!("check --offline {package}"))
-            .exits(1)
-            .findings();
+        let (package, _) = path.split_once('/').unwrap();
+        let run = sandbox.json(&format!("check --offline {package}")).exits(1);
+        let findings = run.findings();
         assert!(
             findings.iter().any(|finding| finding.ends_with(&victim)),
             "{victim}: {findings:?}"
         );
-        _ = std::fs::remove_file(sandbox.path(&victim));
-        sandbox.put(".", &Files::from([(path.clone(), file.clone())]));
+        _ = fs::remove_file(sandbox.path(&victim));
+        sandbox.put(".", &Files::from([(path.clone(), clean[path].clone())]));
     }
+}
+
+enum Damage {
+    ChangeByte,
+    Remove,
+    AddBackup,
+}
+
+/// Whether the manifest or a patch of its own package mentions the file at `path`.
+fn is_named_by_an_input(path: &str, inputs: &Files) -> bool {
+    let (package, within_package) = path.split_once('/').unwrap();
+    inputs
+        .iter()
+        .filter(|(input, _)| input.split('/').next() == Some(package))
+        .any(|(_, (_, text))| String::from_utf8_lossy(text).contains(within_package))
+}
+
+fn with_one_byte_changed(bytes: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    let at = random.usize(..bytes.len().max(1));
+    if let Some(byte) = bytes.get_mut(at) {
+        *byte ^= random.u8(1..);
+    }
+    bytes
 }
 
 #[test]
 fn check_names_the_drift_and_patch_new_records_it() {
-    let repo = Monorepo::new(true);
+    let repo = Monorepo::vendored();
     repo.commit();
     let mut errors = repo
         .run_untouched("check --format json")
@@ -204,19 +210,22 @@ fn check_names_the_drift_and_patch_new_records_it() {
         .exits(1)
         .says("hand-edit");
 
-    repo.sh(
-        "for package in hami opensearch-operator; do chartpatch -C $package patch new found; done",
-    )
-    .ok();
+    repo.run("-C hami patch new found").ok();
+    repo.run("-C opensearch-operator patch new found").ok();
     repo.run("check seaweedfs kubeovn").ok().says("patch-fuzz");
-    repo.sh("for package in seaweedfs kubeovn; do chartpatch -C $package patch refresh; done")
-        .ok();
+    repo.run("-C seaweedfs patch refresh").ok();
+    repo.run("-C kubeovn patch refresh").ok();
     repo.run("check seaweedfs kubeovn").ok().omits("patch-fuzz");
     repo.run("check").ok();
-    repo.sh(
-        "git diff --exit-code -- '*/charts/*' && test -z \"$(git ls-files --others '*/charts/*')\"",
-    )
-    .ok();
+    repo.sh("git diff --exit-code -- '*/charts/*'").ok();
+    let untracked = repo.sh("git ls-files --others '*/charts/*'").ok().out;
+    assert_eq!(untracked, "");
     // The recipe's old line still takes the refreshed patch, and exactly.
-    repo.sh("cd kubeovn && patch -R -p4 < patches/mtu.diff && patch -p4 < patches/mtu.diff && chartpatch check --strict").ok().omits("fuzz").omits("offset");
+    repo.sh("cd kubeovn
+             patch -R -p4 < patches/mtu.diff
+             patch -p4 < patches/mtu.diff
+             chartpatch check --strict")
+        .ok()
+        .omits("fuzz")
+        .omits("offset");
 }

@@ -1,13 +1,39 @@
-//! Fails, kills and interrupts each writing command at each system call that changes the disk, with strace.
+//! Fails, kills and interrupts each writing command at each system call that changes the disk, with
+//! strace.
 
 use std::collections::BTreeMap;
 
 use crate::support::*;
 
 /// Each call that changes a file or folder. `write` stands for creating a file too.
-const CALLS: &str = "write,fsync,rename,renameat,renameat2,link,linkat,unlink,unlinkat,mkdir,mkdirat,rmdir,symlink,symlinkat,chmod,fchmodat";
+const CALLS: &str = concat!(
+    "write,fsync,rename,renameat,renameat2,link,linkat,unlink,unlinkat,",
+    "mkdir,mkdirat,rmdir,symlink,symlinkat,chmod,fchmodat"
+);
 
-/// A package that is a chart, with two patches, and a new release that is in conflict with one of them.
+/// Where a command stages its files, when the package is a chart.
+const STATE_FOLDER: &str = "charts/.chartpatch/";
+
+#[derive(Clone, Copy)]
+enum Fault {
+    DiskFull,
+    Kill,
+    Interrupt,
+}
+
+impl Fault {
+    /// As strace's `inject` takes it.
+    fn injection(self) -> &'static str {
+        match self {
+            Fault::DiskFull => "error=ENOSPC",
+            Fault::Kill => "signal=KILL",
+            Fault::Interrupt => "signal=INT",
+        }
+    }
+}
+
+/// A package that is a chart, with two patches, and a new release that is in conflict with one of
+/// them.
 fn package() -> Sandbox {
     let sandbox = Sandbox::bare();
     let small = |version: &str| app(version).without("templates/deployment.yaml");
@@ -28,10 +54,11 @@ fn package() -> Sandbox {
         "chartpatch.yaml",
         "charts: [{name: app, archive: '../{version}.tgz', version: '1'}]\n",
     );
-    let script = format!(
-        "chartpatch update && sed -i 's/replicas: 1/replicas: 2/' {VALUES} && chartpatch patch new b && sed -i s/info/debug/ {VALUES} && chartpatch patch new a"
-    );
-    sandbox.sh(&script).ok();
+    sandbox.run("update").ok();
+    sandbox.edit(VALUES, "replicas: 1", "replicas: 2");
+    sandbox.run("patch new b").ok();
+    sandbox.edit(VALUES, "info", "debug");
+    sandbox.run("patch new a").ok();
     sandbox
 }
 
@@ -40,128 +67,170 @@ fn restore(sandbox: &Sandbox, files: &Files) {
     sandbox.put(".", files);
 }
 
-fn torture(setup: &str, command: &str) {
-    let sandbox = package();
-    sandbox.sh(setup).ok();
-    let old = sandbox.files("");
-    let code = sandbox
-        .sh(&format!(
-            "strace -o ../trace -e trace={CALLS} chartpatch {command} > /dev/null"
-        ))
-        .code;
-    let (new, mut counts) = (sandbox.files(""), BTreeMap::<String, usize>::new());
-    sandbox
-        .read("../trace")
-        .lines()
-        .filter_map(|line| line.split_once('('))
-        .for_each(|(call, _)| *counts.entry(call.into()).or_default() += 1);
-    assert!(
-        old != new && counts.values().sum::<usize>() > 10,
-        "{command}: {counts:?}"
-    );
-    // Staging files may outlive a kill, where neither Helm nor git looks.
-    let visible = |mut files: Files| {
-        files
-            .retain(|path, _| !path.starts_with("charts/.chartpatch/") || path.contains("upgrade"));
-        files
-    };
-    let (mut steps, mut caught_halfway) = (0, 0);
-    for (call, number) in counts
-        .iter()
-        .flat_map(|(call, count)| (1..=*count).map(move |number| (call, number)))
-    {
-        for fault in ["error=ENOSPC", "signal=KILL", "signal=INT"] {
-            restore(&sandbox, &old);
-            let story = format!("`{command}` with {fault} at {call} number {number}");
-            let run = sandbox.sh(&format!("exec strace -o /dev/null -e trace={call} -e inject={call}:{fault}:when={number} chartpatch {command}"));
-            let (left, is_whole) = (sandbox.files(""), |files: Files| {
-                files == visible(old.clone()) || files == visible(new.clone())
-            });
-            assert!(
-                !run.err.contains("panicked")
-                    && left.keys().all(|path| old.contains_key(path)
-                        || new.contains_key(path)
-                        || path.starts_with("charts/.chartpatch/")),
-                "{story}"
-            );
-            match fault {
-                "signal=KILL" if !is_whole(visible(left.clone())) => {
-                    caught_halfway += 1;
-                    assert_eq!(
-                        sandbox.json("check").exits(1).findings(),
-                        ["interrupted -"],
-                        "{story}"
-                    );
-                }
-                "signal=KILL" => {}
-                "signal=INT" => assert!(left == old || left == new, "{story}"),
-                _ => assert!(
-                    if run.code == code {
-                        visible(left) == visible(new.clone())
-                    } else {
-                        is_whole(visible(left))
-                    },
-                    "{story}\n{}",
-                    run.out
-                ),
+/// Leaves out staging files. They may outlive a kill, where neither Helm nor git looks.
+fn visible(files: &Files) -> Files {
+    let mut files = files.clone();
+    files.retain(|path, _| !path.starts_with(STATE_FOLDER) || path.contains("upgrade"));
+    files
+}
+
+/// What a command does when nothing goes wrong.
+struct Baseline {
+    old: Files,
+    new: Files,
+    code: i32,
+    /// How often it makes each of [`CALLS`].
+    counts: BTreeMap<String, usize>,
+}
+
+impl Baseline {
+    fn record(sandbox: &Sandbox, command: &str) -> Baseline {
+        let old = sandbox.files("");
+        let traced = format!("strace -o ../trace -e trace={CALLS} chartpatch {command}");
+        let code = sandbox.sh(&format!("{traced} > /dev/null")).code;
+        let new = sandbox.files("");
+        let mut counts = BTreeMap::<String, usize>::new();
+        for line in sandbox.read("../trace").lines() {
+            if let Some((call, _)) = line.split_once('(') {
+                *counts.entry(call.into()).or_default() += 1;
             }
-            // A command that writes, but has nothing to do, finds the package whole and clears up.
-            sandbox.run("patch drop none");
-            let found = sandbox.files("");
-            assert!(found == old || found == new, "{story}: {:?}", found.keys());
-            steps += 1;
+        }
+        assert!(old != new, "{command} changed nothing");
+        assert!(counts.values().sum::<usize>() > 10, "{command}: {counts:?}");
+        Baseline {
+            old,
+            new,
+            code,
+            counts,
         }
     }
-    println!("{command}: {steps} faults, {caught_halfway} kills halfway");
-    assert!(caught_halfway > 0);
+
+    fn is_old_or_new(&self, files: &Files) -> bool {
+        *files == self.old || *files == self.new
+    }
+
+    fn looks_old_or_new(&self, files: &Files) -> bool {
+        let files = visible(files);
+        files == visible(&self.old) || files == visible(&self.new)
+    }
+
+    fn may_leave(&self, path: &str) -> bool {
+        self.old.contains_key(path) || self.new.contains_key(path) || path.starts_with(STATE_FOLDER)
+    }
+
+    /// Judges what `run` left when `fault` hit it. Says whether it was killed halfway.
+    fn judge(&self, sandbox: &Sandbox, run: &Run, fault: Fault, story: &str) -> bool {
+        let left = sandbox.files("");
+        assert!(!run.err.contains("panicked"), "{story}");
+        for path in left.keys() {
+            assert!(self.may_leave(path), "{story} left {path}");
+        }
+        match fault {
+            Fault::Kill if self.looks_old_or_new(&left) => {}
+            Fault::Kill => {
+                let findings = sandbox.json("check").exits(1).findings();
+                assert_eq!(findings, ["interrupted -"], "{story}");
+                return true;
+            }
+            Fault::Interrupt => assert!(self.is_old_or_new(&left), "{story}"),
+            Fault::DiskFull if run.code == self.code => {
+                assert!(visible(&left) == visible(&self.new), "{story}\n{}", run.out);
+            }
+            Fault::DiskFull => assert!(self.looks_old_or_new(&left), "{story}\n{}", run.out),
+        }
+        false
+    }
+}
+
+/// After the shell commands in `setup`, runs `command` with each fault at each of its calls.
+fn torture(setup: &[&str], command: &str) {
+    let sandbox = package();
+    for step in setup {
+        sandbox.sh(step).ok();
+    }
+    let baseline = Baseline::record(&sandbox, command);
+    let mut faults = 0;
+    let mut killed_halfway = 0;
+    for (call, count) in &baseline.counts {
+        for number in 1..=*count {
+            for fault in [Fault::DiskFull, Fault::Kill, Fault::Interrupt] {
+                restore(&sandbox, &baseline.old);
+                let injection = fault.injection();
+                let story = format!("`{command}` with {injection} at {call} number {number}");
+                let run = sandbox.sh(&format!(
+                    "exec strace -o /dev/null -e trace={call} \
+                     -e inject={call}:{injection}:when={number} chartpatch {command}"
+                ));
+                if baseline.judge(&sandbox, &run, fault, &story) {
+                    killed_halfway += 1;
+                }
+                // A command that writes, but has nothing to do, finds the package whole and clears
+                // up.
+                sandbox.run("patch drop none");
+                let found = sandbox.files("");
+                assert!(
+                    baseline.is_old_or_new(&found),
+                    "{story}: {:?}",
+                    found.keys()
+                );
+                faults += 1;
+            }
+        }
+    }
+    println!("{command}: {faults} faults, {killed_halfway} kills halfway");
+    assert!(killed_halfway > 0);
 }
 
 const EDIT: &str = "sed -i s/stable/edge/ charts/app/values.yaml";
 
 #[test]
 fn update() {
-    torture(
-        "sed -i \"s/'1'/'2'/\" chartpatch.yaml && echo 'patches: []' > x && sed -i '/^patches/,$d' chartpatch.yaml && cat x >> chartpatch.yaml",
-        "update",
-    );
+    let setup = [
+        "sed -i \"s/'1'/'2'/\" chartpatch.yaml",
+        "echo 'patches: []' > x",
+        "sed -i '/^patches/,$d' chartpatch.yaml",
+        "cat x >> chartpatch.yaml",
+    ];
+    torture(&setup, "update");
 }
 
 #[test]
 fn upgrade() {
-    torture("true", "upgrade --to 2");
+    torture(&[], "upgrade --to 2");
 }
 
 #[test]
 fn upgrade_into_a_conflict() {
-    torture("true", "upgrade --to 3");
+    torture(&[], "upgrade --to 3");
 }
 
 #[test]
 fn upgrade_continue() {
+    let resolve = format!("sed -i -e '/^|||/,/^>>>/d' -e '/^<<</d' {VALUES}");
     torture(
-        &format!("! chartpatch upgrade --to 3 && sed -i -e '/^|||/,/^>>>/d' -e '/^<<</d' {VALUES}"),
+        &["! chartpatch upgrade --to 3", &resolve],
         "upgrade --continue",
     );
 }
 
 #[test]
 fn upgrade_abort() {
-    torture("! chartpatch upgrade --to 3", "upgrade --abort");
+    torture(&["! chartpatch upgrade --to 3"], "upgrade --abort");
 }
 
 #[test]
 fn patch_new() {
-    torture(EDIT, "patch new c");
+    torture(&[EDIT], "patch new c");
 }
 
 #[test]
 fn patch_refresh() {
-    torture(EDIT, "patch refresh b");
+    torture(&[EDIT], "patch refresh b");
 }
 
 #[test]
 fn patch_drop() {
-    torture("echo edit >> charts/app/Chart.yaml", "patch drop b");
+    torture(&["echo edit >> charts/app/Chart.yaml"], "patch drop b");
 }
 
 #[test]
@@ -191,22 +260,32 @@ fn read_only_folders_and_a_read_only_cache() {
         &app("2.0.0").with("templates/service.yaml", "new"),
     );
     // Permissions do not bind root, so root hands the work to nobody.
-    let user = "$([ $(id -u) != 0 ] || echo setpriv --reuid=65534 --regid=65534 --clear-groups) ../chartpatch";
-    world
-        .sh(&format!(
-            "chartpatch update && cp {BINARY} .. && chmod -R a+rwX .."
-        ))
-        .ok();
+    let user = "$([ $(id -u) != 0 ] || echo setpriv --reuid=65534 --regid=65534 \
+                --clear-groups) ../chartpatch";
+    world.run("update").ok();
+    world.sh(&format!("cp {BINARY} ..")).ok();
+    world.sh("chmod -R a+rwX ..").ok();
     let old = world.files("");
     for folder in [".", "charts/app", "charts/app/templates"] {
         world
             .sh(&format!(
-                "chmod a-w {folder}; trap 'chmod a+w {folder}' EXIT; {user} upgrade"
+                "chmod a-w {folder}
+                 trap 'chmod a+w {folder}' EXIT
+                 {user} upgrade"
             ))
             .exits(2)
             .says("Permission denied")
             .says("nothing was written");
         assert_eq!(world.files(""), old);
     }
-    world.sh(&format!("trap 'chmod -R a+w ..' EXIT; chmod -R a-w . ../cache; {user} check --strict; chmod a+w ../cache/*; rm ../cache/*/*; chmod a-w ../cache/*; {user} check --strict")).ok();
+    let script = format!(
+        "trap 'chmod -R a+w ..' EXIT
+         chmod -R a-w . ../cache
+         {user} check --strict
+         chmod a+w ../cache/*
+         rm ../cache/*/*
+         chmod a-w ../cache/*
+         {user} check --strict"
+    );
+    world.sh(&script).ok();
 }

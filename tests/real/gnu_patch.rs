@@ -1,6 +1,7 @@
 //! Holds hunk placement, and the patches that we write, to GNU patch.
 
 use fastrand::Rng;
+use serde_json::Value;
 
 use crate::support::*;
 
@@ -13,19 +14,15 @@ fn lines(random: &mut Rng, count: usize) -> Vec<String> {
         "  args: []\n  tty: no\n",
         "  ports: []\n  ports: []\n",
     ];
-    let block = |_| {
+    let mut text = String::new();
+    for _ in 0..count {
         if random.u8(..6) == 0 {
-            format!("key{}: 1\n", random.u8(..20))
+            text += &format!("key{}: 1\n", random.u8(..20));
         } else {
-            BLOCKS[random.usize(..5)].to_owned()
+            text += BLOCKS[random.usize(..BLOCKS.len())];
         }
-    };
-    (0..count)
-        .map(block)
-        .collect::<String>()
-        .split_inclusive('\n')
-        .map(String::from)
-        .collect()
+    }
+    text.split_inclusive('\n').map(String::from).collect()
 }
 
 fn mutate(random: &mut Rng, text: &[String], edits: usize, word: &str) -> String {
@@ -48,106 +45,140 @@ fn mutate(random: &mut Rng, text: &[String], edits: usize, word: &str) -> String
     }
 }
 
+fn number_from_environment(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// Writes a package in the folder `case`. Gives the script that makes its patch, and has GNU patch
+/// apply that to a copy of its upstream.
+fn write_case(sandbox: &Sandbox, random: &mut Rng, case: &str) -> String {
+    const STYLES: [&str; 9] = [
+        "-U3", "-U3", "-U3", "-U2", "-U1", "-U0", "-U5", "-C3", "-C1",
+    ];
+    let size = random.usize(1..30);
+    let edits = random.usize(1..5);
+    let shifts = random.usize(..4);
+    let base = lines(random, size);
+    let ours = mutate(random, &base, edits, "ours");
+    let theirs = mutate(random, &base, shifts, "theirs");
+    for (name, text) in [("a/f", &base.concat()), ("b/f", &ours), ("gnu/f", &theirs)] {
+        sandbox.write(&format!("{case}/{name}"), text);
+    }
+    let upstream = Files::new().with("f", &theirs);
+    sandbox.write(&format!("{case}/up.tgz"), tgz("top/", &upstream));
+    sandbox.write(
+        &format!("{case}/chartpatch.yaml"),
+        "charts: [{name: app, archive: up.tgz}]\npatches: [p.diff]\n",
+    );
+    let style = STYLES[random.usize(..STYLES.len())];
+    format!(
+        "cd {case}
+         if ! diff {style} a/f b/f > p.diff; then
+             if patch -d gnu -p1 --batch --forward < p.diff > said 2>&1; then
+                 touch applied
+             fi
+         fi
+         cd ..\n"
+    )
+}
+
+enum Agreement {
+    /// Both applied the patch where it says, or both refused it.
+    Plain,
+    /// Both applied it with an offset or fuzz.
+    Inexact,
+    /// Where GNU patch fuzzes a later hunk in beside its own lines, we refuse.
+    RefusedAsDouble,
+}
+
+/// Requires that our report on a package agrees with what GNU patch did.
+fn compare(sandbox: &Sandbox, package: &Value) -> Agreement {
+    let case = package["path"].as_str().unwrap();
+    let read = |name: &str| {
+        std::fs::read_to_string(sandbox.path(&format!("{case}/{name}"))).unwrap_or_default()
+    };
+    let applied = sandbox.exists(&format!("{case}/applied"));
+    let said = read("said");
+    let findings = &package["findings"];
+    let story = format!(
+        "{case}\n{said}{findings}\n{}\nin\n{}",
+        read("p.diff"),
+        read("gnu/f.orig")
+    );
+    let applied_with_fuzz = applied && said.contains("fuzz");
+    if applied_with_fuzz && findings.to_string().contains("already applied") {
+        return Agreement::RefusedAsDouble;
+    }
+    assert_eq!(package["status"] == "ok", applied, "{story}");
+    if !applied {
+        return Agreement::Plain;
+    }
+    assert_eq!(read("charts/app/f"), read("gnu/f"), "{story}");
+    let fuzzed_hunks = said.matches("with fuzz").count();
+    assert_eq!(findings.as_array().unwrap().len(), fuzzed_hunks, "{story}");
+    if said.contains("succeeded") {
+        Agreement::Inexact
+    } else {
+        Agreement::Plain
+    }
+}
+
+/// Whatever applied can be proved from the lock, however ambiguous its hunks are.
+fn prove_from_the_locks(sandbox: &Sandbox) {
+    let take_upstreams_away = "for lock in */chartpatch.lock; do
+                                   echo $lock ${lock%.lock}.yaml
+                               done | xargs sed -i 's|up.tgz|https://gone.invalid/up.tgz|'";
+    sandbox.sh(take_upstreams_away).ok();
+    for package in sandbox.json("check --offline */chartpatch.lock").packages() {
+        let case = package["path"].as_str().unwrap();
+        let read = |name: &str| sandbox.read(&format!("{case}/{name}"));
+        let patched = read("gnu/f");
+        // Where fuzz joined a line to an open last one, the joint is lost, and the answer is
+        // `unverified`.
+        if patched.lines().any(is_joined) && package["status"] == "error" {
+            continue;
+        }
+        assert_eq!(
+            package["status"],
+            "ok",
+            "{}\n{}\n{patched}",
+            read("p.diff"),
+            read("said")
+        );
+    }
+}
+
+/// Whether `line` is two of the generated lines, with no line end between them.
+fn is_joined(line: &str) -> bool {
+    line.matches(": ").count() > 1 || line.contains("env: ") || line.contains(":-")
+}
+
 #[test]
 fn hunks_land_where_gnu_patch_puts_them() {
-    let number = |name: &str, default: u64| {
-        std::env::var(name).map_or(default, |value| value.parse().unwrap())
-    };
-    let (mut random, sandbox, cases) = (
-        Rng::with_seed(number("SEED", 1)),
-        Sandbox::bare(),
-        number("CASES", 1500),
-    );
+    let mut random = Rng::with_seed(number_from_environment("SEED", 1));
+    let cases = number_from_environment("CASES", 1500);
+    let sandbox = Sandbox::bare();
     let mut script = String::new();
     for case in 0..cases {
-        let (size, edits, shifts) = (random.usize(1..30), random.usize(1..5), random.usize(..4));
-        let base = lines(&mut random, size);
-        let (ours, theirs) = (
-            mutate(&mut random, &base, edits, "ours"),
-            mutate(&mut random, &base, shifts, "theirs"),
-        );
-        for (name, text) in [("a/f", &base.concat()), ("b/f", &ours), ("gnu/f", &theirs)] {
-            sandbox.write(&format!("{case:05}/{name}"), text);
-        }
-        sandbox.write(
-            &format!("{case:05}/up.tgz"),
-            tgz("top/", &Files::new().with("f", &theirs)),
-        );
-        sandbox.write(
-            &format!("{case:05}/chartpatch.yaml"),
-            "charts: [{name: app, archive: up.tgz}]\npatches: [p.diff]\n",
-        );
-        let style = [
-            "-U3", "-U3", "-U3", "-U2", "-U1", "-U0", "-U5", "-C3", "-C1",
-        ][random.usize(..9)];
-        script += &format!(
-            "cd {case:05}; diff {style} a/f b/f > p.diff || {{ patch -d gnu -p1 --batch --forward < p.diff > said 2>&1 && touch applied; }} || true; cd ..\n"
-        );
+        script += &write_case(&sandbox, &mut random, &format!("{case:05}"));
     }
     sandbox.write("all.sh", script);
     sandbox.sh("sh all.sh").ok();
-    let (report, mut inexact, mut refused_as_double) = (sandbox.json("update").json(), 0, 0);
-    for package in report["packages"].as_array().unwrap() {
-        let case = package["path"].as_str().unwrap();
-        let read = |name: &str| {
-            std::fs::read_to_string(sandbox.path(&format!("{case}/{name}"))).unwrap_or_default()
-        };
-        let (applied, said) = (sandbox.exists(&format!("{case}/applied")), read("said"));
-        let story = format!(
-            "{case}\n{said}{}\n{}\nin\n{}",
-            package["findings"],
-            read("p.diff"),
-            read("gnu/f.orig")
-        );
-        // Where GNU patch fuzzes a later hunk in beside its own lines, we refuse.
-        if applied
-            && said.contains("fuzz")
-            && package["findings"].to_string().contains("already applied")
-        {
-            refused_as_double += 1;
-            continue;
-        }
-        assert_eq!(package["status"] == "ok", applied, "{story}");
-        if applied {
-            assert_eq!(read("charts/app/f"), read("gnu/f"), "{story}");
-            assert_eq!(
-                package["findings"].as_array().unwrap().len(),
-                said.matches("with fuzz").count(),
-                "{story}"
-            );
-            inexact += u64::from(said.contains("succeeded"));
+    let mut inexact = 0;
+    let mut refused_as_double = 0;
+    for package in sandbox.json("update").packages() {
+        match compare(&sandbox, &package) {
+            Agreement::Plain => {}
+            Agreement::Inexact => inexact += 1,
+            Agreement::RefusedAsDouble => refused_as_double += 1,
         }
     }
     println!(
         "{cases} cases, {inexact} with an offset or fuzz, {refused_as_double} refused as a double"
     );
-    assert!(inexact > cases / 5 && refused_as_double <= cases / 200);
-
-    // Whatever applied can be proved from the lock, however ambiguous its hunks are.
-    sandbox.sh("for lock in */chartpatch.lock; do echo $lock ${lock%.lock}.yaml; done | xargs sed -i 's|up.tgz|https://gone.invalid/up.tgz|'").ok();
-    for package in sandbox.json("check --offline */chartpatch.lock").json()["packages"]
-        .as_array()
-        .unwrap()
-    {
-        let read =
-            |name: &str| sandbox.read(&format!("{}/{name}", package["path"].as_str().unwrap()));
-        // Where fuzz joined a line to an open last one, the joint is lost, and the answer is `unverified`.
-        let is_joined = read("gnu/f").lines().any(|line| {
-            line.matches(": ").count() > 1 || line.contains("env: ") || line.contains(":-")
-        });
-        assert_eq!(
-            package["status"],
-            if is_joined && package["status"] != "ok" {
-                "error"
-            } else {
-                "ok"
-            },
-            "{}\n{}\n{}",
-            read("p.diff"),
-            read("said"),
-            read("gnu/f")
-        );
-    }
+    assert!(inexact > cases / 5);
+    assert!(refused_as_double <= cases / 200);
+    prove_from_the_locks(&sandbox);
 }
 
 #[test]
@@ -171,6 +202,11 @@ fn gnu_patch_replays_the_text_patches_that_we_write() {
         .with_kind("link", 'l', "open");
     world.sh("rm -r charts").ok();
     world.put("charts/app", &edited);
-    world.sh("chartpatch patch new all && rm -r charts && git checkout -q charts && patch -p1 --no-backup-if-mismatch < patches/all.diff").ok();
+    world.run("patch new all").ok();
+    world.sh("rm -r charts").ok();
+    world.sh("git checkout -q charts").ok();
+    world
+        .sh("patch -p1 --no-backup-if-mismatch < patches/all.diff")
+        .ok();
     assert_eq!(world.files("charts/app"), edited);
 }

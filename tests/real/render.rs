@@ -19,20 +19,22 @@ fn the_example_is_unstable_until_it_is_patched() {
         let mut sandbox = Sandbox::example();
         sandbox.use_helm(&helm);
         let run = sandbox.run_untouched("render --strict --format json").ok();
-        assert!(
-            run.findings().is_empty()
-                && [
-                    "added Issuer/release-name-webhook",
-                    "added Certificate/release-name-webhook"
-                ]
-                .iter()
-                .all(|change| objects(&run).contains(&change.to_string()))
-        );
+        assert!(run.findings().is_empty());
+        for change in [
+            "added Issuer/release-name-webhook",
+            "added Certificate/release-name-webhook",
+        ] {
+            assert!(objects(&run).contains(&change.to_owned()), "{change}");
+        }
+        sandbox.sh("rm patches/*").ok();
         sandbox
-            .sh("rm patches/* && chartpatch render --strict")
+            .run("render --strict")
             .exits(1)
             .says("Secret/release-name-webhook-tls data[tls.key] differs")
-            .says("annotations[checksum/tls-secret] differs between identical runs; it is in a pod template")
+            .says(
+                "annotations[checksum/tls-secret] differs between identical runs; \
+                 it is in a pod template",
+            )
             .says("no object changes");
         sandbox.run("render").ok().omits("LS0tLS1");
         assert!(sandbox.files("../tmp").is_empty());
@@ -48,7 +50,16 @@ fn the_reviewers_guide_is_real_output() {
 
 /// A parent chart in `pkg`, with its own values and a symlinked library.
 fn parent() -> World {
-    let mut world = World::of(Sandbox::in_git(), &app("1.0.0").with("templates/secret.yaml", "kind: Secret\napiVersion: v1\nmetadata:\n  name: s\nstringData:\n  password: {{ .Values.password }}\n"));
+    let secret = concat!(
+        "kind: Secret\n",
+        "apiVersion: v1\n",
+        "metadata:\n",
+        "  name: s\n",
+        "stringData:\n",
+        "  password: {{ .Values.password }}\n"
+    );
+    let upstream = app("1.0.0").with("templates/secret.yaml", secret);
+    let mut world = World::of(Sandbox::in_git(), &upstream);
     world.set("HELM_BIN", &helms()[0]);
     world.put(
         "library",
@@ -72,7 +83,8 @@ fn parent() -> World {
             .with("values.yaml", "app:\n  replicas: 3\n  password: hunter22\n")
             .with_kind("charts/lib", 'l', "../../library"),
     );
-    world.sh("mv chartpatch.yaml pkg && chartpatch update").ok();
+    world.sh("mv chartpatch.yaml pkg").ok();
+    world.run("update").ok();
     world.commit();
     world
 }

@@ -1,5 +1,9 @@
 //! Our unpacking beside Helm's own.
 
+use std::io::Read;
+
+use flate2::read::GzDecoder;
+
 use crate::support::programs::{Daemon, helms};
 use crate::support::*;
 
@@ -20,10 +24,12 @@ fn odd_chart() -> Files {
 /// Requires that we and both Helms make the same of `reference`, or all refuse it.
 #[track_caller]
 fn agree(sandbox: &Sandbox, reference: &str, what: &str) -> bool {
-    let ours = sandbox.sh("rm -rf charts chartpatch.lock ../cache && chartpatch update");
+    sandbox.sh("rm -rf charts chartpatch.lock ../cache").ok();
+    let ours = sandbox.run("update");
     for helm in helms() {
+        sandbox.sh("rm -rf ../pulled").ok();
         let theirs = sandbox.sh(&format!(
-            "rm -rf ../pulled && {helm} pull {reference} --untar --untardir $(dirname $PWD)/pulled"
+            "{helm} pull {reference} --untar --untardir $(dirname $PWD)/pulled"
         ));
         assert_eq!(
             ours.code == 0,
@@ -32,10 +38,12 @@ fn agree(sandbox: &Sandbox, reference: &str, what: &str) -> bool {
             ours.out,
             theirs.err
         );
-        assert!(
-            ours.code != 0 || sandbox.files("charts/app") == sandbox.files("../pulled/app"),
-            "{what}"
-        );
+        if ours.code == 0 {
+            assert!(
+                sandbox.files("charts/app") == sandbox.files("../pulled/app"),
+                "{what}"
+            );
+        }
     }
     ours.code == 0
 }
@@ -59,7 +67,7 @@ fn from_a_helm_repository() {
         "app/._a",
         "app/d/",
     ];
-    for name in taken.into_iter().chain([
+    let refused = [
         "README",
         "app//a",
         "app/../a",
@@ -67,17 +75,11 @@ fn from_a_helm_repository() {
         "app/..data",
         "Chart.yaml/x",
         "app/Chart.yaml/x",
-    ]) {
-        world.server.publish_archive(
-            "app",
-            "1.0.0",
-            tgz(
-                "",
-                &base
-                    .clone()
-                    .with(name, if name.ends_with('/') { "" } else { "x" }),
-            ),
-        );
+    ];
+    for name in taken.into_iter().chain(refused) {
+        let content = if name.ends_with('/') { "" } else { "x" };
+        let archive = tgz("", &base.clone().with(name, content));
+        world.server.publish_archive("app", "1.0.0", archive);
         assert_eq!(
             agree(&world, &reference, name),
             taken.contains(&name),
@@ -85,11 +87,8 @@ fn from_a_helm_repository() {
         );
     }
     let mut tar = Vec::new();
-    std::io::Read::read_to_end(
-        &mut flate2::read::GzDecoder::new(&*tgz("./", &odd_chart())),
-        &mut tar,
-    )
-    .unwrap();
+    let packed = tgz("./", &odd_chart());
+    GzDecoder::new(&packed[..]).read_to_end(&mut tar).unwrap();
     for (what, archive, works) in [
         (
             "two gzip members",
@@ -131,13 +130,8 @@ fn from_a_registry_that_helm_filled() {
             .sh(&format!("{helm} push app.tgz {repo} --plain-http 2>&1"))
             .ok()
             .out;
-        let digest = pushed
-            .split("Digest: ")
-            .nth(1)
-            .unwrap()
-            .lines()
-            .next()
-            .unwrap();
+        let (_, from_digest) = pushed.split_once("Digest: ").unwrap();
+        let digest = from_digest.lines().next().unwrap();
         for (key, suffix) in [
             (
                 format!("version: '{version}'"),

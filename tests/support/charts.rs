@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use sha2::{Digest, Sha256};
 
-use super::{Files, Sandbox, Server};
+use super::{Files, Sandbox, Server, mode_of};
 
 pub const VALUES: &str = "charts/app/values.yaml";
 pub const DEPLOYMENT: &str = "charts/app/templates/deployment.yaml";
@@ -27,19 +27,20 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 pub fn tgz(top: &str, files: &Files) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for (name, (kind, bytes)) in files {
-        let (mut header, name) = (tar::Header::new_gnu(), format!("{top}{name}"));
-        let body = if *kind == 'l' { &[][..] } else { bytes };
-        header.set_entry_type(if *kind == 'l' {
-            tar::EntryType::Symlink
+        let name = format!("{top}{name}");
+        let mut header = tar::Header::new_gnu();
+        let body: &[u8] = if *kind == 'l' {
+            header.set_entry_type(tar::EntryType::Symlink);
+            header.set_link_name_literal(bytes).unwrap();
+            &[]
         } else {
-            tar::EntryType::Regular
-        });
-        header
-            .set_link_name_literal(if *kind == 'l' { bytes } else { &[][..] })
-            .unwrap();
-        header.set_mode(if *kind == 'x' { 0o755 } else { 0o644 });
+            header.set_entry_type(tar::EntryType::Regular);
+            bytes
+        };
+        header.set_mode(mode_of(*kind));
         header.set_size(body.len() as u64);
-        if name.len() > 100 {
+        let fits_in_header = name.len() <= header.as_old().name.len();
+        if !fits_in_header {
             builder.append_data(&mut header, name, body).unwrap();
         } else {
             header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
@@ -79,8 +80,40 @@ impl Editable for Files {
 }
 
 pub fn chart(name: &str, version: &str) -> Files {
-    let deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: app\nspec:\n  replicas: {{ .Values.replicas }}\n  strategy:\n    type: Recreate\n  template:\n    spec:\n      containers:\n        - name: app\n          image: {{ .Values.image.name }}\n          args:\n            - --listen=:80\n          ports:\n            - containerPort: 80\n      restartPolicy: Always\n";
-    let values = "replicas: 1\n\nimage:\n  name: app\n  tag: stable\n  pullPolicy: Always\n\nservice:\n  type: ClusterIP\n  port: 80\n\nresources: {}\n\nlog:\n  level: info\n  format: text\n";
+    let deployment = concat!(
+        "apiVersion: apps/v1\n",
+        "kind: Deployment\n",
+        "metadata:\n",
+        "  name: app\n",
+        "spec:\n",
+        "  replicas: {{ .Values.replicas }}\n",
+        "  strategy:\n",
+        "    type: Recreate\n",
+        "  template:\n",
+        "    spec:\n",
+        "      containers:\n",
+        "        - name: app\n",
+        "          image: {{ .Values.image.name }}\n",
+        "          args:\n",
+        "            - --listen=:80\n",
+        "          ports:\n",
+        "            - containerPort: 80\n",
+        "      restartPolicy: Always\n"
+    );
+    let values = concat!(
+        "replicas: 1\n\n",
+        "image:\n",
+        "  name: app\n",
+        "  tag: stable\n",
+        "  pullPolicy: Always\n\n",
+        "service:\n",
+        "  type: ClusterIP\n",
+        "  port: 80\n\n",
+        "resources: {}\n\n",
+        "log:\n",
+        "  level: info\n",
+        "  format: text\n"
+    );
     Files::new()
         .with(
             "Chart.yaml",
@@ -101,34 +134,42 @@ pub fn app(version: &str) -> Files {
 impl Server {
     /// Adds a release to the Helm repository at the server's root, or replaces it.
     pub fn publish_archive(&self, name: &str, version: &str, archive: Vec<u8>) {
-        let mut releases: Vec<String> = String::from_utf8(self.get("releases").unwrap_or_default())
-            .unwrap()
-            .lines()
-            .map(String::from)
-            .collect();
+        let listed = String::from_utf8(self.get("releases").unwrap_or_default()).unwrap();
+        let mut releases: Vec<String> = listed.lines().map(String::from).collect();
         releases.retain(|release| !release.starts_with(&format!("{name} {version} ")));
         releases.push(format!("{name} {version} {}", sha256(&archive)));
         releases.sort();
-        let (mut index, mut last) = (String::from("apiVersion: v1\nentries:\n"), "");
-        for release in &releases {
-            let [name, version, digest] = release.split(' ').collect::<Vec<_>>()[..] else {
-                unreachable!()
-            };
-            if std::mem::replace(&mut last, name) != name {
-                index += &format!("  {name}:\n");
-            }
-            index += &format!(
-                "  - name: {name}\n    version: \"{version}\"\n    digest: \"{digest}\"\n    urls:\n    - {name}-{version}.tgz\n"
-            );
-        }
         self.put("releases", releases.join("\n"));
-        self.put("/index.yaml", index);
+        self.put("/index.yaml", index_of(&releases));
         self.put(&format!("/{name}-{version}.tgz"), archive);
     }
 
     pub fn publish(&self, name: &str, version: &str, files: &Files) {
         self.publish_archive(name, version, tgz(&format!("{name}/"), files));
     }
+}
+
+/// The `index.yaml` for sorted releases, each of which is `name version digest`.
+fn index_of(releases: &[String]) -> String {
+    let mut index = String::from("apiVersion: v1\nentries:\n");
+    let mut previous_name = "";
+    for release in releases {
+        let [name, version, digest] = release.split(' ').collect::<Vec<_>>()[..] else {
+            unreachable!()
+        };
+        if name != previous_name {
+            index += &format!("  {name}:\n");
+            previous_name = name;
+        }
+        index += &format!(
+            "  - name: {name}\n\
+             \x20   version: \"{version}\"\n\
+             \x20   digest: \"{digest}\"\n\
+             \x20   urls:\n\
+             \x20   - {name}-{version}.tgz\n"
+        );
+    }
+    index
 }
 
 /// A git repository whose root is a package with the chart `app` 1.0.0, and the server that has it.
@@ -200,7 +241,12 @@ impl World {
     /// The manifest, with `more` at its end.
     pub fn manifest(&self, more: &str) -> String {
         format!(
-            "# Ours.\ncharts:\n  - name: app\n    repo: {}\n    version: \"1.0.0\" # pinned\n{more}",
+            "# Ours.\n\
+             charts:\n\
+             \x20 - name: app\n\
+             \x20   repo: {}\n\
+             \x20   version: \"1.0.0\" # pinned\n\
+             {more}",
             self.server.url
         )
     }

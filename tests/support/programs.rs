@@ -31,39 +31,54 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Starts what `command` makes for a port. Another test may take the port first, so it tries again.
+    /// Starts what `command` makes for a port. Another test may take the port first, so it tries
+    /// again.
     pub fn start(command: impl Fn(u16) -> Command) -> Daemon {
-        for _ in 0..5 {
+        const ATTEMPTS: usize = 5;
+        for _ in 0..ATTEMPTS {
             let port = free_port();
-            let mut daemon = Daemon {
-                child: command(port)
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null())
-                    .spawn()
-                    .unwrap(),
-                port,
-            };
-            for _ in 0..1000 {
-                std::thread::sleep(Duration::from_millis(20));
-                if daemon.child.try_wait().unwrap().is_some() {
-                    break;
-                } else if TcpStream::connect(("127.0.0.1", port)).is_ok() {
-                    return daemon;
-                }
+            let child = command(port)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
+            let mut daemon = Daemon { child, port };
+            if daemon.comes_up() {
+                return daemon;
             }
         }
         panic!("{:?} did not start", command(0));
     }
 
+    /// Waits until the server listens, has ended, or has taken too long.
+    fn comes_up(&mut self) -> bool {
+        const POLLS: usize = 1000;
+        const PAUSE: Duration = Duration::from_millis(20);
+        for _ in 0..POLLS {
+            std::thread::sleep(PAUSE);
+            if self.child.try_wait().unwrap().is_some() {
+                return false;
+            }
+            if TcpStream::connect(("127.0.0.1", self.port)).is_ok() {
+                return true;
+            }
+        }
+        false
+    }
+
     /// Debian's docker-registry. `http` and `more` go into its configuration.
     pub fn registry(sandbox: &Sandbox, http: &str, more: &str) -> Daemon {
         Daemon::start(|port| {
-            let (file, data) = (
-                sandbox.root.join(format!("registry-{port}.yml")),
-                sandbox.root.join("registry"),
-            );
+            let file = sandbox.root.join(format!("registry-{port}.yml"));
+            let data = sandbox.root.join("registry");
             let config = format!(
-                "version: 0.1\nstorage:\n  filesystem:\n    rootdirectory: {}\nhttp:\n  addr: 127.0.0.1:{port}\n{http}{more}",
+                "version: 0.1\n\
+                 storage:\n\
+                 \x20 filesystem:\n\
+                 \x20   rootdirectory: {}\n\
+                 http:\n\
+                 \x20 addr: 127.0.0.1:{port}\n\
+                 {http}{more}",
                 data.display()
             );
             std::fs::write(&file, config).unwrap();
@@ -82,7 +97,9 @@ impl Daemon {
                 .map(|kind| format!("{kind}_temp_path tmp;"))
                 .collect();
             let config = format!(
-                "daemon off; master_process off; pid nginx-{port}.pid; events {{}} http {{ access_log access.log; {temporary} server {{ listen 127.0.0.1:{port} {server} }} }}"
+                "daemon off; master_process off; pid nginx-{port}.pid; \
+                 events {{}} http {{ access_log access.log; \
+                 {temporary} server {{ listen 127.0.0.1:{port} {server} }} }}"
             );
             std::fs::write(&file, config).unwrap();
             let mut command = sandbox.command("nginx");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Reply, Server, sha256};
+use super::{Reply, Server, app, sha256, tgz};
 
 pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 pub const HELM_CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
@@ -21,12 +21,12 @@ impl Server {
     /// Stores a manifest of `org/app`, and gives its digest.
     pub fn push_manifest(&self, tag: &str, manifest: &Value) -> String {
         let digest = format!("sha256:{}", sha256(manifest.to_string().as_bytes()));
-        [tag, &digest].iter().for_each(|name| {
+        for name in [tag, &digest] {
             self.put(
                 &format!("/v2/org/app/manifests/{name}"),
                 manifest.to_string(),
-            )
-        });
+            );
+        }
         digest
     }
 
@@ -43,33 +43,27 @@ impl Server {
 
     /// Pushes `app` at the version that `tag` stands for.
     pub fn push(&self, tag: &str) -> String {
-        self.push_as(
-            tag,
-            HELM_CONFIG,
-            CHART_LAYER,
-            &super::tgz("app/", &super::app(&tag.replace('_', "+"))),
-        )
+        let archive = tgz("app/", &app(&tag.replace('_', "+")));
+        self.push_as(tag, HELM_CONFIG, CHART_LAYER, &archive)
     }
 
     /// Lists `tags`, two to a page.
     pub fn list_tags(&self, tags: &'static [&'static str]) {
+        const PATH: &str = "/v2/org/app/tags/list";
+        const PAGE_SIZE: usize = 2;
         self.on(move |request| {
-            let from: usize = request
-                .target
-                .strip_prefix("/v2/org/app/tags/list")?
-                .strip_prefix("?last=")
-                .map_or(0, |last| last.parse().unwrap());
-            let page = Reply::ok(
-                json!({"tags": tags.iter().skip(from).take(2).collect::<Vec<_>>()}).to_string(),
-            );
-            Some(if from + 2 < tags.len() {
-                page.header(
-                    "Link",
-                    &format!("</v2/org/app/tags/list?last={}>; rel=\"next\"", from + 2),
-                )
-            } else {
-                page
-            })
+            let query = request.target.strip_prefix(PATH)?;
+            let start = match query.strip_prefix("?last=") {
+                Some(last) => last.parse().unwrap(),
+                None => 0,
+            };
+            let listed: Vec<_> = tags.iter().skip(start).take(PAGE_SIZE).collect();
+            let page = Reply::ok(json!({"tags": listed}).to_string());
+            let next = start + PAGE_SIZE;
+            if next >= tags.len() {
+                return Some(page);
+            }
+            Some(page.header("Link", &format!("<{PATH}?last={next}>; rel=\"next\"")))
         });
     }
 
@@ -78,7 +72,9 @@ impl Server {
         let challenge =
             format!("Bearer realm=\"{realm}\",service=\"reg\",scope=\"repository:org/app:pull\"");
         self.on(move |request| {
-            (request.path().starts_with("/v2/") && request.header("authorization") != "Bearer good")
+            let needs_token = request.path().starts_with("/v2/");
+            let has_token = request.header("authorization") == "Bearer good";
+            (needs_token && !has_token)
                 .then(|| Reply::status(401).header("WWW-Authenticate", &challenge))
         });
     }

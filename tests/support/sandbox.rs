@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::time::SystemTime;
 
 use serde_json::Value;
 
@@ -42,13 +43,13 @@ impl From<Output> for Run {
 impl Run {
     #[track_caller]
     pub fn exits(self, code: i32) -> Run {
+        let output = self.output();
         assert!(
-            self.code == code && !self.err.contains("panicked"),
-            "exit {} instead of {code}\n{}{}",
-            self.code,
-            self.out,
-            self.err
+            self.code == code,
+            "exit {} instead of {code}\n{output}",
+            self.code
         );
+        assert!(!self.err.contains("panicked"), "a panic in\n{output}");
         self
     }
 
@@ -59,30 +60,19 @@ impl Run {
 
     #[track_caller]
     pub fn says(self, words: &str) -> Run {
-        assert!(
-            self.out.contains(words) || self.err.contains(words),
-            "no {words:?} in\n{}{}",
-            self.out,
-            self.err
-        );
+        assert!(self.mentions(words), "no {words:?} in\n{}", self.output());
         self
     }
 
     #[track_caller]
     pub fn omits(self, words: &str) -> Run {
-        assert!(
-            !self.out.contains(words) && !self.err.contains(words),
-            "{words:?} in\n{}{}",
-            self.out,
-            self.err
-        );
+        assert!(!self.mentions(words), "{words:?} in\n{}", self.output());
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out)
-            .unwrap_or_else(|_| panic!("no JSON:\n{}{}", self.out, self.err))
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("no JSON:\n{}", self.output()))
     }
 
     #[track_caller]
@@ -90,33 +80,42 @@ impl Run {
         self.json()["packages"][0].clone()
     }
 
+    /// The report on each package.
+    #[track_caller]
+    pub fn packages(&self) -> Vec<Value> {
+        self.json()["packages"].as_array().unwrap().clone()
+    }
+
     /// Each finding as `code path`.
     #[track_caller]
     pub fn findings(&self) -> Vec<String> {
-        let json = self.json();
-        let all = json["packages"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .flat_map(|package| package["findings"].as_array().unwrap());
-        all.map(|finding| {
-            format!(
-                "{} {}",
-                finding["code"].as_str().unwrap(),
-                finding["path"].as_str().unwrap_or("-")
-            )
-        })
-        .collect()
+        let mut findings = Vec::new();
+        for package in self.packages() {
+            for finding in package["findings"].as_array().unwrap() {
+                let code = finding["code"].as_str().unwrap();
+                let path = finding["path"].as_str().unwrap_or("-");
+                findings.push(format!("{code} {path}"));
+            }
+        }
+        findings
     }
 
     /// The command in the output that starts with `start`, as a hint gives it.
     #[track_caller]
     pub fn hinted(&self, start: &str) -> String {
-        let all = format!("{}{}", self.out, self.err);
-        all.split('`')
-            .find(|part| part.starts_with(start))
-            .unwrap_or_else(|| panic!("no hint `{start}…` in\n{all}"))
-            .to_owned()
+        let output = self.output();
+        let Some(command) = output.split('`').find(|part| part.starts_with(start)) else {
+            panic!("no hint `{start}…` in\n{output}");
+        };
+        command.to_owned()
+    }
+
+    fn mentions(&self, words: &str) -> bool {
+        self.out.contains(words) || self.err.contains(words)
+    }
+
+    fn output(&self) -> String {
+        format!("{}{}", self.out, self.err)
     }
 }
 
@@ -125,9 +124,9 @@ impl Sandbox {
     pub fn bare() -> Sandbox {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        ["work", "home", "tmp"]
-            .iter()
-            .for_each(|name| fs::create_dir(root.join(name)).unwrap());
+        for name in ["work", "home", "tmp"] {
+            fs::create_dir(root.join(name)).unwrap();
+        }
         fs::write(
             root.join("home/.gitconfig"),
             "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
@@ -173,7 +172,8 @@ impl Sandbox {
         command
     }
 
-    /// Runs a shell script, in which `chartpatch` is the one under test.
+    /// Runs a shell script, in which `chartpatch` is the one under test. It stops at the first line
+    /// that fails, unless that line starts with `!`.
     pub fn sh(&self, script: &str) -> Run {
         self.command("sh")
             .args(["-ec", script])
@@ -191,8 +191,8 @@ impl Sandbox {
     }
 
     pub fn commit(&self) {
-        self.sh("git add -A && git commit -q --allow-empty -m change")
-            .ok();
+        self.sh("git add -A").ok();
+        self.sh("git commit -q --allow-empty -m change").ok();
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -229,19 +229,7 @@ impl Sandbox {
     pub fn files(&self, folder: &str) -> Files {
         let mut files = Files::new();
         walk(&self.path(folder), "", &mut |name, path| {
-            let metadata = path.symlink_metadata().unwrap();
-            let file = match fs::read_link(path) {
-                Ok(target) => ('l', target.into_os_string().into_encoded_bytes()),
-                Err(_) => (
-                    if metadata.permissions().mode() & 0o100 != 0 {
-                        'x'
-                    } else {
-                        'f'
-                    },
-                    fs::read(path).unwrap(),
-                ),
-            };
-            files.insert(name.to_owned(), file);
+            files.insert(name.to_owned(), read_file(path));
         });
         files
     }
@@ -249,19 +237,12 @@ impl Sandbox {
     pub fn put(&self, folder: &str, files: &Files) {
         for (name, (kind, bytes)) in files {
             let name = format!("{folder}/{name}");
+            let path = self.path(&name);
             self.write(&name, bytes);
-            fs::set_permissions(
-                self.path(&name),
-                fs::Permissions::from_mode(if *kind == 'x' { 0o755 } else { 0o644 }),
-            )
-            .unwrap();
+            fs::set_permissions(&path, fs::Permissions::from_mode(mode_of(*kind))).unwrap();
             if *kind == 'l' {
-                fs::remove_file(self.path(&name)).unwrap();
-                std::os::unix::fs::symlink(
-                    String::from_utf8_lossy(bytes).as_ref(),
-                    self.path(&name),
-                )
-                .unwrap();
+                fs::remove_file(&path).unwrap();
+                symlink(String::from_utf8_lossy(bytes).as_ref(), &path).unwrap();
             }
         }
     }
@@ -269,46 +250,76 @@ impl Sandbox {
     /// Runs chartpatch, and requires that it neither changed nor rewrote any file.
     #[track_caller]
     pub fn run_untouched(&self, arguments: &str) -> Run {
-        let identities = || {
-            let mut found = BTreeMap::new();
-            walk(&self.work, "", &mut |name, path| {
-                let metadata = path.symlink_metadata().unwrap();
-                found.insert(
-                    name.to_owned(),
-                    (
-                        metadata.ino(),
-                        metadata.mtime(),
-                        metadata.mtime_nsec(),
-                        metadata.len(),
-                        metadata.mode(),
-                    ),
-                );
-            });
-            found
-        };
-        let (before, run) = (identities(), self.run(arguments));
+        let before = self.identities();
+        let run = self.run(arguments);
         assert!(
-            before == identities(),
-            "`{arguments}` touched a file\n{}{}",
-            run.out,
-            run.err
+            before == self.identities(),
+            "`{arguments}` touched a file\n{}",
+            run.output()
         );
         run
     }
+
+    fn identities(&self) -> BTreeMap<String, FileIdentity> {
+        let mut identities = BTreeMap::new();
+        walk(&self.work, "", &mut |name, path| {
+            identities.insert(name.to_owned(), FileIdentity::of(path));
+        });
+        identities
+    }
 }
 
+/// What changes when a file is written or replaced, even with the same bytes.
+#[derive(PartialEq)]
+struct FileIdentity {
+    inode: u64,
+    modified: SystemTime,
+    size: u64,
+    mode: u32,
+}
+
+impl FileIdentity {
+    fn of(path: &Path) -> FileIdentity {
+        let metadata = path.symlink_metadata().unwrap();
+        FileIdentity {
+            inode: metadata.ino(),
+            modified: metadata.modified().unwrap(),
+            size: metadata.len(),
+            mode: metadata.mode(),
+        }
+    }
+}
+
+/// The permissions of a file of this kind. See [`Files`].
+pub(crate) fn mode_of(kind: char) -> u32 {
+    if kind == 'x' { 0o755 } else { 0o644 }
+}
+
+fn read_file(path: &Path) -> (char, Vec<u8>) {
+    const OWNER_MAY_EXECUTE: u32 = 0o100;
+    if let Ok(target) = fs::read_link(path) {
+        return ('l', target.into_os_string().into_encoded_bytes());
+    }
+    let is_executable = path.metadata().unwrap().mode() & OWNER_MAY_EXECUTE != 0;
+    let kind = if is_executable { 'x' } else { 'f' };
+    (kind, fs::read(path).unwrap())
+}
+
+/// Visits each file outside `.git`. A missing folder has none.
 fn walk(folder: &Path, prefix: &str, visit: &mut dyn FnMut(&str, &Path)) {
-    for entry in fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .map(Result::unwrap)
-        .filter(|entry| entry.file_name() != ".git")
-    {
+    let Ok(entries) = fs::read_dir(folder) else {
+        return;
+    };
+    for entry in entries {
+        let entry = entry.unwrap();
+        if entry.file_name() == ".git" {
+            continue;
+        }
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
         if entry.file_type().unwrap().is_dir() {
-            walk(&entry.path(), &format!("{name}/"), visit)
+            walk(&entry.path(), &format!("{name}/"), visit);
         } else {
-            visit(&name, &entry.path())
+            visit(&name, &entry.path());
         }
     }
 }

@@ -1,7 +1,8 @@
-//! A web server on a free loopback port, whose answers a test can replace and whose requests it can count.
+//! A web server on a free loopback port, whose answers a test can replace and whose requests it can
+//! count.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -66,7 +67,7 @@ impl Reply {
 type Rule = Arc<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
 
 #[derive(Default)]
-struct State {
+struct ServerState {
     files: HashMap<String, Vec<u8>>,
     rules: Vec<Rule>,
     requests: Vec<Request>,
@@ -76,7 +77,7 @@ struct State {
 pub struct Server {
     pub port: u16,
     pub url: String,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<ServerState>>,
 }
 
 impl Server {
@@ -123,9 +124,10 @@ impl Server {
     pub fn queue(&self, path: &'static str, replies: Vec<Reply>) {
         let replies = Mutex::new(replies.into_iter());
         self.on(move |request| {
-            (request.path() == path)
-                .then(|| replies.lock().unwrap().next())
-                .flatten()
+            if request.path() != path {
+                return None;
+            }
+            replies.lock().unwrap().next()
         });
     }
 
@@ -141,72 +143,90 @@ impl Server {
             .collect()
     }
 
+    /// Answers one request. A client that hangs up early is no failure.
     fn serve(&self, mut stream: TcpStream) -> Option<()> {
+        const TLS_HANDSHAKE: u8 = 0x16;
         let mut reader = BufReader::new(stream.try_clone().ok()?);
         // A TLS greeting gets the answer that Go's and nginx's plain servers give.
-        if reader.fill_buf().ok()?.first() == Some(&0x16) {
+        if reader.fill_buf().ok()?.first() == Some(&TLS_HANDSHAKE) {
             return stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").ok();
         }
-        let mut lines = reader
-            .by_ref()
-            .lines()
-            .map_while(Result::ok)
-            .take_while(|line| !line.is_empty());
-        let first = lines.next()?;
-        let headers = lines
-            .filter_map(|line| {
-                line.split_once(": ")
-                    .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
-            })
-            .collect();
-        let mut request = Request {
-            method: first.split(' ').next()?.into(),
-            target: first.split(' ').nth(1)?.into(),
-            headers,
-            body: String::new(),
-        };
-        reader
-            .take(request.header("content-length").parse().unwrap_or(0))
-            .read_to_string(&mut request.body)
-            .ok()?;
+        let reply = self.reply_to(&read_request(reader)?);
+        match reply.tunnel {
+            Some(port) => tunnel(stream, port).ok(),
+            None => send(stream, &reply).ok(),
+        }
+    }
+
+    fn reply_to(&self, request: &Request) -> Reply {
+        // Rules run without the lock, because they may sleep or ask the server for a file.
         let rules = {
             let mut state = self.state.lock().unwrap();
             state.requests.push(request.clone());
             state.rules.clone()
         };
-        let reply = rules
-            .iter()
-            .find_map(|rule| rule(&request))
-            .or_else(|| self.get(request.path()).map(Reply::ok))
-            .unwrap_or(Reply::status(404));
-        if let Some(port) = reply.tunnel {
-            let mut other = TcpStream::connect(("127.0.0.1", port)).ok()?;
-            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").ok()?;
-            let (mut from, mut to) = (stream.try_clone().ok()?, other.try_clone().ok()?);
-            std::thread::spawn(move || std::io::copy(&mut from, &mut to));
-            return std::io::copy(&mut other, &mut stream).ok().map(drop);
+        if let Some(reply) = rules.iter().find_map(|rule| rule(request)) {
+            return reply;
         }
-        let headers: String = reply
-            .headers
-            .iter()
-            .map(|(name, value)| format!("{name}: {value}\r\n"))
-            .collect();
-        let head = format!(
-            "HTTP/1.1 {} X\r\nContent-Length: {}\r\nConnection: close\r\n{headers}\r\n",
-            reply.status,
-            reply.body.len()
-        );
-        stream
-            .write_all(Some(head.as_bytes()).filter(|_| reply.status != 0)?)
-            .ok()?;
-        for part in reply.body[..reply.cut.unwrap_or(reply.body.len())]
-            .chunks(reply.body.len().div_ceil(4).max(1))
-        {
-            std::thread::sleep(reply.pause);
-            stream.write_all(part).ok()?;
+        match self.get(request.path()) {
+            Some(file) => Reply::ok(file),
+            None => Reply::status(404),
         }
-        Some(())
     }
+}
+
+fn read_request(mut reader: impl BufRead) -> Option<Request> {
+    let mut lines = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty());
+    let first_line = lines.next()?;
+    let mut words = first_line.split(' ');
+    let mut request = Request {
+        method: words.next()?.into(),
+        target: words.next()?.into(),
+        ..Request::default()
+    };
+    for line in lines {
+        if let Some((name, value)) = line.split_once(": ") {
+            request.headers.insert(name.to_lowercase(), value.into());
+        }
+    }
+    let length = request.header("content-length").parse().unwrap_or(0);
+    reader.take(length).read_to_string(&mut request.body).ok()?;
+    Some(request)
+}
+
+fn tunnel(mut client: TcpStream, port: u16) -> io::Result<()> {
+    let mut backend = TcpStream::connect(("127.0.0.1", port))?;
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+    let mut from_client = client.try_clone()?;
+    let mut to_backend = backend.try_clone()?;
+    std::thread::spawn(move || io::copy(&mut from_client, &mut to_backend));
+    io::copy(&mut backend, &mut client)?;
+    Ok(())
+}
+
+fn send(mut client: TcpStream, reply: &Reply) -> io::Result<()> {
+    const PARTS: usize = 4;
+    if reply.status == 0 {
+        return Ok(());
+    }
+    let length = reply.body.len();
+    let mut head = format!("HTTP/1.1 {} X\r\n", reply.status);
+    head += &format!("Content-Length: {length}\r\nConnection: close\r\n");
+    for (name, value) in &reply.headers {
+        head += &format!("{name}: {value}\r\n");
+    }
+    head += "\r\n";
+    client.write_all(head.as_bytes())?;
+    let sent = &reply.body[..reply.cut.unwrap_or(length)];
+    for part in sent.chunks(length.div_ceil(PARTS).max(1)) {
+        std::thread::sleep(reply.pause);
+        client.write_all(part)?;
+    }
+    Ok(())
 }
 
 /// A loopback port on which nothing listens.

@@ -10,7 +10,7 @@ use crate::base::path::TreePath;
 use crate::base::text;
 use crate::base::tree::{Files, Tree};
 use crate::base::version::{self, Range, Version};
-use crate::commands::import::recipe::simulate::{self, Contents};
+use crate::commands::import::recipe::simulate::{self, DownloadContents};
 use crate::commands::import::recipe::{self, ROOT, RecipeFs};
 use crate::model::chart::{archive, repo_index};
 use crate::model::patch::{self, Dest, Patch, Scope, Style};
@@ -123,7 +123,7 @@ pub fn makefiles(input: &[u8]) {
     for fetch in &recipe.fetches {
         _ = recipe::tags::template(fetch.source.address());
     }
-    let contents = Contents {
+    let contents = DownloadContents {
         files: vec!["Chart.yaml".into(), "charts/a/b.yaml".into()],
         top: Some("a".into()),
         revision: "v1".into(),

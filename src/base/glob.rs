@@ -47,7 +47,7 @@ impl Rule {
     }
 
     /// The folder in which all matches lie.
-    pub(crate) fn base(&self) -> &str {
+    pub(crate) fn folder(&self) -> &str {
         let literal = match self.as_str().split_once(GLOB_CHARS) {
             Some((before_glob, _)) => before_glob,
             None => self.as_str(),

@@ -292,7 +292,8 @@ mod tests {
         );
         assert_eq!(
             seen_from("repo", None, hint),
-            "run `chartpatch -C 'my app' patch new NAME charts/a/x`, then `git add 'my app/patches'`"
+            "run `chartpatch -C 'my app' patch new NAME charts/a/x`, \
+             then `git add 'my app/patches'`"
         );
     }
 

@@ -190,7 +190,11 @@ fn describe_patch(
 
 /// `None` if some file's content was out of reach, so that its hunks were not placed.
 fn most_fuzz(applied: &Applied) -> Option<usize> {
-    if applied.steps.iter().any(|step| step.blind) {
+    if applied
+        .sections
+        .iter()
+        .any(|section| section.content_unknown)
+    {
         return None;
     }
     Some(

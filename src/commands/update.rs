@@ -170,7 +170,10 @@ fn patch_notes(comparison: &Comparison<'_>) -> Vec<PatchNote> {
     let Comparison { inputs, build, .. } = comparison;
     let mut notes = build.notes(&inputs.series);
     for (note, applied) in notes.iter_mut().zip(&build.applied) {
-        if applied.steps.iter().any(|step| step.blind)
+        if applied
+            .sections
+            .iter()
+            .any(|section| section.content_unknown)
             && let Some(lock) = &inputs.lock
             && let Some(old) = lock.note_for(&note.file)
         {

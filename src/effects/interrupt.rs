@@ -18,16 +18,16 @@ static STOP_REQUESTED: AtomicBool = AtomicBool::new(false);
 static LIVE_GUARDS: AtomicUsize = AtomicUsize::new(0);
 
 /// Held while there is something to clean up.
-pub(crate) struct Guard(());
+pub(crate) struct CleanupGuard(());
 
-impl Guard {
-    pub(crate) fn new() -> Guard {
+impl CleanupGuard {
+    pub(crate) fn new() -> CleanupGuard {
         LIVE_GUARDS.fetch_add(1, SeqCst);
-        Guard(())
+        CleanupGuard(())
     }
 }
 
-impl Drop for Guard {
+impl Drop for CleanupGuard {
     fn drop(&mut self) {
         LIVE_GUARDS.fetch_sub(1, SeqCst);
     }
@@ -55,12 +55,12 @@ pub(crate) fn stop() {
 pub(crate) struct Scratch {
     // Fields are dropped in order, so the folder is gone before the guard is released.
     folder: TempDir,
-    _guard: Guard,
+    _guard: CleanupGuard,
 }
 
 impl Scratch {
     pub(crate) fn new() -> Result<Scratch> {
-        let guard = Guard::new();
+        let guard = CleanupGuard::new();
         let folder = check()
             .and_then(|()| TempDir::with_prefix("chartpatch-"))
             .map_err(|error| Error::io("make a temporary folder", &error))?;

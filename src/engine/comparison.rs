@@ -85,7 +85,7 @@ impl<'a> Comparison<'a> {
         )?;
         check_depth(build.tree(), snapshot.limits())?;
         let vendored = inputs.read_vendored(snapshot, build.tree())?;
-        let actual = vendored.view(snapshot, build.tree(), &inputs.last_written)?;
+        let actual = vendored.as_git_sees_it(snapshot, build.tree(), &inputs.last_written)?;
         let mut comparison = Comparison {
             cx,
             snapshot: snapshot.clone(),
@@ -123,9 +123,11 @@ impl<'a> Comparison<'a> {
             &upstream::with_layouts(&self.upstreams),
             &inputs.series,
         )?;
-        self.actual =
-            self.vendored
-                .view(&self.snapshot, self.build.tree(), &inputs.last_written)?;
+        self.actual = self.vendored.as_git_sees_it(
+            &self.snapshot,
+            self.build.tree(),
+            &inputs.last_written,
+        )?;
         Ok(())
     }
 

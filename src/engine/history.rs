@@ -4,7 +4,7 @@ use crate::base::error::{Error, Result};
 use crate::base::file::Mode;
 use crate::base::{address, path};
 use crate::effects::git::{GitFiles, IndexState, Repo};
-use crate::effects::snapshot::{At, DEEPEN, Snapshot};
+use crate::effects::snapshot::{At, DEEPEN_HINT, Snapshot};
 use crate::effects::workspace::{Package, Workspace};
 use crate::engine::context::Context;
 use crate::engine::select::manifest_of;
@@ -43,7 +43,7 @@ pub(crate) fn fork_point(cx: &Context, revision: &str, at: &At, flag: &str) -> R
     if repo.is_shallow() {
         let message =
             format!("the history is too shallow to find where this branch left `{revision}`");
-        return Err(Error::unavailable(message, DEEPEN));
+        return Err(Error::unavailable(message, DEEPEN_HINT));
     }
     Err(Error::invalid(
         format!("`{revision}` shares no history with this branch"),

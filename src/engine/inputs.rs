@@ -203,7 +203,7 @@ fn patch_candidates(snapshot: &Snapshot, manifest: &Manifest) -> Result<BTreeSet
         }
         if rule.is_glob() {
             let skip = |path: &str| is_off_limits(path) || is_too_deep(path, rule);
-            files.append(&mut snapshot.list(rule.base(), &skip)?);
+            files.append(&mut snapshot.list(rule.folder(), &skip)?);
         } else if matches!(
             snapshot.kind(rule.as_str())?,
             Some(EntryKind::File | EntryKind::Link)

@@ -24,7 +24,7 @@ impl PausedFiles {
     /// `None` if no upgrade has stopped here, on any branch.
     pub(crate) fn read(package: &Package, lock: &PackageGuard) -> Result<Option<PausedFiles>> {
         let mut files = Files::new();
-        for folder in lock.states() {
+        for folder in lock.state_folders() {
             for name in [DESCRIPTION, CONTENT] {
                 let path = folder.join(&TreePath::fixed(name));
                 let file = disk::read(&package.on_disk().join(path.as_str()), MOST_BYTES)

@@ -124,7 +124,7 @@ fn request(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
             ))
         }
         SourceArgument::HelmReference => {
-            reference::of_helm(text, options.repo.as_deref(), version, &|name| {
+            reference::parse_helm_reference(text, options.repo.as_deref(), version, &|name| {
                 cx.sources.alias(name)
             })
         }
@@ -189,7 +189,7 @@ fn only_chart(files: &Files) -> Result<Option<TreePath>> {
 /// The name in the Chart.yaml of `folder`.
 fn name_in(files: &Files, folder: Option<&TreePath>, limits: &Limits) -> Option<String> {
     let path = path::join(folder.map_or("", TreePath::as_str), "Chart.yaml");
-    archive::identity(files.get(path.as_str())?.bytes(), limits).name
+    archive::read_metadata(files.get(path.as_str())?.bytes(), limits).name
 }
 
 fn choose_name(asked: &ChartRequest, given: Option<String>, own: Option<String>) -> Result<String> {

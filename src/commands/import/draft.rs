@@ -1,6 +1,6 @@
 //! What the recipes say that one package's manifest should hold.
 
-use super::recipe::Place;
+use super::recipe::RecipeLine;
 use crate::base::error::Error;
 use crate::base::path;
 use crate::effects::workspace::Package;
@@ -12,7 +12,7 @@ pub(super) struct Draft {
     pub(super) recipe: String,
     pub(super) charts: Vec<Chart>,
     pub(super) patches: Vec<PatchStep>,
-    pub(super) untranslated: Vec<Place>,
+    pub(super) untranslated: Vec<RecipeLine>,
     pub(super) notes: Vec<String>,
     /// Why the package cannot be imported.
     pub(super) failure: Option<Error>,
@@ -20,7 +20,7 @@ pub(super) struct Draft {
 
 /// A patch that a recipe applies. Its paths are virtual.
 pub(super) struct PatchStep {
-    pub(super) place: Place,
+    pub(super) place: RecipeLine,
     pub(super) file: String,
     pub(super) strip: Option<usize>,
     /// Where `patch` runs.

@@ -93,7 +93,7 @@ fn first_recipe(cx: &Context, package: Package, names: &[&str]) -> Result<Option
         let recipe = formats::read(&virtual_path(&file), &working_tree, snapshot.limits())
             .map_err(|error| error.at(name));
         let predicted_mounts = match &recipe {
-            Ok(recipe) if !recipe.vendors => continue,
+            Ok(recipe) if !recipe.is_vendoring => continue,
             Ok(recipe) => predict_mounts(recipe, &working_tree),
             Err(_) => Vec::new(),
         };

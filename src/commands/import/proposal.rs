@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::draft::{Draft, PatchStep};
-use super::recipe::Place;
+use super::recipe::RecipeLine;
 use super::working_tree::path_in;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
@@ -27,7 +27,7 @@ pub(super) struct Proposal {
     patches: Vec<SeriesEntry>,
     pub(super) ignore: Vec<String>,
     /// The recipe's commands that this manifest does not stand in for.
-    pub(super) untranslated: Vec<Place>,
+    pub(super) untranslated: Vec<RecipeLine>,
 }
 
 /// The package as it would be with a proposed manifest and no lock.
@@ -116,7 +116,7 @@ impl Proposal {
                     chart.layout.dest,
                     rule.as_str()
                 );
-                way.untranslated.push(Place {
+                way.untranslated.push(RecipeLine {
                     text,
                     ..patch.place.clone()
                 });

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::draft::{Draft, PatchStep};
 use super::proposal::{Proposal, Trial};
-use super::recipe::Place;
+use super::recipe::RecipeLine;
 use super::working_tree::{has_entry, rooted};
 use super::{ImportOptions, ImportResult, Imported, OnDrift, Untranslated};
 use crate::base::address;
@@ -223,7 +223,7 @@ fn findings_once_saved(
 }
 
 /// `places` as the report gives them: in order, each once, and with no logins.
-fn untranslated(package: &Package, mut places: Vec<Place>) -> Vec<Untranslated> {
+fn untranslated(package: &Package, mut places: Vec<RecipeLine>) -> Vec<Untranslated> {
     places.sort_by(|a, b| a.file.cmp(&b.file).then(a.line.cmp(&b.line)));
     places.dedup();
     places

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use super::draft::{Draft, PatchStep};
 use super::find::FoundRecipe;
 use super::pin::{self, Pinned};
-use super::recipe::simulate::{self, Contents, Mount};
-use super::recipe::{Fetch, Place, Recipe, Step};
+use super::recipe::simulate::{self, DownloadContents, Mount};
+use super::recipe::{Fetch, Recipe, RecipeLine, RecipeStep};
 use super::working_tree::{WorkingTree, has_entry, layout_in, package_at, rooted, virtual_path};
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
@@ -107,7 +107,7 @@ impl Translation<'_> {
     }
 
     /// Points `error` at the recipe's file: at `place`, or at the top if that is in another file.
-    fn locate(&self, error: Error, place: &Place) -> Error {
+    fn locate(&self, error: Error, place: &RecipeLine) -> Error {
         let file = &self.found.file;
         let line = if place.file == virtual_path(file) {
             place.line
@@ -159,7 +159,7 @@ impl Translation<'_> {
 fn patch_steps(recipe: &Recipe) -> Vec<PatchStep> {
     let mut patches = Vec::new();
     for (place, step) in &recipe.steps {
-        if let Step::Patch {
+        if let RecipeStep::Patch {
             file,
             strip,
             folder,
@@ -177,11 +177,11 @@ fn patch_steps(recipe: &Recipe) -> Vec<PatchStep> {
 }
 
 /// What each download holds. One with no pin counts as empty, so that it puts nothing anywhere.
-fn contents_of(pins: &[Option<Pinned>]) -> Vec<Option<Contents>> {
+fn contents_of(pins: &[Option<Pinned>]) -> Vec<Option<DownloadContents>> {
     pins.iter()
         .map(|pin| match pin {
             Some(pinned) => Some(pinned.contents.clone()),
-            None => Some(Contents::default()),
+            None => Some(DownloadContents::default()),
         })
         .collect()
 }
@@ -235,7 +235,7 @@ fn is_archive_of_branch(request: &ChartRequest) -> bool {
 }
 
 /// A name for a download that is not a chart by name: its folder's, or else its repository's.
-fn name_for(layout: &Layout, contents: &Contents, source: &Source) -> String {
+fn name_for(layout: &Layout, contents: &DownloadContents, source: &Source) -> String {
     let folder = layout.path.as_ref().map_or("", TreePath::as_str);
     let files: Vec<&str> = contents
         .files

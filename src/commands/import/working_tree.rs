@@ -8,7 +8,7 @@ use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::text;
 use crate::effects::snapshot::{EntryKind, Snapshot};
-use crate::effects::source::Local;
+use crate::effects::source::LocalFiles;
 use crate::effects::walk;
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
@@ -33,7 +33,7 @@ impl WorkingTree<'_> {
 
 impl RecipeFs for WorkingTree<'_> {
     fn read(&self, file: &str) -> Option<String> {
-        let bytes = Local::read(self.snapshot, &self.relative(file)?, Limit::Patch).ok()?;
+        let bytes = LocalFiles::read(self.snapshot, &self.relative(file)?, Limit::Patch).ok()?;
         Some(text::decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned()))
     }
 

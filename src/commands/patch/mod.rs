@@ -170,7 +170,7 @@ impl RevisedTrees<'_> {
         let patch = &comparison.inputs.series[index];
         let remade = carry::remake(
             patch,
-            &comparison.build.applied[index].steps,
+            &comparison.build.applied[index].sections,
             &comparison.inputs.manifest.dests(),
             self.before(index),
             &self.after[index],

@@ -22,7 +22,7 @@ use crate::engine::upstream::{self, Upstream};
 use crate::engine::{open, select};
 use crate::model::chart::newest::{self, Newest};
 use crate::model::manifest::{Chart, MANIFEST};
-use crate::model::series::carry::SeriesMove;
+use crate::model::series::carry::{self, SeriesMove};
 use crate::model::source::{ChartRequest, Pin};
 
 /// Whether a chart that `upgrade` would move fails its package.
@@ -150,7 +150,7 @@ fn forecast(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Vec<Pa
         resolved: &BTreeMap::new(),
         limits: old.limits(),
     };
-    let carried = series_move.carry()?;
+    let carried = carry::carry_series(&series_move)?;
     let fates = affected
         .into_iter()
         .map(|index| PatchFate::new(old.package(), &series[index], &carried[index]));

@@ -21,7 +21,7 @@ use crate::model::lock::Lock;
 use crate::model::manifest::edit::Editor;
 use crate::model::merge::{Conflict, ConflictKind, Merged};
 use crate::model::series::build::Build;
-use crate::model::series::carry::{Carried, Fate, SeriesMove};
+use crate::model::series::carry::{self, Carried, Fate, SeriesMove};
 use crate::model::series::{SeriesPatch, safety};
 
 /// One run of an upgrade: from the start or from a conflict, to the end or to the next conflict.
@@ -101,7 +101,7 @@ impl UpgradeRun<'_> {
             resolved: &upgrade.resolved,
             limits: self.snapshot.limits(),
         };
-        series_move.carry()
+        carry::carry_series(&series_move)
     }
 
     /// Plans to write the conflicts of the patch at `index`, and the state to go on from.
@@ -126,7 +126,7 @@ impl UpgradeRun<'_> {
         };
         let series: Vec<SeriesPatch> = carried
             .into_iter()
-            .filter_map(|patch| patch.member)
+            .filter_map(|patch| patch.patch)
             .collect();
         let mut editor = Editor::new(&upgrade.manifest, self.snapshot.limits())?;
         revision::unlist(&mut editor, &self.inputs.series, &series)?;

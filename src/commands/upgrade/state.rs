@@ -160,7 +160,7 @@ impl PausedUpgrade {
             plan_removing(plan, old);
         }
         for (name, bytes) in [(DESCRIPTION, description), (CONTENT, content)] {
-            let path = guard.state().join(&TreePath::fixed(name));
+            let path = guard.state_folder().join(&TreePath::fixed(name));
             let before = old.and_then(|old| old.0.get(&path));
             plan.put(&path, before, Some(&File::plain(bytes)));
         }

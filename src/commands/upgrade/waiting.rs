@@ -30,7 +30,7 @@ pub(super) fn packages(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Package>> 
 
 fn may_be_waiting(package: &Package) -> bool {
     match PackageGuard::for_reading(package) {
-        Ok(guard) => !guard.states().is_empty(),
+        Ok(guard) => !guard.state_folders().is_empty(),
         // A killed command may have left the state half-written, which only a writer can find out.
         Err(_) => true,
     }
@@ -75,7 +75,7 @@ impl VendoredNow {
         let is_ours =
             |path: &TreePath| stop.tree.contains_key(path) || upgrade.original.contains_key(path);
         let vendored = Vendored::read(snapshot, &places, &is_users, &is_ours)?;
-        let actual = vendored.view(snapshot, &stop.tree, &[])?;
+        let actual = vendored.as_git_sees_it(snapshot, &stop.tree, &[])?;
         Ok(VendoredNow {
             on_disk: vendored.on_disk,
             actual,

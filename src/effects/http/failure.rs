@@ -34,7 +34,7 @@ pub(super) enum FailureCause {
     /// Any other fault of the network, such as a connection that was reset.
     ConnectionBroken,
     /// The client itself gave up, over a limit or a setting.
-    Local,
+    LocalFiles,
 }
 
 impl FailureCause {
@@ -143,7 +143,7 @@ impl TransportFailure {
 
 impl From<Error> for TransportFailure {
     fn from(error: Error) -> TransportFailure {
-        TransportFailure::new(FailureCause::Local, error)
+        TransportFailure::new(FailureCause::LocalFiles, error)
     }
 }
 

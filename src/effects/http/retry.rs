@@ -67,7 +67,7 @@ impl Retries {
                 | FailureCause::EmptyCertificateFile
                 | FailureCause::NoTls
                 | FailureCause::Unreachable
-                | FailureCause::Local => false,
+                | FailureCause::LocalFiles => false,
             },
         }
     }

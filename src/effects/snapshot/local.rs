@@ -9,7 +9,7 @@ use super::{At, EntryKind, Snapshot, read};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
-use crate::effects::source::Local;
+use crate::effects::source::LocalFiles;
 use crate::effects::workspace::real_path;
 
 /// A longer chain of links is taken for a loop, as Linux does.
@@ -99,7 +99,7 @@ impl PathFollower<'_> {
     }
 }
 
-impl Local for Snapshot {
+impl LocalFiles for Snapshot {
     fn read(&self, address: &str, limit: Limit) -> Result<Vec<u8>> {
         let end = follow(self, address)?;
         if end.kind != Some(EntryKind::File) {

@@ -29,7 +29,7 @@ use crate::effects::workspace::{Package, Workspace};
 use crate::model::series::SeriesPatch;
 
 /// The hint for a commit that a shallow clone lacks.
-pub(crate) const DEEPEN: &str =
+pub(crate) const DEEPEN_HINT: &str =
     "fetch more history with `git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout";
 
 /// Which state of the repository to read.
@@ -50,7 +50,7 @@ impl At {
         }
         if repo.is_shallow() {
             let message = format!("`{revision}` is not in this shallow clone");
-            return Err(Error::unavailable(message, DEEPEN));
+            return Err(Error::unavailable(message, DEEPEN_HINT));
         }
         Err(Error::invalid(
             format!("`{revision}` names no commit"),

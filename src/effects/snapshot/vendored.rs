@@ -56,7 +56,7 @@ impl Vendored {
     ///
     /// A file that is meant to have CRLF keeps it, so that git's settings are blamed and not the
     /// file.
-    pub(crate) fn view(
+    pub(crate) fn as_git_sees_it(
         &self,
         snapshot: &Snapshot,
         expected: &Tree,
@@ -75,7 +75,7 @@ impl Vendored {
     }
 
     /// Findings for the expected files that git would ignore or alter. `vendored` is from
-    /// [`Vendored::view`].
+    /// [`Vendored::as_git_sees_it`].
     pub(crate) fn untrackable(
         &self,
         snapshot: &Snapshot,

@@ -93,7 +93,7 @@ impl Cache {
         let folder = root.join(folder);
         let path = folder.join(name.hex());
         // An interrupt must not leave the temporary file behind.
-        let _guard = interrupt::Guard::new();
+        let _guard = interrupt::CleanupGuard::new();
         if interrupt::check().is_err() {
             return;
         }

@@ -67,10 +67,10 @@ impl UnpackedChart {
     }
 
     /// The name and version in its Chart.yaml.
-    pub(super) fn identity(&self, limits: &Limits) -> archive::Identity {
+    pub(super) fn identity(&self, limits: &Limits) -> archive::ChartMetadata {
         match self.files.get("Chart.yaml") {
-            Some(chart_yaml) => archive::identity(chart_yaml.bytes(), limits),
-            None => archive::Identity::default(),
+            Some(chart_yaml) => archive::read_metadata(chart_yaml.bytes(), limits),
+            None => archive::ChartMetadata::default(),
         }
     }
 }

@@ -34,7 +34,7 @@ use crate::effects::settings::Settings;
 use crate::model::source::{ChartRequest, Pin};
 
 /// Files that a manifest names by a path. They come from the same snapshot as the manifest.
-pub(crate) trait Local {
+pub(crate) trait LocalFiles {
     fn read(&self, address: &str, limit: Limit) -> Result<Vec<u8>>;
 
     /// Where a local git repository is on disk.
@@ -60,7 +60,7 @@ pub(crate) struct FetchRequest<'a> {
     /// The folder of the download to keep, if not all of it.
     pub(crate) path: Option<&'a TreePath>,
     pub(crate) fetch_mode: FetchMode,
-    pub(crate) local: &'a dyn Local,
+    pub(crate) local: &'a dyn LocalFiles,
 }
 
 impl FetchRequest<'_> {
@@ -153,13 +153,13 @@ impl Sources {
     pub(crate) fn versions(
         &self,
         request: &ChartRequest,
-        local: &dyn Local,
+        local: &dyn LocalFiles,
     ) -> Result<Option<Vec<String>>> {
         self.downloader.versions(request, local)
     }
 
     /// The tags of a git repository.
-    pub(crate) fn tags(&self, address: &str, local: &dyn Local) -> Result<Vec<String>> {
+    pub(crate) fn tags(&self, address: &str, local: &dyn LocalFiles) -> Result<Vec<String>> {
         kinds::git::tags(&self.downloader, address, local)
     }
 
@@ -170,7 +170,7 @@ impl Sources {
         branch: &str,
         path: Option<&TreePath>,
         max_commits: usize,
-        local: &dyn Local,
+        local: &dyn LocalFiles,
     ) -> Result<Vec<String>> {
         kinds::git::history(&self.downloader, address, branch, path, max_commits, local)
     }
@@ -205,7 +205,7 @@ mod tests {
     /// For tests of sources that are not local.
     pub(super) struct NoFiles;
 
-    impl Local for NoFiles {
+    impl LocalFiles for NoFiles {
         fn read(&self, address: &str, _: Limit) -> Result<Vec<u8>> {
             panic!("{address} was taken for a local file")
         }

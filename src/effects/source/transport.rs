@@ -9,7 +9,7 @@ use url::Url;
 
 use super::cache::Cache;
 use super::index_cache::{self, CachedIndex};
-use super::{FetchMode, Local};
+use super::{FetchMode, LocalFiles};
 use crate::base::address::{local_path, redact};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
@@ -26,12 +26,12 @@ pub(super) struct FileRequest<'a> {
     pub(super) source_address: &'a str,
     /// The media types to ask a server for.
     pub(super) accept: Option<&'a str>,
-    pub(super) local: &'a dyn Local,
+    pub(super) local: &'a dyn LocalFiles,
 }
 
 impl<'a> FileRequest<'a> {
     /// A file that is its own source.
-    pub(super) fn new(address: &'a str, local: &'a dyn Local) -> FileRequest<'a> {
+    pub(super) fn new(address: &'a str, local: &'a dyn LocalFiles) -> FileRequest<'a> {
         FileRequest {
             address,
             source_address: address,

@@ -49,7 +49,7 @@ impl PackageGuard {
     pub(crate) fn for_reading(package: &Package) -> Result<PackageGuard> {
         let guard = PackageGuard::acquire(package, LockMode::Shared);
         let is_half_written = guard
-            .states()
+            .state_folders()
             .iter()
             .any(|state| Journal::exists(&guard.folder, state));
         if is_half_written {
@@ -100,7 +100,7 @@ impl PackageGuard {
 
     /// Undoes the unfinished write of a killed command, if there is one.
     pub(super) fn recover(&self) -> Result<()> {
-        for state in self.states() {
+        for state in self.state_folders() {
             Journal::open(&self.folder, &state)
                 .and_then(|journal| journal.roll_back())
                 .map_err(|error| {
@@ -111,7 +111,7 @@ impl PackageGuard {
     }
 
     /// The state folders that exist.
-    pub(crate) fn states(&self) -> Vec<TreePath> {
+    pub(crate) fn state_folders(&self) -> Vec<TreePath> {
         [state_at_top(), state_in_charts()]
             .into_iter()
             .filter(|state| self.folder.join(state.as_str()).is_dir())
@@ -120,7 +120,7 @@ impl PackageGuard {
 
     /// The folder where state goes. Helm would pack a hidden folder beside Chart.yaml, but skips
     /// one in `charts/`.
-    pub(crate) fn state(&self) -> TreePath {
+    pub(crate) fn state_folder(&self) -> TreePath {
         let is_chart = self.folder.join("Chart.yaml").exists();
         let can_use_charts = match disk::metadata(&self.folder.join("charts")) {
             Ok(Some(charts)) => charts.is_dir(),
@@ -136,8 +136,8 @@ impl PackageGuard {
 
     /// Writes all of `plan`, or none of it.
     pub(crate) fn commit(&self, plan: &Plan) -> Result<()> {
-        let _delay_ctrl_c = interrupt::Guard::new();
-        commit::run(&self.folder, &self.state(), plan, &interrupt::check)
+        let _delay_ctrl_c = interrupt::CleanupGuard::new();
+        commit::run(&self.folder, &self.state_folder(), plan, &interrupt::check)
     }
 }
 

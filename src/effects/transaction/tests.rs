@@ -93,7 +93,7 @@ fn run(step: usize, disturb: impl Fn(&Path) -> io::Result<()>) -> Option<WriteEn
         Ok(())
     };
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-        commit::run(package, &guard.state(), &plan, &before_step)
+        commit::run(package, &guard.state_folder(), &plan, &before_step)
     }));
     if outcome.is_err() {
         guard.recover().unwrap();

@@ -29,7 +29,7 @@ fn split_digest(reference: &str) -> (&str, Option<Digest>) {
 
 /// Reads `chart` as `helm pull` does. `alias` gives the URL of a named repository. The request for
 /// an archive has an empty name, because only its content can tell.
-pub(crate) fn of_helm(
+pub(crate) fn parse_helm_reference(
     chart: &str,
     repo: Option<&str>,
     version: Option<&str>,

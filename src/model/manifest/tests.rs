@@ -4,7 +4,13 @@ use crate::base::text::Encoding;
 use crate::base::version::Version;
 use crate::model::source::SourceKind;
 
-const PLAIN: &str = "# Ours.\ncharts:\n  - name: app   # the one\n    repo: https://charts.test/\n    version: 1.10 # why\n";
+const PLAIN: &str = concat!(
+    "# Ours.\n",
+    "charts:\n",
+    "  - name: app   # the one\n",
+    "    repo: https://charts.test/\n",
+    "    version: 1.10 # why\n"
+);
 
 fn refusal(text: &str) -> (usize, String) {
     let error = Manifest::parse(text.as_bytes(), &Limits::default()).unwrap_err();
@@ -115,8 +121,27 @@ fn an_edit_keeps_comments_encoding_and_line_ends() {
 
 #[test]
 fn a_chart_that_shares_a_version_by_anchor_keeps_it() {
-    let text = "charts:\n- &c\n  name: \u{e9}\n  repo: r\n  version: &v '1.0.0'\n- {name: b, repo: r, version: *v}\n- <<: *c\n  name: c\n";
-    let want = "charts:\n- &c\n  name: \u{e9}\n  repo: r\n  version: &v '2.0.0'\n- {name: b, repo: r, version: 1.0.0}\n- <<: *c\n  name: c\n  version: \"1.0.0\"\n";
+    let text = concat!(
+        "charts:\n",
+        "- &c\n",
+        "  name: \u{e9}\n",
+        "  repo: r\n",
+        "  version: &v '1.0.0'\n",
+        "- {name: b, repo: r, version: *v}\n",
+        "- <<: *c\n",
+        "  name: c\n"
+    );
+    let want = concat!(
+        "charts:\n",
+        "- &c\n",
+        "  name: \u{e9}\n",
+        "  repo: r\n",
+        "  version: &v '2.0.0'\n",
+        "- {name: b, repo: r, version: 1.0.0}\n",
+        "- <<: *c\n",
+        "  name: c\n",
+        "  version: \"1.0.0\"\n"
+    );
     assert_eq!(
         edited(text, |editor| editor.set("version", &[(0, "2.0.0".into())])),
         want

@@ -14,14 +14,14 @@ use crate::base::tree::{self, Tree};
 
 /// What one section of a patch did.
 #[derive(Clone, Debug)]
-pub(crate) struct Step {
+pub(crate) struct AppliedSection {
     pub(super) paths: SectionPaths,
     pub(crate) placements: Vec<Placement>,
     /// The file's content was not known, so nothing shows that the section would apply.
-    pub(crate) blind: bool,
+    pub(crate) content_unknown: bool,
 }
 
-impl Step {
+impl AppliedSection {
     /// The file that it left, or the one that it deleted.
     pub(crate) fn path(&self) -> &TreePath {
         self.paths.last()
@@ -33,12 +33,14 @@ impl Step {
 pub(crate) struct Applied {
     pub(crate) tree: Tree,
     /// One for each section of the patch.
-    pub(crate) steps: Vec<Step>,
+    pub(crate) sections: Vec<AppliedSection>,
 }
 
 impl Applied {
     pub(crate) fn placements(&self) -> impl Iterator<Item = &Placement> {
-        self.steps.iter().flat_map(|step| &step.placements)
+        self.sections
+            .iter()
+            .flat_map(|applied_section| &applied_section.placements)
     }
 
     /// Whether every hunk landed where it said, with all its context.
@@ -47,9 +49,9 @@ impl Applied {
     }
 
     pub(crate) fn paths(&self) -> BTreeSet<&TreePath> {
-        self.steps
+        self.sections
             .iter()
-            .flat_map(|step| step.paths.iter())
+            .flat_map(|applied_section| applied_section.paths.iter())
             .collect()
     }
 }
@@ -69,11 +71,11 @@ pub(super) fn trial(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<A
 }
 
 fn log_inexact_hunks(applied: &Applied) {
-    for step in &applied.steps {
-        for (placement, number) in step.placements.iter().zip(1..) {
+    for applied_section in &applied.sections {
+        for (placement, number) in applied_section.placements.iter().zip(1..) {
             if !placement.is_exact() {
                 let Placement { line, offset, fuzz } = *placement;
-                let path = step.path();
+                let path = applied_section.path();
                 tracing::debug!(line, offset, fuzz, "hunk {number} fits `{path}` inexactly");
             }
         }
@@ -82,9 +84,9 @@ fn log_inexact_hunks(applied: &Applied) {
 
 fn apply_resolved(sections: &[Resolved<'_>], before: &Tree) -> Result<Applied> {
     let mut editor = TreeEditor::new(sections, before);
-    let mut steps = Vec::new();
+    let mut applied = Vec::new();
     for resolved in sections {
-        steps.push(editor.apply(resolved.section, &resolved.paths)?);
+        applied.push(editor.apply(resolved.section, &resolved.paths)?);
     }
     // Only now, because a later section may delete the file that stands in the way.
     for resolved in sections {
@@ -94,7 +96,7 @@ fn apply_resolved(sections: &[Resolved<'_>], before: &Tree) -> Result<Applied> {
     }
     Ok(Applied {
         tree: editor.tree,
-        steps,
+        sections: applied,
     })
 }
 
@@ -127,7 +129,7 @@ impl<'a> TreeEditor<'a> {
         }
     }
 
-    fn apply(&mut self, section: &Section, paths: &'a SectionPaths) -> Result<Step> {
+    fn apply(&mut self, section: &Section, paths: &'a SectionPaths) -> Result<AppliedSection> {
         if section.starts_commit
             && let Some(commit_start) = &mut self.commit_start
         {
@@ -135,7 +137,7 @@ impl<'a> TreeEditor<'a> {
             self.written_in_commit.clear();
         }
         let old = self.old_file(section, paths);
-        let blind = section.reads_content() && old.is_some_and(|old| !old.is_known());
+        let content_unknown = section.reads_content() && old.is_some_and(|old| !old.is_known());
         let changed = change::file(section, paths.last(), old)?;
 
         if let Some(to) = paths.new_name()
@@ -155,10 +157,10 @@ impl<'a> TreeEditor<'a> {
             self.tree.insert(to.clone(), entry);
             self.written_in_commit.insert(to);
         }
-        Ok(Step {
+        Ok(AppliedSection {
             paths: paths.clone(),
             placements: changed.placements,
-            blind,
+            content_unknown,
         })
     }
 

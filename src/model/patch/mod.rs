@@ -24,7 +24,7 @@ mod strip;
 mod undo;
 mod write;
 
-pub(crate) use self::apply::{Applied, Step, apply};
+pub(crate) use self::apply::{Applied, AppliedSection, apply};
 pub(crate) use self::header::About;
 use self::hunk::{HunkLine, Op};
 pub(crate) use self::rewrite::rewrite;

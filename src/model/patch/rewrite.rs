@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::apply::{self, Step};
+use super::apply::{self, AppliedSection};
 use super::place::Placement;
 use super::section::{Action, LineEnds, Section};
 use super::strip::{Scope, SectionPaths};
@@ -22,7 +22,7 @@ use crate::base::tree::{self, Tree};
 /// out of reach.
 pub(crate) fn rewrite(
     patch: &Patch,
-    steps: &[Step],
+    applied: &[AppliedSection],
     scope: &Scope<'_>,
     before: &Tree,
     after: &Tree,
@@ -32,7 +32,7 @@ pub(crate) fn rewrite(
     if goal.is_made_by(patch, scope) {
         return Ok(None);
     }
-    let text = Rewriter::new(patch, steps, goal).rewrite()?;
+    let text = Rewriter::new(patch, applied, goal).rewrite()?;
     if goal.is_made_by_text(&text, scope, limits) {
         return Ok(Some(text));
     }
@@ -122,7 +122,7 @@ fn needs_only_a_header(old: &Entry, new: &Entry) -> bool {
 /// Rewrites a patch section by section, with the prose between the sections left in place.
 struct Rewriter<'a> {
     patch: &'a Patch,
-    steps: &'a [Step],
+    applied: &'a [AppliedSection],
     goal: TreeChange<'a>,
     /// The files that have to change, and for which no section has been written yet.
     pending: BTreeSet<TreePath>,
@@ -135,9 +135,12 @@ struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    fn new(patch: &'a Patch, steps: &'a [Step], goal: TreeChange<'a>) -> Rewriter<'a> {
+    fn new(patch: &'a Patch, applied: &'a [AppliedSection], goal: TreeChange<'a>) -> Rewriter<'a> {
         let mut mentions = HashMap::new();
-        for path in steps.iter().flat_map(|step| step.paths.iter()) {
+        for path in applied
+            .iter()
+            .flat_map(|applied_section| applied_section.paths.iter())
+        {
             *mentions.entry(path).or_default() += 1;
         }
         let converts_to_lf = patch
@@ -146,7 +149,7 @@ impl<'a> Rewriter<'a> {
             .any(|section| section.line_ends == LineEnds::Crlf);
         Rewriter {
             patch,
-            steps,
+            applied,
             goal,
             pending: tree::differing(goal.before, goal.after),
             mentions,
@@ -158,14 +161,14 @@ impl<'a> Rewriter<'a> {
     fn rewrite(mut self) -> Result<Vec<u8>> {
         let patch = self.patch;
         let mut copied = 0;
-        for (section, step) in patch.sections.iter().zip(self.steps) {
+        for (section, applied_section) in patch.sections.iter().zip(self.applied) {
             self.push_prose(&patch.text[copied..section.span.start]);
-            self.push_section(section, &step.paths)?;
+            self.push_section(section, &applied_section.paths)?;
             copied = section.span.end;
         }
         // Files that the patch did not touch before follow, spelled like its first section.
-        if let Some((section, step)) = patch.sections.first().zip(self.steps.first()) {
-            let style = style_of(section, &step.paths);
+        if let Some((section, applied_section)) = patch.sections.first().zip(self.applied.first()) {
+            let style = style_of(section, &applied_section.paths);
             for path in &self.pending {
                 self.out
                     .extend(self.goal.write_section(path, path, &style)?);

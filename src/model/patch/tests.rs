@@ -55,7 +55,7 @@ fn chart() -> Tree {
 fn touched(text: &str) -> String {
     run(text, &["app"], &chart())
         .unwrap_or_else(|error| panic!("{text}: {error}"))
-        .steps[0]
+        .sections[0]
         .path()
         .to_string()
 }
@@ -412,8 +412,8 @@ fn rewritten(text: &str, before: &Tree, after: &Tree) -> Result<Option<String>> 
     let patch = parse(text)?;
     let dests = dests(&["app"]);
     let scope = scope(&dests);
-    let steps = apply(&patch, &scope, before)?.steps;
-    let text = rewrite(&patch, &steps, &scope, before, after, &Limits::default())?;
+    let applied = apply(&patch, &scope, before)?.sections;
+    let text = rewrite(&patch, &applied, &scope, before, after, &Limits::default())?;
     Ok(text.map(|text| String::from_utf8(text).unwrap()))
 }
 
@@ -464,7 +464,7 @@ fn a_hundred_thousand_identical_lines_are_placed() {
         "-same\n".repeat(50_000)
     );
     assert_eq!(
-        run(long, &["app"], &file).unwrap().steps[0].placements[0].offset,
+        run(long, &["app"], &file).unwrap().sections[0].placements[0].offset,
         50_000
     );
     let hunk = |n: usize| {

@@ -82,11 +82,11 @@ fn flatten<'a>(series: &[(&'a Patch, &'a Applied, &[i64])]) -> Vec<SeriesSection
     let mut sections = Vec::new();
     for (patch, applied, offsets) in series {
         let mut offsets = offsets.iter().copied().chain(iter::repeat(0));
-        for (section, step) in patch.sections.iter().zip(&applied.steps) {
+        for (section, applied_section) in patch.sections.iter().zip(&applied.sections) {
             sections.push(SeriesSection {
                 position: sections.len(),
                 section,
-                paths: &step.paths,
+                paths: &applied_section.paths,
                 offsets: offsets.by_ref().take(section.hunks().len()).collect(),
             });
         }

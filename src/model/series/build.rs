@@ -117,9 +117,9 @@ impl Build {
     pub(crate) fn patched_unseen(&self) -> BTreeSet<&TreePath> {
         self.applied
             .iter()
-            .flat_map(|applied| &applied.steps)
-            .filter(|step| step.blind)
-            .map(|step| step.path())
+            .flat_map(|applied| &applied.sections)
+            .filter(|section| section.content_unknown)
+            .map(|section| section.path())
             .collect()
     }
 
@@ -127,11 +127,11 @@ impl Build {
     pub(crate) fn fuzzy_hunks<'a>(&'a self, series: &'a [SeriesPatch]) -> Vec<FuzzyHunk<'a>> {
         let mut hunks = Vec::new();
         for (applied, patch) in self.applied.iter().zip(series) {
-            for step in &applied.steps {
-                for (placement, number) in step.placements.iter().zip(1..) {
+            for section in &applied.sections {
+                for (placement, number) in section.placements.iter().zip(1..) {
                     if placement.fuzz > 0 {
                         hunks.push(FuzzyHunk {
-                            target: step.path(),
+                            target: section.path(),
                             patch: &patch.entry.file,
                             line: placement.line,
                             number,

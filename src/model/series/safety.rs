@@ -11,7 +11,7 @@ use crate::model::manifest::{self, MANIFEST, Manifest};
 const MOST_HOPS: usize = 40;
 const LONGEST_TARGET: usize = 4096;
 
-/// Fails if a file of `tree` would land on the user's files or on ours, or links out of the package.
+/// Fails if a file of `tree` would land on the user's files or ours, or links out of the package.
 pub(crate) fn check(manifest: &Manifest, tree: &Tree) -> Result<()> {
     for path in tree.keys() {
         if let Some(rule) = manifest

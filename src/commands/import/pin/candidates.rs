@@ -7,7 +7,7 @@ use crate::base::digest;
 use crate::base::version::Range;
 use crate::commands::import::recipe::Fetch;
 use crate::commands::import::working_tree::WorkingTree;
-use crate::model::chart::archive::Identity;
+use crate::model::chart::archive::ChartMetadata;
 use crate::model::chart::git_host::GitHostUrl;
 use crate::model::manifest::Track;
 use crate::model::source::{ChartRequest, Source, SourceKind, Versioning};
@@ -157,7 +157,7 @@ fn request_as_written(asked: &RecipeRequest, fetch: &Fetch) -> Option<ChartReque
 
 /// The versions that Chart.yaml suggests, with no leading `v`. A chart in an application's
 /// repository is often tagged with the application's version.
-fn guessed_versions(identity: &Identity, source: &Source) -> Vec<String> {
+fn guessed_versions(identity: &ChartMetadata, source: &Source) -> Vec<String> {
     let mut versions = Vec::from_iter(&identity.version);
     if !source.serves_packaged_charts() {
         versions.extend(&identity.app_version);

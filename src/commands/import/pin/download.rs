@@ -7,7 +7,7 @@ use crate::commands::import::recipe::{Fetch, Recipe, RecipeFs};
 use crate::commands::import::working_tree::WorkingTree;
 use crate::effects::source::{FetchRequest, Fetched};
 use crate::engine::upstream;
-use crate::model::chart::archive::{self, Identity};
+use crate::model::chart::archive::{self, ChartMetadata};
 use crate::model::source::ChartRequest;
 
 pub(super) struct RecipeDownload<'a> {
@@ -83,15 +83,15 @@ impl<'a> RecipeDownload<'a> {
     }
 
     /// What the vendored Chart.yaml says.
-    pub(super) fn vendored_identity(&self) -> Identity {
+    pub(super) fn vendored_identity(&self) -> ChartMetadata {
         let limits = self.working_tree.snapshot.limits();
         match self
             .mounts
             .iter()
             .find_map(|mount| self.chart_yaml_near(&mount.dest))
         {
-            Some(text) => archive::identity(text.as_bytes(), limits),
-            None => Identity::default(),
+            Some(text) => archive::read_metadata(text.as_bytes(), limits),
+            None => ChartMetadata::default(),
         }
     }
 

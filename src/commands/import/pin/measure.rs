@@ -9,8 +9,8 @@ use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Files, Tree};
 use crate::base::{line_diff, text, wording};
-use crate::commands::import::recipe::simulate::{self, Contents};
-use crate::commands::import::recipe::{RecipeFs, Step};
+use crate::commands::import::recipe::simulate::{self, DownloadContents};
+use crate::commands::import::recipe::{RecipeFs, RecipeStep};
 use crate::commands::import::working_tree::layout_in;
 use crate::effects::snapshot::Snapshot;
 use crate::effects::source::Fetched;
@@ -40,16 +40,16 @@ pub(super) fn release(download: &RecipeDownload<'_>, mut request: ChartRequest) 
     })
 }
 
-fn contents_of(fetched: &Fetched, request: &ChartRequest, limits: &Limits) -> Contents {
+fn contents_of(fetched: &Fetched, request: &ChartRequest, limits: &Limits) -> DownloadContents {
     // A packaged chart unpacks into a folder of its name.
     let top = if request.source.serves_packaged_charts() {
         let chart_yaml = fetched.files.get("Chart.yaml");
-        let name = chart_yaml.and_then(|file| archive::identity(file.bytes(), limits).name);
+        let name = chart_yaml.and_then(|file| archive::read_metadata(file.bytes(), limits).name);
         Some(name.unwrap_or_else(|| request.name.clone()))
     } else {
         fetched.top.clone()
     };
-    Contents {
+    DownloadContents {
         files: fetched.files.keys().map(TreePath::to_string).collect(),
         top,
         revision: fetched.pin.version.clone().unwrap_or_default(),
@@ -67,7 +67,7 @@ struct MountedLayout {
 
 impl Layouts {
     /// Plays the recipe, with `contents` for the download that is measured.
-    fn of(download: &RecipeDownload<'_>, contents: &Contents) -> Layouts {
+    fn of(download: &RecipeDownload<'_>, contents: &DownloadContents) -> Layouts {
         let package = &download.working_tree.snapshot.package;
         let mut known = vec![None; download.recipe.fetches.len()];
         known[download.index] = Some(contents.clone());
@@ -147,7 +147,7 @@ fn apply_patches(download: &RecipeDownload<'_>, layouts: &Layouts, mut tree: Tre
         strip: None,
     };
     for (_, step) in &download.recipe.steps {
-        if let Step::Patch { file, .. } = step
+        if let RecipeStep::Patch { file, .. } = step
             && let Some(text) = working_tree.read(file)
             && let Ok(patch) = Patch::parse(text.as_bytes(), working_tree.snapshot.limits())
             && let Ok(applied) = patch::apply(&patch, &scope, &tree)

@@ -12,7 +12,7 @@ mod search;
 
 use self::download::RecipeDownload;
 use self::search::ReleaseSearch;
-use super::recipe::simulate::{Contents, Mount};
+use super::recipe::simulate::{DownloadContents, Mount};
 use super::recipe::{Fetch, Recipe, tags};
 use super::working_tree::WorkingTree;
 use crate::base::error::{Error, Result};
@@ -26,7 +26,7 @@ const VERSION_PLACEHOLDER: &str = "{version}";
 /// One release of a download.
 pub(super) struct Pinned {
     pub(super) request: ChartRequest,
-    pub(super) contents: Contents,
+    pub(super) contents: DownloadContents,
     /// The lines by which the vendored files differ from it.
     distance: usize,
 }

@@ -35,17 +35,17 @@ pub(crate) trait RecipeFs {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Recipe {
     pub(crate) fetches: Vec<Fetch>,
-    pub(crate) steps: Vec<(Place, Step)>,
+    pub(crate) steps: Vec<(RecipeLine, RecipeStep)>,
     /// What was not understood.
-    pub(crate) untranslated: Vec<Place>,
+    pub(crate) untranslated: Vec<RecipeLine>,
     /// Whether anything in it looks like vendoring, understood or not.
-    pub(crate) vendors: bool,
+    pub(crate) is_vendoring: bool,
 }
 
 impl Recipe {
     /// Adds a download, and returns the index by which steps refer to it.
     fn add_fetch(&mut self, fetch: Fetch) -> usize {
-        self.vendors = true;
+        self.is_vendoring = true;
         self.fetches.push(fetch);
         self.fetches.len() - 1
     }
@@ -66,15 +66,15 @@ impl Recipe {
 
 /// A command, and the line of the file that it is on.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Place {
+pub(crate) struct RecipeLine {
     pub(crate) file: String,
     pub(crate) line: usize,
     pub(crate) text: String,
 }
 
-impl Place {
-    fn with_text(&self, text: impl Into<String>) -> Place {
-        Place {
+impl RecipeLine {
+    fn with_text(&self, text: impl Into<String>) -> RecipeLine {
+        RecipeLine {
             file: self.file.clone(),
             line: self.line,
             text: text.into(),
@@ -123,7 +123,7 @@ impl Fetch {
 
 /// One thing that a recipe does to files. A `fetch` is an index into [`Recipe::fetches`].
 #[derive(Clone, Debug)]
-pub(crate) enum Step {
+pub(crate) enum RecipeStep {
     /// The whole download appears at `dest`.
     Checkout {
         fetch: usize,
@@ -152,22 +152,22 @@ pub(crate) enum Step {
     },
 }
 
-impl Step {
+impl RecipeStep {
     /// The download that this step brings in.
     pub(crate) fn fetch(&self) -> Option<usize> {
         match self {
-            Step::Checkout { fetch, .. }
-            | Step::Extract(Extraction { fetch, .. })
-            | Step::Save { fetch, .. } => Some(*fetch),
+            RecipeStep::Checkout { fetch, .. }
+            | RecipeStep::Extract(Extraction { fetch, .. })
+            | RecipeStep::Save { fetch, .. } => Some(*fetch),
             _ => None,
         }
     }
 
     fn fetch_mut(&mut self) -> Option<&mut usize> {
         match self {
-            Step::Checkout { fetch, .. }
-            | Step::Extract(Extraction { fetch, .. })
-            | Step::Save { fetch, .. } => Some(fetch),
+            RecipeStep::Checkout { fetch, .. }
+            | RecipeStep::Extract(Extraction { fetch, .. })
+            | RecipeStep::Save { fetch, .. } => Some(fetch),
             _ => None,
         }
     }

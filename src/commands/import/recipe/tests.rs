@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::simulate::{Contents, Mount, play};
+use super::simulate::{DownloadContents, Mount, play};
 use super::*;
 use crate::base::path;
 
@@ -70,7 +70,7 @@ impl RecipeFs for FakeFs<'_> {
 }
 
 /// A packaged chart if `fetch` names one, and otherwise a source tree with one in `deploy/app`.
-fn contents_of(fetch: &Fetch) -> Option<Contents> {
+fn contents_of(fetch: &Fetch) -> Option<DownloadContents> {
     let is_packaged = !fetch.name.is_empty();
     let top = if is_packaged {
         &fetch.name
@@ -78,7 +78,7 @@ fn contents_of(fetch: &Fetch) -> Option<Contents> {
         "app-1.2.0"
     };
     let folder = if is_packaged { "" } else { "deploy/app" };
-    Some(Contents {
+    Some(DownloadContents {
         files: CHART_FILES.map(|file| path::join(folder, file)).into(),
         top: Some(top.into()),
         revision: "v1.2.0".into(),
@@ -116,7 +116,7 @@ fn outline(makefile: &str) -> Vec<String> {
         lines.push(describe_mount(mount, &recipe.fetches[mount.fetch]));
     }
     for (_, step) in &recipe.steps {
-        if let Step::Patch {
+        if let RecipeStep::Patch {
             file,
             strip,
             folder,

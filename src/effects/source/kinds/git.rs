@@ -14,7 +14,7 @@ use crate::effects::git::remote::{Remote, ShallowClone};
 use crate::effects::parallel::Memo;
 use crate::effects::source::download::{Download, no_such_version};
 use crate::effects::source::transport::{self, Transport};
-use crate::effects::source::{FetchRequest, Local};
+use crate::effects::source::{FetchRequest, LocalFiles};
 use crate::model::chart::archive;
 use crate::model::source::{ChartRequest, Pin};
 
@@ -65,7 +65,7 @@ pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Resu
 pub(super) fn versions(
     downloader: &Downloader,
     request: &ChartRequest,
-    local: &dyn Local,
+    local: &dyn LocalFiles,
 ) -> Result<Option<Vec<String>>> {
     if request.git_ref.is_some() {
         return Ok(None);
@@ -82,7 +82,7 @@ pub(super) fn cache_key_detail(fetch: FetchRequest<'_>) -> String {
 pub(in crate::effects::source) fn tags(
     downloader: &Downloader,
     address: &str,
-    local: &dyn Local,
+    local: &dyn LocalFiles,
 ) -> Result<Vec<String>> {
     let remote = open_remote(&downloader.transport, address, local)?;
     let refs = list_refs(downloader, &remote)?;
@@ -95,7 +95,7 @@ pub(in crate::effects::source) fn history(
     branch: &str,
     path: Option<&TreePath>,
     max_commits: usize,
-    local: &dyn Local,
+    local: &dyn LocalFiles,
 ) -> Result<Vec<String>> {
     let remote = open_remote(&downloader.transport, address, local)?;
     let refs = list_refs(downloader, &remote)?;
@@ -106,7 +106,7 @@ pub(in crate::effects::source) fn history(
 fn open_remote<'a>(
     transport: &'a Transport,
     address: &str,
-    local: &dyn Local,
+    local: &dyn LocalFiles,
 ) -> Result<Remote<'a>> {
     if !is_plain_address(address) {
         return Err(Error::invalid(
@@ -134,7 +134,7 @@ fn is_plain_address(address: &str) -> bool {
 }
 
 /// What to hand to git for `address`: its mirror, its place on disk, or the address itself.
-fn remote_url(transport: &Transport, address: &str, local: &dyn Local) -> Result<String> {
+fn remote_url(transport: &Transport, address: &str, local: &dyn LocalFiles) -> Result<String> {
     if let Some(mirror) = mirror_of(&transport.settings().mirrors, address) {
         transport::log_mirror(address, &mirror);
         if !mirror.starts_with("file://") {

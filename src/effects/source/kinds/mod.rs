@@ -10,7 +10,7 @@ mod repo;
 
 use super::download::Download;
 use super::transport::Transport;
-use super::{FetchRequest, Fetched, Local, unpack};
+use super::{FetchRequest, Fetched, LocalFiles, unpack};
 use crate::base::error::Result;
 use crate::model::source::{ChartRequest, Source};
 
@@ -68,7 +68,7 @@ impl Downloader {
     pub(super) fn versions(
         &self,
         request: &ChartRequest,
-        local: &dyn Local,
+        local: &dyn LocalFiles,
     ) -> Result<Option<Vec<String>>> {
         match request.source {
             Source::Repository(_) => repo::versions(self, request, local).map(Some),

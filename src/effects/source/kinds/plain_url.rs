@@ -6,7 +6,7 @@ use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::effects::source::download::Download;
 use crate::effects::source::transport::FileRequest;
-use crate::effects::source::{FetchRequest, Local};
+use crate::effects::source::{FetchRequest, LocalFiles};
 use crate::model::chart::git_host::GitHostUrl;
 use crate::model::source::{ChartRequest, Pin};
 
@@ -27,7 +27,7 @@ pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Resu
 pub(super) fn versions(
     downloader: &Downloader,
     request: &ChartRequest,
-    local: &dyn Local,
+    local: &dyn LocalFiles,
 ) -> Result<Option<Vec<String>>> {
     let Some(url) = GitHostUrl::of(request.source.address()) else {
         return Ok(None);

@@ -86,7 +86,7 @@ fn require_named_chart(files: &Files, limits: &Limits) -> Result<()> {
     let has_name = text::lines(chart_yaml.bytes())
         .into_iter()
         .any(is_name_line)
-        || identity(chart_yaml.bytes(), limits).name.is_some();
+        || read_metadata(chart_yaml.bytes(), limits).name.is_some();
     if !has_name {
         return Err(invalid_archive(
             "the archive is no Helm chart: its Chart.yaml has no `name`",
@@ -102,18 +102,18 @@ fn is_name_line(line: &[u8]) -> bool {
 
 /// What a Chart.yaml says of its chart.
 #[derive(Debug, Default)]
-pub(crate) struct Identity {
+pub(crate) struct ChartMetadata {
     pub(crate) name: Option<String>,
     pub(crate) version: Option<String>,
     pub(crate) app_version: Option<String>,
 }
 
 /// Reads a Chart.yaml leniently: a field that cannot be read is `None`.
-pub(crate) fn identity(chart_yaml: &[u8], limits: &Limits) -> Identity {
+pub(crate) fn read_metadata(chart_yaml: &[u8], limits: &Limits) -> ChartMetadata {
     let Ok(root) = text::decode(chart_yaml).and_then(|text| yaml::parse(&text, limits)) else {
-        return Identity::default();
+        return ChartMetadata::default();
     };
-    Identity {
+    ChartMetadata {
         name: root.field_text("name").map(str::to_owned),
         version: root.field_text("version").map(str::to_owned),
         app_version: root.field_text("appVersion").map(str::to_owned),

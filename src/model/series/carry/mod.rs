@@ -34,7 +34,7 @@ pub(crate) enum Fate {
 pub(crate) struct Carried {
     pub(crate) fate: Fate,
     /// The patch as it now has to be; `None` if upstream has all of it.
-    pub(crate) member: Option<SeriesPatch>,
+    pub(crate) patch: Option<SeriesPatch>,
     pub(crate) merged: Merged,
 }
 
@@ -42,7 +42,7 @@ impl Carried {
     fn new(fate: Fate, patch: SeriesPatch, merged: Merged) -> Carried {
         Carried {
             fate,
-            member: Some(patch),
+            patch: Some(patch),
             merged,
         }
     }
@@ -50,7 +50,7 @@ impl Carried {
     fn absorbed(merged: Merged) -> Carried {
         Carried {
             fate: Fate::Absorbed,
-            member: None,
+            patch: None,
             merged,
         }
     }
@@ -97,10 +97,6 @@ pub(crate) fn carry_series(series_move: &SeriesMove<'_>) -> Result<Vec<Carried>>
 }
 
 impl SeriesMove<'_> {
-    pub(crate) fn carry(&self) -> Result<Vec<Carried>> {
-        carry_series(self)
-    }
-
     /// The dests in which the new base differs from the old.
     fn changed_dests(&self) -> Vec<&TreePath> {
         let changed = tree::differing(&self.old.base, self.new_base);
@@ -129,8 +125,15 @@ impl SeriesMove<'_> {
         if merged.tree == *before {
             return Ok(Carried::absorbed(merged));
         }
-        let steps = &self.old.applied[index].steps;
-        let remade = remake(patch, steps, self.dests, before, &merged.tree, self.limits)?;
+        let applied = &self.old.applied[index].sections;
+        let remade = remake(
+            patch,
+            applied,
+            self.dests,
+            before,
+            &merged.tree,
+            self.limits,
+        )?;
         Ok(match remade {
             None => Carried::new(Fate::Unchanged, patch.clone(), merged),
             Some(remade) if merged.shared => Carried::new(Fate::PartlyAbsorbed, remade, merged),
@@ -173,14 +176,14 @@ impl SeriesMove<'_> {
 /// does so already.
 pub(crate) fn remake(
     original: &SeriesPatch,
-    steps: &[patch::Step],
+    applied: &[patch::AppliedSection],
     dests: &[Dest],
     before: &Tree,
     after: &Tree,
     limits: &Limits,
 ) -> Result<Option<SeriesPatch>> {
     let scope = original.scope(dests);
-    let rewritten = patch::rewrite(&original.patch, steps, &scope, before, after, limits)
+    let rewritten = patch::rewrite(&original.patch, applied, &scope, before, after, limits)
         .map_err(|error| error.at(&original.entry.file))?;
     let Some(bytes) = rewritten else {
         return Ok(None);

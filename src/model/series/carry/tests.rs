@@ -73,7 +73,7 @@ fn fates(carried: &[Carried]) -> Vec<Fate> {
 }
 
 fn patch_text(carried: &Carried) -> &str {
-    str::from_utf8(&carried.member.as_ref().unwrap().bytes).unwrap()
+    str::from_utf8(&carried.patch.as_ref().unwrap().bytes).unwrap()
 }
 
 /// A patch's hunks, without the lines that name its file.
@@ -119,7 +119,7 @@ fn an_absorbed_patch_goes_and_one_that_builds_on_it_stays() {
     let diffs = [diff(APP, CHANGE_B), diff(APP, CHANGE_B_AGAIN)];
     let carried = carry(&diffs, "a B c d e f g h new");
     assert_eq!(fates(&carried), [Fate::Absorbed, Fate::Unchanged]);
-    assert!(carried[0].member.is_none());
+    assert!(carried[0].patch.is_none());
     assert_eq!(carried[1].merged.tree, with_app("a BB c d e f g h new"));
 }
 
@@ -172,7 +172,7 @@ fn a_conflict_resolved_in_favour_of_upstream_absorbs_the_patch() {
     let resolved = BTreeMap::from([(0, new_base.clone())]);
     let carried = carry_resolved(&[diff(APP, CHANGE_B)], &new_base, &resolved);
     assert_eq!(fates(&carried), [Fate::Absorbed]);
-    assert!(carried[0].member.is_none());
+    assert!(carried[0].patch.is_none());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::yaml_recipe::YamlRecipe;
 use crate::base::yaml::Node;
-use crate::commands::import::recipe::Step;
+use crate::commands::import::recipe::RecipeStep;
 use crate::commands::import::recipe::paths::absolute;
 
 /// The paths in chart-vendor's patches start with `a/<chart>/`.
@@ -30,7 +30,7 @@ fn read_patches(chart: &Node, dest: &str, recipe: &mut YamlRecipe) {
         recipe.add_untranslated(gerrit, &format!("the Gerrit patches of `{name}`"));
     }
     for file in recipe.cwd.glob(&format!("charts/patches/{name}/*.patch")) {
-        let step = Step::Patch {
+        let step = RecipeStep::Patch {
             file,
             strip: Some(PATCH_STRIP),
             folder: dest.to_owned(),

@@ -5,7 +5,7 @@ use crate::base::digest::Digest;
 use crate::base::path;
 use crate::base::yaml::Node;
 use crate::commands::import::recipe::paths::absolute;
-use crate::commands::import::recipe::{CopyTarget, Extraction, Fetch, Step, Transfer};
+use crate::commands::import::recipe::{CopyTarget, Extraction, Fetch, RecipeStep, Transfer};
 use crate::model::source::{Source, SourceKind};
 
 /// What vendir keeps beside `includePaths`, unless `legalPaths` says otherwise.
@@ -40,12 +40,12 @@ fn read_content(content: &Node, folder: &str, recipe: &mut YamlRecipe) {
         to: absolute(folder, content.field_text("path").unwrap_or(".")),
         target: CopyTarget::Itself,
     };
-    recipe.add_step(content, Step::Move(transfer));
+    recipe.add_step(content, RecipeStep::Move(transfer));
 }
 
 /// Adds the download of `content`, and returns the step that puts it in `staging`. `None` if the
 /// source is not understood.
-fn download_step(content: &Node, staging: &str, recipe: &mut YamlRecipe) -> Option<Step> {
+fn download_step(content: &Node, staging: &str, recipe: &mut YamlRecipe) -> Option<RecipeStep> {
     let fetch = if let Some(chart) = content.field("helmChart") {
         recipe.chart_of(chart)?
     } else if let Some(git) = content.field("git") {
@@ -53,7 +53,7 @@ fn download_step(content: &Node, staging: &str, recipe: &mut YamlRecipe) -> Opti
     } else {
         return http_step(content.field("http")?, staging, recipe);
     };
-    Some(Step::Checkout {
+    Some(RecipeStep::Checkout {
         fetch: recipe.add_fetch(fetch),
         dest: staging.to_owned(),
     })
@@ -74,7 +74,7 @@ fn semver_range(git: &Node) -> Option<&str> {
         .field_text("constraints")
 }
 
-fn http_step(http: &Node, staging: &str, recipe: &mut YamlRecipe) -> Option<Step> {
+fn http_step(http: &Node, staging: &str, recipe: &mut YamlRecipe) -> Option<RecipeStep> {
     let url = http.field_text("url")?;
     let is_archive = ARCHIVE_EXTENSIONS.iter().any(|end| url.ends_with(end));
     let is_unpacked = is_archive && http.field_text("disableUnpack") != Some("true");
@@ -88,10 +88,13 @@ fn http_step(http: &Node, staging: &str, recipe: &mut YamlRecipe) -> Option<Step
         ..Fetch::new(Source::new(kind, url), None)
     });
     if is_unpacked {
-        return Some(Step::Extract(Extraction::whole(fetch, staging.to_owned())));
+        return Some(RecipeStep::Extract(Extraction::whole(
+            fetch,
+            staging.to_owned(),
+        )));
     }
     let file = format!("{staging}/{}", path::name(url));
-    Some(Step::Save { fetch, file })
+    Some(RecipeStep::Save { fetch, file })
 }
 
 fn add_filters(content: &Node, staging: &str, recipe: &mut YamlRecipe) {
@@ -103,10 +106,10 @@ fn add_filters(content: &Node, staging: &str, recipe: &mut YamlRecipe) {
             only.push(DEFAULT_LEGAL_PATHS.to_owned());
         }
         let folder = staging.to_owned();
-        recipe.add_step(content, Step::Keep { folder, only });
+        recipe.add_step(content, RecipeStep::Keep { folder, only });
     }
     for pattern in patterns(content, "excludePaths") {
-        recipe.add_step(content, Step::Remove(absolute(staging, &pattern)));
+        recipe.add_step(content, RecipeStep::Remove(absolute(staging, &pattern)));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::base::yaml::Node;
 use crate::commands::import::recipe::paths::WorkingDir;
-use crate::commands::import::recipe::{Fetch, Place, Recipe, RecipeFs, Step};
+use crate::commands::import::recipe::{Fetch, Recipe, RecipeFs, RecipeLine, RecipeStep};
 use crate::model::source::{Source, SourceKind};
 
 pub(super) struct YamlRecipe<'a> {
@@ -34,7 +34,7 @@ impl<'a> YamlRecipe<'a> {
     }
 
     /// Adds a step, which messages call by the `name` or `path` of `entry`.
-    pub(super) fn add_step(&mut self, entry: &Node, step: Step) {
+    pub(super) fn add_step(&mut self, entry: &Node, step: RecipeStep) {
         let label = entry.field_text("name").or(entry.field_text("path"));
         let place = self.place(entry, label.unwrap_or_default());
         self.recipe.steps.push((place, step));
@@ -42,7 +42,7 @@ impl<'a> YamlRecipe<'a> {
 
     pub(super) fn add_untranslated(&mut self, node: &Node, description: &str) {
         let place = self.place(node, description);
-        self.recipe.vendors = true;
+        self.recipe.is_vendoring = true;
         self.recipe.untranslated.push(place);
     }
 
@@ -54,7 +54,7 @@ impl<'a> YamlRecipe<'a> {
             return;
         };
         let fetch = self.add_fetch(chart);
-        self.add_step(entry, Step::Checkout { fetch, dest });
+        self.add_step(entry, RecipeStep::Checkout { fetch, dest });
     }
 
     /// Reads an entry with `name`, `version` and a `repository` that is a URL, an alias, or a map
@@ -86,8 +86,8 @@ impl<'a> YamlRecipe<'a> {
         }
     }
 
-    fn place(&self, node: &Node, text: &str) -> Place {
-        Place {
+    fn place(&self, node: &Node, text: &str) -> RecipeLine {
+        RecipeLine {
             file: self.file.to_owned(),
             line: node.line,
             text: text.to_owned(),

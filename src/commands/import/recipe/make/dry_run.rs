@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::syntax::{self, stem};
 use super::variables::Variables;
 use super::{Invocation, MakeRule};
-use crate::commands::import::recipe::Place;
+use crate::commands::import::recipe::RecipeLine;
 
 /// How deeply prerequisites and calls of `$(MAKE)` may nest.
 const MAX_DEPTH: usize = 20;
@@ -95,7 +95,7 @@ impl DryRun<'_, '_> {
         }
     }
 
-    fn start_shell(&mut self, script: Place) {
+    fn start_shell(&mut self, script: RecipeLine) {
         self.invocations.push(Invocation {
             script,
             environment: self.variables.environment(),

@@ -13,12 +13,12 @@ mod variables;
 use std::collections::HashMap;
 
 use self::variables::Variables;
-use super::Place;
+use super::RecipeLine;
 use super::paths::WorkingDir;
 
 /// One call of the shell.
 pub(super) struct Invocation {
-    pub(super) script: Place,
+    pub(super) script: RecipeLine,
     pub(super) environment: HashMap<String, String>,
 }
 
@@ -28,7 +28,7 @@ struct MakeRule {
     /// For a static pattern rule, the pattern that gives `$*`.
     static_pattern: Option<String>,
     prerequisites: Vec<String>,
-    commands: Vec<Place>,
+    commands: Vec<RecipeLine>,
     /// An assignment that holds for these targets only.
     assignment: Option<String>,
 }

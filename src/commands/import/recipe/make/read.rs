@@ -3,7 +3,7 @@
 use super::MakeRule;
 use super::syntax::{self, AssignOperator, Assignment, LogicalLine};
 use super::variables::Variables;
-use crate::commands::import::recipe::Place;
+use crate::commands::import::recipe::RecipeLine;
 use crate::commands::import::recipe::paths::WorkingDir;
 
 /// How many files are read at most, since a Makefile may include itself.
@@ -63,7 +63,7 @@ impl MakefileReader<'_, '_> {
         let mut context = LineContext::default();
         let mut lines = syntax::logical_lines(&text).into_iter();
         while let Some(line) = lines.next() {
-            let place = Place {
+            let place = RecipeLine {
                 file: file.to_owned(),
                 line: line.number,
                 text: line.text,
@@ -85,7 +85,7 @@ impl MakefileReader<'_, '_> {
     /// Reads the line at `place`. A `define` also takes its body from `later_lines`.
     fn read_line(
         &mut self,
-        place: &Place,
+        place: &RecipeLine,
         later_lines: &mut impl Iterator<Item = LogicalLine>,
         context: &mut LineContext,
     ) {
@@ -167,7 +167,7 @@ impl MakefileReader<'_, '_> {
     }
 
     /// Says whether `line` starts a rule.
-    fn read_declaration_or_rule(&mut self, line: &str, place: &Place) -> bool {
+    fn read_declaration_or_rule(&mut self, line: &str, place: &RecipeLine) -> bool {
         if self.variables.declare(line) {
             return false;
         }
@@ -179,7 +179,7 @@ impl MakefileReader<'_, '_> {
     }
 
     /// Reads `targets: assignment`, or `targets: [pattern:] prerequisites [; command]`.
-    fn parse_rule(&mut self, line: &str, place: &Place) -> Option<MakeRule> {
+    fn parse_rule(&mut self, line: &str, place: &RecipeLine) -> Option<MakeRule> {
         let (targets, rest) = syntax::split_outside(line, ':')?;
         let rest = rest.trim_start_matches(':');
         let mut rule = MakeRule {

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::commands::import::recipe::{Fetch, Place, Recipe, Step, tags};
+use crate::commands::import::recipe::{Fetch, Recipe, RecipeLine, RecipeStep, tags};
 use crate::model::source::Source;
 
 pub(super) struct RecipeBuilder {
     /// The folder of the recipe's package, in which each script starts.
     pub(super) package_dir: String,
     /// The command that is being read, which new steps are credited to.
-    pub(super) place: Place,
+    pub(super) place: RecipeLine,
     /// The URLs that `helm repo add` has given names to.
     pub(super) helm_aliases: HashMap<String, String>,
     recipe: Recipe,
@@ -19,7 +19,7 @@ impl RecipeBuilder {
     pub(super) fn new(package_dir: String) -> RecipeBuilder {
         RecipeBuilder {
             package_dir,
-            place: Place::default(),
+            place: RecipeLine::default(),
             helm_aliases: HashMap::new(),
             recipe: Recipe::default(),
         }
@@ -34,7 +34,7 @@ impl RecipeBuilder {
         self.recipe.add_fetch(fetch)
     }
 
-    pub(super) fn add_step(&mut self, step: Step) {
+    pub(super) fn add_step(&mut self, step: RecipeStep) {
         self.recipe.steps.push((self.place.clone(), step));
     }
 
@@ -42,7 +42,7 @@ impl RecipeBuilder {
     pub(super) fn add_untranslated(&mut self) {
         let text = self.place.text.replace("\\\n", " ");
         if text.contains("helm pull") || text.contains("helm fetch") {
-            self.recipe.vendors = true;
+            self.recipe.is_vendoring = true;
         }
         // The user knows neither marks nor virtual paths.
         let shown = tags::fill(&text, "$tag").replace(&format!("{}/", self.package_dir), "");
@@ -65,9 +65,9 @@ impl RecipeBuilder {
     /// that download.
     pub(super) fn take_saved(&mut self, is_match: impl Fn(&str) -> bool) -> Option<usize> {
         let steps = &mut self.recipe.steps;
-        let index = steps
-            .iter()
-            .rposition(|(_, step)| matches!(step, Step::Save { file, .. } if is_match(file)))?;
+        let index = steps.iter().rposition(
+            |(_, step)| matches!(step, RecipeStep::Save { file, .. } if is_match(file)),
+        )?;
         let (_, step) = steps.remove(index);
         step.fetch()
     }
@@ -75,7 +75,7 @@ impl RecipeBuilder {
     /// The download that was last cloned to `folder`.
     pub(super) fn clone_at(&mut self, folder: &str) -> Option<&mut Fetch> {
         for (_, step) in self.recipe.steps.iter().rev() {
-            if let Step::Checkout { fetch, dest } = step
+            if let RecipeStep::Checkout { fetch, dest } = step
                 && dest == folder
             {
                 return Some(&mut self.recipe.fetches[*fetch]);

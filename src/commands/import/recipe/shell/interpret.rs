@@ -8,7 +8,7 @@ use super::parse::parse;
 use super::programs::{self, CallContext};
 use super::syntax::{Pipeline, Script, ShellCommand, Word};
 use crate::commands::import::recipe::paths::WorkingDir;
-use crate::commands::import::recipe::{Place, Recipe, RecipeFs, Untranslatable};
+use crate::commands::import::recipe::{Recipe, RecipeFs, RecipeLine, Untranslatable};
 
 /// Reads a package's scripts, one after another, into one recipe.
 pub(crate) struct Interpreter<'a> {
@@ -34,7 +34,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Follows `script` in a new shell, which starts in the package's folder.
-    pub(crate) fn run(&mut self, script: Place, environment: HashMap<String, String>) {
+    pub(crate) fn run(&mut self, script: RecipeLine, environment: HashMap<String, String>) {
         let scope = &mut self.expander.scope;
         scope.cwd.path.clone_from(&self.recipe.package_dir);
         scope.variables = environment;

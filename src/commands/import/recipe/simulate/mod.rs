@@ -5,7 +5,7 @@ mod mounts;
 mod steps;
 
 use self::steps::Simulation;
-use super::{Place, Recipe, RecipeFs};
+use super::{Recipe, RecipeFs, RecipeLine};
 use crate::base::glob::Rule;
 use crate::base::path;
 
@@ -14,7 +14,7 @@ const MAX_STEPS: usize = 2000;
 
 /// What is known of one download.
 #[derive(Clone, Default)]
-pub(crate) struct Contents {
+pub(crate) struct DownloadContents {
     /// Its files, without `top`.
     pub(crate) files: Vec<String>,
     /// The archive's single top folder.
@@ -60,9 +60,9 @@ impl Mount {
 /// with no `contents` is taken to have whatever folder a step asks for.
 pub(crate) fn play(
     recipe: &Recipe,
-    contents: &[Option<Contents>],
+    contents: &[Option<DownloadContents>],
     fs: &dyn RecipeFs,
-) -> (Vec<Mount>, Vec<Place>) {
+) -> (Vec<Mount>, Vec<RecipeLine>) {
     let mut simulation = Simulation::new(&recipe.fetches, contents, fs);
     let mut untranslated = Vec::new();
     for (place, step) in recipe.steps.iter().take(MAX_STEPS) {

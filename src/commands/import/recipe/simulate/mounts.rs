@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Contents, Mount, rules};
+use super::{DownloadContents, Mount, rules};
 use crate::base::glob::{self, Rule};
 use crate::base::path;
 use crate::commands::import::recipe::paths::{absolute, first_part, matching, pattern_below};
@@ -19,12 +19,12 @@ const FILE_EXTENSIONS: [&str; 5] = [".yaml", ".yml", ".json", ".md", ".tpl"];
 
 pub(super) struct MountTable<'a> {
     /// For each download, what is known of it.
-    contents: &'a [Option<Contents>],
+    contents: &'a [Option<DownloadContents>],
     mounts: Vec<Mount>,
 }
 
 impl<'a> MountTable<'a> {
-    pub(super) fn new(contents: &'a [Option<Contents>]) -> MountTable<'a> {
+    pub(super) fn new(contents: &'a [Option<DownloadContents>]) -> MountTable<'a> {
         MountTable {
             contents,
             mounts: Vec::new(),

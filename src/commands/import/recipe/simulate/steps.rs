@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::mounts::MountTable;
-use super::{Contents, Mount};
+use super::{DownloadContents, Mount};
 use crate::base::path;
 use crate::commands::import::recipe::paths::{absolute, first_part, is_pattern, takes_whole};
 use crate::commands::import::recipe::{
-    CopyTarget, Extraction, Fetch, RecipeFs, Step, Transfer, Untranslatable, tags,
+    CopyTarget, Extraction, Fetch, RecipeFs, RecipeStep, Transfer, Untranslatable, tags,
 };
 
 /// Where an archive lies while its members are copied out.
@@ -18,7 +18,7 @@ const MAX_EXTRA_STRIP: usize = 8;
 
 pub(super) struct Simulation<'a> {
     fetches: &'a [Fetch],
-    contents: &'a [Option<Contents>],
+    contents: &'a [Option<DownloadContents>],
     fs: &'a dyn RecipeFs,
     mounts: MountTable<'a>,
     made_folders: BTreeSet<String>,
@@ -31,7 +31,7 @@ pub(super) struct Simulation<'a> {
 impl<'a> Simulation<'a> {
     pub(super) fn new(
         fetches: &'a [Fetch],
-        contents: &'a [Option<Contents>],
+        contents: &'a [Option<DownloadContents>],
         fs: &'a dyn RecipeFs,
     ) -> Simulation<'a> {
         Simulation {
@@ -49,7 +49,7 @@ impl<'a> Simulation<'a> {
         self.mounts.in_workspace()
     }
 
-    pub(super) fn play(&mut self, step: &Step) -> Result<(), Untranslatable> {
+    pub(super) fn play(&mut self, step: &RecipeStep) -> Result<(), Untranslatable> {
         if let Some(fetch) = step.fetch() {
             self.revision = match &self.contents[fetch] {
                 Some(contents) => &contents.revision,
@@ -57,20 +57,20 @@ impl<'a> Simulation<'a> {
             };
         }
         match step {
-            Step::Checkout { fetch, dest } => {
+            RecipeStep::Checkout { fetch, dest } => {
                 self.mounts.add(Mount::whole(*fetch, self.fill(dest)))?;
             }
-            Step::Save { fetch, file } => self.save(*fetch, file)?,
-            Step::Extract(extraction) => self.extract(extraction)?,
-            Step::MakeFolder(folder) => _ = self.made_folders.insert(self.fill(folder)),
-            Step::Remove(pattern) => self.remove(pattern),
-            Step::Keep { folder, only } => self.mounts.keep_only(folder, only),
-            Step::Copy(transfer) => self.transfer(transfer)?,
-            Step::Move(transfer) => {
+            RecipeStep::Save { fetch, file } => self.save(*fetch, file)?,
+            RecipeStep::Extract(extraction) => self.extract(extraction)?,
+            RecipeStep::MakeFolder(folder) => _ = self.made_folders.insert(self.fill(folder)),
+            RecipeStep::Remove(pattern) => self.remove(pattern),
+            RecipeStep::Keep { folder, only } => self.mounts.keep_only(folder, only),
+            RecipeStep::Copy(transfer) => self.transfer(transfer)?,
+            RecipeStep::Move(transfer) => {
                 self.transfer(transfer)?;
                 self.remove(&transfer.from);
             }
-            Step::Patch { .. } => {}
+            RecipeStep::Patch { .. } => {}
         }
         Ok(())
     }

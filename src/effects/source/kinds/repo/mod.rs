@@ -18,8 +18,8 @@ use crate::effects::parallel::Memo;
 use crate::effects::source::download::{Download, LocatedBy, UnpackedChart, no_such_version};
 use crate::effects::source::provenance::Provenance;
 use crate::effects::source::transport::{self, FileRequest};
-use crate::effects::source::{FetchMode, FetchRequest, Local};
-use crate::model::chart::archive::Identity;
+use crate::effects::source::{FetchMode, FetchRequest, LocalFiles};
+use crate::model::chart::archive::ChartMetadata;
 use crate::model::chart::repo_index::{self, IndexLookup, Release};
 use crate::model::source::{ChartRequest, Pin};
 
@@ -59,7 +59,7 @@ pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Resu
 pub(super) fn versions(
     downloader: &Downloader,
     request: &ChartRequest,
-    local: &dyn Local,
+    local: &dyn LocalFiles,
 ) -> Result<Vec<String>> {
     let chart = RepositoryChart::new(downloader, request, local)?;
     let releases = chart.releases(FetchMode::Cached)?.into_iter();
@@ -70,7 +70,7 @@ pub(super) fn versions(
 struct RepositoryChart<'a> {
     downloader: &'a Downloader,
     request: &'a ChartRequest,
-    local: &'a dyn Local,
+    local: &'a dyn LocalFiles,
     index_url: String,
 }
 
@@ -78,7 +78,7 @@ impl<'a> RepositoryChart<'a> {
     fn new(
         downloader: &'a Downloader,
         request: &'a ChartRequest,
-        local: &'a dyn Local,
+        local: &'a dyn LocalFiles,
     ) -> Result<RepositoryChart<'a>> {
         Ok(RepositoryChart {
             downloader,
@@ -254,7 +254,7 @@ fn require_listed_digest(download: &Download, listed: Digest, url: &str) -> Resu
     ))
 }
 
-fn is_release(identity: &Identity, name: &str, version: &str) -> bool {
+fn is_release(identity: &ChartMetadata, name: &str, version: &str) -> bool {
     let Some(own_version) = identity.version.as_deref().and_then(Version::parse) else {
         return false;
     };

@@ -5,7 +5,7 @@ use super::{CallContext, download, files};
 use crate::base::path;
 use crate::commands::import::recipe::paths::name_matches;
 use crate::commands::import::recipe::shell::Call;
-use crate::commands::import::recipe::{Extraction, Step, Untranslatable, tags};
+use crate::commands::import::recipe::{Extraction, RecipeStep, Untranslatable, tags};
 
 const TAR_OPTIONS_WITH_VALUE: &[&str] = &[
     "f",
@@ -63,7 +63,7 @@ impl TarCall {
 
     fn add_steps(self, fetch: usize, cx: &mut CallContext) {
         let into = cx.cwd.resolve(&self.folder);
-        cx.recipe.add_step(Step::Extract(Extraction {
+        cx.recipe.add_step(RecipeStep::Extract(Extraction {
             fetch,
             members: self.members,
             strip: self.strip,
@@ -71,7 +71,7 @@ impl TarCall {
         }));
         for name in self.excluded_names {
             let pattern = format!("{into}/**/{name}");
-            cx.recipe.add_step(Step::Remove(pattern));
+            cx.recipe.add_step(RecipeStep::Remove(pattern));
         }
     }
 }
@@ -110,7 +110,7 @@ pub(super) fn unzip(call: &Call, cx: &mut CallContext) -> Result<(), Untranslata
         strip: 0,
         into: cx.cwd.resolve(arguments.folder(&["d"])),
     };
-    cx.recipe.add_step(Step::Extract(extraction));
+    cx.recipe.add_step(RecipeStep::Extract(extraction));
     Ok(())
 }
 

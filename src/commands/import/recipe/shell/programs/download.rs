@@ -4,7 +4,7 @@ use super::CallContext;
 use super::arguments::Arguments;
 use crate::base::{address, path};
 use crate::commands::import::recipe::shell::Call;
-use crate::commands::import::recipe::{Fetch, Step, Untranslatable};
+use crate::commands::import::recipe::{Fetch, RecipeStep, Untranslatable};
 use crate::model::source::{Source, SourceKind};
 
 const CURL_OPTIONS_WITH_VALUE: &[&str] = &[
@@ -56,7 +56,7 @@ pub(super) struct Downloaded {
 pub(super) fn save(call: &Call, cx: &mut CallContext) -> Result<(), Untranslatable> {
     let Downloaded { fetch, file } = add_download(call, cx)?;
     let file = cx.cwd.resolve(&file.ok_or(Untranslatable)?);
-    cx.recipe.add_step(Step::Save { fetch, file });
+    cx.recipe.add_step(RecipeStep::Save { fetch, file });
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use super::CallContext;
 use super::arguments::Arguments;
 use crate::commands::import::recipe::shell::Call;
-use crate::commands::import::recipe::{CopyTarget, Step, Transfer, Untranslatable, tags};
+use crate::commands::import::recipe::{CopyTarget, RecipeStep, Transfer, Untranslatable, tags};
 
 /// The options of these programs, and of `unzip`, that take a value.
 pub(super) const OPTIONS_WITH_VALUE: &[&str] = &["t", "target-directory", "m", "d"];
@@ -33,7 +33,8 @@ pub(super) fn file_command(call: &Call, cx: &mut CallContext) -> Result<(), Untr
 
 fn make_folders(folders: &[&str], cx: &mut CallContext) {
     for folder in folders {
-        cx.recipe.add_step(Step::MakeFolder(cx.cwd.resolve(folder)));
+        cx.recipe
+            .add_step(RecipeStep::MakeFolder(cx.cwd.resolve(folder)));
     }
 }
 
@@ -43,7 +44,8 @@ fn remove(patterns: &[&str], cx: &mut CallContext) -> Result<(), Untranslatable>
         return Err(Untranslatable);
     }
     for pattern in patterns {
-        cx.recipe.add_step(Step::Remove(cx.cwd.resolve(pattern)));
+        cx.recipe
+            .add_step(RecipeStep::Remove(cx.cwd.resolve(pattern)));
     }
     Ok(())
 }
@@ -65,8 +67,8 @@ fn copy(
             target: copy_target(program, arguments, from, sources.len()),
         };
         cx.recipe.add_step(match program {
-            CopyProgram::Mv => Step::Move(transfer),
-            CopyProgram::Cp | CopyProgram::Rsync => Step::Copy(transfer),
+            CopyProgram::Mv => RecipeStep::Move(transfer),
+            CopyProgram::Cp | CopyProgram::Rsync => RecipeStep::Copy(transfer),
         });
     }
     Ok(())

@@ -5,7 +5,7 @@ use super::arguments::Arguments;
 use crate::base::path;
 use crate::commands::import::recipe::paths::absolute;
 use crate::commands::import::recipe::shell::Call;
-use crate::commands::import::recipe::{Fetch, Step, Untranslatable};
+use crate::commands::import::recipe::{Fetch, RecipeStep, Untranslatable};
 use crate::model::source::{Source, SourceKind};
 
 const OPTIONS_WITH_VALUE: &[&str] = &[
@@ -33,7 +33,7 @@ fn clone(url: &str, dest: String, arguments: &Arguments, cx: &mut CallContext) {
     let source = Source::new(SourceKind::Git, &cx.source_address(url));
     let revision = arguments.value(&["b", "branch", "revision"]);
     let fetch = cx.add_fetch(Fetch::new(source, revision.or(Some("HEAD"))));
-    cx.recipe.add_step(Step::Checkout { fetch, dest });
+    cx.recipe.add_step(RecipeStep::Checkout { fetch, dest });
 }
 
 /// Changes the revision of the clone in `folder`.

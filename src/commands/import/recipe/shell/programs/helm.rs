@@ -5,7 +5,7 @@ use super::arguments::Arguments;
 use crate::base::version;
 use crate::commands::import::recipe::paths::absolute;
 use crate::commands::import::recipe::shell::Call;
-use crate::commands::import::recipe::{Extraction, Fetch, Step, Untranslatable, tags};
+use crate::commands::import::recipe::{Extraction, Fetch, RecipeStep, Untranslatable, tags};
 use crate::model::chart::reference;
 use crate::model::source::ChartRequest;
 
@@ -51,10 +51,10 @@ fn pull(chart: &str, arguments: &Arguments, cx: &mut CallContext) -> Result<(), 
     if unpacks {
         let into = absolute(&folder, arguments.folder(&["untardir"]));
         let extraction = Extraction::whole(fetch, into);
-        cx.recipe.add_step(Step::Extract(extraction));
+        cx.recipe.add_step(RecipeStep::Extract(extraction));
     } else {
         let file = format!("{folder}/{}", archive_name(&request.name, version));
-        cx.recipe.add_step(Step::Save { fetch, file });
+        cx.recipe.add_step(RecipeStep::Save { fetch, file });
     }
     Ok(())
 }
@@ -63,7 +63,8 @@ fn request_for(chart: &str, arguments: &Arguments, cx: &CallContext) -> Option<C
     let repo = arguments.value(&["repo"]);
     let repo = repo.map(|given| cx.source_address(given));
     let version = arguments.value(&["version"]);
-    reference::of_helm(chart, repo.as_deref(), version, &|name| alias_url(name, cx)).ok()
+    reference::parse_helm_reference(chart, repo.as_deref(), version, &|name| alias_url(name, cx))
+        .ok()
 }
 
 /// The recipe's own `helm repo add` comes before the user's configuration.

@@ -4,7 +4,7 @@ use super::CallContext;
 use super::arguments::Arguments;
 use crate::commands::import::recipe::paths::{WorkingDir, absolute};
 use crate::commands::import::recipe::shell::Call;
-use crate::commands::import::recipe::{Step, Untranslatable};
+use crate::commands::import::recipe::{RecipeStep, Untranslatable};
 
 const GIT_OPTIONS_WITH_VALUE: &[&str] = &["p", "C", "directory", "whitespace"];
 
@@ -111,7 +111,7 @@ fn apply_with_stdin(
         patch.files.push(cx.cwd.resolve(file));
     }
     for file in cx.cwd.expand_globs(&patch.files) {
-        cx.recipe.add_step(Step::Patch {
+        cx.recipe.add_step(RecipeStep::Patch {
             file,
             strip: patch.strip,
             folder: patch.folder.clone(),

@@ -13,7 +13,7 @@ use crate::base::version::{self, Range, Version};
 use crate::commands::import::recipe::simulate::{self, DownloadContents};
 use crate::commands::import::recipe::{self, ROOT, RecipeFs};
 use crate::model::chart::{archive, repo_index};
-use crate::model::patch::{self, Dest, Patch, Scope, Style};
+use crate::model::patch::{self, AppliedPatch, Dest, Patch, Scope, Style};
 
 /// The byte between the patch and the file in the input of [`patches`].
 const PATCH_END: u8 = 1;
@@ -53,7 +53,12 @@ pub fn patches(input: &[u8]) {
     assert!(applied.tree.keys().all(|path| path.is_within(&dest)));
 
     let sought = HashSet::from_iter(file.digest());
-    patch::undo(&[(&parsed, &applied, &[])], &applied.tree, &sought);
+    let series = [AppliedPatch {
+        patch: &parsed,
+        applied: &applied,
+        offsets: &[],
+    }];
+    patch::undo(&series, &applied.tree, &sought);
     if applied.tree != before {
         assert_diff_applies_exactly(&before, &applied.tree, &dests);
     }
@@ -129,7 +134,7 @@ pub fn makefiles(input: &[u8]) {
         revision: "v1".into(),
     };
     for known in [None, Some(contents)] {
-        let (mounts, _) = simulate::play(&recipe, &vec![known; recipe.fetches.len()], &files);
+        let mounts = simulate::play(&recipe, &vec![known; recipe.fetches.len()], &files).mounts;
         assert!(mounts.iter().all(|mount| mount.dest.starts_with(ROOT)));
     }
 }
@@ -161,8 +166,8 @@ impl RecipeFs for SameTextEverywhere {
 pub fn archives(input: &[u8]) {
     let made = archive::gzip(&tar_from_lines(input));
     for bytes in [&made, input] {
-        if let Ok((files, _)) = archive::unpack_chart(bytes, &limits()) {
-            assert_safe_paths(&files);
+        if let Ok(chart) = archive::unpack_chart(bytes, &limits()) {
+            assert_safe_paths(&chart.files);
         }
         for folder in [None, Some(&TreePath::fixed("d"))] {
             if let Ok(files) = archive::unpack(bytes, folder, &limits()) {

@@ -87,7 +87,12 @@ fn context(global: Global) -> Result<Context> {
     }
     // Log lines would tear the bars.
     let shows_bars = std::io::stderr().is_terminal() && global.verbose == 0;
-    settings.progress = Some(Arc::new(progress::Stderr::new(shows_bars)));
+    let progress = if shows_bars {
+        progress::Stderr::with_bars()
+    } else {
+        progress::Stderr::without_bars()
+    };
+    settings.progress = Some(Arc::new(progress));
     let focus = global.chart.map_or(Focus::AllCharts, Focus::Chart);
     Ok(Context::new(settings, current_dir()?, focus))
 }

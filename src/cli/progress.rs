@@ -17,15 +17,19 @@ const BAR_DELAY: Duration = Duration::from_millis(400);
 const NAME_CHARS: usize = 40;
 
 pub(super) struct Stderr {
-    /// `None` if stderr is not a terminal.
+    /// `None` if no bars are shown.
     bars: Option<Arc<MultiProgress>>,
 }
 
 impl Stderr {
-    pub(super) fn new(is_terminal: bool) -> Stderr {
+    pub(super) fn with_bars() -> Stderr {
         Stderr {
-            bars: is_terminal.then(Arc::default),
+            bars: Some(Arc::default()),
         }
+    }
+
+    pub(super) fn without_bars() -> Stderr {
+        Stderr { bars: None }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::base::error::{Error, Result};
-use crate::effects::source::cache::Cache;
+use crate::effects::source::cache::{Cache, Freed};
 use crate::engine::context::Context;
 
 /// What a prune leaves in the cache.
@@ -14,8 +14,7 @@ pub(crate) enum Keep {
 }
 
 pub(crate) struct Pruned {
-    pub(crate) files: usize,
-    pub(crate) bytes: u64,
+    pub(crate) freed: Freed,
     pub(crate) kept: Keep,
 }
 
@@ -33,10 +32,6 @@ pub(crate) fn prune(cx: &Context, keep: Keep) -> Result<Pruned> {
         Keep::Nothing => 0,
         Keep::UsedWithinDays(days) => days,
     };
-    let (files, bytes) = Cache::new(Some(folder(cx)?)).prune(days)?;
-    Ok(Pruned {
-        files,
-        bytes,
-        kept: keep,
-    })
+    let freed = Cache::new(Some(folder(cx)?)).prune(days)?;
+    Ok(Pruned { freed, kept: keep })
 }

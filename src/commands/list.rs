@@ -166,7 +166,7 @@ fn describe_patch(
     applied: Option<&Applied>,
 ) -> ListedPatch {
     let about = patch.patch.about();
-    let (added, removed) = patch.patch.line_counts();
+    let lines = patch.patch.line_counts();
     let files = applied.map(|applied| {
         applied
             .paths()
@@ -179,8 +179,8 @@ fn describe_patch(
         path: package.shown(patch.file()),
         files,
         fuzz: applied.and_then(most_fuzz),
-        added,
-        removed,
+        added: lines.added,
+        removed: lines.removed,
         upstream: forwarding(&about),
         subject: about.subject,
         forwarded: about.forwarded,

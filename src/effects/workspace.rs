@@ -117,6 +117,13 @@ impl Workspace {
 }
 
 impl Package {
+    pub(crate) fn new(workspace: &Arc<Workspace>, dir: &str) -> Package {
+        Package {
+            workspace: workspace.clone(),
+            dir: dir.to_owned(),
+        }
+    }
+
     pub(crate) fn on_disk(&self) -> PathBuf {
         self.workspace.root.join(&self.dir)
     }

@@ -4,8 +4,8 @@ use crate::base::error::{Error, Result};
 use crate::base::file::Mode;
 use crate::base::{address, path};
 use crate::effects::git::{GitFiles, IndexState, Repo};
-use crate::effects::snapshot::{At, DEEPEN_HINT, Snapshot};
-use crate::effects::workspace::{Package, Workspace};
+use crate::effects::snapshot::{At, DEEPEN_HINT, Snapshot, commit_of};
+use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::select::manifest_of;
 
@@ -49,13 +49,6 @@ pub(crate) fn fork_point(cx: &Context, revision: &str, at: &At, flag: &str) -> R
         format!("`{revision}` shares no history with this branch"),
         "name the branch that this one will be merged into",
     ))
-}
-
-fn commit_of(workspace: &Workspace, revision: &str, flag: &str) -> Result<String> {
-    match At::revision(workspace, revision, flag)? {
-        At::Commit(commit) => Ok(commit),
-        At::Disk | At::Index => unreachable!("a revision is a commit"),
-    }
 }
 
 /// Those of `packages` whose files or local sources differ between the commit `base` and `at`.
@@ -125,6 +118,6 @@ fn local_inputs(package: &Package, at: &At) -> Vec<String> {
         .iter()
         .filter(|address| matches!(address::scheme(address), None | Some("file")))
         .filter_map(|address| snapshot.follow(address.trim_start_matches("file://")).ok())
-        .map(|(rooted, _)| rooted)
+        .map(|end| end.rooted)
         .collect()
 }

@@ -12,7 +12,7 @@ use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::upstream::Upstream;
-use crate::model::patch::{self, Undone};
+use crate::model::patch::{self, AppliedPatch, Undone};
 use crate::model::series::build::Build;
 
 /// Gives content to the files of `upstreams`, as far as it can be found.
@@ -103,7 +103,11 @@ impl ContentSearch {
                 .as_ref()
                 .and_then(|lock| lock.note_for(patch.file()));
             let offsets: &[i64] = note.map_or(&[], |note| &note.offsets);
-            series.push((&patch.patch, applied, offsets));
+            series.push(AppliedPatch {
+                patch: &patch.patch,
+                applied,
+                offsets,
+            });
         }
         let Undone { found, gave_up } = patch::undo(&series, files, &self.missing);
         self.missing.retain(|digest| !found.contains_key(digest));

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::{tree, wording};
 use crate::effects::snapshot::{self, At, EntryKind, Snapshot};
-use crate::effects::workspace::{Package, Workspace};
+use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::inputs::read_manifest;
 use crate::model::manifest::{LOCK, MANIFEST, Manifest};
@@ -96,7 +95,7 @@ pub(crate) fn narrow(cx: &Context, mut packages: Vec<Package>, at: &At) -> Resul
 /// The packages at or below `given`, or else the one around it.
 pub(crate) fn packages_at(cx: &Context, given: &Path, at: &At) -> Result<Vec<Package>> {
     let (workspace, rooted) = cx.locate(given)?;
-    let root = Snapshot::new(&package_in(&workspace, ""), at.clone())?;
+    let root = Snapshot::new(&Package::new(&workspace, ""), at.clone())?;
     let kind = if rooted.is_empty() {
         Some(EntryKind::Folder)
     } else {
@@ -106,7 +105,7 @@ pub(crate) fn packages_at(cx: &Context, given: &Path, at: &At) -> Result<Vec<Pac
         let folders = snapshot::find_named(&workspace, at, &rooted, &PACKAGE_FILES)?;
         let below: Vec<Package> = folders
             .iter()
-            .map(|dir| package_in(&workspace, dir))
+            .map(|dir| Package::new(&workspace, dir))
             .filter(|package| !is_vendored(package, at))
             .collect();
         if !below.is_empty() {
@@ -122,18 +121,11 @@ pub(crate) fn packages_at(cx: &Context, given: &Path, at: &At) -> Result<Vec<Pac
     }
 }
 
-fn package_in(workspace: &Arc<Workspace>, dir: &str) -> Package {
-    Package {
-        workspace: workspace.clone(),
-        dir: dir.to_owned(),
-    }
-}
-
 /// The innermost package above `rooted`. `root` is a snapshot of the workspace's root.
 fn package_around(root: &Snapshot, rooted: &str) -> Option<Package> {
     for dir in path::folders(rooted).rev().chain([""]) {
         let has_file = |name: &&str| matches!(root.kind(&path::join(dir, name)), Ok(Some(_)));
-        let package = package_in(&root.package.workspace, dir);
+        let package = Package::new(&root.package.workspace, dir);
         if PACKAGE_FILES.iter().any(has_file) && !is_vendored(&package, &root.at) {
             return Some(package);
         }
@@ -168,7 +160,7 @@ pub(crate) fn is_vendored(package: &Package, at: &At) -> bool {
     }
     [""].into_iter().chain(path::folders(dir)).any(|outer| {
         let manifest = path::join(path::below(dir, outer).unwrap_or(dir), MANIFEST);
-        manages(&package_in(&package.workspace, outer), at, &manifest)
+        manages(&Package::new(&package.workspace, outer), at, &manifest)
     })
 }
 

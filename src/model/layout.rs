@@ -18,6 +18,13 @@ pub(crate) struct Layout {
     pub(crate) is_file: bool,
 }
 
+/// A rule that matches no upstream file.
+pub(crate) struct UnusedRule<'a> {
+    /// The manifest key that lists it.
+    pub(crate) key: &'static str,
+    pub(crate) rule: &'a Rule,
+}
+
 impl Layout {
     /// The whole upstream, in the folder `dest`.
     pub(crate) fn at(dest: TreePath) -> Layout {
@@ -36,17 +43,14 @@ impl Layout {
         is_selected && !glob::any_covers(&self.remove, file)
     }
 
-    /// The rules that match none of `files`, each with the manifest key that lists it.
-    pub(crate) fn unused_rules<V>(
-        &self,
-        files: &BTreeMap<TreePath, V>,
-    ) -> Vec<(&'static str, &Rule)> {
+    /// The rules that match none of `files`.
+    pub(crate) fn unused_rules<V>(&self, files: &BTreeMap<TreePath, V>) -> Vec<UnusedRule<'_>> {
         let mut unused = Vec::new();
         for (key, rules) in [("only", &self.only), ("remove", &self.remove)] {
             for rule in rules {
                 let is_used = files.keys().any(|file| rule.covers(file.as_str()));
                 if !is_used {
-                    unused.push((key, rule));
+                    unused.push(UnusedRule { key, rule });
                 }
             }
         }

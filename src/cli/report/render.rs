@@ -92,8 +92,8 @@ fn multi_line_diff(before: Option<&str>, after: Option<&str>) -> Option<String> 
     }
     let old = before.map(as_file);
     let new = after.map(as_file);
-    let (diff, _first_line) = patch::excerpt(old.as_ref(), new.as_ref(), MAX_DIFF_LINES)?;
-    Some(diff)
+    let excerpt = patch::excerpt(old.as_ref(), new.as_ref(), MAX_DIFF_LINES)?;
+    Some(excerpt.diff)
 }
 
 fn is_multi_line(value: &str) -> bool {

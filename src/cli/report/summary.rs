@@ -323,8 +323,8 @@ pub(crate) fn hook(hook: Hook) -> String {
 }
 
 pub(crate) fn pruned(pruned: Pruned) -> String {
-    let size = indicatif::HumanBytes(pruned.bytes);
-    let removed = format!("removed {} ({size})", count(pruned.files, "file"));
+    let size = indicatif::HumanBytes(pruned.freed.bytes);
+    let removed = format!("removed {} ({size})", count(pruned.freed.files, "file"));
     match pruned.kept {
         Keep::Nothing => removed,
         Keep::UsedWithinDays(days) => {

@@ -52,7 +52,7 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
         ));
     }
     let fetch = FetchRequest {
-        request: &asked,
+        chart: &asked,
         locked: None,
         path: given_path.as_ref(),
         fetch_mode: cx.fetch_mode(),
@@ -115,17 +115,17 @@ fn request(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
             version,
         )),
         SourceArgument::Archive => {
-            let (template, version_in_url) = tags::template(text);
-            let source = Source::new(SourceKind::Archive, &template);
+            let template = tags::template(text);
+            let source = Source::new(SourceKind::Archive, &template.address);
             Ok(ChartRequest::new(
                 "",
                 source,
-                version.or(version_in_url.as_deref()),
+                version.or(template.version.as_deref()),
             ))
         }
         SourceArgument::HelmReference => {
             reference::parse_helm_reference(text, options.repo.as_deref(), version, &|name| {
-                cx.sources.alias(name)
+                cx.sources.helm_repository_url(name)
             })
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::recipe::simulate::{self, Mount};
 use super::recipe::{Recipe, formats};
-use super::working_tree::{WorkingTree, has_entry, package_at, virtual_path};
+use super::working_tree::{WorkingTree, has_entry, virtual_path};
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
 use crate::base::path;
@@ -27,12 +27,9 @@ pub(super) struct FoundRecipe {
 /// The recipes in or below `given`. Finding none is an error, unless there are manifests.
 pub(super) fn recipes(cx: &Context, given: &Path) -> Result<Vec<FoundRecipe>> {
     let (workspace, rooted) = cx.locate(given)?;
-    let top = Package {
-        workspace,
-        dir: rooted,
-    };
+    let top = Package::new(&workspace, &rooted);
     let found = if top.on_disk().is_file() {
-        let package = package_at(&top, path::parent(&top.dir));
+        let package = Package::new(&workspace, path::parent(&top.dir));
         Vec::from_iter(first_recipe(cx, package, &[path::name(&top.dir)])?)
     } else {
         recipes_below(cx, &top)?
@@ -54,7 +51,7 @@ pub(super) fn own_recipe(cx: &Context, folder: &Path) -> Option<FoundRecipe> {
 fn recipes_below(cx: &Context, top: &Package) -> Result<Vec<FoundRecipe>> {
     let mut found = Vec::new();
     for dir in snapshot::find_named(&top.workspace, &At::Disk, &top.dir, &formats::FILES)? {
-        let package = package_at(top, &dir);
+        let package = Package::new(&top.workspace, &dir);
         if dir != top.dir && (is_subchart(&package) || is_vendored(&package, &found)) {
             continue;
         }
@@ -67,7 +64,12 @@ fn recipes_below(cx: &Context, top: &Package) -> Result<Vec<FoundRecipe>> {
 fn is_subchart(package: &Package) -> bool {
     path::folders(&package.dir)
         .filter(|folder| path::name(folder) == "charts")
-        .any(|charts| has_entry(&package_at(package, path::parent(charts)), "Chart.yaml"))
+        .any(|charts| {
+            has_entry(
+                &Package::new(&package.workspace, path::parent(charts)),
+                "Chart.yaml",
+            )
+        })
 }
 
 /// Whether one of the `outer` recipes, or a manifest, put the folder there.
@@ -109,8 +111,7 @@ fn first_recipe(cx: &Context, package: Package, names: &[&str]) -> Result<Option
 
 fn predict_mounts(recipe: &Recipe, working_tree: &WorkingTree<'_>) -> Vec<Mount> {
     let unknown_contents = vec![None; recipe.fetches.len()];
-    let (mounts, _) = simulate::play(recipe, &unknown_contents, working_tree);
-    mounts
+    simulate::play(recipe, &unknown_contents, working_tree).mounts
 }
 
 fn has_manifests(top: &Package) -> bool {

@@ -7,8 +7,8 @@ use super::draft::{Draft, PatchStep};
 use super::find::FoundRecipe;
 use super::pin::{self, Pinned};
 use super::recipe::simulate::{self, DownloadContents, Mount};
-use super::recipe::{Fetch, Recipe, RecipeLine, RecipeStep};
-use super::working_tree::{WorkingTree, has_entry, layout_in, package_at, rooted, virtual_path};
+use super::recipe::{Fetch, LocatedStep, Recipe, RecipeLine, RecipeStep};
+use super::working_tree::{WorkingTree, has_entry, layout_in, rooted, virtual_path};
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
 use crate::base::path::{self, TreePath};
@@ -65,9 +65,9 @@ impl Translation<'_> {
         for index in 0..recipe.fetches.len() {
             pins.push(self.pin(working_tree, recipe, index)?);
         }
-        let (mounts, failed) = simulate::play(recipe, &contents_of(&pins), &working_tree);
-        self.own.untranslated.extend(failed);
-        for mount in &mounts {
+        let played = simulate::play(recipe, &contents_of(&pins), &working_tree);
+        self.own.untranslated.extend(played.untranslated);
+        for mount in &played.mounts {
             if let Some(pinned) = &pins[mount.fetch] {
                 self.add_chart(mount, &recipe.fetches[mount.fetch], pinned);
             }
@@ -88,8 +88,8 @@ impl Translation<'_> {
         let first_use = recipe
             .steps
             .iter()
-            .find(|(_, step)| step.fetch() == Some(index));
-        let Some((place, _)) = first_use else {
+            .find(|located| located.step.fetch() == Some(index));
+        let Some(LocatedStep { place, .. }) = first_use else {
             return Ok(None);
         };
         // A plain file beside the charts, such as a dashboard, should not keep them from being
@@ -158,7 +158,7 @@ impl Translation<'_> {
 
 fn patch_steps(recipe: &Recipe) -> Vec<PatchStep> {
     let mut patches = Vec::new();
-    for (place, step) in &recipe.steps {
+    for LocatedStep { place, step } in &recipe.steps {
         if let RecipeStep::Patch {
             file,
             strip,
@@ -205,7 +205,7 @@ fn owner(own: &Package, mount: &Mount) -> Option<Package> {
     }
     let around: Vec<Package> = path::folders(dest)
         .filter(|folder| !path::is_within(&own.dir, folder))
-        .map(|folder| package_at(own, folder))
+        .map(|folder| Package::new(&own.workspace, folder))
         .collect();
     let nearest = around.iter().rfind(|package| looks_like_package(package));
     nearest.or(around.first()).cloned()

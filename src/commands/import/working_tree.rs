@@ -38,22 +38,27 @@ impl RecipeFs for WorkingTree<'_> {
     }
 
     fn names(&self, folder: &str) -> Option<Vec<String>> {
-        let (real, kind) = self.snapshot.follow(&self.relative(folder)?).ok()?;
-        if kind != Some(EntryKind::Folder) {
+        let end = self.snapshot.follow(&self.relative(folder)?).ok()?;
+        if end.kind != Some(EntryKind::Folder) {
             return None;
         }
-        names_in(&self.snapshot.package.workspace.root.join(real))
+        names_in(&self.snapshot.package.workspace.root.join(end.rooted))
     }
 
     fn alias(&self, name: &str) -> Option<String> {
-        self.cx.sources.alias(name)
+        self.cx.sources.helm_repository_url(name)
     }
 }
 
-/// The UTF-8 names in a folder on the disk, in no particular order.
+/// The UTF-8 names in a folder on the disk, sorted.
 fn names_in(folder: &Path) -> Option<Vec<String>> {
-    let names = walk::names(folder).ok()?.into_iter();
-    Some(names.filter_map(|name| name.into_string().ok()).collect())
+    let mut names: Vec<String> = walk::names(folder)
+        .ok()?
+        .into_iter()
+        .filter_map(|name| name.into_string().ok())
+        .collect();
+    names.sort();
+    Some(names)
 }
 
 /// The virtual path for a path from the workspace's root.
@@ -85,14 +90,6 @@ pub(super) fn layout_in(package: &Package, mount: &Mount) -> Option<Layout> {
         dest,
         is_file: mount.is_file,
     })
-}
-
-/// The package at `dir` in the same workspace as `neighbour`.
-pub(super) fn package_at(neighbour: &Package, dir: &str) -> Package {
-    Package {
-        workspace: neighbour.workspace.clone(),
-        dir: dir.to_owned(),
-    }
 }
 
 /// Whether the package's folder has anything called `name`, even a broken link.

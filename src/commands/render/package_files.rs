@@ -132,24 +132,24 @@ fn read_following_links(
 
 /// What `link` leads to in the repository, placed where the link is.
 fn read_link_target(snapshot: &Snapshot, link: &TreePath, depth: usize) -> Result<Files> {
-    let (target, kind) = snapshot
+    let end = snapshot
         .follow(link.as_str())
         .map_err(|error| error.at(link))?;
-    if kind.is_none() || depth > MAX_LINK_DEPTH {
+    if end.kind.is_none() || depth > MAX_LINK_DEPTH {
         let message = "this symlink leads nowhere, or in a circle";
         let hint = "mend it, as Helm cannot load the chart otherwise";
         return Err(Error::invalid(message, hint).at(link));
     }
-    if kind == Some(EntryKind::Folder) {
-        let folder = snapshot_of_folder(snapshot, &target)?;
+    if end.kind == Some(EntryKind::Folder) {
+        let folder = snapshot_of_folder(snapshot, &end.rooted)?;
         let files = read_following_links(&folder, "", &is_git_folder, depth + 1)?;
         return Ok(files
             .into_iter()
             .map(|(inner, file)| (link.join(&inner), file))
             .collect());
     }
-    let parent = snapshot_of_folder(snapshot, path::parent(&target))?;
-    let files = read_following_links(&parent, path::name(&target), &is_git_folder, depth + 1)?;
+    let parent = snapshot_of_folder(snapshot, path::parent(&end.rooted))?;
+    let files = read_following_links(&parent, path::name(&end.rooted), &is_git_folder, depth + 1)?;
     Ok(files
         .into_values()
         .map(|file| (link.clone(), file))
@@ -158,9 +158,6 @@ fn read_link_target(snapshot: &Snapshot, link: &TreePath, depth: usize) -> Resul
 
 /// The same state, seen from another folder of the repository.
 fn snapshot_of_folder(snapshot: &Snapshot, rooted: &str) -> Result<Snapshot> {
-    let folder = Package {
-        dir: rooted.to_owned(),
-        ..snapshot.package.clone()
-    };
+    let folder = Package::new(&snapshot.package.workspace, rooted);
     Snapshot::new(&folder, snapshot.at.clone())
 }

@@ -6,7 +6,7 @@ use super::diffs::{self, FileDiff};
 use crate::base::tree::Tree;
 use crate::base::wording;
 use crate::engine::comparison::Comparison;
-use crate::model::merge::{self, Sides};
+use crate::model::merge::{self, MarkerLabels, Sides};
 use crate::model::series::SeriesPatch;
 
 /// How many characters of a patch's description are kept.
@@ -48,10 +48,7 @@ struct PatchInSeries<'a> {
 impl PatchInSeries<'_> {
     /// What the patch would make of `onto` if it were carried there. `None` if that conflicts.
     fn carried_onto(&self, onto: &Tree) -> Option<Tree> {
-        let sides = Sides {
-            independent: true,
-            ..Sides::OWN
-        };
+        let sides = Sides::across_releases(MarkerLabels::GENERIC);
         let merged = merge::trees(self.before, self.after, onto, sides);
         merged.conflicts.is_empty().then_some(merged.tree)
     }

@@ -22,7 +22,7 @@ use crate::engine::upstream::{self, Upstream};
 use crate::engine::{open, select};
 use crate::model::chart::newest::{self, Newest};
 use crate::model::manifest::{Chart, MANIFEST};
-use crate::model::series::carry::{self, SeriesMove};
+use crate::model::series::carry::{self, SeriesMove, UpstreamLabels};
 use crate::model::source::{ChartRequest, Pin};
 
 /// Whether a chart that `upgrade` would move fails its package.
@@ -146,7 +146,7 @@ fn forecast(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Vec<Pa
         dests: &old.inputs.manifest.dests(),
         old: &old.build,
         new_base: &base_at(old, chart, version)?,
-        labels: ["", ""],
+        labels: UpstreamLabels { old: "", new: "" },
         resolved: &BTreeMap::new(),
         limits: old.limits(),
     };
@@ -192,7 +192,7 @@ fn base_at(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Tree> {
 
 fn fetch(old: &Comparison<'_>, chart: &Chart, request: &ChartRequest) -> Result<Upstream> {
     let fetch = FetchRequest {
-        request,
+        chart: request,
         locked: None,
         path: chart.layout.path.as_ref(),
         fetch_mode: old.cx.fetch_mode(),

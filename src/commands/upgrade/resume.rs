@@ -21,7 +21,7 @@ use crate::engine::diagnostics::Diagnostics;
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::model::layout;
 use crate::model::manifest::Manifest;
-use crate::model::merge::{self, Conflict, ConflictKind};
+use crate::model::merge::{self, Conflict, ConflictKind, LoneRule};
 
 /// How many files a note names.
 const LISTED_FILES: usize = 10;
@@ -155,19 +155,18 @@ fn resolve(
     let mut reported = BTreeSet::new();
     for conflict in &stop.conflicts {
         let path = &conflict.path;
-        let [patched, upstream] = &conflict.choices;
         if choices
             .patched
             .iter()
             .any(|given| names(package, given, path))
         {
-            tree::set(&mut resolution, path, patched.clone());
+            tree::set(&mut resolution, path, conflict.choices.ours.clone());
         } else if choices
             .upstream
             .iter()
             .any(|given| names(package, given, path))
         {
-            tree::set(&mut resolution, path, upstream.clone());
+            tree::set(&mut resolution, path, conflict.choices.theirs.clone());
         } else if !reported.contains(path)
             && let Some(finding) = still_open(conflict, stop, actual)
         {
@@ -224,8 +223,13 @@ fn remaining_marker(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Opti
         .count();
     let sides_have_rule = as_left
         .is_some_and(|file| count_rules(file.bytes(), conflict.marker_length) > conflicts_here);
+    let lone_rule = if sides_have_rule {
+        LoneRule::Text
+    } else {
+        LoneRule::Marker
+    };
     let file = actual.get(path)?.known()?;
-    let line = merge::marker_line(file.bytes(), conflict.marker_length, sides_have_rule)?;
+    let line = merge::marker_line(file.bytes(), conflict.marker_length, lone_rule)?;
     let hint = hint!("finish the edit, then run {} again", Run::UpgradeContinue);
     let finding = Finding::new(Code::Conflict, "a conflict marker is still here");
     Some(finding.at(path).on_line(line).with_hint(hint))
@@ -263,9 +267,8 @@ fn copied_marker(path: &TreePath, stop: &PausedAt, actual: &Tree) -> Option<Find
 fn marker_in(tree: &Tree, path: &TreePath, conflicts: &[Conflict]) -> Option<usize> {
     let bytes = tree.get(path)?.known()?.bytes();
     // In a file that was not in conflict, a rule by itself proves nothing.
-    let sides_have_rule = true;
     conflicts
         .iter()
         .filter(|conflict| conflict.kind == ConflictKind::Lines)
-        .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, sides_have_rule))
+        .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, LoneRule::Text))
 }

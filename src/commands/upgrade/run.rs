@@ -19,9 +19,9 @@ use crate::engine::paused::PausedFiles;
 use crate::engine::{plan, revision};
 use crate::model::lock::Lock;
 use crate::model::manifest::edit::Editor;
-use crate::model::merge::{Conflict, ConflictKind, Merged};
+use crate::model::merge::{Conflict, ConflictKind, Doubt, Merged, Rename};
 use crate::model::series::build::Build;
-use crate::model::series::carry::{self, Carried, Fate, SeriesMove};
+use crate::model::series::carry::{self, Carried, Fate, SeriesMove, UpstreamLabels};
 use crate::model::series::{SeriesPatch, safety};
 
 /// One run of an upgrade: from the start or from a conflict, to the end or to the next conflict.
@@ -97,7 +97,10 @@ impl UpgradeRun<'_> {
             dests: &manifest.dests(),
             old: &old,
             new_base: &upgrade.new_base,
-            labels: [&old_label, &new_label],
+            labels: UpstreamLabels {
+                old: &old_label,
+                new: &new_label,
+            },
             resolved: &upgrade.resolved,
             limits: self.snapshot.limits(),
         };
@@ -170,12 +173,12 @@ impl UpgradeRun<'_> {
     /// Reports the renames, the doubtful merges and the conflicts that `patch` met.
     fn report(&self, patch: &SeriesPatch, merged: &Merged, diagnostics: &mut Diagnostics) {
         let file = patch.file();
-        for (from, to) in &merged.renames {
+        for Rename { from, to } in &merged.renames {
             diagnostics.note(format!(
                 "{file} follows {from}, which upstream moved to {to}"
             ));
         }
-        for (path, line, why) in &merged.doubts {
+        for Doubt { path, line, why } in &merged.doubts {
             let message = format!("where {file} makes its change, {why}");
             let warning = Finding::new(Code::MergedAdjacent, message)
                 .at(path)

@@ -23,7 +23,7 @@ use crate::engine::inputs::Inputs;
 use crate::engine::paused::{self, CONTENT, DESCRIPTION, PausedFiles};
 use crate::model::chart::archive;
 use crate::model::lock::{Lock, LockedChart};
-use crate::model::merge::Conflict;
+use crate::model::merge::{Conflict, ConflictChoices};
 
 const FORMAT: u32 = 1;
 
@@ -83,7 +83,7 @@ struct StoredUpgrade {
     conflicts: Vec<StoredConflict>,
 }
 
-/// A conflict, and the hashes of its `choices`.
+/// A conflict, and the hashes of its `choices`: ours, then theirs. The shape is a stored format.
 type StoredConflict = (Conflict, [Option<FileHash>; 2]);
 
 impl PausedUpgrade {
@@ -118,9 +118,9 @@ impl PausedUpgrade {
         }
         let mut conflicts = Vec::new();
         for (conflict, hashes) in stored.conflicts {
-            let choices = hashes.map(|hash| Some(content.entry(hash?)));
+            let [ours, theirs] = hashes.map(|hash| Some(content.entry(hash?)));
             conflicts.push(Conflict {
-                choices,
+                choices: ConflictChoices { ours, theirs },
                 ..conflict
             });
         }
@@ -169,16 +169,16 @@ impl PausedUpgrade {
     /// The bytes of `upgrade.tar.gz`.
     fn pack_content(&self) -> Vec<u8> {
         let PausedUpgrade { upgrade, stop, .. } = self;
+        let manifest = File::plain(upgrade.manifest.as_slice());
         let mut trees = vec![&upgrade.old_base, &upgrade.new_base, &stop.tree];
         trees.extend(upgrade.resolved.values());
         let choices = stop
             .conflicts
             .iter()
-            .flat_map(|conflict| &conflict.choices)
+            .flat_map(|conflict| [&conflict.choices.ours, &conflict.choices.theirs])
             .flatten();
         let entries = trees.into_iter().flat_map(Tree::values).chain(choices);
 
-        let manifest = File::plain(upgrade.manifest.as_slice());
         let mut files = vec![&manifest];
         files.extend(upgrade.original.values());
         files.extend(entries.filter_map(Entry::known));
@@ -205,10 +205,8 @@ impl PausedUpgrade {
         }
         let mut conflicts = Vec::new();
         for conflict in stop.conflicts {
-            let hashes = conflict
-                .choices
-                .each_ref()
-                .map(|choice| choice.as_ref()?.hash());
+            let ConflictChoices { ours, theirs } = &conflict.choices;
+            let hashes = [ours, theirs].map(|choice| choice.as_ref()?.hash());
             conflicts.push((conflict, hashes));
         }
         StoredUpgrade {

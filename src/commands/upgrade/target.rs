@@ -215,7 +215,7 @@ impl ReleaseChoice<'_> {
             FetchMode::Fresh
         };
         let fetch = FetchRequest {
-            request: &query.request,
+            chart: &query.request,
             locked: query.pin.as_ref(),
             path: self.chart.layout.path.as_ref(),
             fetch_mode,

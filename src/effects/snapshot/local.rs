@@ -16,10 +16,11 @@ use crate::effects::workspace::real_path;
 const MAX_LINKS: usize = 40;
 
 /// Where a local path leads.
-pub(super) struct PathEnd {
-    pub(super) rooted: String,
+pub(crate) struct PathEnd {
+    /// From the workspace's root.
+    pub(crate) rooted: String,
     /// `None` if nothing is there.
-    pub(super) kind: Option<EntryKind>,
+    pub(crate) kind: Option<EntryKind>,
 }
 
 /// Follows `address` part by part, and each link that it meets.

@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 use std::fs::Metadata;
 
 pub(crate) use self::discover::find_named;
+pub(crate) use self::local::PathEnd;
 use self::storage::{Storage, StoredInGit};
 pub(crate) use self::vendored::Vendored;
 use crate::base::error::{Error, Result};
@@ -44,18 +45,7 @@ pub(crate) enum At {
 impl At {
     /// The commit that the user named with the option `flag`.
     pub(crate) fn revision(workspace: &Workspace, revision: &str, flag: &str) -> Result<At> {
-        let repo = workspace.require_repo(flag)?;
-        if let Some(commit) = repo.resolve(revision)? {
-            return Ok(At::Commit(commit));
-        }
-        if repo.is_shallow() {
-            let message = format!("`{revision}` is not in this shallow clone");
-            return Err(Error::unavailable(message, DEEPEN_HINT));
-        }
-        Err(Error::invalid(
-            format!("`{revision}` names no commit"),
-            "check the spelling, or fetch it first",
-        ))
+        commit_of(workspace, revision, flag).map(At::Commit)
     }
 
     fn storage(&self, workspace: &Workspace) -> Result<Storage> {
@@ -66,6 +56,22 @@ impl At {
         };
         Ok(Storage::Git(StoredInGit::all(files)))
     }
+}
+
+/// The full name of the commit that the user named with the option `flag`.
+pub(crate) fn commit_of(workspace: &Workspace, revision: &str, flag: &str) -> Result<String> {
+    let repo = workspace.require_repo(flag)?;
+    if let Some(commit) = repo.resolve(revision)? {
+        return Ok(commit);
+    }
+    if repo.is_shallow() {
+        let message = format!("`{revision}` is not in this shallow clone");
+        return Err(Error::unavailable(message, DEEPEN_HINT));
+    }
+    Err(Error::invalid(
+        format!("`{revision}` names no commit"),
+        "check the spelling, or fetch it first",
+    ))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -202,9 +208,8 @@ impl Snapshot {
 
     /// Follows the local path `address`, and the links on its way, to a rooted path and what is
     /// there. It is an error if that leaves the repository.
-    pub(crate) fn follow(&self, address: &str) -> Result<(String, Option<EntryKind>)> {
-        let end = local::follow(self, address)?;
-        Ok((end.rooted, end.kind))
+    pub(crate) fn follow(&self, address: &str) -> Result<PathEnd> {
+        local::follow(self, address)
     }
 
     /// Those of `paths` that git ignores and does not track.

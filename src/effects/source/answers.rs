@@ -67,7 +67,7 @@ impl Answers {
             return None;
         }
         let cached = self.find(fetch, this_run, keyring);
-        let request = fetch.request;
+        let request = fetch.chart;
         if let Some(Download { pin, .. }) = &cached {
             info!("cache hit for {}", describe(request, Some(&pin.label())));
         } else if fetch.fetch_mode == FetchMode::Fresh {
@@ -102,14 +102,14 @@ impl Answers {
         let resolved = question(fetch, answer.pin.version.as_deref());
         let id = answer.pin.id();
         self.cache.put_note(&pinned_key(&resolved, &id), &answer);
-        if asked != resolved && fetch.request.digest.is_some() {
+        if asked != resolved && fetch.chart.digest.is_some() {
             self.cache.put_note(&pinned_key(&asked, &id), &answer);
         }
         if download.located_by == LocatedBy::Lock {
             return None;
         }
         // A range may resolve to another release tomorrow, so it is never a key on its own.
-        let key = if fetch.request.is_exact() {
+        let key = if fetch.chart.is_exact() {
             &asked
         } else {
             &resolved
@@ -124,7 +124,7 @@ impl Answers {
         this_run: Option<&Answer>,
         keyring: Option<Digest>,
     ) -> Option<Download> {
-        let request = fetch.request;
+        let request = fetch.chart;
         if let Some(stored) = self.stored_answer(fetch)
             && let Some(download) = self.load(&stored, request, keyring)
         {
@@ -168,12 +168,12 @@ impl Answers {
 
 /// A local path means another file in each package and each commit.
 fn is_cacheable(fetch: FetchRequest<'_>) -> bool {
-    !fetch.request.source.is_local()
+    !fetch.chart.source.is_local()
 }
 
 /// Whether an earlier run's answer holds although nothing pins the release.
 fn has_lasting_answer(fetch: FetchRequest<'_>) -> bool {
-    let request = fetch.request;
+    let request = fetch.chart;
     // A URL with no version in it may serve something else tomorrow. Offline, it is all there is.
     let names_release = request.version.is_some() || request.git_ref.is_some();
     request.is_exact() && (names_release || fetch.fetch_mode == FetchMode::Offline)
@@ -183,13 +183,13 @@ fn has_lasting_answer(fetch: FetchRequest<'_>) -> bool {
 fn pinned_id(fetch: FetchRequest<'_>) -> Option<String> {
     match fetch.locked {
         Some(pin) => Some(pin.id()),
-        None => fetch.request.digest.map(|digest| digest.to_string()),
+        None => fetch.chart.digest.map(|digest| digest.to_string()),
     }
 }
 
 /// The cache key for `version` of the source. It leaves out mirrors, which stand in for the source.
 fn question(fetch: FetchRequest<'_>, version: Option<&str>) -> String {
-    let source = &fetch.request.source;
+    let source = &fetch.chart.source;
     let parts = (
         source.kind().key(),
         address::without_login(source.address()),
@@ -248,7 +248,7 @@ mod tests {
             ),
         ] {
             let fetch = FetchRequest {
-                request: &ChartRequest::new("app", source, Some("1.0.0")),
+                chart: &ChartRequest::new("app", source, Some("1.0.0")),
                 locked: None,
                 path: Some(&TreePath::fixed("chart")),
                 fetch_mode: FetchMode::Cached,

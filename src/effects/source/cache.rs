@@ -30,6 +30,12 @@ pub(crate) struct Cache {
     root: Option<PathBuf>,
 }
 
+/// How much a prune removed.
+pub(crate) struct Freed {
+    pub(crate) files: usize,
+    pub(crate) bytes: u64,
+}
+
 impl Cache {
     pub(crate) fn new(root: Option<PathBuf>) -> Cache {
         Cache { root }
@@ -63,15 +69,18 @@ impl Cache {
         self.write(NOTES, Digest::of(key.as_bytes()), text.as_bytes());
     }
 
-    /// Removes the entries not used for `days`. Returns their number and their size in bytes.
-    pub(crate) fn prune(&self, days: u32) -> Result<(usize, u64)> {
+    /// Removes the entries not used for `days`.
+    pub(crate) fn prune(&self, days: u32) -> Result<Freed> {
         let mut sizes = Vec::new();
         if let Some(root) = &self.root {
             for folder in [BLOBS, NOTES] {
                 sizes.extend(remove_unused(&root.join(folder), DAY * days)?);
             }
         }
-        Ok((sizes.len(), sizes.iter().sum()))
+        Ok(Freed {
+            files: sizes.len(),
+            bytes: sizes.iter().sum(),
+        })
     }
 
     fn read(&self, folder: &str, name: Digest) -> Option<Vec<u8>> {

@@ -5,11 +5,8 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
-use crate::base::limits::Limits;
-use crate::base::path::TreePath;
-use crate::base::tree::Files;
 use crate::base::{version, wording};
-use crate::model::chart::archive;
+use crate::model::chart::archive::UnpackedChart;
 use crate::model::source::Pin;
 
 /// How many versions a hint lists when none is near the requested one.
@@ -50,28 +47,6 @@ impl Download {
             return Ok(());
         }
         Err(digest_differs(&self.pin.url, &self.pin.id(), required))
-    }
-}
-
-/// The content of a packaged chart.
-pub(super) struct UnpackedChart {
-    pub(super) files: Files,
-    /// Links that became empty files, as in Helm.
-    pub(super) emptied: Vec<TreePath>,
-}
-
-impl UnpackedChart {
-    pub(super) fn from_archive(bytes: &[u8], limits: &Limits) -> Result<UnpackedChart> {
-        let (files, emptied) = archive::unpack_chart(bytes, limits)?;
-        Ok(UnpackedChart { files, emptied })
-    }
-
-    /// The name and version in its Chart.yaml.
-    pub(super) fn identity(&self, limits: &Limits) -> archive::ChartMetadata {
-        match self.files.get("Chart.yaml") {
-            Some(chart_yaml) => archive::read_metadata(chart_yaml.bytes(), limits),
-            None => archive::ChartMetadata::default(),
-        }
     }
 }
 

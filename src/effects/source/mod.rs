@@ -55,7 +55,7 @@ pub(crate) enum FetchMode {
 /// Which files to get, and how.
 #[derive(Clone, Copy)]
 pub(crate) struct FetchRequest<'a> {
-    pub(crate) request: &'a ChartRequest,
+    pub(crate) chart: &'a ChartRequest,
     pub(crate) locked: Option<&'a Pin>,
     /// The folder of the download to keep, if not all of it.
     pub(crate) path: Option<&'a TreePath>,
@@ -68,12 +68,12 @@ impl FetchRequest<'_> {
     fn version(&self) -> Option<&str> {
         match self.locked {
             Some(pin) => pin.version.as_deref(),
-            None => self.request.version.as_deref(),
+            None => self.chart.version.as_deref(),
         }
     }
 
     fn read_keyring(&self) -> Result<Option<Vec<u8>>> {
-        match &self.request.keyring {
+        match &self.chart.keyring {
             Some(file) => self.local.read(file, Limit::Download).map(Some),
             None => Ok(None),
         }
@@ -109,7 +109,7 @@ impl Sources {
     }
 
     /// The URL that `helm repo add` stored under `name`, without any login.
-    pub(crate) fn alias(&self, name: &str) -> Option<String> {
+    pub(crate) fn helm_repository_url(&self, name: &str) -> Option<String> {
         let mut repositories = self.downloader.transport().helm_repositories().iter();
         let repository = repositories.find(|repository| repository.name == name)?;
         Some(address::without_login(repository.url.as_str()).into_owned())
@@ -130,12 +130,12 @@ impl Sources {
             return self.unpack(fetch, &mut cached).map(Some);
         }
         let transport = self.downloader.transport();
-        if fetch.fetch_mode == FetchMode::Offline && !transport.is_on_disk(&fetch.request.source) {
+        if fetch.fetch_mode == FetchMode::Offline && !transport.is_on_disk(&fetch.chart.source) {
             return Ok(None);
         }
 
         let mut download = self.downloader.download(fetch)?;
-        if let Some(required) = fetch.request.digest {
+        if let Some(required) = fetch.chart.digest {
             download.require_digest(required)?;
         }
         if let Some(keyring) = &keyring

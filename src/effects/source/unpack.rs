@@ -1,7 +1,7 @@
 //! Turns a download into files, with one function for each format.
 
 use super::Fetched;
-use super::download::{Download, UnpackedChart};
+use super::download::Download;
 use crate::base::error::Result;
 use crate::base::file::File;
 use crate::base::limits::Limits;
@@ -18,7 +18,7 @@ pub(super) fn packaged_chart(
 ) -> Result<Fetched> {
     let chart = match download.chart.take() {
         Some(chart) => chart,
-        None => UnpackedChart::from_archive(&download.bytes, limits)?,
+        None => archive::unpack_chart(&download.bytes, limits)?,
     };
     let mut emptied = chart.emptied;
     if let Some(folder) = folder {

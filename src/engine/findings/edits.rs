@@ -42,10 +42,10 @@ pub(crate) fn with_excerpt(
     found: Option<&Entry>,
 ) -> Finding {
     if found.is_some()
-        && let Some((diff, line)) = patch::excerpt(expected, found, EXCERPT_LINES)
+        && let Some(excerpt) = patch::excerpt(expected, found, EXCERPT_LINES)
     {
-        finding.diff = Some(diff);
-        finding.line = Some(line);
+        finding.diff = Some(excerpt.diff);
+        finding.line = Some(excerpt.first_changed_line);
     }
     finding
 }

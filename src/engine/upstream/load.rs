@@ -76,10 +76,11 @@ fn at_locked_releases(inputs: &Inputs) -> Manifest {
 
 fn unused_rules(chart: &Chart, upstream: &Upstream) -> Vec<Finding> {
     let mut warnings = Vec::new();
-    for (key, rule) in chart.layout.unused_rules(&upstream.files) {
+    for unused in chart.layout.unused_rules(&upstream.files) {
         let message = format!(
-            "`{key}` lists `{}`, which matches no upstream file",
-            rule.as_str()
+            "`{}` lists `{}`, which matches no upstream file",
+            unused.key,
+            unused.rule.as_str()
         );
         warnings.push(
             Finding::new(Code::RuleUnused, message)
@@ -178,7 +179,7 @@ impl Loader<'_> {
             pin = leaders_pin;
         }
         let fetch = FetchRequest {
-            request: &request,
+            chart: &request,
             locked: pin,
             path: chart.layout.path.as_ref(),
             fetch_mode: self.fetch_mode,

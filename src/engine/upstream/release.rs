@@ -14,7 +14,7 @@ pub(crate) fn require_release(cx: &Context, fetch: FetchRequest<'_>) -> Result<F
     cx.sources.fetch(fetch)?.ok_or_else(|| {
         let message = format!(
             "that release of {} is not in the cache",
-            fetch.request.source.shown()
+            fetch.chart.source.shown()
         );
         Error::unavailable(message, "run the command without `--offline`")
     })
@@ -27,7 +27,7 @@ pub(crate) fn fetch_release(
     fetch: FetchRequest<'_>,
 ) -> Result<Upstream> {
     let mut chart = chart.clone();
-    chart.request.git_ref.clone_from(&fetch.request.git_ref);
+    chart.request.git_ref.clone_from(&fetch.chart.git_ref);
     Ok(Upstream::from_source(&chart, require_release(cx, fetch)?))
 }
 

@@ -8,13 +8,27 @@ use crate::model::source::{ChartRequest, Source, SourceKind};
 const REPOSITORY_HINT: &str =
     "give the repository with `--repo URL`, or add it with `helm repo add`";
 
-/// Splits `oci://host/path[:tag][@digest]` into the repository, the tag and the digest.
-pub(crate) fn split_oci(reference: &str) -> (&str, Option<&str>, Option<Digest>) {
+/// The parts of `oci://host/path[:tag][@digest]`.
+pub(crate) struct OciReference<'a> {
+    pub(crate) repository: &'a str,
+    pub(crate) tag: Option<&'a str>,
+    pub(crate) digest: Option<Digest>,
+}
+
+pub(crate) fn split_oci(reference: &str) -> OciReference<'_> {
     let (tagged, digest) = split_digest(reference);
     match tagged.rsplit_once(':') {
         // A colon with a slash after it belongs to the scheme or the port.
-        Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag), digest),
-        _ => (tagged, None, digest),
+        Some((repository, tag)) if !tag.contains('/') => OciReference {
+            repository,
+            tag: Some(tag),
+            digest,
+        },
+        _ => OciReference {
+            repository: tagged,
+            tag: None,
+            digest,
+        },
     }
 }
 
@@ -61,7 +75,11 @@ fn repository_request(name: &str, url: &str, version: Option<&str>) -> ChartRequ
 }
 
 fn registry_request(reference: &str, version: Option<&str>) -> Result<ChartRequest> {
-    let (repository, tag, digest) = split_oci(reference.trim_end_matches('/'));
+    let OciReference {
+        repository,
+        tag,
+        digest,
+    } = split_oci(reference.trim_end_matches('/'));
     if tag.is_some() && version.is_some() && tag != version {
         return Err(Error::invalid(
             "the reference's tag and `--version` differ",

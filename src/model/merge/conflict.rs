@@ -29,9 +29,15 @@ pub(crate) struct Conflict {
     pub(crate) why: String,
     /// How long this file's markers are. They are longer than any look-alike in it.
     pub(crate) marker_length: usize,
-    /// What there is to choose from, ours then theirs, when the whole file is in conflict.
     #[serde(skip)]
-    pub(crate) choices: [Option<Entry>; 2],
+    pub(crate) choices: ConflictChoices,
+}
+
+/// What there is to choose from when a whole file is in conflict.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ConflictChoices {
+    pub(crate) ours: Option<Entry>,
+    pub(crate) theirs: Option<Entry>,
 }
 
 impl Conflict {
@@ -42,7 +48,7 @@ impl Conflict {
             line: Some(marked.line),
             why: marked.reason.to_string(),
             marker_length,
-            choices: [None, None],
+            choices: ConflictChoices::default(),
         }
     }
 
@@ -58,7 +64,10 @@ impl Conflict {
             line: None,
             why: reason.to_string(),
             marker_length: 0,
-            choices: [ours.cloned(), theirs.cloned()],
+            choices: ConflictChoices {
+                ours: ours.cloned(),
+                theirs: theirs.cloned(),
+            },
         }
     }
 }

@@ -4,12 +4,12 @@
 //! in another: a merge that would repeat what upstream has just added is a conflict. No merge crate
 //! lets its caller see the edits, which both of these need.
 
-use super::Sides;
 use super::author::{Author, AuthoredLine};
 use super::conflict::{ConflictReason, DoubtReason, LineConflict, LineDoubt};
 use super::markers::Markers;
 use super::regions::{self, MergeSide, Region, RegionOutcome, TextVersions};
 use super::repeats::{self, Repeat};
+use super::{Relation, Sides};
 
 /// A merged text, with markers around its conflicts.
 pub(super) struct TextMerge {
@@ -34,7 +34,7 @@ pub(super) fn merge(base: &[u8], ours: &[u8], theirs: &[u8], sides: Sides<'_>) -
     let mut assembly = Assembly::new(&versions.base, &regions, &markers);
 
     // A repeat shows only in the result, which has to be put together again if one is a conflict.
-    if sides.independent {
+    if sides.relation == Relation::AcrossReleases {
         let mut repeats = repeats::find(&assembly.lines);
         if repeats.iter().any(Repeat::is_certain) {
             mark_certain_repeats(&mut regions, repeats);

@@ -59,18 +59,23 @@ fn is_rule(line: &[u8], length: usize) -> bool {
     line.starts_with(b"=") && line.len() == length && line.iter().all(|byte| *byte == b'=')
 }
 
+/// What a line of `=` by itself is taken for. It may be text, as headings are underlined so.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LoneRule {
+    /// Neither side has such a line.
+    Marker,
+    Text,
+}
+
 /// The number of the first line that is one of our markers.
-///
-/// A line of `=` alone is not enough to tell, as headings are underlined so; it counts when
-/// neither side has one.
 pub(crate) fn marker_line(
     bytes: &[u8],
     marker_length: usize,
-    sides_have_rule: bool,
+    lone_rule: LoneRule,
 ) -> Option<usize> {
     for (line, number) in text::lines(bytes).into_iter().zip(1..) {
         let is_labelled_marker = labelled_marker_length(line) == Some(marker_length);
-        let is_separator = !sides_have_rule && is_rule(line, marker_length);
+        let is_separator = lone_rule == LoneRule::Marker && is_rule(line, marker_length);
         if is_labelled_marker || is_separator {
             return Some(number);
         }

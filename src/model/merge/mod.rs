@@ -15,10 +15,10 @@ mod renames;
 mod repeats;
 
 use self::conflict::ConflictReason;
-pub(crate) use self::conflict::{Conflict, ConflictKind};
+pub(crate) use self::conflict::{Conflict, ConflictChoices, ConflictKind};
 use self::file::{FileMerge, FileVersions};
 use self::lines::TextMerge;
-pub(crate) use self::markers::marker_line;
+pub(crate) use self::markers::{LoneRule, marker_line};
 use self::renames::Renames;
 use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;
@@ -32,32 +32,44 @@ pub(crate) struct MarkerLabels<'a> {
     pub(crate) theirs: &'a str,
 }
 
+impl MarkerLabels<'_> {
+    /// For merges whose sides need no names of their own.
+    pub(crate) const GENERIC: MarkerLabels<'static> = MarkerLabels {
+        ours: "ours",
+        base: "base",
+        theirs: "theirs",
+    };
+}
+
 /// Who the two sides are.
 #[derive(Clone, Copy)]
 pub(crate) struct Sides<'a> {
-    pub(crate) labels: MarkerLabels<'a>,
-    /// `theirs` is another release, written by people who never saw our change. It may have moved
-    /// files, or made the same change in its own way, so renames are followed and repeats are
-    /// conflicts.
-    pub(crate) independent: bool,
+    labels: MarkerLabels<'a>,
+    relation: Relation,
+}
+
+/// Where `theirs` comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Relation {
+    /// The same series as our change.
+    SameSeries,
+    /// Another release, written by people who never saw our change. It may have moved files, or
+    /// made the same change in its own way, so renames are followed and repeats are conflicts.
+    AcrossReleases,
 }
 
 impl<'a> Sides<'a> {
     /// For moving a change between the patches of one series.
     pub(crate) const OWN: Sides<'static> = Sides {
-        labels: MarkerLabels {
-            ours: "ours",
-            base: "base",
-            theirs: "theirs",
-        },
-        independent: false,
+        labels: MarkerLabels::GENERIC,
+        relation: Relation::SameSeries,
     };
 
     /// For carrying a patch to another release.
     pub(crate) const fn across_releases(labels: MarkerLabels<'a>) -> Sides<'a> {
         Sides {
             labels,
-            independent: true,
+            relation: Relation::AcrossReleases,
         }
     }
 }
@@ -68,18 +80,31 @@ pub(crate) struct Merged {
     /// Where there is a conflict, it has the file with markers, or else our file.
     pub(crate) tree: Tree,
     pub(crate) conflicts: Vec<Conflict>,
-    /// Where both sides' edits were kept but should be read: the file, the line and the reason.
-    pub(crate) doubts: Vec<(TreePath, usize, String)>,
+    pub(crate) doubts: Vec<Doubt>,
     /// Whether `theirs` already had some of our change.
     pub(crate) shared: bool,
-    /// The files that our change followed to a new path: the old path and the new.
-    pub(crate) renames: Vec<(TreePath, TreePath)>,
+    pub(crate) renames: Vec<Rename>,
+}
+
+/// A place where both sides' edits were kept, but should be read.
+#[derive(Debug)]
+pub(crate) struct Doubt {
+    pub(crate) path: TreePath,
+    pub(crate) line: usize,
+    pub(crate) why: String,
+}
+
+/// A file that our change followed to a new path.
+#[derive(Debug)]
+pub(crate) struct Rename {
+    pub(crate) from: TreePath,
+    pub(crate) to: TreePath,
 }
 
 /// Makes in `theirs` the change that leads from `base` to `ours`.
 pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -> Merged {
     let changed = tree::differing(base, ours);
-    let renames = if sides.independent {
+    let renames = if sides.relation == Relation::AcrossReleases {
         Renames::find(base, ours, theirs, &changed)
     } else {
         Renames::default()
@@ -97,7 +122,10 @@ pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -
         let base_path = renames.our_old_path(path).unwrap_or(path);
         let their_path = renames.their_new_path(path);
         if let Some(their_path) = their_path {
-            merged.renames.push((path.clone(), their_path.clone()));
+            merged.renames.push(Rename {
+                from: path.clone(),
+                to: their_path.clone(),
+            });
         }
         let versions = FileVersions {
             base: base.get(base_path),
@@ -134,8 +162,11 @@ impl Merged {
     fn add_text(&mut self, path: &TreePath, text: TextMerge, mode: Mode) {
         self.shared |= text.shared;
         for doubt in text.doubts {
-            let why = doubt.reason.to_string();
-            self.doubts.push((path.clone(), doubt.line, why));
+            self.doubts.push(Doubt {
+                path: path.clone(),
+                line: doubt.line,
+                why: doubt.reason.to_string(),
+            });
         }
         for marked in &text.conflicts {
             let conflict = Conflict::marked(path, marked, text.marker_length);

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::conflict::ConflictReason;
-use super::{Sides, repeats};
+use super::{Relation, Sides, repeats};
 use crate::base::line_diff::{self, Edit};
 use crate::base::text;
 
@@ -180,7 +180,7 @@ fn conflict_among(edits: &[SideEdit<'_>], sides: Sides<'_>) -> Option<ConflictRe
             return Some(reason);
         }
     }
-    if !sides.independent {
+    if sides.relation == Relation::SameSeries {
         return None;
     }
     let ours = lines_added_by(MergeSide::Ours, edits);

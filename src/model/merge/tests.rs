@@ -83,10 +83,10 @@ fn markers_outgrow_look_alikes() {
     );
     let length = merged.conflicts[0].marker_length;
     assert_eq!(
-        marker_line(text(&merged).as_bytes(), length, false),
+        marker_line(text(&merged).as_bytes(), length, LoneRule::Marker),
         Some(3)
     );
-    assert_eq!(marker_line(b"Title\n=======\n", 7, true), None);
+    assert_eq!(marker_line(b"Title\n=======\n", 7, LoneRule::Text), None);
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_key_that_upstream_added_under_a_condition_is_kept_with_a_warning() {
         "m:\n  a: 1\n  {{- if .k }}\n  k: 2\n  {{- end }}\n",
     );
     assert!(merged.conflicts.is_empty());
-    let (_, line, why) = &merged.doubts[0];
+    let Doubt { line, why, .. } = &merged.doubts[0];
     assert_eq!(*line, 2);
     assert!(why.contains("`k:`"));
 }
@@ -148,8 +148,8 @@ fn followed_rename(theirs: &[(&str, &str)]) -> Option<String> {
     if !merged.conflicts.is_empty() {
         return None;
     }
-    let (_, to) = merged.renames.first()?;
-    Some(to.to_string())
+    let rename = merged.renames.first()?;
+    Some(rename.to.to_string())
 }
 
 #[test]
@@ -208,7 +208,8 @@ fn a_line_merge_that_needs_unknown_content_is_a_whole_file_conflict() {
             conflict.why,
             "upstream and the patch both change this file, whose content is out of reach"
         );
-        assert_eq!(conflict.choices, [Some(ours), Some(theirs)]);
+        assert_eq!(conflict.choices.ours, Some(ours));
+        assert_eq!(conflict.choices.theirs, Some(theirs));
     }
 }
 

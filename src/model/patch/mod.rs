@@ -30,7 +30,7 @@ use self::hunk::{HunkLine, Op};
 pub(crate) use self::rewrite::rewrite;
 use self::section::Section;
 pub(crate) use self::strip::{Dest, Scope};
-pub(crate) use self::undo::{Undone, undo};
+pub(crate) use self::undo::{AppliedPatch, Undone, undo};
 pub(crate) use self::write::{Style, diff, diff_file, excerpt};
 use crate::base::error::Result;
 use crate::base::limits::{Limit, Limits};
@@ -43,6 +43,12 @@ pub(crate) struct Patch {
     text: Vec<u8>,
     /// Never empty.
     sections: Vec<Section>,
+}
+
+/// How many lines a patch adds and removes.
+pub(crate) struct LineCounts {
+    pub(crate) added: usize,
+    pub(crate) removed: usize,
 }
 
 impl Patch {
@@ -69,11 +75,13 @@ impl Patch {
         About::parse(&String::from_utf8_lossy(self.header()))
     }
 
-    /// How many lines it adds and removes.
-    pub(crate) fn line_counts(&self) -> (usize, usize) {
+    pub(crate) fn line_counts(&self) -> LineCounts {
         let added = self.hunk_lines().filter(|line| line.op == Op::Add);
         let removed = self.hunk_lines().filter(|line| line.op == Op::Remove);
-        (added.count(), removed.count())
+        LineCounts {
+            added: added.count(),
+            removed: removed.count(),
+        }
     }
 
     /// Whether turning CRLF into LF would change what it does.

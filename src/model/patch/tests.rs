@@ -321,7 +321,12 @@ fn a_diff_applies_exactly_and_can_be_undone() {
             .values()
             .filter(|file| !new.values().any(|other| other.same_content(file)));
         let sought: HashSet<_> = lost.filter_map(Entry::digest).collect();
-        let undone = undo(&[(&parse(&text).unwrap(), &applied, &[])], &new, &sought);
+        let series = [AppliedPatch {
+            patch: &parse(&text).unwrap(),
+            applied: &applied,
+            offsets: &[],
+        }];
+        let undone = undo(&series, &new, &sought);
         assert_eq!(
             undone.found.len(),
             sought.len(),

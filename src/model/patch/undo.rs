@@ -31,6 +31,15 @@ const MATCH_COST: usize = 16;
 /// How many sections may be undone on one file. The search recurses for each.
 const MAX_DEPTH: usize = 500;
 
+/// A patch to undo.
+pub(crate) struct AppliedPatch<'a> {
+    pub(crate) patch: &'a Patch,
+    /// An application of it, which tells its files.
+    pub(crate) applied: &'a Applied,
+    /// The offsets at which its hunks are thought to have landed.
+    pub(crate) offsets: &'a [i64],
+}
+
 #[derive(Default)]
 pub(crate) struct Undone {
     pub(crate) found: HashMap<Digest, Entry>,
@@ -38,11 +47,9 @@ pub(crate) struct Undone {
     pub(crate) gave_up: HashSet<TreePath>,
 }
 
-/// Undoes `series` on the `patched` files, in search of files with the hashes `sought`. Each patch
-/// comes with an application of it that tells its files, and with the offsets at which its hunks
-/// are thought to have landed.
+/// Undoes `series` on the `patched` files, in search of files with the hashes `sought`.
 pub(crate) fn undo(
-    series: &[(&Patch, &Applied, &[i64])],
+    series: &[AppliedPatch<'_>],
     patched: &Tree,
     sought: &HashSet<Digest>,
 ) -> Undone {
@@ -78,9 +85,14 @@ struct SeriesSection<'a> {
     offsets: Vec<i64>,
 }
 
-fn flatten<'a>(series: &[(&'a Patch, &'a Applied, &[i64])]) -> Vec<SeriesSection<'a>> {
+fn flatten<'a>(series: &[AppliedPatch<'a>]) -> Vec<SeriesSection<'a>> {
     let mut sections = Vec::new();
-    for (patch, applied, offsets) in series {
+    for AppliedPatch {
+        patch,
+        applied,
+        offsets,
+    } in series
+    {
         let mut offsets = offsets.iter().copied().chain(iter::repeat(0));
         for (section, applied_section) in patch.sections.iter().zip(&applied.sections) {
             sections.push(SeriesSection {

@@ -66,7 +66,7 @@ impl<'a> RecipeDownload<'a> {
         let WorkingTree { cx, snapshot } = self.working_tree;
         let folder = self.used_folder();
         let fetch = FetchRequest {
-            request,
+            chart: request,
             locked: None,
             path: folder.as_ref(),
             fetch_mode: cx.fetch_mode(),

@@ -71,7 +71,7 @@ impl Layouts {
         let package = &download.working_tree.snapshot.package;
         let mut known = vec![None; download.recipe.fetches.len()];
         known[download.index] = Some(contents.clone());
-        let (mounts, _) = simulate::play(download.recipe, &known, &download.working_tree);
+        let mounts = simulate::play(download.recipe, &known, &download.working_tree).mounts;
         let mut layouts = Vec::new();
         for mount in &mounts {
             if let Some(layout) = layout_in(package, mount) {
@@ -146,8 +146,8 @@ fn apply_patches(download: &RecipeDownload<'_>, layouts: &Layouts, mut tree: Tre
         chart: None,
         strip: None,
     };
-    for (_, step) in &download.recipe.steps {
-        if let RecipeStep::Patch { file, .. } = step
+    for located in &download.recipe.steps {
+        if let RecipeStep::Patch { file, .. } = &located.step
             && let Some(text) = working_tree.read(file)
             && let Ok(patch) = Patch::parse(text.as_bytes(), working_tree.snapshot.limits())
             && let Ok(applied) = patch::apply(&patch, &scope, &tree)

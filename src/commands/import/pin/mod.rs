@@ -13,7 +13,8 @@ mod search;
 use self::download::RecipeDownload;
 use self::search::ReleaseSearch;
 use super::recipe::simulate::{DownloadContents, Mount};
-use super::recipe::{Fetch, Recipe, tags};
+use super::recipe::tags::{self, UrlTemplate};
+use super::recipe::{Fetch, Recipe};
 use super::working_tree::WorkingTree;
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
@@ -57,11 +58,15 @@ pub(super) fn closest(
 
 impl RecipeRequest {
     fn of(fetch: &Fetch) -> Result<RecipeRequest> {
-        let (address, version_in_address) = match fetch.source.versioning() {
+        let UrlTemplate {
+            address,
+            version: version_in_address,
+        } = match fetch.source.versioning() {
             Versioning::InAddress => tags::template(fetch.source.address()),
-            Versioning::Index | Versioning::RegistryTags | Versioning::GitRefs => {
-                (fetch.source.address().to_owned(), None)
-            }
+            Versioning::Index | Versioning::RegistryTags | Versioning::GitRefs => UrlTemplate {
+                address: fetch.source.address().to_owned(),
+                version: None,
+            },
         };
         let is_unknown = is_looked_up(&address)
             || is_looked_up(&fetch.name)

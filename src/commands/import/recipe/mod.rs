@@ -35,7 +35,7 @@ pub(crate) trait RecipeFs {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Recipe {
     pub(crate) fetches: Vec<Fetch>,
-    pub(crate) steps: Vec<(RecipeLine, RecipeStep)>,
+    pub(crate) steps: Vec<LocatedStep>,
     /// What was not understood.
     pub(crate) untranslated: Vec<RecipeLine>,
     /// Whether anything in it looks like vendoring, understood or not.
@@ -52,7 +52,7 @@ impl Recipe {
 
     /// Makes the steps that download the same thing share one download, so that they get one pin.
     fn share_fetches(&mut self) {
-        for (_, step) in &mut self.steps {
+        for LocatedStep { step, .. } in &mut self.steps {
             let Some(index) = step.fetch_mut() else {
                 continue;
             };
@@ -62,6 +62,13 @@ impl Recipe {
             }
         }
     }
+}
+
+/// A step, and the command that it comes from.
+#[derive(Clone, Debug)]
+pub(crate) struct LocatedStep {
+    pub(crate) place: RecipeLine,
+    pub(crate) step: RecipeStep,
 }
 
 /// A command, and the line of the file that it is on.

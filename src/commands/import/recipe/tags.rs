@@ -83,19 +83,34 @@ pub(crate) fn fill(text: &str, value: &str) -> String {
     filled
 }
 
-/// A URL with its version replaced by `{version}`, and that version if the URL spelled one out.
-pub(crate) fn template(url: &str) -> (String, Option<String>) {
+/// A URL with its version replaced by `{version}`.
+pub(crate) struct UrlTemplate {
+    pub(crate) address: String,
+    /// The version, if the URL spelled one out.
+    pub(crate) version: Option<String>,
+}
+
+pub(crate) fn template(url: &str) -> UrlTemplate {
     if lookup_in(url).is_some() {
-        return (fill(url, placeholder_for(url)), None);
+        return UrlTemplate {
+            address: fill(url, placeholder_for(url)),
+            version: None,
+        };
     }
     let Some(version) = version_in(url) else {
-        return (url.to_owned(), None);
+        return UrlTemplate {
+            address: url.to_owned(),
+            version: None,
+        };
     };
     // The host is left alone, as an IP address can look like a version.
     let path_start = url.match_indices('/').nth(2).map_or(0, |(at, _)| at);
     let (host, path) = url.split_at(path_start);
     let path = path.replace(&version, "{version}");
-    (format!("{host}{path}"), Some(version))
+    UrlTemplate {
+        address: format!("{host}{path}"),
+        version: Some(version),
+    }
 }
 
 /// What the marks in `url` become. If it has the tag both with and without its `v`, the version

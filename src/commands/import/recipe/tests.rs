@@ -90,7 +90,7 @@ fn from_package(path: &str) -> String {
 }
 
 fn describe_mount(mount: &Mount, fetch: &Fetch) -> String {
-    let (address, _) = tags::template(fetch.source.address());
+    let address = tags::template(fetch.source.address()).address;
     let mut words = vec![
         address,
         fetch.name.clone(),
@@ -109,13 +109,13 @@ fn outline(makefile: &str) -> Vec<String> {
     let fs = FakeFs { makefile };
     let recipe = fs.recipe();
     let contents: Vec<_> = recipe.fetches.iter().map(contents_of).collect();
-    let (mounts, failed) = play(&recipe, &contents, &fs);
+    let played = play(&recipe, &contents, &fs);
 
     let mut lines = Vec::new();
-    for mount in &mounts {
+    for mount in &played.mounts {
         lines.push(describe_mount(mount, &recipe.fetches[mount.fetch]));
     }
-    for (_, step) in &recipe.steps {
+    for LocatedStep { step, .. } in &recipe.steps {
         if let RecipeStep::Patch {
             file,
             strip,
@@ -127,7 +127,7 @@ fn outline(makefile: &str) -> Vec<String> {
             lines.push(format!("patch {file} {strip:?} {folder}"));
         }
     }
-    for place in recipe.untranslated.iter().chain(&failed) {
+    for place in recipe.untranslated.iter().chain(&played.untranslated) {
         lines.push(format!("{}: {}", place.line, place.text));
     }
     lines
@@ -340,7 +340,7 @@ fn one_url_is_one_download() {
     let fs = FakeFs {
         makefile: &makefile,
     };
-    let (mounts, _) = play(&fs.recipe(), &[None, None], &fs);
+    let mounts = play(&fs.recipe(), &[None, None], &fs).mounts;
     assert_eq!(
         mounts.iter().map(|mount| mount.fetch).collect::<Vec<_>>(),
         [0, 0]

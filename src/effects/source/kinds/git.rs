@@ -34,10 +34,10 @@ struct RemoteRef<'a> {
 }
 
 pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Result<Download> {
-    let source = &fetch.request.source;
+    let source = &fetch.chart.source;
     let remote = open_remote(&downloader.transport, source.address(), fetch.local)?;
     let mut version = None;
-    let clone = match fetch.request.git_ref.as_deref() {
+    let clone = match fetch.chart.git_ref.as_deref() {
         Some(commit) if digest::is_commit(commit) => remote.fetch_commit(&commit.to_lowercase())?,
         Some(branch) => {
             let refs = list_refs(downloader, &remote)?;
@@ -76,7 +76,7 @@ pub(super) fn versions(
 /// Only the files below `path` are downloaded, so it is a part of the key.
 pub(super) fn cache_key_detail(fetch: FetchRequest<'_>) -> String {
     let path = fetch.path.map(TreePath::as_str);
-    format!("{:?} {path:?}", fetch.request.git_ref)
+    format!("{:?} {path:?}", fetch.chart.git_ref)
 }
 
 pub(in crate::effects::source) fn tags(
@@ -195,7 +195,7 @@ fn fetch_branch<'a>(
     branch: &str,
     fetch: FetchRequest<'_>,
 ) -> Result<ShallowClone<'a>> {
-    let source = fetch.request.source.shown();
+    let source = fetch.chart.source.shown();
     let RemoteRef { full_name, tip } = find_ref(refs, branch, &source)?;
     let locked_commit = fetch.locked.and_then(|pin| pin.commit.as_deref());
     let commit = locked_commit.unwrap_or(tip);
@@ -223,7 +223,7 @@ fn fetch_tag<'a>(
     let commit = &refs[&full_name];
     let clone = remote.fetch_from(&full_name, commit, commit)?;
     clone.ok_or_else(|| {
-        let source = fetch.request.source.shown();
+        let source = fetch.chart.source.shown();
         Error::unavailable(
             format!("the tag `{tag}` of {source} names no commit, or has just moved"),
             "try again",
@@ -252,7 +252,7 @@ fn choose_tag(refs: &Refs, fetch: FetchRequest<'_>) -> Result<String> {
     {
         return Ok(format!("{prefix}{version}"));
     }
-    let mut subject = fetch.request.source.shown();
+    let mut subject = fetch.chart.source.shown();
     if !prefix.is_empty() {
         subject = format!("`{prefix}*` in {subject}");
     }

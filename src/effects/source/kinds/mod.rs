@@ -38,7 +38,7 @@ impl Downloader {
 
     /// Asks the source itself for a release.
     pub(super) fn download(&self, fetch: FetchRequest<'_>) -> Result<Download> {
-        match fetch.request.source {
+        match fetch.chart.source {
             Source::Repository(_) => repo::download(self, fetch),
             Source::Registry(_) => oci::download(self, fetch),
             Source::Git(_) => git::download(self, fetch),
@@ -53,7 +53,7 @@ impl Downloader {
         download: &mut Download,
     ) -> Result<Fetched> {
         let limits = self.transport.limits();
-        match fetch.request.source {
+        match fetch.chart.source {
             Source::Repository(_) | Source::Registry(_) => {
                 unpack::packaged_chart(download, fetch.path, limits)
             }
@@ -82,8 +82,8 @@ impl Downloader {
 /// What tells one download from another, besides the address and the version. It is a part of the
 /// cache's keys.
 pub(super) fn cache_key_detail(fetch: FetchRequest<'_>) -> String {
-    match fetch.request.source {
-        Source::Repository(_) | Source::Registry(_) => fetch.request.name.clone(),
+    match fetch.chart.source {
+        Source::Repository(_) | Source::Registry(_) => fetch.chart.name.clone(),
         Source::Git(_) => git::cache_key_detail(fetch),
         Source::Archive(_) | Source::File(_) => String::new(),
     }

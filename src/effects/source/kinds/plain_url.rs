@@ -11,11 +11,11 @@ use crate::model::chart::git_host::GitHostUrl;
 use crate::model::source::{ChartRequest, Pin};
 
 pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Result<Download> {
-    let address = fetch.request.filled_address();
+    let address = fetch.chart.filled_address();
     let file = FileRequest::new(&address, fetch.local);
     let bytes = downloader.transport.get(file)?;
     let pin = Pin {
-        version: fetch.request.version.clone(),
+        version: fetch.chart.version.clone(),
         url: redact(&address),
         digest: Some(Digest::of(&bytes)),
         commit: None,

@@ -18,8 +18,25 @@ use crate::base::yaml;
 const FILE_TYPE_BITS: u32 = 0o170000;
 const FOLDER_TYPE: u32 = 0o040000;
 
-/// The files of a chart, and which of them were links or devices that Helm turns into empty files.
-pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Files, Vec<TreePath>)> {
+/// The content of a packaged chart.
+#[derive(Debug)]
+pub(crate) struct UnpackedChart {
+    pub(crate) files: Files,
+    /// The links and devices that became empty files, as in Helm.
+    pub(crate) emptied: Vec<TreePath>,
+}
+
+impl UnpackedChart {
+    /// The name and version in its Chart.yaml.
+    pub(crate) fn identity(&self, limits: &Limits) -> ChartMetadata {
+        match self.files.get("Chart.yaml") {
+            Some(chart_yaml) => read_metadata(chart_yaml.bytes(), limits),
+            None => ChartMetadata::default(),
+        }
+    }
+}
+
+pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<UnpackedChart> {
     if !is_gzip(bytes) {
         return Err(not_an_archive(bytes, "a gzip archive"));
     }
@@ -47,7 +64,7 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<(Files, Vec<
     require_named_chart(&files, limits)?;
     // A later entry with the same path may have brought content.
     emptied.retain(|path| files[path].bytes().is_empty());
-    Ok((files, emptied))
+    Ok(UnpackedChart { files, emptied })
 }
 
 fn is_folder(name: &str, header: &Header) -> bool {

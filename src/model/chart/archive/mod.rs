@@ -8,7 +8,7 @@ mod tar_walk;
 
 use std::fmt;
 
-pub(crate) use self::chart::{ChartMetadata, read_metadata, unpack_chart};
+pub(crate) use self::chart::{ChartMetadata, UnpackedChart, read_metadata, unpack_chart};
 pub(crate) use self::gzip::gzip;
 pub(crate) use self::plain::{pack, unpack, unpack_source};
 use crate::base::error::{Error, Result};

@@ -266,13 +266,16 @@ enum BodyKind {
     Text,
 }
 
-/// At most `most` lines of the hunks between two text files, and the number of the first line of
-/// `new` that differs. `None` if there are no hunks, or if a file is binary or out of reach.
-pub(crate) fn excerpt(
-    old: Option<&Entry>,
-    new: Option<&Entry>,
-    most: usize,
-) -> Option<(String, usize)> {
+/// The start of the diff between two text files.
+pub(crate) struct Excerpt {
+    pub(crate) diff: String,
+    /// The number of the first line of the new file that differs.
+    pub(crate) first_changed_line: usize,
+}
+
+/// At most `most` lines of the hunks between two text files. `None` if there are no hunks, or if a
+/// file is binary or out of reach.
+pub(crate) fn excerpt(old: Option<&Entry>, new: Option<&Entry>, most: usize) -> Option<Excerpt> {
     let diff = TextDiff::between(text_of(old)?, text_of(new)?);
     let mut hunks = Vec::new();
     diff.write(&mut hunks);
@@ -289,7 +292,10 @@ pub(crate) fn excerpt(
     if lines.len() > most {
         shown += &format!("… {}\n", wording::count(lines.len() - most, "more line"));
     }
-    Some((shown, diff.first_changed_line()))
+    Some(Excerpt {
+        diff: shown,
+        first_changed_line: diff.first_changed_line(),
+    })
 }
 
 /// The text of one side, which is empty if there is no file. `None` if it is binary or not known.

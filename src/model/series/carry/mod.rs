@@ -67,6 +67,12 @@ impl Carried {
     }
 }
 
+/// What to call the old and the new upstream in conflict markers.
+pub(crate) struct UpstreamLabels<'a> {
+    pub(crate) old: &'a str,
+    pub(crate) new: &'a str,
+}
+
 /// A series, and the two upstreams between which it moves.
 pub(crate) struct SeriesMove<'a> {
     pub(crate) series: &'a [SeriesPatch],
@@ -74,8 +80,7 @@ pub(crate) struct SeriesMove<'a> {
     /// The series on the old upstream.
     pub(crate) old: &'a Build,
     pub(crate) new_base: &'a Tree,
-    /// What to call the old and the new upstream in conflict markers.
-    pub(crate) labels: [&'a str; 2],
+    pub(crate) labels: UpstreamLabels<'a>,
     /// For patches whose conflicts the user has resolved: the tree after each, by index.
     pub(crate) resolved: &'a BTreeMap<usize, Tree>,
     pub(crate) limits: &'a Limits,
@@ -149,11 +154,10 @@ impl SeriesMove<'_> {
                 ..Merged::default()
             };
         }
-        let [old_upstream, new_upstream] = self.labels;
         let sides = Sides::across_releases(MarkerLabels {
             ours: self.series[index].entry.file.as_str(),
-            base: old_upstream,
-            theirs: new_upstream,
+            base: self.labels.old,
+            theirs: self.labels.new,
         });
         merge::trees(self.old.before(index), self.old.after(index), before, sides)
     }

@@ -56,7 +56,10 @@ fn carry_resolved(
         dests: &manifest.dests(),
         old: &old,
         new_base,
-        labels: ["v1", "v2"],
+        labels: UpstreamLabels {
+            old: "v1",
+            new: "v2",
+        },
         resolved,
         limits: &limits,
     };

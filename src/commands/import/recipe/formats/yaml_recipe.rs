@@ -2,7 +2,9 @@
 
 use crate::base::yaml::Node;
 use crate::commands::import::recipe::paths::WorkingDir;
-use crate::commands::import::recipe::{Fetch, Recipe, RecipeFs, RecipeLine, RecipeStep};
+use crate::commands::import::recipe::{
+    Fetch, LocatedStep, Recipe, RecipeFs, RecipeLine, RecipeStep,
+};
 use crate::model::source::{Source, SourceKind};
 
 pub(super) struct YamlRecipe<'a> {
@@ -37,7 +39,7 @@ impl<'a> YamlRecipe<'a> {
     pub(super) fn add_step(&mut self, entry: &Node, step: RecipeStep) {
         let label = entry.field_text("name").or(entry.field_text("path"));
         let place = self.place(entry, label.unwrap_or_default());
-        self.recipe.steps.push((place, step));
+        self.recipe.steps.push(LocatedStep { place, step });
     }
 
     pub(super) fn add_untranslated(&mut self, node: &Node, description: &str) {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::commands::import::recipe::{Fetch, Recipe, RecipeLine, RecipeStep, tags};
+use crate::commands::import::recipe::{Fetch, LocatedStep, Recipe, RecipeLine, RecipeStep, tags};
 use crate::model::source::Source;
 
 pub(super) struct RecipeBuilder {
@@ -35,7 +35,10 @@ impl RecipeBuilder {
     }
 
     pub(super) fn add_step(&mut self, step: RecipeStep) {
-        self.recipe.steps.push((self.place.clone(), step));
+        self.recipe.steps.push(LocatedStep {
+            place: self.place.clone(),
+            step,
+        });
     }
 
     /// Reports the current command as not understood.
@@ -66,15 +69,14 @@ impl RecipeBuilder {
     pub(super) fn take_saved(&mut self, is_match: impl Fn(&str) -> bool) -> Option<usize> {
         let steps = &mut self.recipe.steps;
         let index = steps.iter().rposition(
-            |(_, step)| matches!(step, RecipeStep::Save { file, .. } if is_match(file)),
+            |located| matches!(&located.step, RecipeStep::Save { file, .. } if is_match(file)),
         )?;
-        let (_, step) = steps.remove(index);
-        step.fetch()
+        steps.remove(index).step.fetch()
     }
 
     /// The download that was last cloned to `folder`.
     pub(super) fn clone_at(&mut self, folder: &str) -> Option<&mut Fetch> {
-        for (_, step) in self.recipe.steps.iter().rev() {
+        for LocatedStep { step, .. } in self.recipe.steps.iter().rev() {
             if let RecipeStep::Checkout { fetch, dest } = step
                 && dest == folder
             {

@@ -5,7 +5,7 @@ mod mounts;
 mod steps;
 
 use self::steps::Simulation;
-use super::{Recipe, RecipeFs, RecipeLine};
+use super::{LocatedStep, Recipe, RecipeFs, RecipeLine};
 use crate::base::glob::Rule;
 use crate::base::path;
 
@@ -56,21 +56,31 @@ impl Mount {
     }
 }
 
-/// What is in the workspace at the end, and the steps that a manifest cannot express. A download
-/// with no `contents` is taken to have whatever folder a step asks for.
+/// The result of playing a recipe.
+pub(crate) struct PlayedRecipe {
+    /// What is in the workspace at the end.
+    pub(crate) mounts: Vec<Mount>,
+    /// The steps that a manifest cannot express.
+    pub(crate) untranslated: Vec<RecipeLine>,
+}
+
+/// Plays `recipe`. A download with no `contents` is taken to have whatever folder a step asks for.
 pub(crate) fn play(
     recipe: &Recipe,
     contents: &[Option<DownloadContents>],
     fs: &dyn RecipeFs,
-) -> (Vec<Mount>, Vec<RecipeLine>) {
+) -> PlayedRecipe {
     let mut simulation = Simulation::new(&recipe.fetches, contents, fs);
     let mut untranslated = Vec::new();
-    for (place, step) in recipe.steps.iter().take(MAX_STEPS) {
+    for LocatedStep { place, step } in recipe.steps.iter().take(MAX_STEPS) {
         if simulation.play(step).is_err() {
             untranslated.push(place.clone());
         }
     }
-    (simulation.finish(), untranslated)
+    PlayedRecipe {
+        mounts: simulation.finish(),
+        untranslated,
+    }
 }
 
 /// A mount's `only` or `remove`, as a manifest has them.

@@ -18,16 +18,16 @@ use crate::base::error::{Error, Result};
 use crate::base::path;
 use crate::base::version::{self, Version};
 use crate::effects::source::FetchRequest;
-use crate::effects::source::download::{Download, UnpackedChart, digest_differs, no_such_version};
+use crate::effects::source::download::{Download, digest_differs, no_such_version};
 use crate::effects::source::provenance::Provenance;
-use crate::model::chart::reference;
+use crate::model::chart::{archive, reference};
 use crate::model::source::{ChartRequest, Pin, is_registry_tag};
 
 /// The version of a chart that has neither a tag nor a version in its Chart.yaml.
 const UNKNOWN_VERSION: &str = "0.0.0";
 
 pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Result<Download> {
-    download_reference(downloader, fetch, &repository_of(fetch.request))
+    download_reference(downloader, fetch, &repository_of(fetch.chart))
 }
 
 /// Downloads `oci://host/path[:tag][@digest]`. Its own tag and digest outrank those of `fetch`.
@@ -36,10 +36,10 @@ pub(super) fn download_reference(
     fetch: FetchRequest<'_>,
     reference: &str,
 ) -> Result<Download> {
-    let (repository, written_tag, written_digest) = reference::split_oci(reference);
-    let chart = RegistryChart::open(downloader, repository)?;
-    let digest = written_digest.or(fetch.request.digest);
-    let version = match written_tag {
+    let written = reference::split_oci(reference);
+    let chart = RegistryChart::open(downloader, written.repository)?;
+    let digest = written.digest.or(fetch.chart.digest);
+    let version = match written.tag {
         Some(tag) => Some(tag.to_owned()),
         None => chart.choose_version(fetch, digest)?,
     };
@@ -50,13 +50,16 @@ pub(super) fn download_reference(
     let bytes = layers.download_archive(&url)?;
 
     let limits = downloader.transport.limits();
-    let unpacked =
-        UnpackedChart::from_archive(&bytes, limits).map_err(|error| error.about(&url))?;
+    let unpacked = archive::unpack_chart(&bytes, limits).map_err(|error| error.about(&url))?;
     let own_version = unpacked.identity(limits).version;
     let mut provenance = None;
-    if fetch.request.keyring.is_some() {
+    if fetch.chart.keyring.is_some() {
         provenance = Some(Provenance {
-            archive_name: signed_name(repository, version.as_deref(), own_version.as_deref()),
+            archive_name: signed_name(
+                written.repository,
+                version.as_deref(),
+                own_version.as_deref(),
+            ),
             file: layers.download_provenance(),
         });
     }
@@ -122,7 +125,7 @@ impl<'a> RegistryChart<'a> {
         fetch: FetchRequest<'_>,
         digest: Option<Digest>,
     ) -> Result<Option<String>> {
-        let manifest_version = fetch.request.version.as_deref();
+        let manifest_version = fetch.chart.version.as_deref();
         if digest.is_some() && !manifest_version.is_some_and(is_registry_tag) {
             return Ok(None);
         }

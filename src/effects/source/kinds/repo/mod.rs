@@ -15,11 +15,11 @@ use crate::base::version::{self, Version};
 use crate::base::{path, wording};
 use crate::effects::http::without_query;
 use crate::effects::parallel::Memo;
-use crate::effects::source::download::{Download, LocatedBy, UnpackedChart, no_such_version};
+use crate::effects::source::download::{Download, LocatedBy, no_such_version};
 use crate::effects::source::provenance::Provenance;
 use crate::effects::source::transport::{self, FileRequest};
 use crate::effects::source::{FetchMode, FetchRequest, LocalFiles};
-use crate::model::chart::archive::ChartMetadata;
+use crate::model::chart::archive::{self, ChartMetadata};
 use crate::model::chart::repo_index::{self, IndexLookup, Release};
 use crate::model::source::{ChartRequest, Pin};
 
@@ -30,7 +30,7 @@ const ARCHIVE_TYPES: &str = "application/gzip,application/octet-stream";
 pub(super) type Indexes = Memo<String, Result<Arc<Vec<u8>>>>;
 
 pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Result<Download> {
-    let chart = RepositoryChart::new(downloader, fetch.request, fetch.local)?;
+    let chart = RepositoryChart::new(downloader, fetch.chart, fetch.local)?;
     if fetch.fetch_mode != FetchMode::Fresh
         && let Some(pin) = fetch.locked
         && let Some(download) = chart.download_from_locked_url(pin)
@@ -47,7 +47,7 @@ pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Resu
         chart.download_archive(&url, &release.version)?
     };
     // The manifest's `digest` outranks the index's.
-    if fetch.request.digest.is_none()
+    if fetch.chart.digest.is_none()
         && let Some(listed) = release.digest
     {
         require_listed_digest(&download, listed, &url)?;
@@ -175,7 +175,7 @@ impl<'a> RepositoryChart<'a> {
     fn download_if_release(&self, url: &str, version: &str) -> Option<Download> {
         let limits = self.downloader.transport.limits();
         let mut download = self.download_archive(url, version).ok()?;
-        let chart = UnpackedChart::from_archive(&download.bytes, limits).ok()?;
+        let chart = archive::unpack_chart(&download.bytes, limits).ok()?;
         if !is_release(&chart.identity(limits), &self.request.name, version) {
             return None;
         }
@@ -217,7 +217,7 @@ fn choose_release<'a>(releases: &'a [Release], fetch: FetchRequest<'_>) -> Resul
     releases
         .iter()
         .find(|release| Some(release.version.as_str()) == chosen)
-        .ok_or_else(|| no_such_version(&describe(fetch.request), requested, &versions))
+        .ok_or_else(|| no_such_version(&describe(fetch.chart), requested, &versions))
 }
 
 /// Follows an index that points into a registry. The release keeps the index's `version`.

@@ -95,6 +95,29 @@ fn is_secret_name(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
+/// An address, or an argument that ends in one, as the log and messages about requests show it.
+///
+/// The query is left out, as any value in it may be a signature. So is all before the last `@`, as
+/// a password that was not escaped may hold any character.
+pub(crate) fn for_log(address: impl AsRef<str>) -> String {
+    let address = address.as_ref();
+    let Some((scheme, rest)) = address.split_once("://") else {
+        return address.to_owned();
+    };
+    let (login, location) = rest.rsplit_once('@').unwrap_or(("", rest));
+    if login.contains('?') {
+        // The `@` may be in the query, and then so is all that follows it.
+        return format!("{scheme}://…");
+    }
+    // The `@` may be in the path, and then what follows it must not pass for the host.
+    let gap = if login.contains('/') { "…@" } else { "" };
+    format!("{scheme}://{gap}{}", without_query(location))
+}
+
+pub(crate) fn without_query(address: &str) -> &str {
+    address.split_once('?').map_or(address, |(start, _)| start)
+}
+
 /// [`redact`] for each URL in a command line or a program's message.
 pub(crate) fn redact_all(text: &str) -> String {
     let words: Vec<String> = text.split(' ').map(redact_word).collect();
@@ -213,6 +236,19 @@ mod tests {
         );
         assert_eq!(redact("ssh://git@host/repo"), "ssh://git@host/repo");
         assert_eq!(redact("../repo"), "../repo");
+    }
+
+    #[test]
+    fn the_log_gets_neither_login_nor_query() {
+        for (address, logged) in [
+            ("https://me:a b#c@host/r?s=hush", "https://host/r"),
+            ("https://me:ab/cd@host/r", "https://…@host/r"),
+            ("https://me:ab?cd@host/r", "https://…"),
+            ("https://host/r?user=a@b&s=hush", "https://…"),
+            ("HEAD@{1}", "HEAD@{1}"),
+        ] {
+            assert_eq!(for_log(address), logged);
+        }
     }
 
     #[test]

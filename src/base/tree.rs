@@ -75,7 +75,7 @@ pub(crate) fn obstacle<'a, V>(
         .map(|(found, _)| found)
 }
 
-/// The paths at which two trees or listings differ, in order.
+/// The paths at which two trees, of files or of hashes, differ, in order.
 pub(crate) fn differing<V: PartialEq>(
     a: &BTreeMap<TreePath, V>,
     b: &BTreeMap<TreePath, V>,

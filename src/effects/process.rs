@@ -67,9 +67,7 @@ fn loggable_word(word: &OsStr) -> String {
     if word.starts_with(HELM_SET) {
         return format!("{HELM_SET}REDACTED");
     }
-    // `redact_all` takes a space for the end of a URL, but a password may hold one.
-    let word = address::without_login(&word);
-    wording::shell_word(&address::redact_all(&word))
+    wording::shell_word(&address::for_log(word))
 }
 
 /// What a failed program said, on one line.
@@ -105,7 +103,7 @@ mod tests {
         );
         assert_eq!(
             logged("helm", &["--values=https://example.com/a?token=secret"]),
-            "helm '--values=https://example.com/a?token=REDACTED'"
+            "helm --values=https://example.com/a"
         );
     }
 

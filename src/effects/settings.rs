@@ -1,6 +1,8 @@
 //! The settings of one run: environment variables and global options.
 //!
-//! The CLI or the library's entry point fills them in. No other layer reads the environment.
+//! The CLI or the library's entry point fills them in. No other layer reads the environment, with
+//! two exceptions in libraries: finding the system's root certificates (`SSL_CERT_FILE` and
+//! `SSL_CERT_DIR`), and finding the temporary folder.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -43,15 +43,36 @@ fn a_patchs_error_shows_its_line() {
 }
 
 #[test]
-fn a_shown_line_has_no_secret_and_no_escape_sequence() {
+fn a_line_that_may_hold_a_secret_is_withheld() {
     let sandbox = Sandbox::bare();
-    let chart = "{name: a, repo: 'https://me:hunter2@r.invalid', oops: \"\u{202e}\"}";
-    sandbox.write("chartpatch.yaml", format!("charts: [{chart}]\n"));
+    for keys in [
+        "repo: 'https://me:hunter2@r.invalid'",
+        "repo: 'https://me:a/b#c hunter2@r.invalid'",
+        "repo: 'https://r.invalid?s=hunter2'",
+        "password: hunter2",
+        "\"apiToken\": hunter2",
+        "client_secret : hunter2",
+    ] {
+        let manifest = format!("charts: [{{oops: 1, name: a, {keys}}}]\n");
+        sandbox.write("chartpatch.yaml", manifest);
+        sandbox
+            .run("check --offline")
+            .exits(2)
+            .says("chartpatch.yaml:1: unknown key `oops`")
+            .omits("1 | ")
+            .omits("hunter2");
+    }
+}
+
+#[test]
+fn any_other_line_is_shown_as_it_is_but_for_escape_sequences() {
+    let sandbox = Sandbox::bare();
+    let start = "charts: [{name: secret, repo: 'https://r.invalid', oops: ";
+    sandbox.write("chartpatch.yaml", format!("{start}\"\u{202e}\"}}]\n"));
     sandbox
         .run("check --offline")
         .exits(2)
-        .says("1 | charts: [")
-        .omits("hunter2")
+        .says(&format!("1 | {start}"))
         .omits("\u{202e}");
 }
 
@@ -125,4 +146,15 @@ fn verbose_tells_the_way_to_upstream_and_no_secret() {
         .omits("s3cret")
         .omits("bWU6czNjcmV0");
     world.run("check -v").ok().says("cache hit").omits("GET");
+}
+
+#[test]
+fn a_download_of_this_run_is_not_called_a_cache_hit() {
+    let world = World::new();
+    world.sh("rm chartpatch.yaml").ok();
+    world
+        .run(&format!("add app --repo {} -v", world.server.url))
+        .ok()
+        .says("app 1.0.0 was downloaded earlier in this run")
+        .omits("cache hit");
 }

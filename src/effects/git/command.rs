@@ -63,7 +63,7 @@ fn stdout_if_successful(output: Output) -> Result<Vec<u8>> {
     }
     Err(Error::unavailable(
         format!("git failed: {}", process::complaint(&output)),
-        "mend what git reports, then run the command again",
+        "fix what git reports, then run the command again",
     ))
 }
 

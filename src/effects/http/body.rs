@@ -9,7 +9,7 @@ use url::Url;
 
 use super::failure::TransportFailure;
 use super::request::{BodyLimit, Request};
-use super::shown;
+use crate::base::address::for_log;
 use crate::base::error::Error;
 use crate::base::limits::{self, Limits};
 use crate::effects::settings::Settings;
@@ -42,7 +42,7 @@ pub(super) fn read(
         reader = Box::new(ProgressReader {
             inner: reader,
             bytes_read: 0,
-            report: progress.download(&shown(url), length),
+            report: progress.download(&for_log(url), length),
         });
     }
     if is_gzip {
@@ -69,7 +69,7 @@ fn is_gzip_encoded(response: &Response) -> bool {
 }
 
 fn too_large(body_limit: BodyLimit, url: &Url, limits: &Limits) -> Error {
-    let url = shown(url);
+    let url = for_log(url);
     match body_limit {
         BodyLimit::Named(limit) => limits.exceeded(limit, &url),
         BodyLimit::Small => Error::unavailable(

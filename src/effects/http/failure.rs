@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 
 use url::Url;
 
-use super::shown;
+use crate::base::address::for_log;
 use crate::base::error::Error;
 use crate::base::limits::{Limit, Limits};
 
@@ -25,8 +25,8 @@ pub(super) enum FailureCause {
     /// The server wants a client certificate, or another one.
     ClientCertificateRefused,
     ServerCertificateUntrusted,
-    /// A file that should hold a certificate holds none.
-    EmptyCertificateFile,
+    /// A file that should hold a certificate or its key cannot be read, or holds none.
+    UnreadableTlsFile,
     /// The server answered a TLS greeting with something else.
     NoTls,
     /// The name does not resolve, nothing listens there, or the proxy will not connect to it.
@@ -34,7 +34,7 @@ pub(super) enum FailureCause {
     /// Any other fault of the network, such as a connection that was reset.
     ConnectionBroken,
     /// The client itself gave up, over a limit or a setting.
-    LocalFiles,
+    ClientGaveUp,
 }
 
 impl FailureCause {
@@ -112,7 +112,7 @@ impl TransportFailure {
             _ => messages.pop().unwrap_or_default(),
         };
         let error = Error::unavailable(
-            format!("cannot fetch {}: {reason}", shown(url)),
+            format!("cannot fetch {}: {reason}", for_log(url)),
             cause.hint(stall_seconds),
         );
         TransportFailure {
@@ -136,14 +136,14 @@ impl TransportFailure {
             self.cause,
             FailureCause::ClientCertificateRefused
                 | FailureCause::ServerCertificateUntrusted
-                | FailureCause::EmptyCertificateFile
+                | FailureCause::UnreadableTlsFile
         )
     }
 }
 
 impl From<Error> for TransportFailure {
     fn from(error: Error) -> TransportFailure {
-        TransportFailure::new(FailureCause::LocalFiles, error)
+        TransportFailure::new(FailureCause::ClientGaveUp, error)
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) use self::request::{BodyLimit, Request};
 pub(crate) use self::response::Response;
 use self::retry::Retries;
 use self::throttle::Throttle;
-use crate::base::address::redact;
+use crate::base::address::for_log;
 use crate::base::error::Error;
 use crate::base::limits::Limit;
 use crate::effects::auth::TlsOptions;
@@ -57,23 +57,32 @@ impl Http {
         for _ in 0..=limits.get(Limit::Redirects) {
             if !matches!(url.scheme(), "http" | "https") {
                 let error = Error::unavailable(
-                    format!("{} leads to a `{}:` URL", shown(&request.url), url.scheme()),
+                    format!(
+                        "{} leads to a `{}:` URL",
+                        for_log(&request.url),
+                        url.scheme()
+                    ),
                     "report it to the server's owner",
                 );
                 return Err(error.into());
             }
             let outcome = self.send_with_retries(request, &url);
-            info!("{} {}: {}", request.method(), shown(&url), brief(&outcome));
+            info!(
+                "{} {}: {}",
+                request.method(),
+                for_log(&url),
+                brief(&outcome)
+            );
             let response = outcome?;
             match response.redirect_target() {
                 Some(target) if request.may_follow(&url, &target) => {
-                    info!("following a redirect to {}", shown(&target));
+                    info!("following a redirect to {}", for_log(&target));
                     url = target;
                 }
                 _ => return Ok(response),
             }
         }
-        let error = limits.exceeded(Limit::Redirects, &shown(&request.url));
+        let error = limits.exceeded(Limit::Redirects, &for_log(&request.url));
         Err(error.into())
     }
 
@@ -155,13 +164,4 @@ fn brief(outcome: &SendResult) -> String {
         Ok(response) => response.status.to_string(),
         Err(failure) => failure.reason().to_owned(),
     }
-}
-
-/// A URL as messages and the log show it. It has no query, as redirects put signatures there.
-pub(crate) fn shown(url: &Url) -> String {
-    redact(without_query(url.as_str()))
-}
-
-pub(crate) fn without_query(address: &str) -> &str {
-    address.split_once('?').map_or(address, |(start, _)| start)
 }

@@ -5,7 +5,7 @@ use reqwest::header::HeaderMap;
 use url::Url;
 
 use super::failure::CLIENT_CERTIFICATE_HINT;
-use super::shown;
+use crate::base::address::for_log;
 use crate::base::error::{Error, Result};
 
 const LOG_IN_HINT: &str = "log in with `helm repo add --username` or `helm registry login`, \
@@ -57,7 +57,7 @@ impl Response {
             .ok()
             .and_then(|status| status.canonical_reason())
             .unwrap_or_default();
-        let message = format!("{} answered {} {reason}", shown(&self.url), self.status);
+        let message = format!("{} answered {} {reason}", for_log(&self.url), self.status);
         Error::unavailable(message, hint)
     }
 

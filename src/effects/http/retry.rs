@@ -5,10 +5,11 @@ use std::time::{Duration, SystemTime};
 use tracing::info;
 use url::Url;
 
+use super::SendResult;
 use super::failure::FailureCause;
 use super::request::Request;
 use super::response::Response;
-use super::{SendResult, shown};
+use crate::base::address::for_log;
 use crate::base::limits::{Limit, Limits};
 use crate::effects::settings::Settings;
 
@@ -64,10 +65,10 @@ impl Retries {
                 FailureCause::HandshakeRefused
                 | FailureCause::ClientCertificateRefused
                 | FailureCause::ServerCertificateUntrusted
-                | FailureCause::EmptyCertificateFile
+                | FailureCause::UnreadableTlsFile
                 | FailureCause::NoTls
                 | FailureCause::Unreachable
-                | FailureCause::LocalFiles => false,
+                | FailureCause::ClientGaveUp => false,
             },
         }
     }
@@ -75,7 +76,7 @@ impl Retries {
 
 /// Announces a retry of `url`, and sleeps until it is due.
 pub(super) fn pause(settings: &Settings, url: &Url, wait: Duration, reason: &str) {
-    let url = shown(url);
+    let url = for_log(url);
     info!("retrying {url} in {} ms: {reason}", wait.as_millis());
     if wait >= NOTICEABLE_WAIT {
         settings.waiting(&format!("trying {url} again in {} s", wait.as_secs()));

@@ -62,10 +62,7 @@ fn read_certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, Transp
         .and_then(Iterator::collect)
         .map_err(|error| unreadable(file, error))?;
     if certificates.is_empty() {
-        return Err(TransportFailure::new(
-            FailureCause::EmptyCertificateFile,
-            unreadable(file, "it holds no certificate"),
-        ));
+        return Err(unreadable(file, "it holds no certificate"));
     }
     Ok(certificates)
 }
@@ -77,11 +74,12 @@ fn unusable(error: rustls::Error) -> Error {
     )
 }
 
-fn unreadable(file: &Path, error: impl Display) -> Error {
-    Error::invalid(
+fn unreadable(file: &Path, error: impl Display) -> TransportFailure {
+    let error = Error::invalid(
         format!("cannot read {}: {error}", file.display()),
         "give the path of an unencrypted PEM file",
-    )
+    );
+    TransportFailure::new(FailureCause::UnreadableTlsFile, error)
 }
 
 /// Judges a server's certificate as Helm does.
@@ -202,5 +200,17 @@ impl ServerCertVerifier for Verifier {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_file_is_a_failure_about_a_certificate() {
+        let folder = tempfile::tempdir().unwrap();
+        let failure = read_certificates(&folder.path().join("missing.pem")).unwrap_err();
+        assert!(failure.is_about_certificate());
     }
 }

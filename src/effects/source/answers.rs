@@ -4,6 +4,7 @@
 //! in the cache is a question, either alone or with the digest or commit of the release that is
 //! pinned. The keys are a stored format, so changing them empties every user's cache.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
@@ -11,10 +12,10 @@ use tracing::info;
 
 use super::cache::Cache;
 use super::download::{Download, LocatedBy};
-use super::{FetchMode, FetchRequest, kinds, transport};
+use super::{FetchMode, FetchRequest, kinds};
 use crate::base::address;
 use crate::base::digest::Digest;
-use crate::effects::parallel::Memo;
+use crate::effects::parallel::{self, Memo};
 use crate::model::source::{ChartRequest, Pin};
 
 /// The release that a source served, and where the cache has its bytes.
@@ -41,6 +42,8 @@ pub(super) type SharedAnswer = Arc<Mutex<Option<Answer>>>;
 pub(super) struct Answers {
     cache: Cache,
     this_run: Memo<String, SharedAnswer>,
+    /// The blobs that this run downloaded, which the log does not call cache hits.
+    downloaded: Mutex<HashSet<Digest>>,
 }
 
 impl Answers {
@@ -48,6 +51,7 @@ impl Answers {
         Answers {
             cache,
             this_run: Memo::default(),
+            downloaded: Mutex::default(),
         }
     }
 
@@ -66,19 +70,16 @@ impl Answers {
         if !is_cacheable(fetch) {
             return None;
         }
-        let cached = self.find(fetch, this_run, keyring);
-        let request = fetch.chart;
-        if let Some(Download { pin, .. }) = &cached {
-            info!("cache hit for {}", describe(request, Some(&pin.label())));
-        } else if fetch.fetch_mode == FetchMode::Fresh {
-            info!(
-                "skipping the cache for {}",
-                describe(request, fetch.version())
-            );
-        } else {
-            info!("cache miss for {}", describe(request, fetch.version()));
+        if let Some(cached) = self.find(fetch, this_run, keyring) {
+            return Some(cached);
         }
-        cached
+        let release = describe(fetch.chart, fetch.version());
+        if fetch.fetch_mode == FetchMode::Fresh {
+            info!("skipping the cache for {release}");
+        } else {
+            info!("cache miss for {release}");
+        }
+        None
     }
 
     /// Caches a verified download. Returns the answer that the rest of this run may reuse.
@@ -97,6 +98,7 @@ impl Answers {
             keyring,
         };
         self.cache.put_blob(answer.blob, &download.bytes);
+        parallel::lock(&self.downloaded).insert(answer.blob);
 
         let asked = question(fetch, fetch.version());
         let resolved = question(fetch, answer.pin.version.as_deref());
@@ -162,6 +164,12 @@ impl Answers {
             return None;
         }
         let bytes = self.cache.blob(answer.blob)?;
+        let release = describe(request, Some(&answer.pin.label()));
+        if parallel::lock(&self.downloaded).contains(&answer.blob) {
+            info!("{release} was downloaded earlier in this run");
+        } else {
+            info!("cache hit for {release}");
+        }
         Some(Download::new(answer.pin.clone(), bytes))
     }
 }
@@ -206,7 +214,7 @@ fn pinned_key(question: &str, id: &str) -> String {
 /// Names a release in the log. A chart that is only being added may have no name yet.
 fn describe(request: &ChartRequest, version: Option<&str>) -> String {
     let name = if request.name.is_empty() {
-        transport::for_log(request.source.address())
+        address::for_log(request.source.address())
     } else {
         request.name.clone()
     };

@@ -48,6 +48,17 @@ impl Download {
         }
         Err(digest_differs(&self.pin.url, &self.pin.id(), required))
     }
+
+    /// Fails unless the download has a provenance that a key in `keyring` signed.
+    pub(super) fn require_signature(&self, keyring: &[u8]) -> Result<()> {
+        let Some(provenance) = &self.provenance else {
+            return Err(Error::invalid(
+                format!("{} came with no provenance to verify", self.pin.url),
+                "remove `keyring` only if the chart is not meant to be signed",
+            ));
+        };
+        provenance.verify(keyring, &self.bytes)
+    }
 }
 
 pub(super) fn digest_differs(url: &str, served: &str, required: Digest) -> Error {
@@ -86,4 +97,16 @@ pub(super) fn no_such_version(
         message,
         format!("the nearest versions are {listed}; set `version` to one of them"),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_download_without_provenance_is_not_signed() {
+        let download = Download::new(Pin::default(), Vec::new());
+        let error = download.require_signature(b"keys").unwrap_err();
+        assert!(error.to_string().contains("no provenance"), "{error}");
+    }
 }

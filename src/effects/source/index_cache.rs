@@ -5,9 +5,9 @@ use tracing::debug;
 use url::Url;
 
 use super::cache::Cache;
-use crate::base::address::{self, redact};
+use crate::base::address::{self, for_log, redact};
 use crate::base::digest::Digest;
-use crate::effects::http::{self, Request, Response};
+use crate::effects::http::{Request, Response};
 
 /// How far to look to each side of an `@` or a `?` for the ends of its URL.
 const MAX_URL_HALF_BYTES: usize = 2048;
@@ -45,11 +45,11 @@ pub(super) fn store(cache: &Cache, url: &Url, response: &Response) {
     let etag = response.header("etag");
     let last_modified = reliable_last_modified(response);
     if etag.is_none() && last_modified.is_none() {
-        debug!("not caching {}: no usable ETag or date", http::shown(url));
+        debug!("not caching {}: no usable ETag or date", for_log(url));
         return;
     }
     if holds_a_secret(&response.body) {
-        debug!("not caching {}: it holds a secret", http::shown(url));
+        debug!("not caching {}: it holds a secret", for_log(url));
         return;
     }
     let note = CachedIndex {

@@ -138,10 +138,8 @@ impl Sources {
         if let Some(required) = fetch.chart.digest {
             download.require_digest(required)?;
         }
-        if let Some(keyring) = &keyring
-            && let Some(provenance) = &download.provenance
-        {
-            provenance.verify(keyring, &download.bytes)?;
+        if let Some(keyring) = &keyring {
+            download.require_signature(keyring)?;
         }
         let fetched = self.unpack(fetch, &mut download)?;
         *this_run = self.answers.remember(fetch, &download, keyring_digest);

@@ -10,11 +10,11 @@ use url::Url;
 use super::cache::Cache;
 use super::index_cache::{self, CachedIndex};
 use super::{FetchMode, LocalFiles};
-use crate::base::address::{local_path, redact};
+use crate::base::address::{for_log, local_path, redact};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
 use crate::effects::auth::{self, Access, HelmRepository};
-use crate::effects::http::{self, BodyLimit, Http, Request, Response};
+use crate::effects::http::{BodyLimit, Http, Request, Response};
 use crate::effects::settings::Settings;
 use crate::model::source::Source;
 
@@ -149,7 +149,7 @@ impl Transport {
             && response.status == 304
         {
             if let Some(bytes) = cached.read(&self.cache) {
-                info!("cache hit for {}", http::shown(&request.url));
+                info!("cache hit for {}", for_log(&request.url));
                 return Ok(bytes);
             }
             // The cache has lost the bytes, so ask again without the condition.
@@ -158,7 +158,7 @@ impl Transport {
         }
         require_ok(&request, &response)?;
         if fetch_mode != FetchMode::Fresh {
-            info!("cache miss for {}", http::shown(&request.url));
+            info!("cache miss for {}", for_log(&request.url));
         }
         index_cache::store(&self.cache, &request.url, &response);
         Ok(response.body)
@@ -242,12 +242,6 @@ pub(super) fn parse_url(address: &str) -> Result<Url> {
 
 pub(super) fn log_mirror(address: &str, mirror: &str) {
     info!("mirror: {} -> {}", for_log(address), for_log(mirror));
-}
-
-/// An address as the log shows it: without its login, and without its query, in which any value
-/// may be a secret.
-pub(super) fn for_log(address: &str) -> String {
-    http::without_query(&redact(address)).to_owned()
 }
 
 #[cfg(test)]

@@ -1,14 +1,13 @@
 //! Carries out a plan: the order of the steps, and what to report when one of them fails.
 
-use std::fs;
-use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::{fs, io};
 
 use super::journal::{Journal, JournalItem};
 use super::plan::{Change, OldContent, Plan};
-use crate::base::error::{Error, Result};
+use super::step_error::{StepError, StepResult};
+use crate::base::error::Result;
 use crate::base::file::File;
-use crate::base::finding::Code;
 use crate::base::path::TreePath;
 use crate::effects::disk;
 
@@ -96,7 +95,7 @@ impl PlanWriter<'_> {
     }
 
     /// Writes `file`, the new content of the change at `index`, into the staging folder.
-    fn stage(&self, index: usize, file: &File) -> io::Result<()> {
+    fn stage(&self, index: usize, file: &File) -> StepResult {
         let (path, change) = self.changes[index];
         let staged = self.journal.staged(index);
         disk::create(&staged, file, change.durability())?;
@@ -126,25 +125,13 @@ impl PlanWriter<'_> {
     }
 
     /// Does one piece of `work`, and reports a failure at `path`.
-    fn step(&self, path: &TreePath, work: impl FnOnce() -> io::Result<()>) -> Result<()> {
-        (self.before_step)()
-            .and_then(|()| work())
-            .map_err(|error| explain(&error).at(path))
-    }
-}
-
-/// See [`Journal`] for what the kinds of error mean.
-fn explain(error: &io::Error) -> Error {
-    match error.kind() {
-        ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty => Error::new(
-            Code::HandEdit,
-            "this file changed while the command ran, or something else is in its way; nothing \
-             was written",
-            "look at it, then run the command again",
-        ),
-        ErrorKind::InvalidInput => {
-            Error::invalid(error.to_string(), "replace the link with a real folder")
-        }
-        _ => Error::io("write this file, so nothing was written", error),
+    fn step<E: Into<StepError>>(
+        &self,
+        path: &TreePath,
+        work: impl FnOnce() -> Result<(), E>,
+    ) -> Result<()> {
+        let report = |error: StepError| error.explain().at(path);
+        (self.before_step)().map_err(|error| report(error.into()))?;
+        work().map_err(|error| report(error.into()))
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::step_error::{StepError, StepResult};
 use crate::base::file::{File, FileHash};
 use crate::base::path::TreePath;
 use crate::effects::disk::{self, Durability};
@@ -45,9 +46,6 @@ impl StoredJournal {
 }
 
 /// One write to one package. Its items are addressed by their index.
-///
-/// A step fails with `AlreadyExists` or `DirectoryNotEmpty` when the disk is not as the plan saw
-/// it, and with `InvalidInput` when a symlink is in the way.
 pub(super) struct Journal {
     package: PathBuf,
     /// The state folder, from the package.
@@ -117,14 +115,13 @@ impl Journal {
     }
 
     /// Where `path` is on disk, once it is known that no symlink lies on the way.
-    pub(super) fn checked_path(&self, path: &TreePath) -> io::Result<PathBuf> {
+    pub(super) fn checked_path(&self, path: &TreePath) -> StepResult<PathBuf> {
         for folder in path.folders() {
             let metadata = disk::metadata(&self.package.join(folder))?;
             if metadata.is_some_and(|metadata| metadata.is_symlink()) {
-                return Err(io::Error::new(
-                    ErrorKind::InvalidInput,
-                    format!("`{folder}` is a symlink, and nothing is written through one"),
-                ));
+                return Err(StepError::Symlink {
+                    folder: folder.to_owned(),
+                });
             }
         }
         Ok(self.package.join(path.as_str()))
@@ -141,7 +138,7 @@ impl Journal {
     }
 
     /// Creates the staging folder, and hides the state folder from git.
-    pub(super) fn prepare(&self) -> io::Result<()> {
+    pub(super) fn prepare(&self) -> StepResult {
         self.checked_path(&self.journal_path())?;
         fs::create_dir_all(self.staging())?;
         let gitignore = self.state_on_disk().join(GITIGNORE);
@@ -159,42 +156,31 @@ impl Journal {
         fs::rename(draft, self.staging().join(JOURNAL))
     }
 
-    pub(super) fn move_aside(&self, index: usize) -> io::Result<()> {
+    pub(super) fn move_aside(&self, index: usize) -> StepResult {
         let on_disk = self.checked_path(&self.item(index).path)?;
         let is_still_a_file = disk::metadata(&on_disk)?.is_some_and(|metadata| !metadata.is_dir());
         if !is_still_a_file {
-            return Err(changed_meanwhile());
+            return Err(StepError::ChangedMeanwhile);
         }
         fs::rename(on_disk, self.aside(index))?;
         self.verify_aside(index)
     }
 
     /// Fails unless the file that was moved aside is the one that the plan saw.
-    pub(super) fn verify_aside(&self, index: usize) -> io::Result<()> {
+    pub(super) fn verify_aside(&self, index: usize) -> StepResult {
         if hash_at(&self.aside(index))? != self.item(index).before {
-            return Err(changed_meanwhile());
+            return Err(StepError::ChangedMeanwhile);
         }
         Ok(())
     }
 
-    pub(super) fn move_in(&self, index: usize) -> io::Result<()> {
+    pub(super) fn move_in(&self, index: usize) -> StepResult {
         self.move_into_package(&self.staged(index), &self.item(index).path)
     }
 
-    fn move_into_package(&self, from: &Path, path: &TreePath) -> io::Result<()> {
+    fn move_into_package(&self, from: &Path, path: &TreePath) -> StepResult {
         let to = self.checked_path(path)?;
-        // The way is nearly always clear, so it is only looked at after a failure.
-        let Err(error) = rename_without_replacing(from, &to) else {
-            return Ok(());
-        };
-        if error.kind() == ErrorKind::NotFound {
-            disk::create_parent(&to)?;
-        } else if disk::metadata(&to)?.is_some_and(|metadata| metadata.is_dir()) {
-            remove_hollow_folder(&to)?;
-        } else {
-            return Err(error);
-        }
-        rename_without_replacing(from, &to)
+        move_to_free_place(from, &to).map_err(StepError::from_taking_place)
     }
 
     /// Deletes the journal, after which nothing is undone.
@@ -297,16 +283,28 @@ impl Journal {
     }
 }
 
-fn changed_meanwhile() -> io::Error {
-    ErrorKind::AlreadyExists.into()
-}
-
 fn is_present(path: &Path) -> io::Result<bool> {
     Ok(disk::metadata(path)?.is_some())
 }
 
 fn hash_at(path: &Path) -> io::Result<Option<FileHash>> {
     Ok(disk::read(path, u64::MAX)?.as_ref().map(File::hash))
+}
+
+/// Moves a file to `to`, where there may be nothing but empty folders.
+fn move_to_free_place(from: &Path, to: &Path) -> io::Result<()> {
+    // The way is nearly always clear, so it is only looked at after a failure.
+    let Err(error) = rename_without_replacing(from, to) else {
+        return Ok(());
+    };
+    if error.kind() == ErrorKind::NotFound {
+        disk::create_parent(to)?;
+    } else if disk::metadata(to)?.is_some_and(|metadata| metadata.is_dir()) {
+        remove_hollow_folder(to)?;
+    } else {
+        return Err(error);
+    }
+    rename_without_replacing(from, to)
 }
 
 /// Renames, but fails if something has appeared at `to`. The standard library has no such call.

@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use super::{PackageGuard, Plan, commit};
 use crate::base::file::File;
+use crate::base::finding::Code;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Files};
 use crate::effects::disk;
@@ -141,5 +142,16 @@ fn an_edit_at_any_step_survives() {
             others.remove(name);
             assert_eq!(ending.files, others);
         }
+    }
+}
+
+#[test]
+fn a_failure_of_the_system_is_not_taken_for_an_edit_or_a_symlink() {
+    for kind in [io::ErrorKind::AlreadyExists, io::ErrorKind::InvalidInput] {
+        let package = tempfile::tempdir().unwrap();
+        let state = PackageGuard::unlocked(package.path().to_owned()).state_folder();
+        let plan = plan_from_old_to_new();
+        let error = commit::run(package.path(), &state, &plan, &|| Err(kind.into())).unwrap_err();
+        assert_eq!(error.code(), Code::Unavailable);
     }
 }

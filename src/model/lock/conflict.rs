@@ -6,6 +6,7 @@ use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::text;
 use crate::base::tree::HashTree;
+use crate::model::manifest::LOCK;
 
 pub(crate) struct Reconciled {
     /// The pins on which the two sides do not disagree.
@@ -67,7 +68,8 @@ fn read_side(bytes: &[u8], side: Region, limits: &Limits) -> Result<Lock> {
     }
     Lock::parse(&kept, limits).map_err(|error| {
         let hint = hint!(
-            "take one side with `git checkout --ours chartpatch.lock`, then run {}",
+            "take one side with {}, then run {}",
+            Run::Git.arg("checkout").arg("--ours").path(LOCK),
             Run::Update
         );
         error.without_line().with_hint(hint)

@@ -13,10 +13,10 @@ use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::tree::HashTree;
-use crate::base::yaml::{self, Node};
+use crate::base::yaml::{self, Node, Value};
 use crate::model::layout::Layout;
 use crate::model::manifest;
-use crate::model::source::{Pin, Source};
+use crate::model::source::{Pin, Source, SourceKind};
 
 #[derive(Deserialize)]
 struct LockWire {
@@ -93,8 +93,7 @@ fn check_format(root: &Node) -> Result<()> {
 }
 
 fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, String> {
-    let source = Source::from_keys(|kind| node.get(kind.key())?.text())
-        .ok_or("the entry needs exactly one source")?;
+    let source = source_of(node)?;
     if let Some(why) = manifest::forbidden_dest(&wire.dest) {
         return Err(why);
     }
@@ -120,6 +119,18 @@ fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, Strin
         files: wire.files,
         source,
     })
+}
+
+fn source_of(entry: &Node) -> Result<Source, String> {
+    for key in SourceKind::ALL.map(SourceKind::key) {
+        if let Some(node) = entry.get(key)
+            && matches!(node.value, Value::List(_) | Value::Map(_))
+        {
+            return Err(format!("`{key}` holds a list or a map, not an address"));
+        }
+    }
+    Source::from_keys(|kind| entry.get(kind.key())?.text())
+        .ok_or_else(|| "the entry needs exactly one source".to_owned())
 }
 
 fn has_whole_pin(wire: &LockedChartWire, source: &Source) -> bool {

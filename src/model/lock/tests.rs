@@ -1,5 +1,9 @@
+use std::sync::Arc;
+
 use super::*;
 use crate::base::file::File;
+use crate::base::hint::Viewpoint;
+use crate::model::manifest::ChartKey;
 
 fn manifest(charts: &[&str]) -> Manifest {
     let items: String = charts
@@ -58,6 +62,26 @@ fn a_lock_reads_back_as_it_was_written() {
         lock.placed_upstream(),
         hashes(&[("charts/a/Chart.yaml", "1.10")])
     );
+}
+
+#[test]
+fn every_key_that_is_copied_to_the_lock_reads_back() {
+    let keys = "name: a, git: g, ref: main, path: p, only: [o], remove: [r], dest: d";
+    let chart = &manifest(&[keys]).charts[0];
+    let pin = Pin {
+        url: "g".into(),
+        commit: Some("a".repeat(40)),
+        ..Pin::default()
+    };
+    let entry = LockedChart::new(chart, pin, hashes(&[("o", "o")]));
+
+    let read_back = parse(&lock_of(vec![entry]).to_text()).unwrap().charts[0].as_chart();
+    for key in ChartKey::ALL {
+        if key.is_copied_to_lock() {
+            assert!(chart.value(key).is_some(), "give the entry a {key:?}");
+            assert_eq!(read_back.value(key), chart.value(key));
+        }
+    }
 }
 
 #[test]
@@ -162,6 +186,8 @@ fn a_damaged_lock_is_refused_and_an_unknown_key_is_not() {
         ("format: 1", "format: 99", "has format 99"),
         ("format: 1", "", "no `format`"),
         ("    repo: r\n", "", "exactly one source"),
+        ("repo: r\n", "repo: r\n    git: [g]\n", "a list or a map"),
+        ("repo: r\n", "repo: {a: b}\n", "a list or a map"),
         ("dest: charts/a", "dest: patches", "its own files"),
         ("    version: \"1.0.0\"\n", "", "lacks its version"),
         ("tests/t:", "../t:", "leaves its folder"),
@@ -170,4 +196,19 @@ fn a_damaged_lock_is_refused_and_an_unknown_key_is_not() {
         let error = parse(&good.replace(from, to)).unwrap_err().to_string();
         assert!(error.contains(words), "{from}: {error}");
     }
+}
+
+#[test]
+fn the_hint_for_a_damaged_conflict_names_the_lock_from_where_the_user_stands() {
+    let Err(error) = reconcile(b"<<<<<<< a\n=======\n>>>>>>> b\n", &Limits::default()) else {
+        panic!("two empty sides were taken for locks");
+    };
+    let mut hint = error.finding().hint.clone().unwrap();
+    hint.set_viewpoint(&Arc::new(Viewpoint {
+        package: "repo/app".into(),
+        shell: "repo".into(),
+        chart: None,
+    }));
+    let command = "`git checkout --ours app/chartpatch.lock`";
+    assert!(hint.as_str().contains(command), "{hint}");
 }

@@ -1,9 +1,11 @@
-//! The one list of a chart's keys. The manifest's editor, its checks, the lock and `review` all go
-//! through it.
+//! A chart's keys: their order, their spelling, and the sources that they go with.
+//!
+//! Code that writes or compares whole entries goes through this list. The readers of the manifest
+//! and of the lock name the keys again as serde fields, and a test holds each of them to it.
 
 use crate::base::glob::Rule;
 use crate::base::yaml;
-use crate::model::source::{Source, Versioning};
+use crate::model::source::Source;
 
 /// A key of an item in `charts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +73,7 @@ impl ChartKey {
             | ChartKey::Version
             | ChartKey::Track
             | ChartKey::Dest => true,
-            ChartKey::Ref => source.versioning() == Versioning::GitRefs,
+            ChartKey::Ref => source.has_git_refs(),
             ChartKey::Digest => !source.is_pinned_by_commit(),
             ChartKey::Keyring => source.serves_packaged_charts(),
             ChartKey::Path | ChartKey::Only | ChartKey::Remove => !source.is_single_file(),

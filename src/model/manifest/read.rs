@@ -78,66 +78,74 @@ impl ChartReader<'_> {
         let wire = self.wire;
         self.check_name()?;
         let source = self.source()?;
+        self.check_keys_fit_source(&source)?;
         let version = wire
             .version
             .as_deref()
             .map(str::trim)
             .filter(|version| !version.is_empty());
-        let chart = Chart {
-            track: self.track()?,
-            layout: self.layout(&source)?,
-            request: ChartRequest {
-                git_ref: wire.git_ref.clone(),
-                digest: wire.digest,
-                keyring: wire.keyring.clone(),
-                ..ChartRequest::new(&wire.name, source, version)
-            },
-            line: self.node.line,
+        let request = ChartRequest {
+            git_ref: wire.git_ref.clone(),
+            digest: wire.digest,
+            keyring: wire.keyring.clone(),
+            ..ChartRequest::new(&wire.name, source, version)
         };
-        self.check_keys_fit_source(&chart)?;
-        self.check_version(&chart.request)?;
-        Ok(chart)
+        self.check_version(&request)?;
+        Ok(Chart {
+            track: self.track()?,
+            layout: self.layout(&request.source)?,
+            request,
+            line: self.node.line,
+        })
     }
 
-    /// An error on the line of `key`, or of the entry if it lacks that key.
-    fn refuse(&self, key: &str, message: impl AsRef<str>, hint: &str) -> Error {
-        let line = self.node.get(key).unwrap_or(self.node).line;
+    /// An error on the line of `key`, or of the entry if there is no such key.
+    fn refuse(&self, key: Option<ChartKey>, message: impl AsRef<str>, hint: &str) -> Error {
+        let value = key.and_then(|key| self.value_node(key));
+        let line = value.unwrap_or(self.node).line;
         Error::invalid(format!("{}: {}", self.wire.name, message.as_ref()), hint).on_line(line)
+    }
+
+    fn value_node(&self, key: ChartKey) -> Option<&Node> {
+        let spelling = match key {
+            ChartKey::Source => self.wire.source()?.kind().key(),
+            other => other.name(),
+        };
+        self.node.get(spelling)
     }
 
     fn check_name(&self) -> Result<()> {
         let name = &self.wire.name;
         if name.contains(['/', '\\']) || TreePath::parse(name).is_err() {
             let hint = "give the bare name, and the repository's URL as `repo`";
-            return Err(self.refuse("name", "this is no chart name", hint));
+            return Err(self.refuse(Some(ChartKey::Name), "this is no chart name", hint));
         }
         Ok(())
     }
 
     fn source(&self) -> Result<Source> {
-        Source::from_keys(|kind| self.wire.address(kind)).ok_or_else(|| {
+        self.wire.source().ok_or_else(|| {
             let message = format!(
                 "a chart needs exactly one of {}",
                 SourceKind::keys_in_words()
             );
             self.refuse(
-                "",
+                None,
                 message,
                 "give one, as in `repo: https://charts.example.com`",
             )
         })
     }
 
-    fn check_keys_fit_source(&self, chart: &Chart) -> Result<()> {
-        let source = &chart.request.source;
+    fn check_keys_fit_source(&self, source: &Source) -> Result<()> {
         for key in ChartKey::ALL {
-            if !key.goes_with(source) && chart.value(key).is_some() {
+            if !key.goes_with(source) && self.wire.has(key) {
                 let message = format!(
                     "`{}` does not go with `{}`",
                     key.name(),
                     source.kind().key()
                 );
-                return Err(self.refuse(key.name(), message, "remove the key"));
+                return Err(self.refuse(Some(key), message, "remove the key"));
             }
         }
         Ok(())
@@ -147,14 +155,18 @@ impl ChartReader<'_> {
         let source = &request.source;
         let Some(version) = &request.version else {
             if source.address().contains("{version}") {
-                let key = source.kind().key();
+                let key = Some(ChartKey::Source);
                 return Err(self.refuse(key, "nothing fills `{version}`", "add a `version`"));
             }
             return Ok(());
         };
         if request.git_ref.is_some() {
             let hint = "keep `version` for a tag, or `ref` for a branch or commit";
-            return Err(self.refuse("ref", "`ref` and `version` exclude each other", hint));
+            return Err(self.refuse(
+                Some(ChartKey::Ref),
+                "`ref` and `version` exclude each other",
+                hint,
+            ));
         }
         let is_valid = match source.versioning() {
             Versioning::Index => Range::parse(version).is_some(),
@@ -165,7 +177,7 @@ impl ChartReader<'_> {
             let message = format!("`{version}` is neither a version nor a Helm range");
             let hint = "write a version such as \"1.2.3\" or a range such as \"^1.2\"; leave it \
                         out for the newest release";
-            return Err(self.refuse("version", message, hint));
+            return Err(self.refuse(Some(ChartKey::Version), message, hint));
         }
         Ok(())
     }
@@ -176,7 +188,11 @@ impl ChartReader<'_> {
         };
         let Some(track) = Track::parse(text) else {
             let message = format!("`{text}` is neither a range nor a glob");
-            return Err(self.refuse("track", message, "write it as in \"1.15\" or \"*-edge\""));
+            return Err(self.refuse(
+                Some(ChartKey::Track),
+                message,
+                "write it as in \"1.15\" or \"*-edge\"",
+            ));
         };
         Ok(Some(track))
     }
@@ -185,15 +201,15 @@ impl ChartReader<'_> {
         let wire = self.wire;
         let path = match wire.path.as_deref() {
             None | Some("" | "." | "./") => None,
-            Some(path) => Some(self.path("path", path)?),
+            Some(path) => Some(self.path(ChartKey::Path, path)?),
         };
         let dest = wire
             .dest
             .clone()
             .unwrap_or_else(|| default_dest(&wire.name));
-        let dest = self.path("dest", &dest)?;
+        let dest = self.path(ChartKey::Dest, &dest)?;
         if let Some(why) = forbidden_dest(&dest) {
-            return Err(self.refuse("dest", why, "choose another `dest`"));
+            return Err(self.refuse(Some(ChartKey::Dest), why, "choose another `dest`"));
         }
         Ok(Layout {
             path,
@@ -204,9 +220,9 @@ impl ChartReader<'_> {
         })
     }
 
-    fn path(&self, key: &str, text: &str) -> Result<TreePath> {
+    fn path(&self, key: ChartKey, text: &str) -> Result<TreePath> {
         let hint = "give a relative path that stays below its folder";
-        TreePath::parse(text).map_err(|why| self.refuse(key, why, hint))
+        TreePath::parse(text).map_err(|why| self.refuse(Some(key), why, hint))
     }
 }
 

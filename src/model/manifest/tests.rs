@@ -92,6 +92,19 @@ fn mistakes_get_their_line_cause_and_cure() {
 }
 
 #[test]
+fn keys_and_version_are_checked_before_track_and_layout() {
+    for (keys, words) in [
+        ("file: f, path: .", "`path` does not go with `file`"),
+        ("file: f, path: ../x", "`path` does not go with `file`"),
+        ("repo: r, version: latest", "neither a version nor"),
+    ] {
+        let entry = format!("name: a, {keys}, track: nonsense, dest: ../x");
+        let (_, said) = refusal(&format!("charts: [{{{entry}}}]"));
+        assert!(said.contains(words), "{keys}: {said}");
+    }
+}
+
+#[test]
 fn an_edit_keeps_comments_encoding_and_line_ends() {
     let limits = Limits::default();
     let want = PLAIN.replace("1.10", "2.0.0") + "patches:\n  - a.diff\n";

@@ -6,9 +6,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, Visitor};
 
+use super::keys::ChartKey;
 use crate::base::digest::Digest;
 use crate::base::glob::Rule;
-use crate::model::source::SourceKind;
+use crate::model::source::{Source, SourceKind};
 
 /// Upstream charts to vendor, and the patches to apply to them.
 #[derive(Deserialize, JsonSchema)]
@@ -74,8 +75,30 @@ fn one_source() -> Vec<serde_json::Value> {
 }
 
 impl ChartWire {
+    /// Whether `key` is given, even if with its default value. An empty list is the same as no key.
+    pub(super) fn has(&self, key: ChartKey) -> bool {
+        match key {
+            ChartKey::Name => true,
+            ChartKey::Source => self.source().is_some(),
+            ChartKey::Version => self.version.is_some(),
+            ChartKey::Ref => self.git_ref.is_some(),
+            ChartKey::Track => self.track.is_some(),
+            ChartKey::Digest => self.digest.is_some(),
+            ChartKey::Keyring => self.keyring.is_some(),
+            ChartKey::Path => self.path.is_some(),
+            ChartKey::Only => !self.only.is_empty(),
+            ChartKey::Remove => !self.remove.is_empty(),
+            ChartKey::Dest => self.dest.is_some(),
+        }
+    }
+
+    /// `None` unless the entry has exactly one source.
+    pub(super) fn source(&self) -> Option<Source> {
+        Source::from_keys(|kind| self.address(kind))
+    }
+
     /// The value of the key for one kind of source.
-    pub(super) fn address(&self, kind: SourceKind) -> Option<&str> {
+    fn address(&self, kind: SourceKind) -> Option<&str> {
         let address = match kind {
             SourceKind::Repo => &self.repo,
             SourceKind::Archive => &self.archive,

@@ -53,13 +53,13 @@ fn labelled_marker_length(line: &[u8]) -> Option<usize> {
     Some(line.iter().take_while(|byte| *byte == sign).count())
 }
 
-/// Whether `line` is exactly `length` equals signs.
-fn is_rule(line: &[u8], length: usize) -> bool {
+/// Whether `line` is a separator: exactly `length` equals signs.
+fn is_separator(line: &[u8], length: usize) -> bool {
     let line = text::chomp(line);
     line.starts_with(b"=") && line.len() == length && line.iter().all(|byte| *byte == b'=')
 }
 
-/// What a line of `=` by itself is taken for. It may be text, as headings are underlined so.
+/// What a separator by itself is taken for. It may be text, as headings are underlined so.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum LoneRule {
     /// Neither side has such a line.
@@ -71,12 +71,13 @@ pub(crate) enum LoneRule {
 pub(crate) fn marker_line(
     bytes: &[u8],
     marker_length: usize,
-    lone_rule: LoneRule,
+    lone_separator: LoneRule,
 ) -> Option<usize> {
     for (line, number) in text::lines(bytes).into_iter().zip(1..) {
         let is_labelled_marker = labelled_marker_length(line) == Some(marker_length);
-        let is_separator = lone_rule == LoneRule::Marker && is_rule(line, marker_length);
-        if is_labelled_marker || is_separator {
+        let is_separator_marker =
+            lone_separator == LoneRule::Marker && is_separator(line, marker_length);
+        if is_labelled_marker || is_separator_marker {
             return Some(number);
         }
     }

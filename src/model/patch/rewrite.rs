@@ -17,9 +17,9 @@ use crate::base::path::TreePath;
 use crate::base::text;
 use crate::base::tree::{self, Tree};
 
-/// New text for `patch`, whose sections did `steps`, so that it turns `before` into `after` with no
-/// offset or fuzz. `None` if it does so as it is. It fails if it has to write out content that is
-/// out of reach.
+/// New text for `patch`, so that it turns `before` into `after` with no offset or fuzz. `None` if
+/// it does so as it is. `applied` is what its sections did. It fails if it has to write out content
+/// that is out of reach.
 pub(crate) fn rewrite(
     patch: &Patch,
     applied: &[AppliedSection],

@@ -485,3 +485,17 @@ fn a_hundred_thousand_identical_lines_are_placed() {
     );
     assert_eq!(many.unwrap().placements().count(), 9_000);
 }
+
+#[test]
+fn a_change_of_mode_alone_needs_no_content() {
+    let path = TreePath::fixed("x");
+    let style = Style::git("", None);
+    let old = Entry::HashOnly(File::plain("a").hash());
+    let diff_to = |new: Entry| diff_file(&path, Some(&old), Some(&new), &style);
+    assert_eq!(
+        diff_to(Entry::new("a", Mode::Executable)).unwrap(),
+        b"diff --git a/x b/x\nold mode 100644\nnew mode 100755\n"
+    );
+    assert!(diff_to(Entry::new("b", Mode::Executable)).is_err());
+    assert!(diff_to(old.with_mode(Mode::Symlink)).is_err());
+}

@@ -58,7 +58,13 @@ fn stays_inside(tree: &Tree, link: &TreePath) -> bool {
     while let Some(part) = ahead.pop() {
         match part.as_str() {
             "" | "." => continue,
-            ".." if here.pop().is_some() => continue,
+            ".." => {
+                if here.is_empty() {
+                    return false;
+                }
+                here.pop();
+                continue;
+            }
             _ if TreePath::parse(&part).is_err() => return false,
             _ => here.push(part),
         }

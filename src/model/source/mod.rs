@@ -151,6 +151,29 @@ impl Source {
         }
     }
 
+    /// Whether a version of this source is a git tag, branch or commit.
+    pub(crate) fn has_git_refs(&self) -> bool {
+        self.git_address().is_some()
+    }
+
+    /// Whether a version does no more than fill `{version}` in the address.
+    pub(crate) fn has_version_in_address(&self) -> bool {
+        match self {
+            Source::Archive(_) | Source::File(_) => true,
+            Source::Repository(_) | Source::Registry(_) | Source::Git(_) => false,
+        }
+    }
+
+    /// The address of the git repository, if the source is one.
+    pub(crate) fn git_address(&self) -> Option<&str> {
+        match self {
+            Source::Git(address) => Some(address),
+            Source::Repository(_) | Source::Registry(_) | Source::Archive(_) | Source::File(_) => {
+                None
+            }
+        }
+    }
+
     /// Whether it serves packaged charts by name. Those keep their name, have a version, may be
     /// signed, and are unpacked as Helm does it.
     pub(crate) fn serves_packaged_charts(&self) -> bool {

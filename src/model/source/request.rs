@@ -93,8 +93,7 @@ impl ChartRequest {
             return false;
         };
         // A git version that turned out to be a tag's own name is exact, whatever it looks like.
-        let is_own_tag =
-            self.source.versioning() == Versioning::GitRefs && resolved == Some(version);
+        let is_own_tag = self.source.has_git_refs() && resolved == Some(version);
         self.is_exact() || is_own_tag
     }
 
@@ -108,14 +107,13 @@ impl ChartRequest {
         let Some(version) = version else {
             return self.version.is_none();
         };
-        let versioning = self.source.versioning();
         let Some(requested) = self.version.as_deref() else {
             // With no version given, `track` may have led to any release.
-            return versioning != Versioning::InAddress;
+            return !self.source.has_version_in_address();
         };
         // A registry's tag cannot hold `+`, so Helm writes `_` for it.
         let with_plus = version.replace('_', "+");
-        match versioning {
+        match self.source.versioning() {
             Versioning::InAddress => requested == version,
             Versioning::RegistryTags if self.is_exact() => {
                 let is_pinned_in_range =

@@ -85,7 +85,7 @@ impl<'a> Cursor<'a> {
 /// An error on line number `line` of the patch.
 pub(super) fn malformed_on(line: usize, message: impl Into<String>) -> Error {
     let hint = hint!(
-        "mend the patch, or make the edit in the vendored files and record it with {}",
+        "fix the patch, or make the edit in the vendored files and record it with {}",
         Run::PatchNew
     );
     Error::invalid(message, hint).on_line(line)

@@ -99,16 +99,40 @@ pub(crate) fn diff(old: &Tree, new: &Tree, style: &Style) -> Result<Vec<u8>> {
     Ok(out)
 }
 
-/// The patch for one file. It fails if the content of a side is out of reach.
+/// The patch for one file. It fails if the content of a side is out of reach, unless only the mode
+/// changes.
 pub(crate) fn diff_file(
     path: &TreePath,
     old: Option<&Entry>,
     new: Option<&Entry>,
     style: &Style,
 ) -> Result<Vec<u8>> {
+    if let Some(old) = old
+        && let Some(new) = new
+        && differ_only_in_execute_bit(old, new)
+    {
+        // Such a section shows no content, so any content serves that both sides share.
+        let old = FileAt {
+            path,
+            file: &File::new([], old.mode()),
+        };
+        let new = FileAt {
+            path,
+            file: &File::new([], new.mode()),
+        };
+        return Ok(section(Some(old), Some(new), style));
+    }
     let old = FileAt::require(path, old)?;
     let new = FileAt::require(path, new)?;
     Ok(section(old, new, style))
+}
+
+fn differ_only_in_execute_bit(old: &Entry, new: &Entry) -> bool {
+    let flips_bit = matches!(
+        (old.mode(), new.mode()),
+        (Mode::File, Mode::Executable) | (Mode::Executable, Mode::File)
+    );
+    flips_bit && old.same_content(new)
 }
 
 /// The section that turns `old` into `new`: a rename, if their paths differ.

@@ -176,8 +176,8 @@ impl SeriesMove<'_> {
     }
 }
 
-/// `original`, which did `steps`, rewritten to turn `before` into `after` exactly. `None` if it
-/// does so already.
+/// `original`, rewritten to turn `before` into `after` exactly. `applied` is what its sections did.
+/// `None` if it does so already.
 pub(crate) fn remake(
     original: &SeriesPatch,
     applied: &[patch::AppliedSection],

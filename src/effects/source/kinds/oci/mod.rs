@@ -27,21 +27,28 @@ use crate::model::source::{ChartRequest, Pin, is_registry_tag};
 const UNKNOWN_VERSION: &str = "0.0.0";
 
 pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Result<Download> {
-    download_reference(downloader, fetch, &repository_of(fetch.chart))
+    download_reference(
+        downloader,
+        fetch.chart,
+        fetch.version(),
+        &repository_of(fetch.chart),
+    )
 }
 
-/// Downloads `oci://host/path[:tag][@digest]`. Its own tag and digest outrank those of `fetch`.
+/// Downloads `oci://host/path[:tag][@digest]`. Its own tag outranks `asked_version`, and its own
+/// digest that of `request`.
 pub(super) fn download_reference(
     downloader: &Downloader,
-    fetch: FetchRequest<'_>,
+    request: &ChartRequest,
+    asked_version: Option<&str>,
     reference: &str,
 ) -> Result<Download> {
     let written = reference::split_oci(reference);
     let chart = RegistryChart::open(downloader, written.repository)?;
-    let digest = written.digest.or(fetch.chart.digest);
+    let digest = written.digest.or(request.digest);
     let version = match written.tag {
         Some(tag) => Some(tag.to_owned()),
-        None => chart.choose_version(fetch, digest)?,
+        None => chart.choose_version(request, asked_version, digest)?,
     };
     let url = chart.url_of(version.as_deref());
     let manifest = chart.find_manifest(version.as_deref(), digest)?;
@@ -53,7 +60,7 @@ pub(super) fn download_reference(
     let unpacked = archive::unpack_chart(&bytes, limits).map_err(|error| error.about(&url))?;
     let own_version = unpacked.identity(limits).version;
     let mut provenance = None;
-    if fetch.chart.keyring.is_some() {
+    if request.keyring.is_some() {
         provenance = Some(Provenance {
             archive_name: signed_name(
                 written.repository,
@@ -122,14 +129,15 @@ impl<'a> RegistryChart<'a> {
     /// version of its Chart.yaml. That need not be a tag.
     fn choose_version(
         &self,
-        fetch: FetchRequest<'_>,
+        request: &ChartRequest,
+        asked_version: Option<&str>,
         digest: Option<Digest>,
     ) -> Result<Option<String>> {
-        let manifest_version = fetch.chart.version.as_deref();
+        let manifest_version = request.version.as_deref();
         if digest.is_some() && !manifest_version.is_some_and(is_registry_tag) {
             return Ok(None);
         }
-        match fetch.version() {
+        match asked_version {
             Some(tag) if is_registry_tag(tag) => Ok(Some(tag.to_owned())),
             range => self.newest_version_in(range).map(Some),
         }

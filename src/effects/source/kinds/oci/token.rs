@@ -7,9 +7,10 @@ use tracing::debug;
 use url::{Host, Url, form_urlencoded};
 
 use super::challenge::{AuthScheme, Challenge};
+use crate::base::address::for_log;
 use crate::base::error::{Error, Result};
 use crate::effects::auth::{self, Access, CredentialSearch, Secret};
-use crate::effects::http::{self, BodyLimit, Request, Response};
+use crate::effects::http::{BodyLimit, Request, Response};
 use crate::effects::source::transport::Transport;
 
 /// The `Authorization` with which to ask again for the repository `name`. `None` if there is
@@ -34,7 +35,7 @@ pub(super) fn authorization(
     };
     debug!(
         "asking {} for a token to pull {name}",
-        http::shown(&request.realm)
+        for_log(&request.realm)
     );
     let token = request.obtain_token(login)?;
     Ok(Some(format!("Bearer {token}")))

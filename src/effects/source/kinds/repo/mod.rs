@@ -8,16 +8,15 @@ use percent_encoding::percent_decode_str;
 use tracing::info;
 
 use super::{Downloader, oci};
-use crate::base::address::redact;
+use crate::base::address::{for_log, redact, without_query};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::version::{self, Version};
 use crate::base::{path, wording};
-use crate::effects::http::without_query;
 use crate::effects::parallel::Memo;
 use crate::effects::source::download::{Download, LocatedBy, no_such_version};
 use crate::effects::source::provenance::Provenance;
-use crate::effects::source::transport::{self, FileRequest};
+use crate::effects::source::transport::FileRequest;
 use crate::effects::source::{FetchMode, FetchRequest, LocalFiles};
 use crate::model::chart::archive::{self, ChartMetadata};
 use crate::model::chart::repo_index::{self, IndexLookup, Release};
@@ -42,7 +41,7 @@ pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Resu
     let release = choose_release(&releases, fetch)?;
     let url = chart.url_of(release)?;
     let mut download = if url.starts_with("oci://") {
-        download_from_registry(downloader, fetch, &url, &release.version)?
+        download_from_registry(downloader, fetch.chart, &url, &release.version)?
     } else {
         chart.download_archive(&url, &release.version)?
     };
@@ -164,7 +163,7 @@ impl<'a> RepositoryChart<'a> {
         };
         info!(
             "skipping the index: the locked URL {} serves {name} {version}",
-            transport::for_log(&url)
+            for_log(&url)
         );
         download.located_by = LocatedBy::Lock;
         self.add_provenance(&mut download, &url);
@@ -223,20 +222,12 @@ fn choose_release<'a>(releases: &'a [Release], fetch: FetchRequest<'_>) -> Resul
 /// Follows an index that points into a registry. The release keeps the index's `version`.
 fn download_from_registry(
     downloader: &Downloader,
-    fetch: FetchRequest<'_>,
+    request: &ChartRequest,
     reference: &str,
     version: &str,
 ) -> Result<Download> {
-    let pin = Pin {
-        version: Some(version.to_owned()),
-        ..Pin::default()
-    };
-    let at_version = FetchRequest {
-        locked: Some(&pin),
-        ..fetch
-    };
-    let mut download = oci::download_reference(downloader, at_version, reference)?;
-    download.pin.version = pin.version;
+    let mut download = oci::download_reference(downloader, request, Some(version), reference)?;
+    download.pin.version = Some(version.to_owned());
     Ok(download)
 }
 

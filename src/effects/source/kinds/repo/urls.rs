@@ -3,10 +3,9 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::base::address::{self, local_path, redact};
+use crate::base::address::{self, local_path, redact, without_query};
 use crate::base::error::{Error, Result};
 use crate::base::path;
-use crate::effects::http::without_query;
 use crate::effects::source::transport::parse_url;
 
 /// Resolves an index's `url` against the repository, as Helm does.

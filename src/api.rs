@@ -158,7 +158,9 @@ impl Package {
     ) -> Outcome<D> {
         let cx = Context::new(self.settings.clone(), self.folder.clone(), Focus::AllCharts);
         match select::sole_package(&cx, &[], at) {
-            Ok(package) => cx.one(&package, |diagnostics| command(&cx, &package, diagnostics)),
+            Ok(package) => {
+                cx.run_package(&package, |diagnostics| command(&cx, &package, diagnostics))
+            }
             Err(error) => Outcome::of_error(error),
         }
     }

@@ -16,7 +16,7 @@ use crate::commands::add::{self, AddOptions};
 use crate::commands::cache::{self, Keep};
 use crate::commands::check::{self, CheckOptions, Checked, Trust};
 use crate::commands::import::{self, ImportOptions, OnDrift};
-use crate::commands::patch::{self, NewPatch};
+use crate::commands::patch::{self, NewPatch, OnOutOfDate};
 use crate::commands::update::{self, UpdateOptions};
 use crate::commands::upgrade::{self, Choices, UpgradeTo, Upgraded, WhenOutdated};
 use crate::commands::{diff, hook, list, render, review};
@@ -139,7 +139,7 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
                 name,
                 message: message.join("\n\n"),
                 files,
-                on_hand_edit: on_hand_edit(force),
+                on_out_of_date: on_out_of_date(force),
             };
             print::report(
                 output.format,
@@ -152,7 +152,7 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
             output,
         } => {
             let outcomes = with(started, |cx| {
-                patch::refresh(cx, name.as_deref(), on_hand_edit(force))
+                patch::refresh(cx, name.as_deref(), on_out_of_date(force))
             });
             print::report(output.format, outcomes)
         }
@@ -288,6 +288,14 @@ fn asked_state(args: args::StateArgs) -> AskedState {
         Some(revision) => AskedState::Revision(revision),
         None if args.staged => AskedState::Staged,
         None => AskedState::WorkingTree,
+    }
+}
+
+fn on_out_of_date(force: bool) -> OnOutOfDate {
+    if force {
+        OnOutOfDate::RecordAnyway
+    } else {
+        OnOutOfDate::Refuse
     }
 }
 

@@ -49,7 +49,7 @@ pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Vec<Outcome<
         let base = history::fork_point(cx, since, &at, "`--since`")?;
         packages = history::changed_since(cx, packages, &base, &at)?;
     }
-    let mut outcomes = cx.each(&packages, |package, diagnostics| {
+    let mut outcomes = cx.run_packages(&packages, |package, diagnostics| {
         check_package(cx, package, &at, policy, diagnostics)
     });
     outcome::weigh_warnings(&mut outcomes, options.warnings);

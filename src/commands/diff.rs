@@ -32,7 +32,7 @@ pub(crate) fn diff(
 ) -> Result<Vec<Outcome<Drift>>> {
     let at = state.resolve(cx)?;
     let packages = select::packages(cx, paths, &at)?;
-    Ok(cx.each(&packages, |package, diagnostics| {
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         diff_package(cx, package, &at, diagnostics)
     }))
 }

@@ -7,9 +7,7 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::base::outcome::Outcome;
 use crate::effects::snapshot::{At, Snapshot};
-use crate::effects::source::FetchMode;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::EvenMidUpgrade;
@@ -84,7 +82,7 @@ impl From<Forwarding> for &'static str {
 
 pub(crate) fn list(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Outcome<Listed>>> {
     let packages = select::packages(cx, paths, &At::Disk)?;
-    Ok(cx.each(&packages, |package, diagnostics| {
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         list_package(cx, package, diagnostics)
     }))
 }
@@ -122,12 +120,12 @@ fn list_package(cx: &Context, package: &Package, diagnostics: &mut Diagnostics) 
 
 /// A Makefile may ask for the version on every run, so the network comes last.
 fn apply_series(cx: &Context, snapshot: &Snapshot, inputs: &Inputs) -> Result<Build> {
-    let compare =
-        |fetch_mode| Comparison::new(cx, snapshot, inputs.clone(), Policy::Inspect, fetch_mode);
-    match compare(FetchMode::Offline) {
-        Ok(offline) if offline.build.patched_unseen().is_empty() => Ok(offline.build),
-        _ => Ok(compare(cx.fetch_mode())?.build),
+    if let Ok(offline) = open::compare_offline(cx, snapshot, inputs.clone(), Policy::Inspect)
+        && offline.build.patched_unseen().is_empty()
+    {
+        return Ok(offline.build);
     }
+    Ok(open::compare_inputs(cx, snapshot, inputs.clone(), Policy::Inspect)?.build)
 }
 
 fn touches_any(applied: &Applied, charts: &[&Chart]) -> bool {

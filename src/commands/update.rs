@@ -42,7 +42,7 @@ pub(crate) fn update(
     options: UpdateOptions,
 ) -> Result<Vec<Outcome<Updated>>> {
     let packages = select::packages(cx, paths, &At::Disk)?;
-    Ok(cx.each(&packages, |package, diagnostics| {
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         update_package(cx, package, options, diagnostics)
     }))
 }
@@ -157,7 +157,7 @@ fn new_lock(comparison: &Comparison<'_>) -> Lock {
 fn last_written(comparison: &Comparison<'_>) -> HashTree {
     let mut written = tree::hashes(comparison.expected());
     written.retain(|path, _| comparison.in_focus(path));
-    if let Some(old) = comparison.inputs.last_written.first() {
+    if let Some(old) = comparison.inputs.last_written.ours() {
         for (path, hash) in old.iter().filter(|(path, _)| !comparison.in_focus(path)) {
             written.insert(path.clone(), *hash);
         }

@@ -14,6 +14,7 @@ use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::focus::Focus;
 use crate::engine::inputs::{Inputs, quote_manifest};
+use crate::engine::last_written::LastWritten;
 use crate::engine::policy::Policy;
 use crate::engine::reconstruct;
 use crate::engine::upstream::{self, Evidence, Upstream};
@@ -41,7 +42,7 @@ pub(crate) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     /// Gets the upstream files for `inputs`, builds the expected tree, and reads the vendored one.
-    pub(crate) fn new(
+    pub(super) fn new(
         cx: &'a Context,
         snapshot: &Snapshot,
         inputs: Inputs,
@@ -54,14 +55,14 @@ impl<'a> Comparison<'a> {
             cx.focus.clone()
         };
         let manifest = &inputs.manifest;
-        let is_moving = manifest.charts.iter().any(|chart| {
+        let is_pending = manifest.charts.iter().any(|chart| {
             inputs.is_pending(chart)
                 && (policy.fetches_other_charts() || focus.has_chart(manifest, chart))
         });
         let manifest_file = inputs.files.get(MANIFEST).cloned();
         upstream::load(cx, snapshot, &inputs, policy, fetch_mode)
             .and_then(|upstreams| Comparison::of(cx, snapshot, inputs, upstreams, focus))
-            .map_err(|error| policy.explain(error, is_moving))
+            .map_err(|error| policy.explain(error, is_pending))
             .map_err(|error| quote_manifest(error, manifest_file.as_ref()))
     }
 
@@ -74,9 +75,9 @@ impl<'a> Comparison<'a> {
     ) -> Result<Comparison<'a>> {
         if upstreams
             .iter()
-            .any(|upstream| matches!(upstream.evidence, Evidence::SourceAgainstLock))
+            .any(|upstream| matches!(upstream.evidence, Evidence::LockHashesWrong))
         {
-            inputs.last_written.clear();
+            inputs.last_written = LastWritten::Unknown;
         }
         let build = Build::new(
             &inputs.manifest,
@@ -85,7 +86,8 @@ impl<'a> Comparison<'a> {
         )?;
         check_depth(build.tree(), snapshot.limits())?;
         let vendored = inputs.read_vendored(snapshot, build.tree())?;
-        let actual = vendored.as_git_sees_it(snapshot, build.tree(), &inputs.last_written)?;
+        let actual =
+            vendored.as_git_sees_it(snapshot, build.tree(), inputs.last_written.as_slice())?;
         let mut comparison = Comparison {
             cx,
             snapshot: snapshot.clone(),
@@ -126,7 +128,7 @@ impl<'a> Comparison<'a> {
         self.actual = self.vendored.as_git_sees_it(
             &self.snapshot,
             self.build.tree(),
-            &inputs.last_written,
+            inputs.last_written.as_slice(),
         )?;
         Ok(())
     }

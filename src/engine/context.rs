@@ -82,18 +82,18 @@ impl Context {
     }
 
     /// Runs `work` on each package. One package's failure never stops the others.
-    pub(crate) fn each<D: Send>(
+    pub(crate) fn run_packages<D: Send>(
         &self,
         packages: &[Package],
         work: impl Fn(&Package, &mut Diagnostics) -> Result<D> + Sync,
     ) -> Vec<Outcome<D>> {
         parallel::map(packages, THREADS, |package| {
-            self.one(package, |diagnostics| work(package, diagnostics))
+            self.run_package(package, |diagnostics| work(package, diagnostics))
         })
     }
 
     /// Runs `work` on one package. An error or a panic becomes a finding.
-    pub(crate) fn one<D>(
+    pub(crate) fn run_package<D>(
         &self,
         package: &Package,
         work: impl FnOnce(&mut Diagnostics) -> Result<D>,

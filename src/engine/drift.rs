@@ -89,7 +89,7 @@ pub(super) fn classify(
 fn was_written_as(inputs: &Inputs, path: &TreePath, file: Option<&Entry>) -> bool {
     match file {
         Some(Entry::Unknown { .. }) => false,
-        _ => inputs.was_written_as(path, file.and_then(Entry::hash)),
+        _ => inputs.last_written.has_as(path, file.and_then(Entry::hash)),
     }
 }
 
@@ -124,7 +124,7 @@ fn changed_since_written(
 ) -> BTreeSet<TreePath> {
     let inputs = &comparison.inputs;
     let expected = comparison.expected();
-    if !inputs.has_record() {
+    if !inputs.last_written.is_known() {
         return BTreeSet::new();
     }
     let mut changed = paths.clone();

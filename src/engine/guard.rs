@@ -41,7 +41,7 @@ impl Access for At {
     }
 }
 
-/// Reads the working tree even while an upgrade is stopped.
+/// Reads the working tree even while an upgrade is paused.
 pub(crate) struct EvenMidUpgrade;
 
 impl Access for EvenMidUpgrade {
@@ -69,7 +69,7 @@ impl Access for WriteMode {
 
     fn guard(&self, package: &Package) -> Result<WriteGuard> {
         let guard = WriteGuard::even_mid_upgrade(package, *self)?;
-        paused::require_no_upgrade(package, &guard.lock)?;
+        paused::require_no_upgrade(package, &guard.package_guard)?;
         Ok(guard)
     }
 
@@ -81,20 +81,21 @@ impl Access for WriteMode {
 /// The right to write a package.
 pub(crate) struct WriteGuard {
     package: Package,
-    pub(crate) lock: PackageGuard,
+    pub(crate) package_guard: PackageGuard,
     pub(crate) mode: WriteMode,
 }
 
 impl WriteGuard {
-    /// For the commands that end a stopped upgrade. All others go through [`Access::guard`].
+    /// For the commands that end a paused upgrade, and for `import`, whose package has no manifest
+    /// yet and so no upgrade to respect. All others go through [`Access::guard`].
     pub(crate) fn even_mid_upgrade(package: &Package, mode: WriteMode) -> Result<WriteGuard> {
-        let lock = match mode {
+        let package_guard = match mode {
             WriteMode::Write => PackageGuard::for_writing(package)?,
             WriteMode::DryRun => PackageGuard::for_reading(package)?,
         };
         Ok(WriteGuard {
             package: package.clone(),
-            lock,
+            package_guard,
             mode,
         })
     }
@@ -102,7 +103,7 @@ impl WriteGuard {
     /// Writes all of `plan` or none of it. A dry run only reports it.
     pub(crate) fn commit(&self, plan: &Plan) -> Result<Written> {
         if self.mode == WriteMode::Write {
-            self.lock.commit(plan)?;
+            self.package_guard.commit(plan)?;
         }
         Ok(Written {
             dry_run: self.mode == WriteMode::DryRun,
@@ -111,11 +112,11 @@ impl WriteGuard {
     }
 }
 
-/// What a command does where it would otherwise refuse because of a hand edit.
+/// What a command does with a hand edit that it would overwrite.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum OnHandEdit {
     #[default]
     Refuse,
-    /// `--force`.
+    /// `--force`: discard the edit.
     Force,
 }

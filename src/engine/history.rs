@@ -116,7 +116,7 @@ fn local_inputs(package: &Package, at: &At) -> Vec<String> {
     }
     addresses
         .iter()
-        .filter(|address| matches!(address::scheme(address), None | Some("file")))
+        .filter(|address| address::local_path(address).is_some())
         .filter_map(|address| snapshot.follow(address.trim_start_matches("file://")).ok())
         .map(|end| end.rooted)
         .collect()

@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::base::error::{Error, Result};
-use crate::base::file::{File, FileHash};
+use crate::base::file::File;
 use crate::base::glob::Rule;
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{Files, HashTree, Tree};
+use crate::base::tree::{Files, Tree};
 use crate::base::{snippet, text};
 use crate::effects::snapshot::{EntryKind, Snapshot, Vendored};
 use crate::effects::workspace::Package;
+use crate::engine::last_written::LastWritten;
 use crate::model::lock::{self, Lock, LockedChart, Reconciled};
 use crate::model::manifest::edit::Editor;
 use crate::model::manifest::{Chart, LOCK, MANIFEST, Manifest, PATCHES};
@@ -21,8 +22,7 @@ use crate::model::series::{self, SeriesPatch};
 pub(crate) struct Inputs {
     pub(crate) manifest: Manifest,
     pub(crate) lock: Option<Lock>,
-    /// What `update` last wrote: none without a lock, and one for each side of a lock in conflict.
-    pub(crate) last_written: Vec<HashTree>,
+    pub(crate) last_written: LastWritten,
     pub(crate) series: Vec<SeriesPatch>,
     /// The files from which the series was chosen.
     pub(crate) patch_files: BTreeSet<TreePath>,
@@ -76,7 +76,7 @@ impl Inputs {
         let mut inputs = Inputs {
             manifest,
             lock: None,
-            last_written: Vec::new(),
+            last_written: LastWritten::Unknown,
             series: Vec::new(),
             patch_files: BTreeSet::new(),
             files: Files::new(),
@@ -94,11 +94,11 @@ impl Inputs {
         let bytes = file.bytes();
         if conflicted == ConflictedLock::Reconcile && text::merge_marker(bytes).is_some() {
             let Reconciled { lock, last_written } = lock::reconcile(bytes, snapshot.limits())?;
-            self.last_written = last_written;
+            self.last_written = LastWritten::Conflicted(last_written);
             self.lock = Some(lock);
         } else {
             let lock = Lock::parse(bytes, snapshot.limits())?;
-            self.last_written = vec![lock.last_written()];
+            self.last_written = LastWritten::Recorded(lock.last_written());
             self.lock = Some(lock);
         }
         self.files.insert(path, file);
@@ -145,29 +145,10 @@ impl Inputs {
         self.manifest.dest_paths().chain(locked).cloned().collect()
     }
 
-    /// Whether it is known what `update` last wrote.
-    pub(crate) fn has_record(&self) -> bool {
-        !self.last_written.is_empty()
-    }
-
-    /// Whether `update` last wrote a file at `path`.
-    pub(crate) fn was_written(&self, path: &TreePath) -> bool {
-        self.last_written
-            .iter()
-            .any(|written| written.contains_key(path))
-    }
-
-    /// Whether `update` last left `path` with this hash, or with no file for `None`.
-    pub(crate) fn was_written_as(&self, path: &TreePath, hash: Option<FileHash>) -> bool {
-        self.last_written
-            .iter()
-            .any(|written| written.get(path).copied() == hash)
-    }
-
     /// Reads the files in this package's dests from `snapshot`.
     pub(crate) fn read_vendored(&self, snapshot: &Snapshot, expected: &Tree) -> Result<Vendored> {
         let is_users = |path: &str| self.manifest.ignores(path) || self.files.contains_key(path);
-        let is_ours = |path: &TreePath| expected.contains_key(path) || self.was_written(path);
+        let is_ours = |path: &TreePath| expected.contains_key(path) || self.last_written.has(path);
         Vendored::read(snapshot, &self.all_dests(), &is_users, &is_ours)
     }
 

@@ -2,9 +2,11 @@
 //!
 //! A command finds its packages with [`select`], and opens each with [`open::open`]: that guards
 //! the package, loads its [`inputs`], gets its [`upstream`] files, builds the expected tree and
-//! reads the vendored one. The result is a [`comparison`]. [`drift`] says why the two trees differ
-//! and [`findings`] puts that into words. A command that writes makes a plan with [`plan`] or
-//! [`revision`], and its [`guard`] commits it.
+//! reads the vendored one. The result is a [`comparison`]. A command that needs those steps apart,
+//! or brings its own inputs, uses the other functions of [`open`]; none builds a comparison itself.
+//!
+//! [`drift`] says why the two trees differ and [`findings`] puts that into words. A command that
+//! writes makes a plan with [`plan`] or [`revision`], and its [`guard`] commits it.
 
 pub(crate) mod comparison;
 pub(crate) mod context;
@@ -16,6 +18,7 @@ pub(crate) mod guard;
 pub(crate) mod helmignore;
 pub(crate) mod history;
 pub(crate) mod inputs;
+pub(crate) mod last_written;
 pub(crate) mod open;
 pub(crate) mod paused;
 pub(crate) mod plan;

@@ -35,10 +35,25 @@ pub(crate) fn compare<'a>(
     policy: Policy,
 ) -> Result<Comparison<'a>> {
     let inputs = Inputs::load(snapshot, policy.conflicted_lock())?;
-    let fetch_mode = if policy == Policy::CheckFresh {
-        FetchMode::Fresh
-    } else {
-        cx.fetch_mode()
-    };
-    Comparison::new(cx, snapshot, inputs, policy, fetch_mode)
+    compare_inputs(cx, snapshot, inputs, policy)
+}
+
+/// Like [`compare`], for inputs that the command has loaded or made itself.
+pub(crate) fn compare_inputs<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    inputs: Inputs,
+    policy: Policy,
+) -> Result<Comparison<'a>> {
+    Comparison::new(cx, snapshot, inputs, policy, policy.fetch_mode(cx))
+}
+
+/// Like [`compare_inputs`], but never uses the network.
+pub(crate) fn compare_offline<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    inputs: Inputs,
+    policy: Policy,
+) -> Result<Comparison<'a>> {
+    Comparison::new(cx, snapshot, inputs, policy, FetchMode::Offline)
 }

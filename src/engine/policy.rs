@@ -3,6 +3,8 @@
 use crate::base::error::Error;
 use crate::base::finding::Code;
 use crate::base::hint::{Hint, Run, hint};
+use crate::effects::source::FetchMode;
+use crate::engine::context::Context;
 use crate::engine::inputs::{ConflictedLock, Inputs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub(crate) enum Policy {
     Revise,
     /// Start from the locked releases, whatever the manifest asks for by now.
     Upgrade,
-    /// The same, only to foresee an upgrade.
+    /// The same, only to foresee an upgrade. Unlike `Upgrade`, it refuses a lock in conflict.
     Forecast,
 }
 
@@ -35,6 +37,14 @@ impl Policy {
         match self {
             Check | CheckFresh | Review | Diff | Inspect | Forecast => ConflictedLock::Refuse,
             Rebuild | Update | Revise | Upgrade => ConflictedLock::Reconcile,
+        }
+    }
+
+    pub(super) fn fetch_mode(self, cx: &Context) -> FetchMode {
+        if self == Policy::CheckFresh {
+            FetchMode::Fresh
+        } else {
+            cx.fetch_mode()
         }
     }
 
@@ -74,9 +84,9 @@ impl Policy {
         matches!(self, Policy::Upgrade | Policy::Forecast)
     }
 
-    /// Gives an error from opening the package the hint that suits this purpose. `is_moving` says
+    /// Gives an error from opening the package the hint that suits this purpose. `is_pending` says
     /// whether the manifest asks for another release than the lock has.
-    pub(super) fn explain(self, error: Error, is_moving: bool) -> Error {
+    pub(super) fn explain(self, error: Error, is_pending: bool) -> Error {
         let hint = match (self, error.code()) {
             (Policy::Revise, Code::LockStale) => {
                 hint!(
@@ -84,12 +94,12 @@ impl Policy {
                     Run::Update
                 )
             }
-            (Policy::Revise, Code::PatchFailed) if is_moving => hint!(
+            (Policy::Revise, Code::PatchFailed) if is_pending => hint!(
                 "put `version` back to the locked one, record the edit, then run {}",
                 Run::Upgrade.arg("--to").arg("VERSION"),
             ),
-            (Policy::Update, Code::PatchFailed) if is_moving => carry_hint(),
-            (Policy::Upgrade | Policy::Forecast, Code::PatchFailed) if is_moving => hint!(
+            (Policy::Update, Code::PatchFailed) if is_pending => carry_hint(),
+            (Policy::Upgrade | Policy::Forecast, Code::PatchFailed) if is_pending => hint!(
                 "to be carried, a patch must fit the locked version; if it is already made for \
                  the new one, run {}",
                 Run::Update,

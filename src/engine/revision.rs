@@ -10,6 +10,7 @@ use crate::base::tree::{self, HashTree, Tree};
 use crate::effects::transaction::Plan;
 use crate::engine::comparison::Comparison;
 use crate::engine::drift::{Cause, Causes};
+use crate::engine::last_written::LastWritten;
 use crate::engine::plan;
 use crate::model::lock::{Lock, LockedChart};
 use crate::model::manifest::edit::{EditedManifest, Editor};
@@ -95,7 +96,7 @@ impl Revision {
                 let as_it_is = comparison.actual.get(&path).and_then(Entry::hash);
                 tree::set(&mut written, &path, as_it_is);
             } else if (cause == Some(Cause::EditedAndOutOfDate) || !is_compared)
-                && let Some(old) = comparison.inputs.last_written.first()
+                && let Some(old) = comparison.inputs.last_written.ours()
             {
                 tree::set(&mut written, &path, old.get(&path).copied());
             }
@@ -108,10 +109,9 @@ impl Revision {
 /// missing, wrong or in conflict gets new ones.
 fn unmoved_pins(comparison: &Comparison<'_>) -> Vec<LockedChart> {
     let inputs = &comparison.inputs;
-    if inputs.last_written.len() == 1 {
-        inputs.locked_charts().to_vec()
-    } else {
-        comparison.lock_entries()
+    match inputs.last_written {
+        LastWritten::Recorded(_) => inputs.locked_charts().to_vec(),
+        LastWritten::Unknown | LastWritten::Conflicted(_) => comparison.lock_entries(),
     }
 }
 

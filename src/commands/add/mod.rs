@@ -15,7 +15,6 @@ use crate::base::path::{self, TreePath};
 use crate::commands::update::{self, Updated};
 use crate::effects::snapshot::At;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{OnHandEdit, WriteMode};
@@ -35,7 +34,7 @@ pub(crate) fn add(cx: &Context, options: &AddOptions) -> Result<Vec<Outcome<Upda
             "run it in the package's own folder",
         ));
     }
-    Ok(vec![cx.one(&package, |diagnostics| {
+    Ok(vec![cx.run_package(&package, |diagnostics| {
         add_to(cx, &package, options, diagnostics)
     })])
 }
@@ -63,7 +62,7 @@ fn add_to(
     editor.push("charts", &ListItem::chart(&chart))?;
     let EditedManifest { bytes, manifest } = editor.finish()?;
     let inputs = Inputs::with_manifest(&snapshot, manifest, ConflictedLock::Reconcile)?;
-    let comparison = Comparison::new(cx, &snapshot, inputs, Policy::Update, cx.fetch_mode())?;
+    let comparison = open::compare_inputs(cx, &snapshot, inputs, Policy::Update)?;
     let mut plan = update::plan_update(&comparison, OnHandEdit::Refuse, diagnostics)
         .map_err(|error| explain_occupied_dest(error, &chart, diagnostics))?;
     plan.put_text(&manifest_path, old_file.as_ref(), &bytes);

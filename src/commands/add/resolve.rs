@@ -16,7 +16,7 @@ use crate::model::chart::git_host::GitHostUrl;
 use crate::model::chart::{archive, reference};
 use crate::model::layout::Layout;
 use crate::model::manifest::{self, Chart, Track};
-use crate::model::source::{ChartRequest, Source, SourceKind, Versioning};
+use crate::model::source::{ChartRequest, Source, SourceKind};
 
 const ARCHIVE_ENDINGS: [&str; 4] = [".tgz", ".tar.gz", ".zip", ".tar"];
 
@@ -156,9 +156,8 @@ fn parse_flag(flag: &str, text: &str) -> Result<TreePath> {
 
 /// A bare URL is taken for git, which may not be what the user meant.
 fn explain(error: Error, asked: &ChartRequest) -> Error {
-    let is_bare_git_url = asked.source.versioning() == Versioning::GitRefs
-        && asked.git_ref.is_none()
-        && asked.version.is_none();
+    let is_bare_git_url =
+        asked.source.has_git_refs() && asked.git_ref.is_none() && asked.version.is_none();
     if !is_bare_git_url || error.code() != Code::Unavailable {
         return error;
     }

@@ -1,6 +1,7 @@
 //! What the recipes say that one package's manifest should hold.
 
 use super::recipe::RecipeLine;
+use super::recipe::formats::RecipeFormat;
 use crate::base::error::Error;
 use crate::base::path;
 use crate::effects::workspace::Package;
@@ -10,6 +11,7 @@ pub(super) struct Draft {
     pub(super) package: Package,
     /// The recipe's file, from the workspace's root. It is a sibling's if the package has none.
     pub(super) recipe: String,
+    pub(super) format: RecipeFormat,
     pub(super) charts: Vec<Chart>,
     pub(super) patches: Vec<PatchStep>,
     pub(super) untranslated: Vec<RecipeLine>,
@@ -28,10 +30,11 @@ pub(super) struct PatchStep {
 }
 
 impl Draft {
-    pub(super) fn new(package: Package, recipe: &str) -> Draft {
+    pub(super) fn new(package: Package, recipe: &str, format: RecipeFormat) -> Draft {
         Draft {
             package,
             recipe: recipe.to_owned(),
+            format,
             charts: Vec::new(),
             patches: Vec::new(),
             untranslated: Vec::new(),
@@ -49,6 +52,7 @@ impl Draft {
     pub(super) fn merge(&mut self, other: Draft) {
         if other.has_own_recipe() {
             self.recipe = other.recipe;
+            self.format = other.format;
         }
         self.charts.extend(other.charts);
         self.patches.extend(other.patches);

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use super::recipe::Recipe;
+use super::recipe::formats::{self, RecipeFormat};
 use super::recipe::simulate::{self, Mount};
-use super::recipe::{Recipe, formats};
 use super::working_tree::{WorkingTree, has_entry, virtual_path};
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
@@ -19,6 +20,7 @@ pub(super) struct FoundRecipe {
     pub(super) package: Package,
     /// From the workspace's root.
     pub(super) file: String,
+    pub(super) format: RecipeFormat,
     pub(super) recipe: Result<Recipe>,
     /// Where its files would go, as far as can be told before anything is downloaded.
     pub(super) predicted_mounts: Vec<Mount>,
@@ -102,6 +104,7 @@ fn first_recipe(cx: &Context, package: Package, names: &[&str]) -> Result<Option
         return Ok(Some(FoundRecipe {
             package,
             file,
+            format: RecipeFormat::of(name),
             recipe,
             predicted_mounts,
         }));

@@ -97,7 +97,7 @@ pub(crate) fn import(
     // A recipe may fill a sibling package too, so the drafts are gathered before any is saved.
     let drafts = one_for_each_package(translate_with_siblings(cx, recipes));
     let packages: Vec<Package> = drafts.values().map(|draft| draft.package.clone()).collect();
-    Ok(cx.each(&packages, |package, diagnostics| {
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         let draft = &drafts[&package.on_disk()];
         Ok(save::save(cx, draft, options, diagnostics))
     }))

@@ -13,9 +13,10 @@ use crate::effects::snapshot::Snapshot;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
-use crate::engine::findings;
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::last_written::LastWritten;
 use crate::engine::policy::Policy;
+use crate::engine::{findings, open};
 use crate::model::layout::Layout;
 use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::manifest::{Chart, ListItem, MANIFEST, PATCHES};
@@ -156,12 +157,12 @@ impl<'a> Trial<'a> {
     fn new(cx: &'a Context, snapshot: &Snapshot, proposed: EditedManifest) -> Result<Trial<'a>> {
         let inputs = Inputs {
             lock: None,
-            last_written: Vec::new(),
+            last_written: LastWritten::Unknown,
             ..Inputs::with_manifest(snapshot, proposed.manifest, ConflictedLock::Reconcile)?
         };
         Ok(Trial {
             manifest_bytes: proposed.bytes,
-            comparison: Comparison::new(cx, snapshot, inputs, Policy::Update, cx.fetch_mode())?,
+            comparison: open::compare_inputs(cx, snapshot, inputs, Policy::Update)?,
         })
     }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::draft::{Draft, PatchStep};
 use super::proposal::{Proposal, Trial};
 use super::recipe::RecipeLine;
+use super::recipe::formats::RecipeFormat;
 use super::working_tree::{has_entry, rooted};
 use super::{ImportOptions, ImportResult, Imported, OnDrift, Untranslated};
 use crate::base::address;
@@ -175,9 +176,7 @@ impl<'a> PackageImport<'a> {
                 .charts
                 .push(ChartVersion::new(package, &upstream.locked, None));
         }
-        // Every format but a Makefile is `.yml` or `.yaml`.
-        let is_makefile = !self.draft.recipe.ends_with("ml");
-        if is_makefile && self.draft.has_own_recipe() {
+        if self.draft.format == RecipeFormat::Makefile && self.draft.has_own_recipe() {
             imported.target = Some(UPDATE_TARGET.to_owned());
         }
     }

@@ -9,11 +9,11 @@ use super::pin::{self, Pinned};
 use super::recipe::simulate::{self, DownloadContents, Mount};
 use super::recipe::{Fetch, LocatedStep, Recipe, RecipeLine, RecipeStep};
 use super::working_tree::{WorkingTree, has_entry, layout_in, rooted, virtual_path};
+use crate::base::digest;
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::version::{self, Version};
-use crate::base::{address, digest};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
@@ -30,7 +30,7 @@ const PACKAGE_MARKERS: [&str; 3] = ["Chart.yaml", "Makefile", MANIFEST];
 pub(super) fn drafts(cx: &Context, found: &FoundRecipe) -> Vec<Draft> {
     let mut translation = Translation {
         found,
-        own: Draft::new(found.package.clone(), &found.file),
+        own: Draft::new(found.package.clone(), &found.file, found.format),
         siblings: BTreeMap::new(),
     };
     if !has_entry(&found.package, MANIFEST) {
@@ -152,7 +152,7 @@ impl Translation<'_> {
         }
         self.siblings
             .entry(package.dir.clone())
-            .or_insert_with(|| Draft::new(package, &self.found.file))
+            .or_insert_with(|| Draft::new(package, &self.found.file, self.found.format))
     }
 }
 
@@ -218,8 +218,9 @@ fn looks_like_package(package: &Package) -> bool {
 /// `source` as the manifest of `package` has to give it. A path in it starts at `written_in`.
 fn seen_from(package: &Package, source: &Source, written_in: &Package) -> Source {
     let address = source.address();
-    let is_path = address::scheme(address).is_none() && !address.contains(':');
-    if !is_path {
+    // A `file://` URL is local too, but is kept as it was written.
+    let is_plain_path = source.is_local() && !address.contains(':');
+    if !is_plain_path {
         return source.clone();
     }
     let rooted = path::resolve(&written_in.dir, address).unwrap_or_default();
@@ -264,10 +265,7 @@ fn git_repository(source: &Source) -> Option<String> {
     if let Some(url) = GitHostUrl::of(source.address()) {
         return Some(url.repository);
     }
-    match source {
-        Source::Git(address) => Some(address.clone()),
-        Source::Repository(_) | Source::Registry(_) | Source::Archive(_) | Source::File(_) => None,
-    }
+    source.git_address().map(str::to_owned)
 }
 
 /// The recipe's tag filter or range, if the pinned release keeps to it.

@@ -26,7 +26,7 @@ pub(crate) fn drop_patch(
     on_hand_edit: OnHandEdit,
 ) -> Result<Vec<Outcome<Edited>>> {
     let package = package_of_patch(cx, name)?;
-    let outcome = cx.one(&package, |diagnostics| {
+    let outcome = cx.run_package(&package, |diagnostics| {
         revise(
             cx,
             &package,

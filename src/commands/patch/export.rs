@@ -30,7 +30,7 @@ pub(crate) fn export(
     prefix: Option<&str>,
 ) -> Result<Vec<Outcome<Exported>>> {
     let package = package_of_patch(cx, name)?;
-    let outcome = cx.one(&package, |diagnostics| {
+    let outcome = cx.run_package(&package, |diagnostics| {
         let (_guard, comparison) = open_series(cx, &package, &At::Disk, diagnostics)?;
         export_from(&comparison, name, prefix)
     });
@@ -52,10 +52,7 @@ fn export_from(comparison: &Comparison<'_>, name: &str, prefix: Option<&str>) ->
         let style = Style::git(folder, None);
         let old = comparison.build.base.get(&file.path);
         let new = patched.get(&file.path);
-        // A file whose content is not known has no diff, and is left out.
-        if let Ok(section) = patch::diff_file(&file.upstream_path(), old, new, &style) {
-            diff.extend(section);
-        }
+        diff.extend(patch::diff_file(&file.upstream_path(), old, new, &style)?);
     }
     let git_user = || package.repo()?.author();
     Ok(Exported {

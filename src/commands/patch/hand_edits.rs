@@ -9,13 +9,20 @@ use crate::base::path::TreePath;
 use crate::engine::comparison::Comparison;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Causes;
-use crate::engine::guard::OnHandEdit;
+
+/// What `patch new` and `patch refresh` do with an edited file that is also out of date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OnOutOfDate {
+    Refuse,
+    /// `--force`: record the file as it is.
+    RecordAnyway,
+}
 
 /// The hand edits among `causes`. Refuses those that recording would get wrong.
 pub(super) fn recordable(
     comparison: &Comparison<'_>,
     causes: &Causes,
-    on_hand_edit: OnHandEdit,
+    on_out_of_date: OnOutOfDate,
     diagnostics: &mut Diagnostics,
 ) -> Result<BTreeSet<TreePath>> {
     let mut edits = BTreeSet::new();
@@ -25,7 +32,7 @@ pub(super) fn recordable(
             continue;
         }
         edits.insert(path.clone());
-        if cause.is_out_of_date() && on_hand_edit == OnHandEdit::Refuse {
+        if cause.is_out_of_date() && on_out_of_date == OnOutOfDate::Refuse {
             refusals.push(also_out_of_date(path));
         }
     }

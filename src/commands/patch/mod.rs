@@ -15,6 +15,7 @@ use serde::Serialize;
 
 pub(crate) use self::drop::drop_patch;
 pub(crate) use self::export::export;
+pub(crate) use self::hand_edits::OnOutOfDate;
 pub(crate) use self::record::{NewPatch, append, record};
 pub(crate) use self::refresh::refresh;
 use crate::base::error::{Error, Result};

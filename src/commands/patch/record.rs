@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Edited, file_name, hand_edits, revise};
+use super::{Edited, OnOutOfDate, file_name, hand_edits, revise};
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limits;
@@ -15,7 +15,6 @@ use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Causes;
-use crate::engine::guard::OnHandEdit;
 use crate::engine::inputs::Inputs;
 use crate::engine::revision::Revision;
 use crate::engine::select;
@@ -30,13 +29,13 @@ pub(crate) struct NewPatch {
     pub(crate) message: String,
     /// The files and folders whose edits to record, from the current folder. Empty means all.
     pub(crate) files: Vec<PathBuf>,
-    pub(crate) on_hand_edit: OnHandEdit,
+    pub(crate) on_out_of_date: OnOutOfDate,
 }
 
 /// Records the hand edits of one package in a new patch.
 pub(crate) fn record(cx: &Context, options: &NewPatch) -> Result<Vec<Outcome<Edited>>> {
     let package = select::sole_package(cx, &options.files, &At::Disk)?;
-    let outcome = cx.one(&package, |diagnostics| {
+    let outcome = cx.run_package(&package, |diagnostics| {
         file_name::require_plain(&options.name)?;
         revise(
             cx,
@@ -83,7 +82,7 @@ fn chosen_edits(
     if !named_paths.is_empty() {
         chosen.retain(|path, _| named_paths.iter().any(|named| named.contains(path)));
     }
-    let edits = hand_edits::recordable(comparison, &chosen, options.on_hand_edit, diagnostics)?;
+    let edits = hand_edits::recordable(comparison, &chosen, options.on_out_of_date, diagnostics)?;
 
     for named in &named_paths {
         if !edits.iter().any(|path| named.contains(path)) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Edited, RevisedTrees, hand_edits, package_of_patch, revise};
+use super::{Edited, OnOutOfDate, RevisedTrees, hand_edits, package_of_patch, revise};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
@@ -14,7 +14,6 @@ use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Causes;
-use crate::engine::guard::OnHandEdit;
 use crate::engine::revision::Revision;
 use crate::engine::{findings, select};
 use crate::model::series::SeriesPatch;
@@ -26,19 +25,19 @@ use crate::model::series::rebase::{self, Collision};
 pub(crate) fn refresh(
     cx: &Context,
     name: Option<&str>,
-    on_hand_edit: OnHandEdit,
+    on_out_of_date: OnOutOfDate,
 ) -> Result<Vec<Outcome<Edited>>> {
     let packages = match name {
         Some(name) => vec![package_of_patch(cx, name)?],
         None => select::packages(cx, &[], &At::Disk)?,
     };
-    Ok(cx.each(&packages, |package, diagnostics| {
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         revise(
             cx,
             package,
             diagnostics,
             |comparison, causes, diagnostics| {
-                refreshed(comparison, causes, name, on_hand_edit, diagnostics)
+                refreshed(comparison, causes, name, on_out_of_date, diagnostics)
             },
         )
     }))
@@ -48,7 +47,7 @@ fn refreshed(
     comparison: &Comparison<'_>,
     causes: &Causes,
     name: Option<&str>,
-    on_hand_edit: OnHandEdit,
+    on_out_of_date: OnOutOfDate,
     diagnostics: &mut Diagnostics,
 ) -> Result<Revision> {
     let inputs = &comparison.inputs;
@@ -58,7 +57,7 @@ fn refreshed(
         None if inputs.series.len() == 1 => Some(0),
         None => None,
     };
-    let edits = hand_edits::recordable(comparison, causes, on_hand_edit, diagnostics)?;
+    let edits = hand_edits::recordable(comparison, causes, on_out_of_date, diagnostics)?;
     let edited = comparison.with_edits(&edits);
     let folded = match owner {
         Some(owner) => fold_into_one(build, owner, &edited),

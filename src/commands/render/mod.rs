@@ -51,7 +51,7 @@ pub(crate) fn render(
         None => None,
     };
     let packages = select::packages(cx, paths, &At::Disk)?;
-    let mut outcomes = cx.each(&packages, |package, diagnostics| {
+    let mut outcomes = cx.run_packages(&packages, |package, diagnostics| {
         let (_guard, comparison) = open::open(cx, package, &At::Disk, Policy::Inspect)?;
         diagnostics.verified = Some(comparison.verified());
         render_package(&comparison, base.as_ref(), values, diagnostics)

@@ -73,7 +73,7 @@ pub(crate) fn review(
     let base = At::Commit(commit.clone());
     let packages = packages_now_or_at(cx, paths, &base)?;
     let changed = history::changed_since(cx, packages, &commit, &At::Disk)?;
-    Ok(cx.each(&changed, |package, diagnostics| {
+    Ok(cx.run_packages(&changed, |package, diagnostics| {
         review_package(cx, package, &base, values, diagnostics)
     }))
 }
@@ -132,8 +132,7 @@ fn check_or_rebuild<'a>(
 ) -> Result<Comparison<'a>> {
     // Loaded here and not by `open::compare`, where `Rebuild` would accept a lock in conflict.
     let inputs = Inputs::load(snapshot, ConflictedLock::Refuse)?;
-    let fetch_mode = cx.fetch_mode();
-    let error = match Comparison::new(cx, snapshot, inputs.clone(), Policy::Review, fetch_mode) {
+    let error = match open::compare_inputs(cx, snapshot, inputs.clone(), Policy::Review) {
         Ok(checked) => {
             diagnostics.verified = Some(checked.verified());
             diagnostics.findings.extend(findings::check(&checked)?);
@@ -141,7 +140,7 @@ fn check_or_rebuild<'a>(
         }
         Err(error) => error,
     };
-    let Ok(rebuilt) = Comparison::new(cx, snapshot, inputs, Policy::Rebuild, fetch_mode) else {
+    let Ok(rebuilt) = open::compare_inputs(cx, snapshot, inputs, Policy::Rebuild) else {
         return Err(error);
     };
     diagnostics.report(error);

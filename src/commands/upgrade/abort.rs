@@ -1,10 +1,10 @@
-//! `upgrade --abort`: puts the vendored files back, and forgets the waiting upgrade.
+//! `upgrade --abort`: puts the vendored files back, and forgets the paused upgrade.
 
 use std::path::PathBuf;
 
 use super::Upgraded;
+use super::paused_package::{self, VendoredNow};
 use super::state::{self, PausedAt, PausedUpgrade};
-use super::waiting::{self, VendoredNow};
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
@@ -24,8 +24,8 @@ pub(crate) fn abort(
     paths: &[PathBuf],
     on_hand_edit: OnHandEdit,
 ) -> Result<Vec<Outcome<Upgraded>>> {
-    let packages = waiting::packages(cx, paths)?;
-    Ok(cx.each(&packages, |package, diagnostics| {
+    let packages = paused_package::packages(cx, paths)?;
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         abort_package(package, on_hand_edit, diagnostics)
     }))
 }
@@ -35,7 +35,7 @@ fn abort_package(
     on_hand_edit: OnHandEdit,
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
-    let (guard, files) = waiting::guard(package)?;
+    let (guard, files) = paused_package::guard(package)?;
     // Only the state's own faults can be forced, and not a failure to ask git for the branch.
     files.other_branch(package)?;
     let opened = files
@@ -71,7 +71,7 @@ fn plan_restoring(
     if on_hand_edit == OnHandEdit::Refuse {
         let edited = paths
             .iter()
-            .filter(|path| is_hand_edit(path, &paused.stop, &now.actual));
+            .filter(|path| is_hand_edit(path, &paused.paused_at, &now.actual));
         diagnostics.refuse(edited.map(hand_edit_finding).collect())?;
     }
     let mut plan = Plan::default();
@@ -86,11 +86,11 @@ fn plan_restoring(
 }
 
 /// A deleted file does not count, as restoring it loses nothing.
-fn is_hand_edit(path: &TreePath, stop: &PausedAt, actual: &Tree) -> bool {
+fn is_hand_edit(path: &TreePath, paused_at: &PausedAt, actual: &Tree) -> bool {
     let Some(file) = actual.get(path) else {
         return false;
     };
-    stop.tree.get(path) != Some(file) && !stop.is_in_conflict(path)
+    paused_at.tree.get(path) != Some(file) && !paused_at.is_in_conflict(path)
 }
 
 fn hand_edit_finding(path: &TreePath) -> Finding {

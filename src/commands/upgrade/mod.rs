@@ -10,12 +10,12 @@
 mod abort;
 mod manifest_edit;
 mod outdated;
+mod paused_package;
 mod resume;
 mod run;
 mod start;
 mod state;
 mod target;
-mod waiting;
 
 use std::collections::BTreeSet;
 

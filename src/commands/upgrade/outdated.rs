@@ -60,7 +60,7 @@ pub(crate) fn outdated(
     when_outdated: WhenOutdated,
 ) -> Result<Vec<Outcome<Outdated>>> {
     let packages = select::packages(cx, paths, &At::Disk)?;
-    let mut outcomes = cx.each(&packages, |package, diagnostics| {
+    let mut outcomes = cx.run_packages(&packages, |package, diagnostics| {
         outdated_package(cx, package, diagnostics)
     });
     for outcome in &mut outcomes {

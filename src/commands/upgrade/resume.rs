@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Upgraded;
+use super::paused_package::{self, VendoredNow};
 use super::run::{UpgradeRun, choice_hint};
 use super::state::{self, PausedAt, PausedUpgrade};
-use super::waiting::{self, VendoredNow};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
@@ -37,8 +37,8 @@ pub(crate) fn resume(
     paths: &[PathBuf],
     choices: &Choices<'_>,
 ) -> Result<Vec<Outcome<Upgraded>>> {
-    let packages = waiting::packages(cx, paths)?;
-    Ok(cx.each(&packages, |package, diagnostics| {
+    let packages = paused_package::packages(cx, paths)?;
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         resume_package(package, choices, diagnostics)
     }))
 }
@@ -48,25 +48,27 @@ fn resume_package(
     choices: &Choices<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
-    let (guard, files) = waiting::guard(package)?;
+    let (guard, files) = paused_package::guard(package)?;
     files.require_this_branch(package)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let paused = PausedUpgrade::open(package, &files)?;
     let inputs = Inputs::load(&snapshot, ConflictedLock::Reconcile)?;
     require_same_inputs(&paused, &inputs)?;
     let now = VendoredNow::read(&snapshot, &paused)?;
-    if is_undone(&paused, &now) || lost_a_dest(&inputs.manifest, &paused.stop, &now.actual) {
+    if is_undone(&paused, &now) || lost_a_dest(&inputs.manifest, &paused.paused_at, &now.actual) {
         let message = "the files that the upgrade wrote are gone";
         let hint = or_give_up("if they were stashed, bring them back");
         return Err(Error::new(Code::UpgradeUnfinished, message, hint));
     }
 
     let PausedUpgrade {
-        mut upgrade, stop, ..
+        mut upgrade,
+        paused_at,
+        ..
     } = paused;
-    require_choices_needed(package, choices, &stop)?;
-    let resolution = resolve(package, choices, &stop, &now.actual, diagnostics)?;
-    upgrade.resolved.insert(stop.index, resolution);
+    require_choices_needed(package, choices, &paused_at)?;
+    let resolution = resolve(package, choices, &paused_at, &now.actual, diagnostics)?;
+    upgrade.resolved.insert(paused_at.index, resolution);
     let run = UpgradeRun {
         snapshot: &snapshot,
         guard: &guard,
@@ -99,8 +101,8 @@ fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
 /// Whether all that the upgrade changed without a conflict is back as it was, as after a stash.
 fn is_undone(paused: &PausedUpgrade, now: &VendoredNow) -> bool {
     let original = &paused.upgrade.original;
-    let mut changed = tree::differing(&tree::from_files(original), &paused.stop.tree);
-    changed.retain(|path| !paused.stop.is_in_conflict(path));
+    let mut changed = tree::differing(&tree::from_files(original), &paused.paused_at.tree);
+    changed.retain(|path| !paused.paused_at.is_in_conflict(path));
     !changed.is_empty()
         && changed
             .iter()
@@ -108,9 +110,9 @@ fn is_undone(paused: &PausedUpgrade, now: &VendoredNow) -> bool {
 }
 
 /// Whether a dest has lost all its files. Deleting a dest's only file may be a resolution.
-fn lost_a_dest(manifest: &Manifest, stop: &PausedAt, actual: &Tree) -> bool {
+fn lost_a_dest(manifest: &Manifest, paused_at: &PausedAt, actual: &Tree) -> bool {
     manifest.dest_paths().any(|dest| {
-        count_files(manifest, dest, &stop.tree) > 1 && count_files(manifest, dest, actual) == 0
+        count_files(manifest, dest, &paused_at.tree) > 1 && count_files(manifest, dest, actual) == 0
     })
 }
 
@@ -122,9 +124,13 @@ fn count_files(manifest: &Manifest, dest: &TreePath, tree: &Tree) -> usize {
 }
 
 /// Fails if `choices` names a file that is not in conflict as a whole.
-fn require_choices_needed(package: &Package, choices: &Choices<'_>, stop: &PausedAt) -> Result<()> {
+fn require_choices_needed(
+    package: &Package,
+    choices: &Choices<'_>,
+    paused_at: &PausedAt,
+) -> Result<()> {
     for given in choices.patched.iter().chain(choices.upstream) {
-        let is_needed = stop.conflicts.iter().any(|conflict| {
+        let is_needed = paused_at.conflicts.iter().any(|conflict| {
             conflict.kind == ConflictKind::Whole && names(package, given, &conflict.path)
         });
         if !is_needed {
@@ -146,14 +152,14 @@ fn names(package: &Package, given: &Path, path: &TreePath) -> bool {
 fn resolve(
     package: &Package,
     choices: &Choices<'_>,
-    stop: &PausedAt,
+    paused_at: &PausedAt,
     actual: &Tree,
     diagnostics: &mut Diagnostics,
 ) -> Result<Tree> {
     let mut resolution = actual.clone();
     let mut unresolved = Vec::new();
     let mut reported = BTreeSet::new();
-    for conflict in &stop.conflicts {
+    for conflict in &paused_at.conflicts {
         let path = &conflict.path;
         if choices
             .patched
@@ -168,19 +174,19 @@ fn resolve(
         {
             tree::set(&mut resolution, path, conflict.choices.theirs.clone());
         } else if !reported.contains(path)
-            && let Some(finding) = still_open(conflict, stop, actual)
+            && let Some(finding) = still_open(conflict, paused_at, actual)
         {
             reported.insert(path);
             unresolved.push(finding);
         }
     }
 
-    let mut other_edits = tree::differing(&stop.tree, actual);
-    other_edits.retain(|path| !stop.is_in_conflict(path));
+    let mut other_edits = tree::differing(&paused_at.tree, actual);
+    other_edits.retain(|path| !paused_at.is_in_conflict(path));
     unresolved.extend(
         other_edits
             .iter()
-            .filter_map(|path| copied_marker(path, stop, actual)),
+            .filter_map(|path| copied_marker(path, paused_at, actual)),
     );
     diagnostics.refuse(unresolved)?;
     if !other_edits.is_empty() {
@@ -192,16 +198,16 @@ fn resolve(
     Ok(resolution)
 }
 
-fn still_open(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
+fn still_open(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
     match conflict.kind {
-        ConflictKind::Whole => missing_choice(conflict, stop, actual),
-        ConflictKind::Lines => remaining_marker(conflict, stop, actual),
+        ConflictKind::Whole => missing_choice(conflict, paused_at, actual),
+        ConflictKind::Lines => remaining_marker(conflict, paused_at, actual),
     }
 }
 
-fn missing_choice(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
+fn missing_choice(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
     let path = &conflict.path;
-    if actual.get(path) != stop.tree.get(path) {
+    if actual.get(path) != paused_at.tree.get(path) {
         return None;
     }
     let message = format!("this file still needs a choice: {}", conflict.why);
@@ -212,11 +218,11 @@ fn missing_choice(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Option
     )
 }
 
-fn remaining_marker(conflict: &Conflict, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
+fn remaining_marker(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
     let path = &conflict.path;
-    let as_left = stop.tree.get(path)?.known();
+    let as_left = paused_at.tree.get(path)?.known();
     // Each conflict brings one rule. Any more are the file's own text, and no sign of a conflict.
-    let conflicts_here = stop
+    let conflicts_here = paused_at
         .conflicts
         .iter()
         .filter(|other| other.path == *path)
@@ -245,9 +251,9 @@ fn count_rules(bytes: &[u8], marker_length: usize) -> usize {
 }
 
 /// An editor's or a merge tool's backup of a file in conflict must not become part of the patch.
-fn copied_marker(path: &TreePath, stop: &PausedAt, actual: &Tree) -> Option<Finding> {
-    let line = marker_in(actual, path, &stop.conflicts)?;
-    if marker_in(&stop.tree, path, &stop.conflicts).is_some() {
+fn copied_marker(path: &TreePath, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
+    let line = marker_in(actual, path, &paused_at.conflicts)?;
+    if marker_in(&paused_at.tree, path, &paused_at.conflicts).is_some() {
         return None;
     }
     let message = "this file was not in conflict, and now has a conflict marker";

@@ -111,13 +111,13 @@ impl UpgradeRun<'_> {
     fn plan_pausing(&self, upgrade: UpgradePlan, index: usize, merged: Merged) -> Result<Plan> {
         safety::check(&self.inputs.manifest, &merged.tree)?;
         let mut plan = self.plan_vendored(&merged.tree)?;
-        let stop = PausedAt {
+        let paused_at = PausedAt {
             index,
             tree: merged.tree,
             conflicts: merged.conflicts,
         };
-        let paused = PausedUpgrade::new(&self.snapshot.package, self.inputs, upgrade, stop)?;
-        paused.plan_saving(&mut plan, &self.guard.lock, self.resumed_from);
+        let paused = PausedUpgrade::new(&self.snapshot.package, self.inputs, upgrade, paused_at)?;
+        paused.plan_saving(&mut plan, &self.guard.package_guard, self.resumed_from);
         Ok(plan)
     }
 

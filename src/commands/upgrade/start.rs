@@ -32,13 +32,13 @@ pub(crate) fn upgrade(
     let names_charts = cx.focus != Focus::AllCharts || paths.len() > 1;
     if to.is_version() && !names_charts {
         let package = select::sole_package(cx, paths, &At::Disk)?;
-        let outcome = cx.one(&package, |diagnostics| {
+        let outcome = cx.run_package(&package, |diagnostics| {
             upgrade_package(cx, &package, to, mode, diagnostics)
         });
         return Ok(vec![outcome]);
     }
     let packages = select::packages(cx, paths, &At::Disk)?;
-    Ok(cx.each(&packages, |package, diagnostics| {
+    Ok(cx.run_packages(&packages, |package, diagnostics| {
         upgrade_package(cx, package, to, mode, diagnostics)
     }))
 }
@@ -52,7 +52,7 @@ fn upgrade_package(
 ) -> Result<Upgraded> {
     let (guard, snapshot) = open::snapshot(package, &mode)?;
     // The guard lets another branch's upgrade pass, but a package has room for only one.
-    if let Some(paused) = PausedFiles::read(package, &guard.lock)? {
+    if let Some(paused) = PausedFiles::read(package, &guard.package_guard)? {
         paused.require_this_branch(package)?;
     }
     let old = open::compare(cx, &snapshot, Policy::Upgrade)?;

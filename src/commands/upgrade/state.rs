@@ -41,7 +41,7 @@ pub(super) struct UpgradePlan {
     pub(super) resolved: BTreeMap<usize, Tree>,
 }
 
-/// Where it has stopped.
+/// Where it has paused.
 pub(super) struct PausedAt {
     /// The patch that is in conflict.
     pub(super) index: usize,
@@ -62,7 +62,7 @@ pub(super) struct PausedUpgrade {
     /// The hashes of the manifest, the lock and the patches.
     pub(super) inputs: HashTree,
     pub(super) upgrade: UpgradePlan,
-    pub(super) stop: PausedAt,
+    pub(super) paused_at: PausedAt,
 }
 
 /// The format of `upgrade.json`.
@@ -79,7 +79,8 @@ struct StoredUpgrade {
     original: HashTree,
     resolved: BTreeMap<usize, HashTree>,
     index: usize,
-    stopped: HashTree,
+    #[serde(rename = "stopped")]
+    paused_tree: HashTree,
     conflicts: Vec<StoredConflict>,
 }
 
@@ -91,13 +92,13 @@ impl PausedUpgrade {
         package: &Package,
         inputs: &Inputs,
         upgrade: UpgradePlan,
-        stop: PausedAt,
+        paused_at: PausedAt,
     ) -> Result<PausedUpgrade> {
         Ok(PausedUpgrade {
             position: paused::position(package)?,
             inputs: input_hashes(inputs),
             upgrade,
-            stop,
+            paused_at,
         })
     }
 
@@ -133,16 +134,16 @@ impl PausedUpgrade {
             original: content.require_all(stored.original)?,
             resolved,
         };
-        let stop = PausedAt {
+        let paused_at = PausedAt {
             index: stored.index,
-            tree: content.tree(stored.stopped),
+            tree: content.tree(stored.paused_tree),
             conflicts,
         };
         Ok(PausedUpgrade {
             position: stored.position,
             inputs: stored.inputs,
             upgrade,
-            stop,
+            paused_at,
         })
     }
 
@@ -168,11 +169,13 @@ impl PausedUpgrade {
 
     /// The bytes of `upgrade.tar.gz`.
     fn pack_content(&self) -> Vec<u8> {
-        let PausedUpgrade { upgrade, stop, .. } = self;
+        let PausedUpgrade {
+            upgrade, paused_at, ..
+        } = self;
         let manifest = File::plain(upgrade.manifest.as_slice());
-        let mut trees = vec![&upgrade.old_base, &upgrade.new_base, &stop.tree];
+        let mut trees = vec![&upgrade.old_base, &upgrade.new_base, &paused_at.tree];
         trees.extend(upgrade.resolved.values());
-        let choices = stop
+        let choices = paused_at
             .conflicts
             .iter()
             .flat_map(|conflict| [&conflict.choices.ours, &conflict.choices.theirs])
@@ -196,7 +199,7 @@ impl PausedUpgrade {
             position,
             inputs,
             upgrade,
-            stop,
+            paused_at,
         } = self;
         let new_base = tree::hashes(&upgrade.new_base);
         let mut resolved = BTreeMap::new();
@@ -204,7 +207,7 @@ impl PausedUpgrade {
             resolved.insert(*index, tree::hashes(tree));
         }
         let mut conflicts = Vec::new();
-        for conflict in stop.conflicts {
+        for conflict in paused_at.conflicts {
             let ConflictChoices { ours, theirs } = &conflict.choices;
             let hashes = [ours, theirs].map(|choice| choice.as_ref()?.hash());
             conflicts.push((conflict, hashes));
@@ -220,8 +223,8 @@ impl PausedUpgrade {
             new_base,
             original: tree::hash_files(&upgrade.original),
             resolved,
-            index: stop.index,
-            stopped: tree::hashes(&stop.tree),
+            index: paused_at.index,
+            paused_tree: tree::hashes(&paused_at.tree),
             conflicts,
         }
     }

@@ -84,7 +84,7 @@ impl<'a> DriftReporter<'a> {
 
     /// A file that was never written, or went with its whole dest, is only missing.
     fn was_deleted_by_hand(&self, path: &TreePath) -> bool {
-        self.comparison.inputs.has_record()
+        self.comparison.inputs.last_written.is_known()
             && !self.absent_dests.iter().any(|dest| path.is_within(dest))
     }
 

@@ -70,7 +70,7 @@ fn describe(
 ) -> Finding {
     let expected = comparison.expected().get(path);
     let verb = match (expected, found) {
-        (None, _) if !comparison.inputs.was_written(path) => "added".to_owned(),
+        (None, _) if !comparison.inputs.last_written.has(path) => "added".to_owned(),
         (_, None) => "deleted".to_owned(),
         (Some(expected), Some(found)) if expected.same_content(found) => {
             format!("made {}", found.mode().describe())
@@ -171,7 +171,7 @@ fn hand_edits(
     paths.retain(|path| comparison.in_focus(path));
     paths.retain(|path| layout::owner(&dests, path).is_some_and(|dest| within.contains(dest)));
     // Without a record, a file that is not there has simply not been written yet.
-    paths.retain(|path| files.contains_key(path) || comparison.inputs.has_record());
+    paths.retain(|path| files.contains_key(path) || comparison.inputs.last_written.is_known());
     let fetch_mode = comparison.cx.fetch_mode();
     drift::classify(comparison, files, paths, fetch_mode, earlier_states)
         .into_iter()

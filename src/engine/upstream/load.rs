@@ -104,15 +104,15 @@ struct Loader<'a> {
 impl Loader<'_> {
     /// `leaders_pin` is the release of an earlier chart that this one moves with.
     fn load(&self, chart: &Chart, leaders_pin: Option<&Pin>) -> Result<Upstream> {
-        let hashes = self
+        let locked_with_hashes = self
             .pinned(chart)
             .filter(|locked| locked.layout.path == chart.layout.path);
         let is_skipped =
             !self.policy.fetches_other_charts() && !self.cx.focus.has_chart(self.manifest, chart);
-        if is_skipped && let Some(locked) = hashes.or(self.inputs.predecessor(chart)) {
+        if is_skipped && let Some(locked) = locked_with_hashes.or(self.inputs.predecessor(chart)) {
             return Ok(Upstream::from_lock(chart, locked, None));
         }
-        if let Some(locked) = hashes {
+        if let Some(locked) = locked_with_hashes {
             return self.load_locked(chart, locked);
         }
         if is_skipped || self.policy.may_choose_versions(self.inputs) {
@@ -121,6 +121,8 @@ impl Loader<'_> {
         self.load_without_choosing(chart, leaders_pin)
     }
 
+    /// The lock's entry for `chart`. Unlike [`Inputs::pin_for`], this deliberately uses the
+    /// loader's manifest, which for an upgrade is put back to the locked releases.
     fn pinned(&self, chart: &Chart) -> Option<&LockedChart> {
         self.inputs.lock.as_ref()?.pin_for(self.manifest, chart)
     }

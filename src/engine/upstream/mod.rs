@@ -30,9 +30,9 @@ pub(crate) struct Upstream {
 #[derive(Clone)]
 pub(crate) enum Evidence {
     Source,
-    /// The source, and the lock's hashes were not those of the very download that it pins. What it
-    /// says was last written cannot be believed either.
-    SourceAgainstLock,
+    /// The source. It served the download that the lock pins, but the lock has other hashes for
+    /// its files. So the lock's record of what was last written is not trusted either.
+    LockHashesWrong,
     /// The lock. The files have no content until it is reconstructed.
     Lock {
         /// Why the source was of no use, if it was asked.
@@ -83,7 +83,7 @@ impl Upstream {
     pub(crate) fn fetch_error(&self) -> Option<&Error> {
         match &self.evidence {
             Evidence::Lock { fetch_error } => fetch_error.as_ref(),
-            Evidence::Source | Evidence::SourceAgainstLock => None,
+            Evidence::Source | Evidence::LockHashesWrong => None,
         }
     }
 

@@ -40,7 +40,7 @@ pub(super) fn verify_against_lock(
     upstream
         .findings
         .push(wrong_hashes(served).with_cause(cause));
-    upstream.evidence = Evidence::SourceAgainstLock;
+    upstream.evidence = Evidence::LockHashesWrong;
     Ok(())
 }
 

@@ -114,7 +114,7 @@ fn try_versions(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest) {
     let as_written = request_as_written(asked, fetch);
     // In git, what looks like a range may be a tag's name.
     if let Some(request) = &as_written
-        && (request.is_exact() || source.versioning() == Versioning::GitRefs)
+        && (request.is_exact() || source.has_git_refs())
     {
         search.attempt(request.clone());
     }

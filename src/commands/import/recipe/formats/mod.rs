@@ -27,16 +27,37 @@ pub(crate) const FILES: [&str; 8] = [
 
 const MAX_YAML_DOCUMENTS: usize = 100;
 
-/// Reads the recipe in `file`, whose name tells the format. Any other name is a Makefile's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RecipeFormat {
+    Makefile,
+    Vendir,
+    ChartVendor,
+    /// The `dependencies` of a Helm chart.
+    Dependencies,
+}
+
+impl RecipeFormat {
+    /// The format that the name of `file` tells. Any unknown name is a Makefile's.
+    pub(crate) fn of(file: &str) -> RecipeFormat {
+        match path::name(file) {
+            "vendir.yml" | "vendir.yaml" => RecipeFormat::Vendir,
+            ".charts.yml" => RecipeFormat::ChartVendor,
+            "Chart.yaml" | "requirements.yaml" => RecipeFormat::Dependencies,
+            _ => RecipeFormat::Makefile,
+        }
+    }
+}
+
+/// Reads the recipe in `file`, whose name tells the format.
 pub(crate) fn read(file: &str, fs: &dyn RecipeFs, limits: &Limits) -> Result<Recipe> {
-    match path::name(file) {
-        "vendir.yml" | "vendir.yaml" => read_yaml(file, fs, limits, vendir::read),
-        ".charts.yml" => read_yaml(file, fs, limits, chart_vendor::read),
-        "Chart.yaml" | "requirements.yaml" => {
+    match RecipeFormat::of(file) {
+        RecipeFormat::Makefile => Ok(makefile::read(file, fs)),
+        RecipeFormat::Vendir => read_yaml(file, fs, limits, vendir::read),
+        RecipeFormat::ChartVendor => read_yaml(file, fs, limits, chart_vendor::read),
+        RecipeFormat::Dependencies => {
             // Helm cannot read a chart with invalid YAML either, so it is not ours to report.
             Ok(read_yaml(file, fs, limits, dependencies::read).unwrap_or_default())
         }
-        _ => Ok(makefile::read(file, fs)),
     }
 }
 

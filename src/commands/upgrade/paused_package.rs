@@ -1,4 +1,4 @@
-//! What `--continue` and `--abort` share: finding the packages in which an upgrade is waiting, and
+//! What `--continue` and `--abort` share: finding the packages in which an upgrade is paused, and
 //! reading them while they are between two releases.
 
 use std::collections::BTreeSet;
@@ -18,17 +18,17 @@ use crate::engine::paused::PausedFiles;
 use crate::engine::select;
 use crate::model::manifest::Manifest;
 
-/// The packages at `paths` in which an upgrade is waiting. It is an error if there are none.
+/// The packages at `paths` in which an upgrade is paused. It is an error if there are none.
 pub(super) fn packages(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Package>> {
     let mut packages = select::packages(cx, paths, &At::Disk)?;
-    packages.retain(may_be_waiting);
+    packages.retain(may_be_paused);
     if packages.is_empty() {
-        return Err(none_waiting());
+        return Err(none_paused());
     }
     Ok(packages)
 }
 
-fn may_be_waiting(package: &Package) -> bool {
+fn may_be_paused(package: &Package) -> bool {
     match PackageGuard::for_reading(package) {
         Ok(guard) => !guard.state_folders().is_empty(),
         // A killed command may have left the state half-written, which only a writer can find out.
@@ -36,19 +36,19 @@ fn may_be_waiting(package: &Package) -> bool {
     }
 }
 
-/// Guards `package` for writing, and reads the files of its waiting upgrade.
+/// Guards `package` for writing, and reads the files of its paused upgrade.
 pub(super) fn guard(package: &Package) -> Result<(WriteGuard, PausedFiles)> {
     let guard = WriteGuard::even_mid_upgrade(package, WriteMode::Write)?;
-    let files = PausedFiles::read(package, &guard.lock)?.ok_or_else(none_waiting)?;
+    let files = PausedFiles::read(package, &guard.package_guard)?.ok_or_else(none_paused)?;
     Ok((guard, files))
 }
 
-fn none_waiting() -> Error {
+fn none_paused() -> Error {
     let hint = hint!("start one with {}", Run::Upgrade);
     Error::invalid("no upgrade is waiting here", hint)
 }
 
-/// The vendored files as they are now, with whatever the user has done since the upgrade stopped.
+/// The vendored files as they are now, with whatever the user has done since the upgrade paused.
 pub(super) struct VendoredNow {
     pub(super) on_disk: Files,
     /// The same files as git sees them.
@@ -59,7 +59,7 @@ impl VendoredNow {
     pub(super) fn read(snapshot: &Snapshot, paused: &PausedUpgrade) -> Result<VendoredNow> {
         let PausedUpgrade {
             upgrade,
-            stop,
+            paused_at,
             inputs,
             ..
         } = paused;
@@ -72,10 +72,11 @@ impl VendoredNow {
             }
         }
         let is_users = |path: &str| manifest.ignores(path) || inputs.contains_key(path);
-        let is_ours =
-            |path: &TreePath| stop.tree.contains_key(path) || upgrade.original.contains_key(path);
+        let is_ours = |path: &TreePath| {
+            paused_at.tree.contains_key(path) || upgrade.original.contains_key(path)
+        };
         let vendored = Vendored::read(snapshot, &places, &is_users, &is_ours)?;
-        let actual = vendored.as_git_sees_it(snapshot, &stop.tree, &[])?;
+        let actual = vendored.as_git_sees_it(snapshot, &paused_at.tree, &[])?;
         Ok(VendoredNow {
             on_disk: vendored.on_disk,
             actual,

@@ -174,7 +174,7 @@ fn combine_runs(
 
 fn broken_by_change(reason: String) -> Finding {
     let message = "this chart rendered before the change, and no longer does";
-    let hint = hint!("mend the vendored file, then run {}", Run::PatchRefresh);
+    let hint = hint!("fix the vendored file, then run {}", Run::PatchRefresh);
     Finding::new(Code::PatchFailed, message)
         .with_cause(reason)
         .with_hint(hint)

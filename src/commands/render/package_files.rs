@@ -137,7 +137,7 @@ fn read_link_target(snapshot: &Snapshot, link: &TreePath, depth: usize) -> Resul
         .map_err(|error| error.at(link))?;
     if end.kind.is_none() || depth > MAX_LINK_DEPTH {
         let message = "this symlink leads nowhere, or in a circle";
-        let hint = "mend it, as Helm cannot load the chart otherwise";
+        let hint = "fix it, as Helm cannot load the chart otherwise";
         return Err(Error::invalid(message, hint).at(link));
     }
     if end.kind == Some(EntryKind::Folder) {

@@ -21,7 +21,7 @@ use crate::engine::diagnostics::Diagnostics;
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::model::layout;
 use crate::model::manifest::Manifest;
-use crate::model::merge::{self, Conflict, ConflictKind, LoneRule};
+use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator};
 
 /// How many files a note names.
 const LISTED_FILES: usize = 10;
@@ -230,9 +230,9 @@ fn remaining_marker(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) ->
     let sides_have_rule = as_left
         .is_some_and(|file| count_rules(file.bytes(), conflict.marker_length) > conflicts_here);
     let lone_rule = if sides_have_rule {
-        LoneRule::Text
+        LoneSeparator::Text
     } else {
-        LoneRule::Marker
+        LoneSeparator::Marker
     };
     let file = actual.get(path)?.known()?;
     let line = merge::marker_line(file.bytes(), conflict.marker_length, lone_rule)?;
@@ -276,5 +276,5 @@ fn marker_in(tree: &Tree, path: &TreePath, conflicts: &[Conflict]) -> Option<usi
     conflicts
         .iter()
         .filter(|conflict| conflict.kind == ConflictKind::Lines)
-        .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, LoneRule::Text))
+        .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, LoneSeparator::Text))
 }

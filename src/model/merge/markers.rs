@@ -61,7 +61,7 @@ fn is_separator(line: &[u8], length: usize) -> bool {
 
 /// What a separator by itself is taken for. It may be text, as headings are underlined so.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum LoneRule {
+pub(crate) enum LoneSeparator {
     /// Neither side has such a line.
     Marker,
     Text,
@@ -71,12 +71,12 @@ pub(crate) enum LoneRule {
 pub(crate) fn marker_line(
     bytes: &[u8],
     marker_length: usize,
-    lone_separator: LoneRule,
+    lone_separator: LoneSeparator,
 ) -> Option<usize> {
     for (line, number) in text::lines(bytes).into_iter().zip(1..) {
         let is_labelled_marker = labelled_marker_length(line) == Some(marker_length);
         let is_separator_marker =
-            lone_separator == LoneRule::Marker && is_separator(line, marker_length);
+            lone_separator == LoneSeparator::Marker && is_separator(line, marker_length);
         if is_labelled_marker || is_separator_marker {
             return Some(number);
         }

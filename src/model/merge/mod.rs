@@ -18,7 +18,7 @@ use self::conflict::ConflictReason;
 pub(crate) use self::conflict::{Conflict, ConflictChoices, ConflictKind};
 use self::file::{FileMerge, FileVersions};
 use self::lines::TextMerge;
-pub(crate) use self::markers::{LoneRule, marker_line};
+pub(crate) use self::markers::{LoneSeparator, marker_line};
 use self::renames::Renames;
 use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;

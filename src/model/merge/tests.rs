@@ -83,10 +83,13 @@ fn markers_outgrow_look_alikes() {
     );
     let length = merged.conflicts[0].marker_length;
     assert_eq!(
-        marker_line(text(&merged).as_bytes(), length, LoneRule::Marker),
+        marker_line(text(&merged).as_bytes(), length, LoneSeparator::Marker),
         Some(3)
     );
-    assert_eq!(marker_line(b"Title\n=======\n", 7, LoneRule::Text), None);
+    assert_eq!(
+        marker_line(b"Title\n=======\n", 7, LoneSeparator::Text),
+        None
+    );
 }
 
 #[test]

@@ -85,6 +85,14 @@ codes! {
     MergedAdjacent "merged-adjacent" Ok
         "A patch and upstream changed neighbouring lines; both were kept.",
     RenderUnstable "render-unstable" Ok "A field differs between two identical renders.",
+    NotChecked "not-checked" Ok
+        "A package could not be looked at, so nothing is known of it.",
+    PackageRemoved "package-removed" Ok
+        "A manifest is gone, and the files that it checked are still there.",
+    BuildSubstituted "build-substituted" Ok
+        "The source has the version, but only as another build.",
+    SeriesIgnored "series-ignored" Ok
+        "A patches/series file does not decide the order of the patches.",
 }
 
 impl Code {

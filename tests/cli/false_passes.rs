@@ -1,0 +1,1 @@
+//! Passes and reports that would prove nothing.

@@ -1,0 +1,1 @@
+//! Each hint works as printed, and touches only what the report showed.

@@ -1,0 +1,1 @@
+//! A patch lands only where its author meant it.

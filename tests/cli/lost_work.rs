@@ -1,0 +1,1 @@
+//! No command without `--force` destroys bytes that exist nowhere else.

@@ -1,0 +1,1 @@
+//! A stopped upgrade, and what ordinary git does to it.

@@ -1,0 +1,1 @@
+//! The order of the series, and commands that keep its inputs loadable.

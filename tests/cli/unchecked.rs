@@ -1,0 +1,1 @@
+//! What was not checked is named, and a narrowed check misses nothing in its scope.

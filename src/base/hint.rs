@@ -55,6 +55,14 @@ pub(crate) enum Run {
 }
 
 impl Run {
+    /// This command, with an argument only where it would otherwise reach nested packages.
+    pub(crate) fn arg_if_nested(self, word: impl ToString) -> CommandLine {
+        CommandLine {
+            run: self,
+            arguments: vec![Argument::IfNested(word.to_string())],
+        }
+    }
+
     /// This command with one argument, which is quoted for the shell if need be.
     pub(crate) fn arg(self, word: impl ToString) -> CommandLine {
         CommandLine::from(self).arg(word)
@@ -79,10 +87,36 @@ impl Run {
         })
     }
 
-    /// Whether it records or discards hand edits. After a report that `--chart` narrowed, such a
-    /// command must not reach the edits of other charts, which were not shown.
-    fn acts_on_hand_edits(self) -> bool {
-        matches!(self, Run::PatchNew | Run::UpdateForce)
+    /// Whether it would reach other charts. After a report that `--chart` narrowed, it must not,
+    /// as they were not shown.
+    fn reaches_other_charts(self) -> bool {
+        matches!(
+            self,
+            Run::PatchNew
+                | Run::PatchRefresh
+                | Run::Update
+                | Run::UpdateForce
+                | Run::UpgradePending
+        )
+    }
+
+    /// Whether it acts on every package below its folder, unless it is given a file.
+    fn reaches_nested_packages(self) -> bool {
+        match self {
+            Run::Check
+            | Run::Update
+            | Run::UpdateForce
+            | Run::Upgrade
+            | Run::UpgradeAbort
+            | Run::UpgradeContinue
+            | Run::UpgradePending => true,
+            Run::Add
+            | Run::Import
+            | Run::PatchDrop
+            | Run::PatchNew
+            | Run::PatchRefresh
+            | Run::Git => false,
+        }
     }
 }
 
@@ -98,6 +132,8 @@ enum Argument {
     Word(String),
     /// A path from the package.
     Path(String),
+    /// A word that is needed only to keep the command out of nested packages.
+    IfNested(String),
 }
 
 impl From<Run> for CommandLine {
@@ -122,18 +158,22 @@ impl CommandLine {
         self
     }
 
+    pub(crate) fn may_add_a_patch(&self) -> bool {
+        self.run == Run::PatchNew
+    }
+
     fn render(&self, viewpoint: &Viewpoint) -> String {
         let mut line = String::new();
         let mut folder = &viewpoint.shell;
         if let Some(subcommand) = self.run.subcommand() {
             line.push_str("chartpatch");
-            if !viewpoint.is_in_package() {
+            if !viewpoint.finds_package_from_shell() {
                 let package = path::relative(&viewpoint.shell, &viewpoint.package);
                 _ = write!(line, " -C {}", shell_word(&package));
                 folder = &viewpoint.package;
             }
             if let Some(chart) = &viewpoint.chart
-                && self.run.acts_on_hand_edits()
+                && self.run.reaches_other_charts()
             {
                 _ = write!(line, " --chart {}", shell_word(chart));
             }
@@ -144,11 +184,18 @@ impl CommandLine {
         for argument in &self.arguments {
             let word = match argument {
                 Argument::Word(word) => word.clone(),
+                Argument::IfNested(word) if viewpoint.own_file.is_some() => word.clone(),
+                Argument::IfNested(_) => continue,
                 Argument::Path(file) => {
                     path::relative(folder, &path::join(&viewpoint.package, file))
                 }
             };
             _ = write!(line, " {}", shell_word(&word));
+        }
+        if let Some(file) = viewpoint.own_file
+            && self.run.reaches_nested_packages()
+        {
+            _ = write!(line, " {file}");
         }
         line
     }
@@ -163,11 +210,15 @@ pub(crate) struct Viewpoint {
     pub(crate) shell: String,
     /// The chart that `--chart` narrowed the command to.
     pub(crate) chart: Option<String>,
+    /// If other packages lie inside this one: a file that stands for this one alone.
+    pub(crate) own_file: Option<&'static str>,
 }
 
 impl Viewpoint {
-    fn is_in_package(&self) -> bool {
-        path::is_within(&self.shell, &self.package)
+    /// From a folder inside the package, a command may find a nested one instead.
+    fn finds_package_from_shell(&self) -> bool {
+        self.shell == self.package
+            || self.own_file.is_none() && path::is_within(&self.shell, &self.package)
     }
 }
 
@@ -204,6 +255,12 @@ impl Hint {
             }
         }
         Hint::new(parts)
+    }
+
+    pub(crate) fn has_command(&self) -> bool {
+        self.parts
+            .iter()
+            .any(|part| matches!(part, Part::Command(_)))
     }
 
     /// Has the hint's commands spelled for a user who stands at `viewpoint`.
@@ -275,6 +332,7 @@ mod tests {
             package: "repo/my app".into(),
             shell: shell.into(),
             chart: chart.map(str::to_owned),
+            own_file: None,
         }));
         hint.to_string()
     }
@@ -298,11 +356,11 @@ mod tests {
     }
 
     #[test]
-    fn only_commands_that_act_on_hand_edits_keep_the_chart() {
-        let hint = hint!("{} or {}", Run::Update, Run::UpdateForce);
+    fn commands_that_would_reach_other_charts_keep_the_chart() {
+        let hint = hint!("{} or {}", Run::UpgradeAbort, Run::UpdateForce);
         assert_eq!(
             seen_from("repo/my app", Some("a"), hint),
-            "`chartpatch update` or `chartpatch --chart a update --force`"
+            "`chartpatch upgrade --abort` or `chartpatch --chart a update --force`"
         );
     }
 

@@ -160,6 +160,16 @@ impl Limits {
         Ok(Limits { overrides })
     }
 
+    /// These limits, with room for the files of `count` trees in one archive.
+    pub(crate) fn for_trees(&self, count: u64) -> Limits {
+        let mut limits = self.clone();
+        for limit in [Limit::Unpacked, Limit::Entries, Limit::Skipped] {
+            let value = self.get(limit).saturating_mul(count);
+            limits.overrides.push(LimitOverride { limit, value });
+        }
+        limits
+    }
+
     pub(crate) fn get(&self, limit: Limit) -> u64 {
         match self.overrides.iter().rfind(|given| given.limit == limit) {
             Some(given) => given.value,

@@ -76,6 +76,7 @@ pub(super) fn plan_update(
     comparison.require_content(&drift)?;
 
     let mut plan = Plan::default();
+    plan.keep_copies(comparison.sole_copies());
     plan::vendored_files(
         &mut plan,
         comparison.package(),

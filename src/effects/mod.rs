@@ -8,6 +8,7 @@ pub(crate) mod http;
 pub(crate) mod interrupt;
 pub(crate) mod parallel;
 pub(crate) mod process;
+pub(crate) mod rescue;
 pub(crate) mod settings;
 pub(crate) mod snapshot;
 pub(crate) mod source;

@@ -154,6 +154,7 @@ impl Package {
             package: slashed(&self.on_disk()).unwrap_or_default(),
             shell: slashed(shell).unwrap_or_default(),
             chart,
+            own_file: None,
         }
     }
 

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
+use crate::base::file::Entry;
 use crate::base::finding::Code;
 use crate::base::limits::{Limit, Limits};
 use crate::base::outcome::Verified;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
+use crate::effects::rescue::SoleCopy;
 use crate::effects::snapshot::{Snapshot, Vendored};
 use crate::effects::source::FetchMode;
 use crate::effects::workspace::Package;
@@ -15,6 +17,7 @@ use crate::engine::context::Context;
 use crate::engine::focus::Focus;
 use crate::engine::inputs::{Inputs, quote_manifest};
 use crate::engine::last_written::LastWritten;
+use crate::engine::lost_patches::{self, PatchHistory};
 use crate::engine::policy::Policy;
 use crate::engine::reconstruct;
 use crate::engine::upstream::{self, Evidence, Upstream};
@@ -38,6 +41,7 @@ pub(crate) struct Comparison<'a> {
     pub(crate) gave_up: BTreeSet<TreePath>,
     /// The charts that are compared.
     pub(crate) focus: Focus,
+    patch_history: PatchHistory,
 }
 
 impl<'a> Comparison<'a> {
@@ -89,6 +93,7 @@ impl<'a> Comparison<'a> {
         let actual =
             vendored.as_git_sees_it(snapshot, build.tree(), inputs.last_written.as_slice())?;
         let mut comparison = Comparison {
+            patch_history: lost_patches::assess(snapshot, &inputs),
             cx,
             snapshot: snapshot.clone(),
             inputs,
@@ -102,7 +107,45 @@ impl<'a> Comparison<'a> {
         if comparison.upstreams.iter().any(Upstream::is_from_lock) {
             comparison.reconstruct_upstreams()?;
         }
+        if comparison.patch_history == PatchHistory::NeverCommitted {
+            comparison.distrust_lost_work();
+        }
         Ok(comparison)
+    }
+
+    /// Turns what a patch did that is gone, and was never committed, back into hand edits.
+    fn distrust_lost_work(&mut self) {
+        let mut records = self.inputs.last_written.clone();
+        for written in records.as_mut_slice() {
+            *written =
+                lost_patches::without_lost_work(&self.inputs, written, &self.build, &self.actual);
+        }
+        self.inputs.last_written = records;
+    }
+
+    /// The out-of-date files that no patch can give again. Once the lock is rewritten nothing
+    /// knows that any more, so each command that does so has to save them.
+    pub(crate) fn sole_copies(&self) -> Vec<SoleCopy> {
+        let (Some(lock), PatchHistory::VersionLost) = (&self.inputs.lock, self.patch_history)
+        else {
+            return Vec::new();
+        };
+        let upstream = lock.placed_upstream();
+        let mut copies = Vec::new();
+        for path in tree::differing(self.expected(), &self.actual) {
+            let hash = self.actual.get(&path).and_then(Entry::hash);
+            let is_patched = hash != upstream.get(&path).copied();
+            if is_patched
+                && self.inputs.last_written.has_as(&path, hash)
+                && let Some(file) = self.vendored.on_disk.get(&path)
+            {
+                copies.push(SoleCopy {
+                    file: file.clone(),
+                    path,
+                });
+            }
+        }
+        copies
     }
 
     /// Finds content for the upstream files that came from the lock, and builds again with it.

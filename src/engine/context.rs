@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::base::error::{Error, Result};
+use crate::base::hint::Hint;
 use crate::base::outcome::Outcome;
 use crate::effects::parallel;
 use crate::effects::settings::Settings;
+use crate::effects::snapshot::{self, At};
 use crate::effects::source::{FetchMode, Sources};
 use crate::effects::workspace::{Package, Workspace, real_path};
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::focus::Focus;
+use crate::model::manifest::{LOCK, MANIFEST};
 
 /// How many packages are worked on at once. Most of the time goes to waiting for servers.
 pub(crate) const THREADS: usize = 16;
@@ -119,18 +122,39 @@ impl Context {
 
     /// Makes paths start where reports start them, and tells each hint where the user stands.
     fn locate_for_user(&self, package: &Package, diagnostics: &mut Diagnostics) {
-        let viewpoint = Arc::new(package.viewpoint(self.focus.chart_name().map(str::to_owned)));
+        let mut hints: Vec<&mut Hint> = diagnostics.notes.iter_mut().collect();
         for finding in &mut diagnostics.findings {
             if let Some(path) = &mut finding.path {
                 *path = package.shown(&path);
             }
-            if let Some(hint) = &mut finding.hint {
-                hint.set_viewpoint(&viewpoint);
-            }
+            hints.extend(&mut finding.hint);
         }
-        for note in &mut diagnostics.notes {
-            note.set_viewpoint(&viewpoint);
+        if !hints.iter().any(|hint| hint.has_command()) {
+            return;
         }
+        let mut viewpoint = package.viewpoint(self.focus.chart_name().map(str::to_owned));
+        if may_hold_other_packages(package) {
+            viewpoint.own_file = Some(MANIFEST);
+        }
+        let viewpoint = Arc::new(viewpoint);
+        for hint in hints {
+            hint.set_viewpoint(&viewpoint);
+        }
+    }
+}
+
+fn may_hold_other_packages(package: &Package) -> bool {
+    if !package.on_disk().is_dir() {
+        return false;
+    }
+    match snapshot::find_named(
+        &package.workspace,
+        &At::Disk,
+        &package.dir,
+        &[MANIFEST, LOCK],
+    ) {
+        Ok(folders) => folders.iter().any(|folder| *folder != package.dir),
+        Err(_) => true,
     }
 }
 

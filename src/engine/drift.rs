@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::file::Entry;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::{self, HashTree, Tree};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::paused;
 use crate::engine::policy::Policy;
 
 /// Why a vendored file is not the expected one.
@@ -65,6 +66,10 @@ pub(super) fn classify(
         .collect();
     let mut edited = paths;
     edited.retain(|path| !was_written_as(&comparison.inputs, path, files.get(path)));
+    if !edited.is_empty() {
+        let left_by_upgrade = paused::added_files(comparison.package());
+        edited.retain(|path| !is_among(&left_by_upgrade, path, files.get(path)));
+    }
     for state in earlier_states {
         if !edited.is_empty()
             && let Some(then) = expected_at(comparison, *state, fetch_mode)
@@ -84,6 +89,12 @@ pub(super) fn classify(
         causes.insert(path, cause);
     }
     causes
+}
+
+fn is_among(hashes: &HashTree, path: &TreePath, file: Option<&Entry>) -> bool {
+    hashes
+        .get(path)
+        .is_some_and(|hash| file.and_then(Entry::hash) == Some(*hash))
 }
 
 fn was_written_as(inputs: &Inputs, path: &TreePath, file: Option<&Entry>) -> bool {

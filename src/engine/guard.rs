@@ -2,11 +2,13 @@
 //! between two states.
 
 use crate::base::error::Result;
-use crate::effects::snapshot::At;
+use crate::base::limits::Limit;
+use crate::effects::rescue::{self, SoleCopy};
+use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
 use crate::engine::paused;
-use crate::engine::written::{self, Written};
+use crate::engine::written::{self, Saved, Written};
 
 /// How a command uses a package: an [`At`] reads that state, and a [`WriteMode`] changes the
 /// working tree.
@@ -19,21 +21,26 @@ pub(crate) trait Access {
     fn state(&self) -> At;
 }
 
-/// Keeps writers out until it is dropped. A commit needs no lock.
+/// Keeps writers out of the working tree until it is dropped.
 pub(crate) struct ReadGuard {
-    _lock: Option<PackageGuard>,
+    _package_guard: Option<PackageGuard>,
 }
 
 impl Access for At {
     type Guard = ReadGuard;
 
+    /// The index and a commit are judged by themselves, whatever goes on in the working tree.
     fn guard(&self, package: &Package) -> Result<ReadGuard> {
-        if matches!(self, At::Commit(_)) {
-            return Ok(ReadGuard { _lock: None });
+        if *self != At::Disk {
+            return Ok(ReadGuard {
+                _package_guard: None,
+            });
         }
-        let lock = PackageGuard::for_reading(package)?;
-        paused::require_no_upgrade(package, &lock)?;
-        Ok(ReadGuard { _lock: Some(lock) })
+        let package_guard = PackageGuard::for_reading(package)?;
+        paused::require_no_upgrade(package)?;
+        Ok(ReadGuard {
+            _package_guard: Some(package_guard),
+        })
     }
 
     fn state(&self) -> At {
@@ -69,7 +76,7 @@ impl Access for WriteMode {
 
     fn guard(&self, package: &Package) -> Result<WriteGuard> {
         let guard = WriteGuard::even_mid_upgrade(package, *self)?;
-        paused::require_no_upgrade(package, &guard.package_guard)?;
+        paused::require_no_upgrade(package)?;
         Ok(guard)
     }
 
@@ -100,15 +107,39 @@ impl WriteGuard {
         })
     }
 
-    /// Writes all of `plan` or none of it. A dry run only reports it.
+    /// Saves what `plan` would destroy, then writes all of it or none. A dry run only reports it.
     pub(crate) fn commit(&self, plan: &Plan) -> Result<Written> {
-        if self.mode == WriteMode::Write {
-            self.package_guard.commit(plan)?;
-        }
-        Ok(Written {
+        let mut written = Written {
             dry_run: self.mode == WriteMode::DryRun,
             changes: written::changes(&self.package, plan),
-        })
+            saved: None,
+        };
+        if !written.dry_run {
+            written.saved = self.save_sole_copies(plan)?;
+            self.package_guard.commit(plan)?;
+        }
+        Ok(written)
+    }
+
+    fn save_sole_copies(&self, plan: &Plan) -> Result<Option<Saved>> {
+        let mut copies: Vec<&SoleCopy> = plan.sole_copies().iter().collect();
+        if !copies.is_empty()
+            && let Some(head) = Snapshot::head(&self.package)
+        {
+            copies.retain(|copy| !is_committed(&head, copy));
+        }
+        if copies.is_empty() {
+            return Ok(None);
+        }
+        let folder = rescue::save(&self.package, &self.package_guard.state_folder(), &copies)?;
+        Ok(Some(Saved::new(&self.package, &folder, &copies)))
+    }
+}
+
+fn is_committed(head: &Snapshot, copy: &SoleCopy) -> bool {
+    match head.file(&copy.path, Limit::Unpacked) {
+        Ok(Some(committed)) => committed.same_content(&copy.file),
+        _ => false,
     }
 }
 

@@ -47,4 +47,12 @@ impl LastWritten {
             LastWritten::Conflicted(sides) => sides,
         }
     }
+
+    pub(super) fn as_mut_slice(&mut self) -> &mut [HashTree] {
+        match self {
+            LastWritten::Unknown => &mut [],
+            LastWritten::Recorded(written) => slice::from_mut(written),
+            LastWritten::Conflicted(sides) => sides,
+        }
+    }
 }

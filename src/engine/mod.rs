@@ -19,6 +19,7 @@ pub(crate) mod helmignore;
 pub(crate) mod history;
 pub(crate) mod inputs;
 pub(crate) mod last_written;
+mod lost_patches;
 pub(crate) mod open;
 pub(crate) mod paused;
 pub(crate) mod plan;

@@ -1,7 +1,12 @@
 //! What a command wrote, as reports give it.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use serde::Serialize;
 
+use crate::base::path::TreePath;
+use crate::effects::rescue::SoleCopy;
 use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
 use crate::model::lock::LockedChart;
@@ -44,6 +49,31 @@ impl FileChange {
 pub(crate) struct Written {
     pub(crate) dry_run: bool,
     pub(crate) changes: Vec<FileChange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) saved: Option<Saved>,
+}
+
+/// The copies that were made of files that existed nowhere else.
+#[derive(Debug, Serialize)]
+pub(crate) struct Saved {
+    pub(crate) folder: String,
+    /// From the package, and so from `folder`.
+    pub(crate) files: BTreeSet<TreePath>,
+}
+
+impl Saved {
+    pub(super) fn new(package: &Package, folder: &Path, copies: &[&SoleCopy]) -> Saved {
+        let workspace = &package.workspace;
+        // A linked worktree has its git folder elsewhere.
+        let folder = match workspace.inside(folder) {
+            Some(rooted) => workspace.shown(&rooted),
+            None => folder.display().to_string(),
+        };
+        Saved {
+            folder,
+            files: copies.iter().map(|copy| copy.path.clone()).collect(),
+        }
+    }
 }
 
 /// The changes of `plan`, without those to our own state.

@@ -1,1 +1,257 @@
 //! A stopped upgrade, and what ordinary git does to it.
+
+use crate::lost_work::saved;
+use crate::support::*;
+
+const ADDED: &str = "charts/app/added.yaml";
+
+/// Two committed patches that both collide with 2.0.0, which also adds a file.
+fn colliding() -> World {
+    let world = World::vendored();
+    world.record("1-tag", VALUES, "tag: stable", "tag: ours");
+    world.record("2-roll", DEPLOYMENT, "Recreate", "Ours");
+    world.commit();
+    let new = app("2.0.0")
+        .replacing("values.yaml", "tag: stable", "tag: theirs")
+        .replacing("templates/deployment.yaml", "Recreate", "Theirs")
+        .with("added.yaml", "new: upstream\n");
+    world.server.publish("app", "2.0.0", &new);
+    world
+}
+
+fn stopped() -> World {
+    let world = colliding();
+    world.run("upgrade").exits(1);
+    world
+}
+
+/// Resolves the conflict in `path` by keeping the patch's side.
+fn keep_ours(world: &World, path: &str) {
+    let text = world.read(path);
+    let (before, rest) = text.split_once("<<<<<<<").unwrap();
+    let (_, rest) = rest.split_once('\n').unwrap();
+    let (ours, rest) = rest.split_once("|||||||").unwrap();
+    let (_, rest) = rest.split_once(">>>>>>>").unwrap();
+    let (_, after) = rest.split_once('\n').unwrap();
+    world.write(path, format!("{before}{ours}{after}"));
+}
+
+fn finish(world: &World) {
+    keep_ours(world, VALUES);
+    world.run("upgrade --continue").exits(1);
+    keep_ours(world, DEPLOYMENT);
+    world.run("upgrade --continue").ok();
+    world.run("check --strict").ok();
+}
+
+#[test]
+fn after_a_reset_an_edit_is_an_ordinary_one_and_abort_leaves_it() {
+    let world = stopped();
+    world.sh("git reset -q --hard").ok();
+    world.edit(VALUES, "info", "only-here");
+    world
+        .run("check")
+        .exits(1)
+        .says("edited by hand")
+        .omits("upgrade-unfinished");
+    world
+        .run_untouched("upgrade --continue")
+        .exits(1)
+        .says("are gone");
+    world.run("upgrade --abort").ok();
+    assert!(world.read(VALUES).contains("only-here"));
+    assert!(!world.exists(ADDED));
+    assert_eq!(
+        world.json("check").exits(1).findings(),
+        [format!("modified {VALUES}")]
+    );
+}
+
+#[test]
+fn after_a_reset_update_tidies_up_and_the_upgrade_can_start_again() {
+    let world = stopped();
+    world.sh("git reset -q --hard").ok();
+    let report = world.run("check").exits(1).omits("by hand");
+    world.sh(&report.hinted("chartpatch update")).ok();
+    world.run("check --strict").ok();
+    world.run("upgrade").exits(1).says("stopped at a conflict");
+    finish(&world);
+}
+
+#[test]
+fn a_stash_sets_the_upgrade_aside_and_brings_it_back() {
+    let world = stopped();
+    world.sh("git stash -qu").ok();
+    world.run("check --strict").ok();
+    world.sh("git stash pop -q").ok();
+    world.run("check").exits(1).says("upgrade-unfinished");
+    finish(&world);
+}
+
+#[test]
+fn the_upgrade_goes_on_in_a_new_branch() {
+    let world = stopped();
+    world.sh("git checkout -qb upgrade").ok();
+    world.run("check").exits(1).says("upgrade-unfinished");
+    world
+        .run_untouched("patch new x")
+        .exits(1)
+        .says("upgrade-unfinished");
+    finish(&world);
+}
+
+#[test]
+fn our_markers_are_never_recorded_even_with_no_state() {
+    let world = stopped();
+    world.sh("git clean -qfdx").ok();
+    for command in ["patch new x", "patch new x --force", "patch refresh"] {
+        world
+            .run_untouched(command)
+            .exits(1)
+            .says("conflict markers");
+    }
+    let report = world.run("check").exits(1).says("conflict markers");
+    world.sh(&report.hinted("chartpatch update --force")).ok();
+    world.run("check --strict").ok();
+}
+
+#[test]
+fn files_that_git_clean_took_are_not_recorded_as_deleted() {
+    let world = stopped();
+    world.sh("git clean -qfd").ok();
+    assert!(!world.exists(ADDED));
+    finish(&world);
+    assert_eq!(world.read(ADDED), "new: upstream\n");
+}
+
+#[test]
+fn abort_saves_the_work_on_this_conflict_and_on_earlier_ones() {
+    let world = stopped();
+    keep_ours(&world, VALUES);
+    world.edit(VALUES, "info", "first");
+    world.write("charts/app/mine.yaml", "added: by hand\n");
+    world.run("upgrade --continue").exits(1);
+    world.edit(DEPLOYMENT, "Ours", "second");
+    let run = world.json("upgrade --abort").ok();
+    assert!(saved(&world, &run, VALUES).contains("first"));
+    assert!(saved(&world, &run, DEPLOYMENT).contains("second"));
+    assert_eq!(
+        saved(&world, &run, "charts/app/mine.yaml"),
+        "added: by hand\n"
+    );
+    world.sh("git status --porcelain").ok().omits("charts");
+}
+
+#[test]
+fn abort_saves_nothing_if_the_user_did_nothing() {
+    stopped().run("upgrade --abort").ok().omits("saved");
+}
+
+#[test]
+fn a_new_upgrade_saves_the_resolutions_of_one_that_was_reset() {
+    let world = stopped();
+    keep_ours(&world, VALUES);
+    world.edit(VALUES, "info", "first");
+    world.run("upgrade --continue").exits(1);
+    world.sh("git reset -q --hard").ok();
+    let run = world.json("upgrade").exits(1);
+    assert!(saved(&world, &run, VALUES).contains("first"));
+}
+
+#[test]
+fn abort_leaves_what_a_pull_brought() {
+    const SERVICE: &str = "charts/app/templates/service.yaml";
+    for is_popped in [false, true] {
+        let world = stopped();
+        world.sh("git stash -qu").ok();
+        world.record("port", SERVICE, "kind: Service", "kind: Pulled");
+        world.commit();
+        if is_popped {
+            world.sh("git stash pop -q").ok();
+        }
+        world.run("upgrade --abort").ok();
+        world.sh("git diff --exit-code").ok();
+        world.run("check --strict").ok();
+    }
+}
+
+#[test]
+fn the_same_upgrade_from_a_teammate_ends_ours() {
+    let world = colliding();
+    world.sh("git checkout -qb theirs").ok();
+    world.run("upgrade").exits(1);
+    finish(&world);
+    world.commit();
+    world.sh("git checkout -q main").ok();
+    world.run("upgrade").exits(1);
+    world.sh("git stash -qu").ok();
+    world.sh("git merge -q theirs").ok();
+    world.run("check --strict").ok();
+    world.run("upgrade --abort").ok();
+    world.sh("git diff --exit-code").ok();
+    world.run("check --strict").ok();
+}
+
+#[test]
+fn a_committed_resolution_can_be_continued_and_is_never_reverted() {
+    for command in ["--continue", "--abort"] {
+        let world = stopped();
+        keep_ours(&world, VALUES);
+        world.commit();
+        let run = world.run(&format!("upgrade {command}"));
+        if command == "--abort" {
+            run.ok().says("not taken back");
+            world.sh("git diff --exit-code").ok();
+        } else {
+            run.exits(1).says("2-roll.diff is in conflict");
+        }
+    }
+}
+
+#[test]
+fn a_stopped_upgrade_does_not_block_a_commit() {
+    let world = stopped();
+    world.run("check --staged --strict").ok();
+    world.sh("git add charts").ok();
+    world
+        .run("check --staged")
+        .exits(1)
+        .says("conflict markers");
+}
+
+#[test]
+fn two_files_that_upstream_deleted_are_given_up_in_turn() {
+    let world = World::vendoring(&app("1.0.0").with("a", "a\n").with("b", "b\n"));
+    world.record("1-a", "charts/app/a", "a", "ours");
+    world.record("2-b", "charts/app/b", "b", "ours");
+    world.commit();
+    world.server.publish("app", "2.0.0", &app("2.0.0"));
+    let first = world.run("upgrade").exits(1);
+    world.write("charts/app/a", "only-here\n");
+    let choice = first.hinted("chartpatch upgrade --continue --use-upstream");
+    let second = world.sh(&format!("{choice} --format json")).exits(1);
+    assert_eq!(saved(&world, &second, "charts/app/a"), "only-here\n");
+    world
+        .run("upgrade --continue --use-upstream charts/app/b")
+        .ok();
+    assert_eq!(world.files("charts/app"), app("2.0.0"));
+    world.run("check --strict").ok();
+}
+
+#[test]
+fn the_state_may_be_larger_than_one_tree_may() {
+    let crds = |tag: &str| format!("tag: {tag}\n{}", "# A long description.\n".repeat(5000));
+    let mut world = World::vendoring(&app("1.0.0").with("crds.yaml", crds("old")));
+    // Room for the file once, and not for its four versions.
+    world.set("CHARTPATCH_LIMITS", "unpacked=200K");
+    world.record("tag", "charts/app/crds.yaml", "old", "ours");
+    world.server.publish(
+        "app",
+        "2.0.0",
+        &app("2.0.0").with("crds.yaml", crds("theirs")),
+    );
+    world.run("upgrade").exits(1);
+    keep_ours(&world, "charts/app/crds.yaml");
+    world.run("upgrade --continue").ok();
+    assert_eq!(world.read("charts/app/crds.yaml"), crds("ours"));
+}

@@ -65,13 +65,7 @@ fn continue_goes_through_the_series_with_no_network() {
         .sh("git status --porcelain --untracked-files=all")
         .omits(".chartpatch");
     assert!(world.exists("charts/.chartpatch"));
-    for command in [
-        "check",
-        "check --staged",
-        "update --force",
-        "upgrade",
-        "patch new x",
-    ] {
+    for command in ["check", "update --force", "upgrade", "patch new x"] {
         world
             .run_untouched(command)
             .exits(1)

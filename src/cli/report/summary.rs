@@ -62,20 +62,24 @@ fn changes_headline(written: &Written) -> String {
 }
 
 fn change_lines<D>(outcome: &Outcome<D>, written: &Written) -> Vec<String> {
-    if written.changes.len() > MOST_NAMED && !written.dry_run {
-        return Vec::new();
-    }
-    written
-        .changes
-        .iter()
-        .map(|file| {
-            format!(
+    let mut lines = Vec::new();
+    if written.changes.len() <= MOST_NAMED || written.dry_run {
+        for file in &written.changes {
+            lines.push(format!(
                 "{:8} {}",
                 change_word(file.change),
                 local(outcome, &file.path)
-            )
-        })
-        .collect()
+            ));
+        }
+    }
+    lines.extend(saved_line(written));
+    lines
+}
+
+fn saved_line(written: &Written) -> Option<String> {
+    let saved = written.saved.as_ref()?;
+    let files = list_some(&saved.files, MOST_NAMED);
+    Some(format!("saved a copy of {files} in {}", saved.folder))
 }
 
 impl Summarise for Checked {
@@ -284,10 +288,9 @@ impl Summarise for Upgraded {
         } else {
             Tense::Done
         };
-        Summary {
-            headline,
-            lines: fate_rows(outcome, &self.patches, tense),
-        }
+        let mut lines = fate_rows(outcome, &self.patches, tense);
+        lines.extend(saved_line(&self.written));
+        Summary { headline, lines }
     }
 }
 

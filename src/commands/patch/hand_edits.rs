@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use super::require_dests;
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::engine::comparison::Comparison;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Causes;
+use crate::engine::findings;
 
 /// What `patch new` and `patch refresh` do with an edited file that is also out of date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,30 +28,56 @@ pub(super) fn recordable(
     diagnostics: &mut Diagnostics,
 ) -> Result<BTreeSet<TreePath>> {
     let mut edits = BTreeSet::new();
+    let mut missing = BTreeSet::new();
     let mut refusals = Vec::new();
+    let absent_dests = comparison.absent_dests();
     for (path, cause) in causes {
         if !cause.has_hand_edit() || !comparison.inputs.manifest.manages(path) {
             continue;
         }
+        // A whole dest that is missing was not deleted file by file.
+        if absent_dests.iter().any(|dest| path.is_within(dest))
+            && !comparison.actual.contains_key(path)
+        {
+            missing.insert(path.clone());
+            continue;
+        }
         edits.insert(path.clone());
-        if cause.is_out_of_date() && on_out_of_date == OnOutOfDate::Refuse {
-            refusals.push(also_out_of_date(path));
+        if findings::upgrade_marker(comparison, path).is_some() {
+            refusals.push(has_markers(comparison, path));
+        } else if cause.is_out_of_date() && on_out_of_date == OnOutOfDate::Refuse {
+            refusals.push(also_out_of_date(comparison, path));
         }
     }
-    let message =
-        "this dest is missing, and a patch that deletes all its files is surely not meant";
-    require_dests(comparison, &edits, message)?;
+    if edits.is_empty() {
+        let message = "this dest is missing, and a patch that deletes all its files is surely not \
+                       meant";
+        require_dests(comparison, &missing, message)?;
+    }
     diagnostics.refuse(refusals)?;
     comparison.require_content(&edits)?;
     Ok(edits)
 }
 
-fn also_out_of_date(path: &TreePath) -> Finding {
+fn also_out_of_date(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
     let message = "this file was edited by hand, but is also behind a change to the patches or \
                    the manifest, which recording it would undo";
-    let hint = "take that change back, record the edit, then make the change again; or pass \
-                `--force` to record the file as it is";
+    let hint = hint!(
+        "take that change back, record the edit, then make the change again; or record the file \
+         as it is with {}",
+        findings::record_command(&comparison.inputs)
+            .arg("--force")
+            .path(path),
+    );
     Finding::new(Code::HandEdit, message)
         .at(path)
         .with_hint(hint)
+}
+
+fn has_markers(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
+    let hint = hint!(
+        "remove the markers; or see with {} how to put the locked release back",
+        Run::Check
+    );
+    findings::describe_edit(comparison, path, Code::Conflict).with_hint(hint)
 }

@@ -78,7 +78,17 @@ fn revise(
     let causes = drift::causes(&comparison, cx.fetch_mode());
     let revision = decide(&comparison, &causes, diagnostics)?;
     let recorded = recorded_files(&comparison, &causes, &revision);
-    let plan = revision.plan(&comparison, &causes)?;
+    let mut plan = revision.plan(&comparison, &causes)?;
+    plan.keep_copies(comparison.sole_copies());
+    for patch in &comparison.inputs.series {
+        if !revision
+            .series
+            .iter()
+            .any(|kept| kept.file() == patch.file())
+        {
+            plan.keep_copy(patch.file(), &comparison.inputs.files[patch.file()]);
+        }
+    }
     let written = guard.commit(&plan)?;
     note_untrackable_patches(&comparison, &revision, &written, diagnostics);
     Ok(Edited { recorded, written })
@@ -133,7 +143,7 @@ fn require_dests(
 ) -> Result<()> {
     for dest in comparison.absent_dests() {
         if paths.iter().any(|path| path.is_within(&dest)) {
-            let hint = hint!("bring it back with `git restore`, or with {}", Run::Update);
+            let hint = hint!("bring it back with {}", Run::Update);
             return Err(Error::new(Code::Missing, message, hint).at(dest));
         }
     }

@@ -1,22 +1,28 @@
-//! `upgrade --abort`: puts the vendored files back, and forgets the paused upgrade.
+//! `upgrade --abort`: takes back what the paused upgrade wrote, and forgets it.
+//!
+//! It takes back nothing else. What a commit has brought since stays, and what the user has done
+//! about the conflicts is saved first.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Upgraded;
 use super::paused_package::{self, VendoredNow};
-use super::state::{self, PausedAt, PausedUpgrade};
+use super::state::{self, PausedUpgrade};
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
+use crate::base::tree::{self, Files, Tree};
+use crate::base::wording;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::OnHandEdit;
+use crate::engine::paused::{self, Presence};
 use crate::engine::plan;
 
 pub(crate) fn abort(
@@ -36,19 +42,37 @@ fn abort_package(
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
     let (guard, files) = paused_package::guard(package)?;
-    // Only the state's own faults can be forced, and not a failure to ask git for the branch.
-    files.other_branch(package)?;
-    let opened = files
-        .require_this_branch(package)
-        .and_then(|()| PausedUpgrade::open(package, &files));
-    let mut plan = match opened {
-        Ok(paused) => plan_restoring(package, &paused, on_hand_edit, diagnostics)?,
-        Err(_) if on_hand_edit == OnHandEdit::Force => {
-            diagnostics.note("the upgrade is forgotten, and no vendored file was touched");
-            Plan::default()
-        }
+    let is_forced = on_hand_edit == OnHandEdit::Force;
+    let presence = files.presence(package)?;
+    if let Presence::OnOtherBranch(branch) = &presence
+        && !is_forced
+    {
+        return Err(paused::on_other_branch(branch));
+    }
+    let paused = match PausedUpgrade::open(package, &files) {
+        Ok(paused) => Some(paused),
+        Err(_) if is_forced => None,
         Err(error) => return Err(error),
     };
+
+    let mut plan = Plan::default();
+    match (&paused, presence) {
+        (Some(paused), Presence::InTree) => {
+            Abort::new(package, paused)?.plan_restoring(&mut plan, on_hand_edit, diagnostics)?;
+        }
+        (Some(paused), Presence::Gone) => {
+            Abort::new(package, paused)?.plan_tidying(&mut plan);
+            diagnostics.note(
+                "git had already put other files in the place of the upgrade's, and those stay",
+            );
+        }
+        (None, _) | (_, Presence::OnOtherBranch(_)) => {
+            diagnostics.note("the upgrade is forgotten, and no vendored file was touched");
+        }
+    }
+    if let Some(paused) = &paused {
+        plan.keep_copies(paused.resolutions());
+    }
     state::plan_removing(&mut plan, &files);
     Ok(Upgraded {
         aborted: true,
@@ -57,47 +81,148 @@ fn abort_package(
     })
 }
 
-/// Giving up means giving up the work on the conflicts, but not an edit to any other file.
-fn plan_restoring(
-    package: &Package,
-    paused: &PausedUpgrade,
-    on_hand_edit: OnHandEdit,
-    diagnostics: &mut Diagnostics,
-) -> Result<Plan> {
-    let snapshot = Snapshot::new(package, At::Disk)?;
-    let now = VendoredNow::read(&snapshot, paused)?;
-    let original = &paused.upgrade.original;
-    let paths = tree::differing(&now.on_disk, original);
-    if on_hand_edit == OnHandEdit::Refuse {
-        let edited = paths
-            .iter()
-            .filter(|path| is_hand_edit(path, &paused.paused_at, &now.actual));
-        diagnostics.refuse(edited.map(hand_edit_finding).collect())?;
+struct Abort<'a> {
+    package: &'a Package,
+    paused: &'a PausedUpgrade,
+    now: VendoredNow,
+    /// The vendored paths that a commit has changed since the upgrade began.
+    committed_since: BTreeSet<TreePath>,
+    /// What HEAD has at those paths.
+    committed: Files,
+}
+
+impl<'a> Abort<'a> {
+    fn new(package: &'a Package, paused: &'a PausedUpgrade) -> Result<Abort<'a>> {
+        let now = VendoredNow::read(&Snapshot::new(package, At::Disk)?, paused)?;
+        let mut abort = Abort {
+            package,
+            paused,
+            now,
+            committed_since: BTreeSet::new(),
+            committed: Files::new(),
+        };
+        if let Some(head) = Snapshot::head(package) {
+            abort.find_commits(&head)?;
+        }
+        Ok(abort)
     }
-    let mut plan = Plan::default();
-    plan::vendored_files(
-        &mut plan,
-        package,
-        &now.on_disk,
-        &tree::from_files(original),
-        &paths,
-    )?;
-    Ok(plan)
+
+    fn find_commits(&mut self, head: &Snapshot) -> Result<()> {
+        let mut paths: BTreeSet<TreePath> = self.now.on_disk.keys().cloned().collect();
+        paths.extend(self.paused.upgrade.original.keys().cloned());
+        let in_head = read_existing(head, &paths)?;
+        self.committed_since = match self.first_head() {
+            Some(first) if is_ancestor(head, &first)? => BTreeSet::new(),
+            Some(first) => tree::differing(&read_existing(&first, &paths)?, &in_head),
+            // It is not known where the upgrade began, so whatever is as HEAD has it stays.
+            None => {
+                let in_head = tree::from_files(&in_head);
+                paths.retain(|path| {
+                    in_head.contains_key(path) && in_head.get(path) == self.now.actual.get(path)
+                });
+                paths
+            }
+        };
+        self.committed = in_head;
+        Ok(())
+    }
+
+    /// The commit on which the upgrade began, if it is known and still there.
+    fn first_head(&self) -> Option<Snapshot> {
+        let commit = self.paused.upgrade.head.clone()?;
+        Snapshot::new(self.package, At::Commit(commit)).ok()
+    }
+
+    /// The vendored files as they were before the upgrade, or as a commit has made them since.
+    fn restored_tree(&self) -> Tree {
+        let mut restored = tree::from_files(&self.paused.upgrade.original);
+        for path in &self.committed_since {
+            let committed = self.committed.get(path).cloned().map(Into::into);
+            // A checkout may have given the file other line ends, which are to stay.
+            let file = if committed.as_ref() == self.now.actual.get(path) {
+                self.now.on_disk.get(path).cloned().map(Into::into)
+            } else {
+                committed
+            };
+            tree::set(&mut restored, path, file);
+        }
+        restored
+    }
+
+    fn plan_restoring(
+        &self,
+        plan: &mut Plan,
+        on_hand_edit: OnHandEdit,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<()> {
+        let restored = self.restored_tree();
+        let paths = tree::differing(&tree::from_files(&self.now.on_disk), &restored);
+        let mut refusals = Vec::new();
+        for path in paths.iter().filter(|path| self.is_edited(path)) {
+            plan.keep_copy(path, &self.now.on_disk[path]);
+            if on_hand_edit == OnHandEdit::Refuse && !self.paused.paused_at.is_in_conflict(path) {
+                refusals.push(edited_outside_conflict(path));
+            }
+        }
+        diagnostics.refuse(refusals)?;
+
+        let original = tree::from_files(&self.paused.upgrade.original);
+        let kept = tree::differing(&original, &restored);
+        if !kept.is_empty() {
+            let files = wording::list_some(&kept, 10);
+            diagnostics.note(format!(
+                "committed since the upgrade began, and so not taken back: {files}"
+            ));
+        }
+        plan::vendored_files(plan, self.package, &self.now.on_disk, &restored, &paths)
+    }
+
+    /// Removes the files that the upgrade added, which a reset or a stash leaves behind.
+    fn plan_tidying(&self, plan: &mut Plan) {
+        for (path, file) in &self.now.on_disk {
+            let is_added = !self.paused.upgrade.original.contains_key(path)
+                && !self.committed.contains_key(path);
+            if is_added && !self.is_edited(path) {
+                plan.put(path, Some(file), None);
+            }
+        }
+    }
+
+    /// Whether the file has other content than the upgrade left there. A deleted file does not
+    /// count, as restoring it loses nothing.
+    fn is_edited(&self, path: &TreePath) -> bool {
+        let file = self.now.actual.get(path);
+        file.is_some() && file != self.paused.paused_at.tree.get(path)
+    }
 }
 
-/// A deleted file does not count, as restoring it loses nothing.
-fn is_hand_edit(path: &TreePath, paused_at: &PausedAt, actual: &Tree) -> bool {
-    let Some(file) = actual.get(path) else {
-        return false;
+/// The files that the commit `snapshot` has among `paths`.
+fn read_existing(snapshot: &Snapshot, paths: &BTreeSet<TreePath>) -> Result<Files> {
+    let (At::Commit(commit), Some(repo)) = (&snapshot.at, snapshot.package.repo()) else {
+        return Ok(Files::new());
     };
-    paused_at.tree.get(path) != Some(file) && !paused_at.is_in_conflict(path)
+    let all = repo.files_at(commit)?;
+    let existing = paths
+        .iter()
+        .filter(|path| all.contains_key(&snapshot.package.rooted(path.as_str())));
+    snapshot.read(existing.cloned())
 }
 
-fn hand_edit_finding(path: &TreePath) -> Finding {
+/// Whether the commit `head` is `first` or comes before it, so that it has brought nothing new.
+fn is_ancestor(head: &Snapshot, first: &Snapshot) -> Result<bool> {
+    match (&head.at, &first.at, head.package.repo()) {
+        (At::Commit(head), At::Commit(first), Some(repo)) => {
+            Ok(repo.merge_base(head, first)?.as_ref() == Some(head))
+        }
+        _ => Ok(false),
+    }
+}
+
+fn edited_outside_conflict(path: &TreePath) -> Finding {
     let message = "this file was not in conflict, and has been edited since the upgrade stopped";
     let hint = hint!(
-        "copy what you want to keep out of the chart, then run {}",
-        Run::UpgradeAbort.arg("--force"),
+        "run {}, which saves a copy of it and says where",
+        Run::UpgradeAbort.arg("--force")
     );
     Finding::new(Code::HandEdit, message)
         .at(path)

@@ -30,7 +30,7 @@ pub(super) fn packages(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Package>> 
 
 fn may_be_paused(package: &Package) -> bool {
     match PackageGuard::for_reading(package) {
-        Ok(guard) => !guard.state_folders().is_empty(),
+        Ok(_guard) => !matches!(PausedFiles::read(package), Ok(None)),
         // A killed command may have left the state half-written, which only a writer can find out.
         Err(_) => true,
     }
@@ -39,7 +39,7 @@ fn may_be_paused(package: &Package) -> bool {
 /// Guards `package` for writing, and reads the files of its paused upgrade.
 pub(super) fn guard(package: &Package) -> Result<(WriteGuard, PausedFiles)> {
     let guard = WriteGuard::even_mid_upgrade(package, WriteMode::Write)?;
-    let files = PausedFiles::read(package, &guard.package_guard)?.ok_or_else(none_paused)?;
+    let files = PausedFiles::read(package)?.ok_or_else(none_paused)?;
     Ok((guard, files))
 }
 

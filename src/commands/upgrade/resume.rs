@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Upgraded;
 use super::paused_package::{self, VendoredNow};
 use super::run::{UpgradeRun, choice_hint};
-use super::state::{self, PausedAt, PausedUpgrade};
+use super::state::{self, PausedAt, PausedUpgrade, UpgradePlan};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
@@ -14,11 +14,13 @@ use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::{text, wording};
+use crate::effects::rescue::SoleCopy;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::paused::{self, Presence};
 use crate::model::layout;
 use crate::model::manifest::Manifest;
 use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator};
@@ -49,16 +51,18 @@ fn resume_package(
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
     let (guard, files) = paused_package::guard(package)?;
-    files.require_this_branch(package)?;
+    match files.presence(package)? {
+        Presence::InTree => {}
+        Presence::Gone => return Err(files_are_gone()),
+        Presence::OnOtherBranch(branch) => return Err(paused::on_other_branch(&branch)),
+    }
     let snapshot = Snapshot::new(package, At::Disk)?;
     let paused = PausedUpgrade::open(package, &files)?;
     let inputs = Inputs::load(&snapshot, ConflictedLock::Reconcile)?;
     require_same_inputs(&paused, &inputs)?;
     let now = VendoredNow::read(&snapshot, &paused)?;
-    if is_undone(&paused, &now) || lost_a_dest(&inputs.manifest, &paused.paused_at, &now.actual) {
-        let message = "the files that the upgrade wrote are gone";
-        let hint = or_give_up("if they were stashed, bring them back");
-        return Err(Error::new(Code::UpgradeUnfinished, message, hint));
+    if lost_a_dest(&inputs.manifest, &paused.paused_at, &now.actual) {
+        return Err(files_are_gone());
     }
 
     let PausedUpgrade {
@@ -67,7 +71,9 @@ fn resume_package(
         ..
     } = paused;
     require_choices_needed(package, choices, &paused_at)?;
-    let resolution = resolve(package, choices, &paused_at, &now.actual, diagnostics)?;
+    let edited = with_cleaned_files(&upgrade, &paused_at, &now.actual, diagnostics);
+    let resolution = resolve(package, choices, &paused_at, &edited, diagnostics)?;
+    let sole_copies = overruled_edits(&paused_at, &now, &resolution);
     upgrade.resolved.insert(paused_at.index, resolution);
     let run = UpgradeRun {
         snapshot: &snapshot,
@@ -75,7 +81,8 @@ fn resume_package(
         inputs: &inputs,
         on_disk: &now.on_disk,
         actual: &now.actual,
-        resumed_from: Some(&files),
+        old_state: Some(&files),
+        sole_copies,
     };
     run.carry(upgrade, diagnostics)
 }
@@ -98,15 +105,50 @@ fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
     Err(Error::new(Code::UpgradeUnfinished, message, hint).at(path))
 }
 
-/// Whether all that the upgrade changed without a conflict is back as it was, as after a stash.
-fn is_undone(paused: &PausedUpgrade, now: &VendoredNow) -> bool {
-    let original = &paused.upgrade.original;
-    let mut changed = tree::differing(&tree::from_files(original), &paused.paused_at.tree);
-    changed.retain(|path| !paused.paused_at.is_in_conflict(path));
-    !changed.is_empty()
-        && changed
-            .iter()
-            .all(|path| now.on_disk.get(path) == original.get(path))
+fn files_are_gone() -> Error {
+    let message = "the files that the upgrade wrote are gone";
+    Error::new(
+        Code::UpgradeUnfinished,
+        message,
+        or_give_up("if they were stashed, bring them back"),
+    )
+}
+
+/// The vendored files, with those that the upgrade added if they have all vanished. Git does not
+/// track them yet, so that is the work of `git clean`, and no edit for the patch to record.
+fn with_cleaned_files(
+    upgrade: &UpgradePlan,
+    paused_at: &PausedAt,
+    actual: &Tree,
+    diagnostics: &mut Diagnostics,
+) -> Tree {
+    let mut added = paused_at.tree.clone();
+    added.retain(|path, _| !upgrade.original.contains_key(path) && !paused_at.is_in_conflict(path));
+    let mut tree = actual.clone();
+    if !added.is_empty() && added.keys().all(|path| !actual.contains_key(path)) {
+        let files = wording::list_some(added.keys(), LISTED_FILES);
+        diagnostics.note(format!(
+            "the files that the upgrade added were gone, and are back: {files}"
+        ));
+        tree.append(&mut added);
+    }
+    tree
+}
+
+/// The user's edits to files for which they then chose one side whole.
+fn overruled_edits(paused_at: &PausedAt, now: &VendoredNow, resolution: &Tree) -> Vec<SoleCopy> {
+    let mut copies = Vec::new();
+    for path in tree::differing(&now.actual, resolution) {
+        if now.actual.get(&path) != paused_at.tree.get(&path)
+            && let Some(file) = now.on_disk.get(&path)
+        {
+            copies.push(SoleCopy {
+                file: file.clone(),
+                path,
+            });
+        }
+    }
+    copies
 }
 
 /// Whether a dest has lost all its files. Deleting a dest's only file may be a resolution.

@@ -9,7 +9,7 @@ use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Files, Tree};
-use crate::base::wording;
+use crate::effects::rescue::SoleCopy;
 use crate::effects::snapshot::Snapshot;
 use crate::effects::transaction::Plan;
 use crate::engine::diagnostics::Diagnostics;
@@ -19,7 +19,9 @@ use crate::engine::paused::PausedFiles;
 use crate::engine::{plan, revision};
 use crate::model::lock::Lock;
 use crate::model::manifest::edit::Editor;
-use crate::model::merge::{Conflict, ConflictKind, Doubt, Merged, Rename};
+use crate::model::merge::{
+    Conflict, ConflictKind, Doubt, Merged, NEW_UPSTREAM, OLD_UPSTREAM, Rename,
+};
 use crate::model::series::build::Build;
 use crate::model::series::carry::{self, Carried, Fate, SeriesMove, UpstreamLabels};
 use crate::model::series::{SeriesPatch, safety};
@@ -33,8 +35,10 @@ pub(super) struct UpgradeRun<'a> {
     pub(super) on_disk: &'a Files,
     /// The vendored files as git sees them.
     pub(super) actual: &'a Tree,
-    /// The state that was saved at the conflict from which this run goes on.
-    pub(super) resumed_from: Option<&'a PausedFiles>,
+    /// The saved state that this run replaces.
+    pub(super) old_state: Option<&'a PausedFiles>,
+    /// What else would be lost by this run.
+    pub(super) sole_copies: Vec<SoleCopy>,
 }
 
 impl UpgradeRun<'_> {
@@ -89,8 +93,14 @@ impl UpgradeRun<'_> {
         let Inputs {
             manifest, series, ..
         } = self.inputs;
-        let old_label = marker_label("old", upgrade.moves.iter().map(|chart| chart.from.as_str()));
-        let new_label = marker_label("new", upgrade.moves.iter().map(|chart| chart.to.as_str()));
+        let old_label = marker_label(
+            OLD_UPSTREAM,
+            upgrade.moves.iter().map(|chart| chart.from.as_str()),
+        );
+        let new_label = marker_label(
+            NEW_UPSTREAM,
+            upgrade.moves.iter().map(|chart| chart.to.as_str()),
+        );
         let old = Build::replay(manifest, upgrade.old_base.clone(), series)?;
         let series_move = SeriesMove {
             series,
@@ -117,7 +127,7 @@ impl UpgradeRun<'_> {
             conflicts: merged.conflicts,
         };
         let paused = PausedUpgrade::new(&self.snapshot.package, self.inputs, upgrade, paused_at)?;
-        paused.plan_saving(&mut plan, &self.guard.package_guard, self.resumed_from);
+        paused.plan_saving(&mut plan, &self.guard.package_guard, self.old_state);
         Ok(plan)
     }
 
@@ -147,10 +157,17 @@ impl UpgradeRun<'_> {
 
         let mut plan = self.plan_vendored(&tree)?;
         plan::series(&mut plan, self.inputs, &series);
+        for old in &self.inputs.series {
+            // A merge keeps all of a patch that upstream lacks, but a resolution need not.
+            let new = series.iter().find(|new| new.file() == old.file());
+            if new.is_none_or(|new| new.bytes != old.bytes && !upgrade.resolved.is_empty()) {
+                plan.keep_copy(old.file(), &self.inputs.files[old.file()]);
+            }
+        }
         plan::manifest(&mut plan, self.inputs, &edited.bytes);
         let lock = Lock::new(upgrade.charts, build.notes(&series), &tree::hashes(&tree));
         plan::lock(&mut plan, self.inputs, &lock);
-        if let Some(files) = self.resumed_from {
+        if let Some(files) = self.old_state {
             state::plan_removing(&mut plan, files);
         }
         Ok(plan)
@@ -159,6 +176,7 @@ impl UpgradeRun<'_> {
     /// Starts a plan that makes the vendored files as `tree` has them.
     fn plan_vendored(&self, tree: &Tree) -> Result<Plan> {
         let mut plan = Plan::default();
+        plan.keep_copies(self.sole_copies.iter().cloned());
         let paths = tree::differing(self.actual, tree);
         plan::vendored_files(
             &mut plan,
@@ -214,14 +232,14 @@ impl UpgradeRun<'_> {
 /// What to call the old or the new upstream in conflict markers.
 fn marker_label<'v>(side: &str, versions: impl Iterator<Item = &'v str>) -> String {
     let distinct: BTreeSet<&str> = versions.collect();
-    format!("{side} upstream {}", Vec::from_iter(distinct).join(", "))
+    format!("{side}{}", Vec::from_iter(distinct).join(", "))
 }
 
 /// For a file that is in conflict as a whole.
 pub(super) fn choice_hint(path: &TreePath) -> Hint {
     hint!(
-        "choose with {} or `--use-patched {}`, or replace or delete the file yourself and continue",
-        Run::UpgradeContinue.arg("--use-upstream").arg(path),
-        wording::shell_word(path.as_str()),
+        "choose with {} or {}; or replace or delete the file yourself and continue",
+        Run::UpgradeContinue.arg("--use-upstream").path(path),
+        Run::UpgradeContinue.arg("--use-patched").path(path),
     )
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::run::UpgradeRun;
-use super::state::UpgradePlan;
+use super::state::{PausedUpgrade, UpgradePlan};
 use super::target::{self, UpgradeTarget, UpgradeTo};
 use super::{Move, Upgraded, base_of, manifest_edit};
 use crate::base::error::Result;
@@ -17,7 +17,7 @@ use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::focus::Focus;
 use crate::engine::guard::WriteMode;
-use crate::engine::paused::PausedFiles;
+use crate::engine::paused::{self, PausedFiles, Presence};
 use crate::engine::policy::Policy;
 use crate::engine::written::Written;
 use crate::engine::{findings, open, select};
@@ -51,9 +51,14 @@ fn upgrade_package(
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
     let (guard, snapshot) = open::snapshot(package, &mode)?;
-    // The guard lets another branch's upgrade pass, but a package has room for only one.
-    if let Some(paused) = PausedFiles::read(package, &guard.package_guard)? {
-        paused.require_this_branch(package)?;
+    // The guard lets an upgrade pass whose files are gone, but a package has room for only one.
+    let old_state = PausedFiles::read(package)?;
+    let mut sole_copies = Vec::new();
+    if let Some(files) = &old_state {
+        if let Presence::OnOtherBranch(branch) = files.presence(package)? {
+            return Err(paused::on_other_branch(&branch));
+        }
+        sole_copies = PausedUpgrade::open(package, files)?.resolutions();
     }
     let old = open::compare(cx, &snapshot, Policy::Upgrade)?;
     let targets = target::choose(&old, to, diagnostics)?;
@@ -68,6 +73,7 @@ fn upgrade_package(
     diagnostics.refuse(findings::endangered_edits(&old)?)?;
     old.require_content(old.expected().keys())?;
 
+    sole_copies.extend(old.sole_copies());
     let upgrade = plan_upgrade(&old, targets, diagnostics)?;
     let run = UpgradeRun {
         snapshot: &snapshot,
@@ -75,7 +81,8 @@ fn upgrade_package(
         inputs: &old.inputs,
         on_disk: &old.vendored.on_disk,
         actual: &old.actual,
-        resumed_from: None,
+        old_state: old_state.as_ref(),
+        sole_copies,
     };
     run.carry(upgrade, diagnostics)
 }
@@ -83,7 +90,7 @@ fn upgrade_package(
 fn nothing_moved(mode: WriteMode) -> Upgraded {
     let written = Written {
         dry_run: mode == WriteMode::DryRun,
-        changes: Vec::new(),
+        ..Written::default()
     };
     Upgraded {
         written,
@@ -115,6 +122,10 @@ fn plan_upgrade(
             diagnostics.report(finding.clone());
         }
     }
+    let head = match old.package().repo() {
+        Some(repo) => repo.resolve("HEAD")?,
+        None => None,
+    };
     Ok(UpgradePlan {
         moves,
         manifest,
@@ -125,6 +136,7 @@ fn plan_upgrade(
             .map(|upstream| upstream.locked)
             .collect(),
         original: old.vendored.on_disk.clone(),
+        head,
         resolved: BTreeMap::new(),
     })
 }

@@ -15,17 +15,20 @@ use crate::base::file::{Entry, File, FileHash, Mode};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
-use crate::base::text;
 use crate::base::tree::{self, Files, HashTree, Tree};
+use crate::effects::rescue::SoleCopy;
 use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
 use crate::engine::inputs::Inputs;
-use crate::engine::paused::{self, CONTENT, DESCRIPTION, PausedFiles};
+use crate::engine::paused::{self, CONTENT, DESCRIPTION, PausedFiles, UpgradeOutline};
 use crate::model::chart::archive;
 use crate::model::lock::{Lock, LockedChart};
 use crate::model::merge::{Conflict, ConflictChoices};
 
 const FORMAT: u32 = 1;
+
+/// The two bases, the files before and at the conflict, and the two sides of whole-file conflicts.
+const TREES_IN_STATE: u64 = 6;
 
 /// Where an upgrade is going.
 pub(super) struct UpgradePlan {
@@ -37,6 +40,8 @@ pub(super) struct UpgradePlan {
     pub(super) new_base: Tree,
     /// The vendored files as they were on disk before the upgrade.
     pub(super) original: Files,
+    /// The commit on which the upgrade began.
+    pub(super) head: Option<String>,
     /// The tree after each patch that the user has resolved, by index.
     pub(super) resolved: BTreeMap<usize, Tree>,
 }
@@ -57,7 +62,7 @@ impl PausedAt {
 }
 
 pub(super) struct PausedUpgrade {
-    /// The branch, or else the commit, that was checked out. The state is nothing to any other.
+    /// The branch, or else the commit, that was checked out.
     position: Option<String>,
     /// The hashes of the manifest, the lock and the patches.
     pub(super) inputs: HashTree,
@@ -69,23 +74,16 @@ pub(super) struct PausedUpgrade {
 #[derive(Serialize, Deserialize)]
 struct StoredUpgrade {
     format: u32,
-    position: Option<String>,
-    inputs: HashTree,
+    #[serde(flatten)]
+    outline: UpgradeOutline,
     moves: Vec<Move>,
     manifest: FileHash,
     lock: String,
     old_base: HashTree,
     new_base: HashTree,
-    original: HashTree,
     resolved: BTreeMap<usize, HashTree>,
     index: usize,
-    #[serde(rename = "stopped")]
-    paused_tree: HashTree,
-    conflicts: Vec<StoredConflict>,
 }
-
-/// A conflict, and the hashes of its `choices`: ours, then theirs. The shape is a stored format.
-type StoredConflict = (Conflict, [Option<FileHash>; 2]);
 
 impl PausedUpgrade {
     pub(super) fn new(
@@ -95,7 +93,7 @@ impl PausedUpgrade {
         paused_at: PausedAt,
     ) -> Result<PausedUpgrade> {
         Ok(PausedUpgrade {
-            position: paused::position(package)?,
+            position: package.repo().map(|repo| repo.position()).transpose()?,
             inputs: input_hashes(inputs),
             upgrade,
             paused_at,
@@ -110,7 +108,9 @@ impl PausedUpgrade {
         if stored.format != FORMAT {
             return Err(damaged(format!("it has format {}", stored.format)));
         }
-        let content = StoredContent::unpack(files.named(CONTENT), limits)?;
+        // Each tree was within the limits, but together they need not be.
+        let trees = TREES_IN_STATE + stored.resolved.len() as u64;
+        let content = StoredContent::unpack(files.named(CONTENT), &limits.for_trees(trees))?;
         let lock = Lock::parse(stored.lock.as_bytes(), limits).map_err(damaged)?;
 
         let mut resolved = BTreeMap::new();
@@ -118,7 +118,7 @@ impl PausedUpgrade {
             resolved.insert(index, content.tree(hashes));
         }
         let mut conflicts = Vec::new();
-        for (conflict, hashes) in stored.conflicts {
+        for (conflict, hashes) in stored.outline.conflicts {
             let [ours, theirs] = hashes.map(|hash| Some(content.entry(hash?)));
             conflicts.push(Conflict {
                 choices: ConflictChoices { ours, theirs },
@@ -131,20 +131,44 @@ impl PausedUpgrade {
             charts: lock.charts,
             old_base: content.tree(stored.old_base),
             new_base: content.tree(stored.new_base),
-            original: content.require_all(stored.original)?,
+            original: content.require_all(stored.outline.original)?,
+            head: stored.outline.head,
             resolved,
         };
         let paused_at = PausedAt {
             index: stored.index,
-            tree: content.tree(stored.paused_tree),
+            tree: content.tree(stored.outline.stopped),
             conflicts,
         };
         Ok(PausedUpgrade {
-            position: stored.position,
-            inputs: stored.inputs,
+            position: stored.outline.position,
+            inputs: stored.outline.inputs,
             upgrade,
             paused_at,
         })
+    }
+
+    /// The files of the conflicts that the user has resolved so far, which only this state has.
+    pub(super) fn resolutions(&self) -> Vec<SoleCopy> {
+        let UpgradePlan {
+            original,
+            new_base,
+            resolved,
+            ..
+        } = &self.upgrade;
+        let mut copies = Vec::new();
+        for (path, entry) in resolved.values().rev().flatten() {
+            if let Some(file) = entry.known()
+                && original.get(path) != Some(file)
+                && new_base.get(path) != Some(entry)
+            {
+                copies.push(SoleCopy {
+                    path: path.clone(),
+                    file: file.clone(),
+                });
+            }
+        }
+        copies
     }
 
     /// Plans to save the state in place of `old`.
@@ -212,20 +236,24 @@ impl PausedUpgrade {
             let hashes = [ours, theirs].map(|choice| choice.as_ref()?.hash());
             conflicts.push((conflict, hashes));
         }
+        let outline = UpgradeOutline {
+            position,
+            head: upgrade.head,
+            inputs,
+            original: tree::hash_files(&upgrade.original),
+            stopped: tree::hashes(&paused_at.tree),
+            conflicts,
+        };
         StoredUpgrade {
             format: FORMAT,
-            position,
-            inputs,
+            outline,
             moves: upgrade.moves,
             manifest: File::plain(upgrade.manifest).hash(),
             lock: Lock::new(upgrade.charts, Vec::new(), &new_base).to_text(),
             old_base: tree::hashes(&upgrade.old_base),
             new_base,
-            original: tree::hash_files(&upgrade.original),
             resolved,
             index: paused_at.index,
-            paused_tree: tree::hashes(&paused_at.tree),
-            conflicts,
         }
     }
 }
@@ -286,7 +314,7 @@ pub(super) fn input_hashes(inputs: &Inputs) -> HashTree {
     inputs
         .files
         .iter()
-        .map(|(path, file)| (path.clone(), File::plain(text::to_lf(file.bytes())).hash()))
+        .map(|(path, file)| (path.clone(), paused::input_hash(file)))
         .collect()
 }
 

@@ -167,4 +167,15 @@ impl Repo {
         }
         attributes::conversions(&self.libgit2, &self.program, &self.config()?, paths)
     }
+
+    /// The folder in which git keeps this working tree's own files.
+    pub(crate) fn git_dir(&self) -> &Path {
+        self.program.git_dir()
+    }
+
+    /// The contents that `path` has had in the recent history of the commit `tip`.
+    pub(crate) fn versions_of(&self, tip: &str, path: &str) -> Result<Vec<Vec<u8>>> {
+        let ids = self.program.blobs_of(tip, path)?;
+        self.read(&ids.iter().map(String::as_str).collect::<Vec<_>>())
+    }
 }

@@ -2,7 +2,7 @@
 //! repository, but each question starts a process.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -149,5 +149,42 @@ impl GitProgram {
     pub(super) fn hooks_folder(&self) -> Result<PathBuf> {
         let folder = self.output(&["rev-parse", "--git-path", "hooks"])?;
         Ok(self.location.root.join(command::text(&folder)))
+    }
+
+    pub(super) fn git_dir(&self) -> &Path {
+        &self.location.git_dir
+    }
+
+    /// The blobs that the last commits to change `path` found or left there.
+    pub(super) fn blobs_of(&self, tip: &str, path: &str) -> Result<Vec<String>> {
+        let pathspec = format!(":(literal){path}");
+        let log = self.output(&[
+            "log",
+            "--max-count=50",
+            "--full-history",
+            "--format=",
+            "--raw",
+            "--root",
+            "-m",
+            "--no-abbrev",
+            "--no-renames",
+            "--no-show-signature",
+            tip,
+            "--",
+            &pathspec,
+        ])?;
+        let mut ids = Vec::new();
+        // A change is `:MODE MODE OLD NEW STATUS`, where an id of zeros is no file.
+        for change in command::text(&log)
+            .lines()
+            .filter(|line| line.starts_with(':'))
+        {
+            for id in change.split(' ').skip(2).take(2) {
+                if id.bytes().any(|digit| digit != b'0') {
+                    ids.push(id.to_owned());
+                }
+            }
+        }
+        Ok(ids)
     }
 }

@@ -110,9 +110,14 @@ impl PackageGuard {
         Ok(())
     }
 
+    /// The two places where a package may have its state.
+    pub(crate) fn possible_state_folders() -> [TreePath; 2] {
+        [state_at_top(), state_in_charts()]
+    }
+
     /// The state folders that exist.
     pub(crate) fn state_folders(&self) -> Vec<TreePath> {
-        [state_at_top(), state_in_charts()]
+        PackageGuard::possible_state_folders()
             .into_iter()
             .filter(|state| self.folder.join(state.as_str()).is_dir())
             .collect()

@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use crate::base::file::{File, FileHash, Mode};
 use crate::base::path::TreePath;
 use crate::effects::disk::{self, Durability};
+use crate::effects::rescue::SoleCopy;
 use crate::model::manifest::LOCK;
 
 /// The changes to one package. A dry run prints them instead of committing them.
 #[derive(Default)]
 pub(crate) struct Plan {
     changes: BTreeMap<TreePath, Change>,
+    /// What the changes would destroy, and has to be saved first.
+    sole_copies: Vec<SoleCopy>,
 }
 
 /// What happens to one file.
@@ -42,11 +45,12 @@ impl Change {
 }
 
 impl Plan {
-    /// Plans to turn `before` into `after`, where `None` means that there is no file. Nothing is
-    /// added if the two would be equal on disk.
+    /// Plans to turn `before` into `after`, where `None` means that there is no file. This
+    /// replaces what was planned for `path`, with nothing if the two would be equal on disk.
     pub(crate) fn put(&mut self, path: &TreePath, before: Option<&File>, after: Option<&File>) {
         let after = after.map(|file| file.with_mode(disk::stored_mode(file.mode)));
         if before == after.as_ref() {
+            self.changes.remove(path);
             return;
         }
         let change = Change {
@@ -68,6 +72,27 @@ impl Plan {
                 OldContent::Replaceable
             };
         }
+    }
+
+    /// Has `file`, a version of `path` that may exist nowhere else, saved before the first write.
+    pub(crate) fn keep_copy(&mut self, path: &TreePath, file: &File) {
+        let is_kept = |copy: &SoleCopy| copy.path == *path && copy.file.same_content(file);
+        if !self.sole_copies.iter().any(is_kept) {
+            self.sole_copies.push(SoleCopy {
+                path: path.clone(),
+                file: file.clone(),
+            });
+        }
+    }
+
+    pub(crate) fn keep_copies(&mut self, copies: impl IntoIterator<Item = SoleCopy>) {
+        for copy in copies {
+            self.keep_copy(&copy.path, &copy.file);
+        }
+    }
+
+    pub(crate) fn sole_copies(&self) -> &[SoleCopy] {
+        &self.sole_copies
     }
 
     pub(crate) fn changes(&self) -> &BTreeMap<TreePath, Change> {
@@ -146,6 +171,14 @@ mod tests {
         let mut plan = after_put(Some(&old), None);
         plan.put(&path(), Some(&old), Some(&new));
         assert_eq!(only_change(&plan).after, Some(new));
+    }
+
+    #[test]
+    fn putting_the_old_file_back_cancels_its_deletion() {
+        let old = File::plain("old");
+        let mut plan = after_put(Some(&old), None);
+        plan.put(&path(), Some(&old), Some(&old));
+        assert!(plan.changes().is_empty());
     }
 
     #[test]

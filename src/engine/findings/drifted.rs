@@ -2,17 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::edits::{describe_edit, drift_code, keep_or_discard_hint, with_excerpt};
+use super::edits::{describe_edit, drift_code, with_excerpt};
+use super::remedies::Remedies;
 use crate::base::file::{Entry, Mode};
 use crate::base::finding::{Code, Finding};
-use crate::base::hint::{Hint, Run, hint};
+use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
+use crate::base::tree::HashTree;
 use crate::base::wording;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::comparison::Comparison;
-use crate::engine::drift::Cause;
+use crate::engine::drift::{Cause, Causes};
 use crate::engine::inputs::Inputs;
+use crate::engine::paused;
 use crate::model::series;
 
 /// What the findings of one package have in common, worked out once.
@@ -23,10 +26,12 @@ pub(super) struct DriftReporter<'a> {
     /// One of those that is right on the disk, and was left out of `git add`.
     unstaged_patch: Option<&'a TreePath>,
     absent_dests: BTreeSet<TreePath>,
+    left_by_upgrade: HashTree,
+    remedies: Remedies<'a>,
 }
 
 impl<'a> DriftReporter<'a> {
-    pub(super) fn new(comparison: &'a Comparison<'a>) -> DriftReporter<'a> {
+    pub(super) fn new(comparison: &'a Comparison<'a>, causes: &Causes) -> DriftReporter<'a> {
         let changed_patches = changed_patches(&comparison.inputs);
         DriftReporter {
             unstaged_patch: changed_patches
@@ -34,6 +39,8 @@ impl<'a> DriftReporter<'a> {
                 .copied()
                 .find(|patch| is_left_unstaged(comparison, patch)),
             absent_dests: comparison.absent_dests(),
+            left_by_upgrade: paused::added_files(comparison.package()),
+            remedies: Remedies::new(comparison, causes),
             changed_patches,
             comparison,
         }
@@ -59,7 +66,7 @@ impl<'a> DriftReporter<'a> {
         let finding = if cause == Cause::OutOfDate {
             self.out_of_date(path, code)
         } else if found.is_none() && !self.was_deleted_by_hand(path) {
-            Finding::new(code, "this file is missing").with_hint(self.update_hint())
+            Finding::new(code, "this file is missing").with_hint(self.remedies.for_out_of_date())
         } else {
             return self.hand_edit(path, code, cause);
         };
@@ -90,7 +97,7 @@ impl<'a> DriftReporter<'a> {
 
     fn hand_edit(&self, path: &TreePath, code: Code, cause: Cause) -> Finding {
         let finding = describe_edit(self.comparison, path, code)
-            .with_hint(self.then_stage(keep_or_discard_hint()));
+            .with_hint(self.remedies.for_hand_edit(path, cause));
         if cause.is_out_of_date() {
             return finding.with_cause("it is also behind a change to the patches or the manifest");
         }
@@ -103,6 +110,10 @@ impl<'a> DriftReporter<'a> {
             return Finding::new(code, message)
                 .with_hint(hint!("run {}", Run::Git.arg("add").path(patch)));
         }
+        if code == Code::Extra && self.left_by_upgrade.contains_key(path) {
+            let message = "an upgrade added this file, and git has since undone the rest of it";
+            return Finding::new(code, message).with_hint(self.remedies.for_out_of_date());
+        }
         let patches = self.changed_patches_for(path);
         let changed = if patches.is_empty() {
             "the manifest".to_owned()
@@ -110,7 +121,7 @@ impl<'a> DriftReporter<'a> {
             wording::list_some(patches, 3)
         };
         Finding::new(code, format!("this file is behind a change to {changed}"))
-            .with_hint(self.update_hint())
+            .with_hint(self.remedies.for_out_of_date())
     }
 
     /// The changed patches that touch `path`, or all of them if none does now.
@@ -126,17 +137,6 @@ impl<'a> DriftReporter<'a> {
             self.changed_patches.clone()
         } else {
             touching
-        }
-    }
-
-    fn update_hint(&self) -> Hint {
-        self.then_stage(hint!("run {}", Run::Update))
-    }
-
-    fn then_stage(&self, hint: Hint) -> Hint {
-        match self.comparison.snapshot.at {
-            At::Index => hint!("{}, then `git add` the result", hint),
-            At::Disk | At::Commit(_) => hint,
         }
     }
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use super::remedies::{Remedies, record_command, upgrade_marker};
 use crate::base::error::Result;
 use crate::base::file::{Entry, Mode};
 use crate::base::finding::{Code, Finding};
-use crate::base::hint::{Hint, Run, hint};
+use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::comparison::Comparison;
-use crate::engine::drift::{self, Earlier};
+use crate::engine::drift::{self, Causes, Earlier};
 use crate::model::{layout, patch};
 
 /// How many lines of a difference a finding shows.
@@ -52,6 +53,10 @@ pub(crate) fn with_excerpt(
 
 /// A finding about the hand edit at `path` in the vendored tree, with the start of its difference.
 pub(crate) fn describe_edit(comparison: &Comparison<'_>, path: &TreePath, code: Code) -> Finding {
+    if let Some(line) = upgrade_marker(comparison, path) {
+        let message = "this file has conflict markers from an upgrade that cannot be continued";
+        return Finding::new(code, message).at(path).on_line(line);
+    }
     describe(
         comparison,
         "this file",
@@ -81,32 +86,18 @@ fn describe(
     with_excerpt(Finding::new(code, message).at(path), expected, found)
 }
 
-pub(super) fn keep_or_discard_hint() -> Hint {
-    hint!(
-        "keep it with {}, or discard it with {}",
-        Run::PatchNew.arg("NAME"),
-        Run::UpdateForce
-    )
-}
-
 /// A refusal for each hand edit that writing the expected tree would discard.
 pub(crate) fn endangered_edits(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
     let dests = comparison.inputs.all_dests();
     let absent = comparison.absent_dests();
     let present = dests.difference(&absent).collect();
     let actual = &comparison.actual;
+    let edits = hand_edits(comparison, actual, &present, &[Earlier::Head]);
+    let remedies = Remedies::new(comparison, &edits);
     let mut findings = Vec::new();
-    for path in hand_edits(comparison, actual, &present, &[Earlier::Head]) {
-        let hint = if comparison.inputs.manifest.manages(&path) {
-            keep_or_discard_hint()
-        } else {
-            hint!(
-                "its chart has left the manifest; keep it by listing it under `ignore`, or \
-                 discard it with {}",
-                Run::UpdateForce,
-            )
-        };
-        findings.push(describe_edit(comparison, &path, Code::HandEdit).with_hint(hint));
+    for (path, cause) in &edits {
+        let hint = remedies.for_hand_edit(path, *cause);
+        findings.push(describe_edit(comparison, path, Code::HandEdit).with_hint(hint));
     }
     if !absent.is_empty() && comparison.package().repo().is_some() {
         findings.extend(edits_in_index(comparison, &absent)?);
@@ -132,7 +123,7 @@ fn edits_in_index(
         .filter(|dest| absent.contains(*dest))
         .collect();
     let mut findings = Vec::new();
-    for path in hand_edits(
+    for (path, _) in hand_edits(
         comparison,
         &staged,
         &only_in_index,
@@ -140,9 +131,10 @@ fn edits_in_index(
     ) {
         let dest = layout::owner(&dests, &path).unwrap_or(&path);
         let hint = hint!(
-            "bring it back with {} and {}",
+            "bring it back with {} and keep it with {}, or discard it with {}",
             Run::Git.arg("restore").path(dest),
-            keep_or_discard_hint()
+            record_command(&comparison.inputs),
+            Run::UpdateForce,
         );
         let subject = "this file in git's index";
         findings.push(
@@ -165,7 +157,7 @@ fn hand_edits(
     files: &Tree,
     within: &BTreeSet<&TreePath>,
     earlier_states: &[Earlier],
-) -> Vec<TreePath> {
+) -> Causes {
     let dests = comparison.inputs.all_dests();
     let mut paths = tree::differing(comparison.expected(), files);
     paths.retain(|path| comparison.in_focus(path));
@@ -176,6 +168,5 @@ fn hand_edits(
     drift::classify(comparison, files, paths, fetch_mode, earlier_states)
         .into_iter()
         .filter(|(_, cause)| cause.has_hand_edit())
-        .map(|(path, _)| path)
         .collect()
 }

@@ -3,6 +3,7 @@
 mod drifted;
 mod edits;
 mod inputs;
+mod remedies;
 mod unmanaged;
 
 use std::collections::BTreeSet;
@@ -12,6 +13,7 @@ pub(crate) use self::edits::{
     DRIFT_CODES, describe_edit, drift_code, endangered_edits, with_excerpt,
 };
 pub(crate) use self::inputs::input_warnings;
+pub(crate) use self::remedies::{record_command, upgrade_marker};
 pub(crate) use self::unmanaged::unmanaged;
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
@@ -42,7 +44,7 @@ fn drift_findings(comparison: &Comparison<'_>, untrackable: &[Finding]) -> Vec<F
     let causes = drift::causes(comparison, FetchMode::Offline);
     let mut findings = Vec::new();
     if !causes.is_empty() {
-        let reporter = DriftReporter::new(comparison);
+        let reporter = DriftReporter::new(comparison, &causes);
         for (path, cause) in &causes {
             // What git does to a file explains its drift, unless git ignores it and it was edited.
             let is_gits_doing =

@@ -205,6 +205,7 @@ fn the_hint_for_a_damaged_conflict_names_the_lock_from_where_the_user_stands() {
     };
     let mut hint = error.finding().hint.clone().unwrap();
     hint.set_viewpoint(&Arc::new(Viewpoint {
+        own_file: None,
         package: "repo/app".into(),
         shell: "repo".into(),
         chart: None,

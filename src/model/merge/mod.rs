@@ -24,6 +24,10 @@ use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 
+/// How the markers that an upgrade writes start their labels for its two releases.
+pub(crate) const OLD_UPSTREAM: &str = "old upstream ";
+pub(crate) const NEW_UPSTREAM: &str = "new upstream ";
+
 /// What conflict markers call each version.
 #[derive(Clone, Copy)]
 pub(crate) struct MarkerLabels<'a> {

@@ -176,7 +176,7 @@ impl FuzzyHunk<'_> {
     pub(crate) fn warning(&self) -> Finding {
         let hint = hint!(
             "check that it landed well, then make it exact with {}",
-            Run::PatchRefresh
+            Run::PatchRefresh.arg_if_nested(self.patch)
         );
         Finding::new(Code::PatchFuzz, self.describe())
             .at(self.patch)

@@ -8,6 +8,7 @@ mod merges;
 mod private;
 mod ranges;
 mod render;
+mod sequences;
 #[path = "../support/mod.rs"]
 mod support;
 mod unpacking;

@@ -7,6 +7,14 @@ use git2::{ObjectType, Oid, Repository, TreeWalkMode, TreeWalkResult};
 
 pub(super) type Commits = BTreeSet<Oid>;
 
+/// A file as a commit left it.
+pub(super) struct BroughtFile {
+    pub(super) path: String,
+    /// `None` if the commit deleted it.
+    pub(super) text: Option<String>,
+    pub(super) was_pulled: bool,
+}
+
 pub(super) struct History(Repository);
 
 impl History {
@@ -32,12 +40,12 @@ impl History {
         blobs.into_iter().map(|blob| self.text(blob)).collect()
     }
 
-    /// HEAD's version of each file that is as a commit other than the `old` ones left it. A file
-    /// that such a commit deleted has no text.
-    pub(super) fn brought_since(&self, old: &Commits) -> BTreeMap<String, Option<String>> {
+    /// The files that are in HEAD as a commit other than the `old` ones left them.
+    pub(super) fn brought_since(&self, old: &Commits) -> Vec<BroughtFile> {
+        let pulled = self.ancestors(self.targets("refs/remotes/*"));
         let head = self.0.head().unwrap().target().unwrap();
         let at_head = self.blobs(head);
-        let mut brought = BTreeMap::new();
+        let mut brought = Vec::new();
         for &commit in self.ancestors(vec![head]).difference(old) {
             let parent = self.0.find_commit(commit).unwrap().parent_id(0).unwrap();
             let before = self.blobs(parent);
@@ -45,10 +53,16 @@ impl History {
             for path in before.keys().chain(after.keys()) {
                 let blob = after.get(path);
                 if blob != before.get(path) && blob == at_head.get(path) {
-                    brought.insert(path.clone(), blob.map(|blob| self.text(*blob)));
+                    brought.push(BroughtFile {
+                        path: path.clone(),
+                        text: blob.map(|blob| self.text(*blob)),
+                        was_pulled: pulled.contains(&commit),
+                    });
                 }
             }
         }
+        // The order of commit ids differs from run to run.
+        brought.sort_by_key(|file| (!file.was_pulled, file.path.clone()));
         brought
     }
 

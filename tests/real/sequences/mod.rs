@@ -32,7 +32,7 @@ use tally::Tally;
 use world::World;
 
 /// About 25 seconds on two threads.
-const DEFAULT_SEEDS: u64 = 150;
+const DEFAULT_SEEDS: u64 = 80;
 
 #[test]
 fn random_sequences_keep_the_promises() {

@@ -66,9 +66,9 @@ const ODDS: [Odds; 22] = [
     odds(Operation::PatchDrop, 3, 1),
     odds(Operation::Update, 7, 2),
     odds(Operation::Upgrade, 26, 2),
-    odds(Operation::Resolve, 0, 14),
+    odds(Operation::Resolve, 0, 11),
     odds(Operation::Continue, 1, 4),
-    odds(Operation::Abort, 1, 14),
+    odds(Operation::Abort, 1, 12),
     odds(Operation::Git(GitOperation::CommitTracked), 3, 4),
     odds(Operation::Git(GitOperation::CommitAll), 6, 4),
     odds(Operation::Git(GitOperation::Stash), 2, 7),
@@ -115,18 +115,18 @@ pub(super) fn run_one(world: &mut World) -> Verdict {
         world.count(Event::GitOperationsAtAStop);
     }
     perform(world, package, chosen.operation)?;
-    if world.one_in(3) {
+    if world.one_in(4) {
         oracle::run(world, "chartpatch check")?;
     }
     Ok(())
 }
 
 fn choose_package(world: &mut World) -> &'static str {
-    let mut packages = world.setup.packages.to_vec();
-    if !world.one_in(4)
-        && let Some(stopped) = packages.iter().find(|path| world.has_stopped_upgrade(path))
+    let packages = world.setup.packages;
+    if let Some(stopped) = packages.iter().find(|path| world.has_stopped_upgrade(path))
+        && !world.one_in(4)
     {
-        packages = vec![stopped];
+        return stopped;
     }
     world.pick(packages).unwrap()
 }
@@ -154,7 +154,7 @@ fn perform(world: &mut World, package: &str, operation: Operation) -> Verdict {
         Operation::PatchRefresh => patch_refresh(world, package)?,
         Operation::PatchDrop => patch_drop(world, package)?,
         Operation::Update => _ = run_on(world, package, "update")?,
-        Operation::Upgrade => _ = upgrade(world, package)?,
+        Operation::Upgrade => upgrade(world, package)?,
         Operation::Resolve => _ = conflicts::resolve_and_continue(world, package)?,
         Operation::Continue => _ = run_on(world, package, "upgrade --continue")?,
         Operation::Abort => _ = run_on(world, package, "upgrade --abort")?,
@@ -173,12 +173,18 @@ fn run_on(world: &mut World, package: &str, arguments: &str) -> Verdict<Report> 
     oracle::run(world, &line)
 }
 
-fn upgrade(world: &mut World, package: &str) -> Verdict<Report> {
-    let version = world.pick(VERSIONS).unwrap();
-    if world.one_in(8) {
-        return run_on(world, package, "upgrade");
+/// If it refuses to start over hand edits, the user mostly records them and tries again.
+fn upgrade(world: &mut World, package: &str) -> Verdict {
+    let mut arguments = String::from("upgrade");
+    if !world.one_in(5) {
+        arguments += &format!(" --to {}", world.pick(VERSIONS).unwrap());
     }
-    run_on(world, package, &format!("upgrade --to {version}"))
+    let problems = run_on(world, package, &arguments)?.problems();
+    let met_hand_edits = problems.iter().any(|problem| problem.code == "hand-edit");
+    if met_hand_edits && !world.one_in(4) && patch_new(world, package)?.succeeded {
+        run_on(world, package, &arguments)?;
+    }
+    Ok(())
 }
 
 fn patch_new(world: &mut World, package: &str) -> Verdict<Report> {

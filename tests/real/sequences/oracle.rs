@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::conflicts::is_marker;
 use super::fault::{Class, Fault, Verdict};
-use super::history::History;
+use super::history::{BroughtFile, History};
 use super::releases::{DEST, Texts};
 use super::report::Report;
 use super::series::{self, BrokenPatch};
@@ -161,12 +161,23 @@ fn require_commits_kept(
         world.count(Event::AbortsAfterACommit);
     }
     let after = world.texts(".");
-    for (path, text) in brought {
+    for BroughtFile {
+        path,
+        text,
+        was_pulled,
+    } in brought
+    {
         let was_as_committed = before.get(&path) == text.as_ref();
         let is_as_committed = after.get(&path) == text.as_ref();
         if world.owner(&path) == Some(package) && was_as_committed && !is_as_committed {
             let detail = format!("{path} was as a commit since the stop made it, and is no more");
-            return Err(Fault::new(Class::AbortRevertedCommit, command, detail));
+            let origin = if was_pulled {
+                "a pull"
+            } else {
+                "the user's commit"
+            };
+            let kind = format!("{command} after {origin}");
+            return Err(Fault::new(Class::AbortRevertedCommit, kind, detail));
         }
     }
     Ok(())

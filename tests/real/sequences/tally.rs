@@ -24,13 +24,13 @@ pub(super) enum Event {
 
 pub(super) type Counts = BTreeMap<Event, u64>;
 
-/// The fewest of each event in 100 seeds: about half of what is usual.
+/// The fewest of each event in 100 seeds: about half of what is usual, and a clean ending for each.
 const MINIMUMS: [(Event, u64); 11] = [
     (Event::Operations, 1000),
     (Event::Stops, 60),
     (Event::GitOperationsAtAStop, 100),
-    (Event::Aborts, 25),
-    (Event::AbortsAfterACommit, 3),
+    (Event::Aborts, 30),
+    (Event::AbortsAfterACommit, 5),
     (Event::Pulls, 15),
     (Event::PassesVerified, 120),
     (Event::HintsFollowed, 60),
@@ -101,8 +101,12 @@ impl Tally {
     /// A test that reached none of the hard cases would pass too. A run of a few seeds, as when one
     /// is replayed, is exempt.
     pub(super) fn require_enough_events(&self) {
+        const FEW_SEEDS: u64 = 50;
+        if self.seeds < FEW_SEEDS {
+            return;
+        }
         for (event, in_a_hundred) in MINIMUMS {
-            let minimum = in_a_hundred * (self.seeds / 100);
+            let minimum = in_a_hundred * self.seeds / 100;
             let count = self.count(event);
             assert!(count >= minimum, "{event:?}: {count}, under {minimum}");
         }

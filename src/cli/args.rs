@@ -120,6 +120,9 @@ pub(super) struct UpdateArgs {
     /// Discard hand edits that no patch records
     #[arg(long)]
     pub(super) force: bool,
+    /// Only move an older release's lock to the present rules; no vendored file changes
+    #[arg(long, conflicts_with = "force")]
+    pub(super) migrate: bool,
     /// Say what would change, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,

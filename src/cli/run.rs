@@ -71,7 +71,12 @@ fn run_update(started: &Started, args: &args::UpdateArgs) -> Status {
         mode: write_mode(args.dry_run),
     };
     let outcomes = with(started, |cx| {
-        update::update(cx, &args.packages.select.paths, options)
+        let paths = &args.packages.select.paths;
+        if args.migrate {
+            update::migrate(cx, paths, options.mode)
+        } else {
+            update::update(cx, paths, options)
+        }
     });
     print::report(args.packages.output.format, outcomes)
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::file::File;
+use crate::base::finding::{Code, Finding};
 use crate::base::glob::Rule;
+use crate::base::hint::{Run, hint};
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{Files, Tree};
@@ -13,20 +15,24 @@ use crate::base::{snippet, text};
 use crate::effects::snapshot::{EntryKind, Snapshot, Vendored};
 use crate::effects::workspace::Package;
 use crate::engine::last_written::LastWritten;
-use crate::model::lock::{self, Lock, LockedChart, Reconciled};
+use crate::model::lock::{self, Generation, Lock, LockedChart, Reconciled};
 use crate::model::manifest::edit::Editor;
 use crate::model::manifest::{Chart, LOCK, MANIFEST, Manifest, PATCHES};
-use crate::model::series::{self, SeriesPatch};
+use crate::model::series::{self, SERIES_FILE, SeriesEntry, SeriesFile, SeriesPatch};
 
 #[derive(Clone)]
 pub(crate) struct Inputs {
     pub(crate) manifest: Manifest,
     pub(crate) lock: Option<Lock>,
+    /// The rules that the package is under: those of its lock, or the latest if it has none.
+    pub(crate) generation: Generation,
     pub(crate) last_written: LastWritten,
     pub(crate) series: Vec<SeriesPatch>,
+    /// `patches/series`, if it decides the series.
+    pub(crate) series_file: Option<SeriesFile>,
     /// The files from which the series was chosen.
     pub(crate) patch_files: BTreeSet<TreePath>,
-    /// The manifest, the lock and the patches, as they were read.
+    /// The manifest, the lock, the patches and a series file that is followed, as they were read.
     pub(crate) files: Files,
 }
 
@@ -73,17 +79,34 @@ impl Inputs {
         manifest: Manifest,
         conflicted: ConflictedLock,
     ) -> Result<Inputs> {
-        let mut inputs = Inputs {
-            manifest,
-            lock: None,
-            last_written: LastWritten::Unknown,
-            series: Vec::new(),
-            patch_files: BTreeSet::new(),
-            files: Files::new(),
-        };
+        let mut inputs = Inputs::new(manifest);
         inputs.load_lock(snapshot, conflicted)?;
         inputs.load_series(snapshot)?;
         Ok(inputs)
+    }
+
+    /// The same for a new package, whose lock will replace any that lies there.
+    pub(crate) fn unlocked(snapshot: &Snapshot, manifest: Manifest) -> Result<Inputs> {
+        let mut inputs = Inputs::new(manifest);
+        inputs.load_lock(snapshot, ConflictedLock::Reconcile)?;
+        inputs.lock = None;
+        inputs.generation = Generation::LATEST;
+        inputs.last_written = LastWritten::Unknown;
+        inputs.load_series(snapshot)?;
+        Ok(inputs)
+    }
+
+    fn new(manifest: Manifest) -> Inputs {
+        Inputs {
+            manifest,
+            lock: None,
+            generation: Generation::LATEST,
+            last_written: LastWritten::Unknown,
+            series: Vec::new(),
+            series_file: None,
+            patch_files: BTreeSet::new(),
+            files: Files::new(),
+        }
     }
 
     fn load_lock(&mut self, snapshot: &Snapshot, conflicted: ConflictedLock) -> Result<()> {
@@ -92,31 +115,106 @@ impl Inputs {
             return Ok(());
         };
         let bytes = file.bytes();
-        if conflicted == ConflictedLock::Reconcile && text::merge_marker(bytes).is_some() {
+        let lock = if conflicted == ConflictedLock::Reconcile && text::merge_marker(bytes).is_some()
+        {
             let Reconciled { lock, last_written } = lock::reconcile(bytes, snapshot.limits())?;
             self.last_written = LastWritten::Conflicted(last_written);
-            self.lock = Some(lock);
+            lock
         } else {
             let lock = Lock::parse(bytes, snapshot.limits())?;
             self.last_written = LastWritten::Recorded(lock.last_written());
-            self.lock = Some(lock);
-        }
+            lock
+        };
+        self.generation = lock.generation;
+        self.lock = Some(lock);
         self.files.insert(path, file);
         Ok(())
     }
 
     fn load_series(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.patch_files = patch_candidates(snapshot, &self.manifest)?;
-        for entry in series::order(&self.manifest, &self.patch_files)? {
-            let Some(file) = snapshot.file(&entry.file, Limit::Patch)? else {
-                let message = "the patch vanished while it was being read";
-                return Err(Error::unavailable(message, "run the command again").at(&entry.file));
-            };
+        if self.generation.follows_series_file() && self.has_unrivalled_series_file() {
+            let path = TreePath::fixed(SERIES_FILE);
+            let file = read_listed(snapshot, &path)?;
+            self.series_file = Some(SeriesFile::new(file.bytes())?);
+            self.files.insert(path, file);
+        }
+        for entry in series::order(&self.manifest, &self.patch_files, self.series_file.as_ref())? {
+            let file = read_listed(snapshot, &entry.file)?;
+            let entry = self.settle(entry, file.bytes());
             let patch = SeriesPatch::parse(entry, file.bytes().to_vec(), snapshot.limits())?;
             self.files.insert(patch.file().clone(), file);
             self.series.push(patch);
         }
         Ok(())
+    }
+
+    /// Whether there is a series file that the manifest neither overrules nor ignores.
+    fn has_unrivalled_series_file(&self) -> bool {
+        self.manifest.patches.is_none()
+            && self.patch_files.contains(SERIES_FILE)
+            && !self.manifest.ignores(SERIES_FILE)
+    }
+
+    /// `entry`, with the options by which its `patch` is read.
+    pub(super) fn settle(&self, entry: SeriesEntry, patch: &[u8]) -> SeriesEntry {
+        if self.series_file.is_none() {
+            return entry;
+        }
+        let locked = self.locked_charts().iter().map(|chart| &chart.layout.dest);
+        series::with_start(entry, patch, &self.manifest, &Vec::from_iter(locked))
+    }
+
+    /// Whether only the lock's age keeps a series file from changing the series. One that cannot
+    /// be read counts as a change.
+    pub(crate) fn ignores_series_file(&self, snapshot: &Snapshot) -> bool {
+        if self.generation.follows_series_file() || !self.has_unrivalled_series_file() {
+            return false;
+        }
+        let Ok(entries) = self.order_of_series_file(snapshot) else {
+            return true;
+        };
+        let mut pairs = entries.iter().zip(&self.series);
+        entries.len() != self.series.len() || pairs.any(|(new, old)| !new.is_like(&old.entry))
+    }
+
+    /// The warning for a series file that is [ignored](Inputs::ignores_series_file).
+    pub(crate) fn ignored_series_warning(&self, snapshot: &Snapshot) -> Option<Finding> {
+        if !self.ignores_series_file(snapshot) {
+            return None;
+        }
+        let message = "this file is not followed, because the lock is from a release that did \
+                       not read it";
+        // The manifest's path keeps the command from reaching the packages inside this one.
+        let hint = hint!(
+            "run {}, which keeps the present order as a `patches` list; to follow this file, \
+             then delete that list",
+            Run::Update.arg("--migrate").path(MANIFEST),
+        );
+        let warning = Finding::new(Code::SeriesIgnored, message).at(SERIES_FILE);
+        Some(warning.with_hint(hint))
+    }
+
+    fn order_of_series_file(&self, snapshot: &Snapshot) -> Result<Vec<SeriesEntry>> {
+        let file = read_listed(snapshot, &TreePath::fixed(SERIES_FILE))?;
+        let series_file = SeriesFile::new(file.bytes())?;
+        series::order(&self.manifest, &self.patch_files, Some(&series_file))
+    }
+
+    /// The files from which the series is chosen once `series` is saved in place of the loaded one.
+    pub(super) fn patch_files_with(&self, series: &[SeriesPatch]) -> BTreeSet<TreePath> {
+        let mut files = self.patch_files.clone();
+        for old in &self.series {
+            files.remove(old.file());
+        }
+        files.extend(series.iter().map(|patch| patch.file().clone()));
+        files
+    }
+
+    /// Writes the loaded series out as the `patches` list of a manifest that has none.
+    pub(crate) fn list_series(&self, editor: &mut Editor<'_>) -> Result<()> {
+        let items = self.series.iter().map(|patch| patch.entry.list_item());
+        editor.set_list("patches", &Vec::from_iter(items))
     }
 
     /// The lock's entries; none if there is no lock.
@@ -169,6 +267,14 @@ impl Inputs {
         }
         series::find(&self.series, name)
     }
+}
+
+/// Reads one of the files that [`patch_candidates`] found.
+fn read_listed(snapshot: &Snapshot, path: &TreePath) -> Result<File> {
+    snapshot.file(path, Limit::Patch)?.ok_or_else(|| {
+        let message = "the file vanished while it was being read";
+        Error::unavailable(message, "run the command again").at(path)
+    })
 }
 
 /// The files in `patches/`, and those that the manifest's list could mean.

@@ -10,12 +10,14 @@ use crate::base::tree::{self, HashTree, Tree};
 use crate::effects::transaction::Plan;
 use crate::engine::comparison::Comparison;
 use crate::engine::drift::{Cause, Causes};
+use crate::engine::inputs::Inputs;
 use crate::engine::last_written::LastWritten;
 use crate::engine::plan;
 use crate::model::lock::{Lock, LockedChart};
+use crate::model::manifest::Manifest;
 use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::series::build::Build;
-use crate::model::series::{SeriesPatch, safety};
+use crate::model::series::{self, SeriesPatch, safety};
 
 /// What a command wants the package to become.
 pub(crate) struct Revision {
@@ -51,7 +53,7 @@ impl Revision {
             build.tree(),
             &self.write,
         )?;
-        plan::series(&mut plan, inputs, &self.series);
+        plan::series(&mut plan, inputs, self.new_manifest(inputs), &self.series)?;
         if let Some(manifest) = &self.manifest {
             plan::manifest(&mut plan, inputs, &manifest.bytes);
         }
@@ -65,11 +67,15 @@ impl Revision {
         Ok(plan)
     }
 
-    fn replay(&self, comparison: &Comparison<'_>) -> Result<Build> {
-        let manifest = match &self.manifest {
+    fn new_manifest<'a>(&'a self, inputs: &'a Inputs) -> &'a Manifest {
+        match &self.manifest {
             Some(edited) => &edited.manifest,
-            None => &comparison.inputs.manifest,
-        };
+            None => &inputs.manifest,
+        }
+    }
+
+    fn replay(&self, comparison: &Comparison<'_>) -> Result<Build> {
+        let manifest = self.new_manifest(&comparison.inputs);
         let unsaved = |error: Error| error.about("nothing was saved").without_line();
         let build = Build::replay(manifest, comparison.build.base.clone(), &self.series)
             .map_err(unsaved)?;
@@ -115,22 +121,21 @@ fn unmoved_pins(comparison: &Comparison<'_>) -> Vec<LockedChart> {
     }
 }
 
-/// Takes the items off the manifest's `patches` list that only deleted patches answered to.
-pub(crate) fn unlist(
-    editor: &mut Editor<'_>,
-    old: &[SeriesPatch],
-    kept: &[SeriesPatch],
-) -> Result<()> {
-    let still_used = rules_of(kept);
+/// Takes the items off the manifest's `patches` list that name a deleted patch, and the globs that
+/// match nothing once only the `kept` patches are left.
+pub(crate) fn unlist(editor: &mut Editor<'_>, inputs: &Inputs, kept: &[SeriesPatch]) -> Result<()> {
+    let Some(rules) = &inputs.manifest.patches else {
+        return Ok(());
+    };
+    let files = inputs.patch_files_with(kept);
     // From the end, so that the earlier indexes stay right.
-    for index in rules_of(old).into_iter().rev() {
-        if !still_used.contains(&index) {
+    for (index, rule) in rules.iter().enumerate().rev() {
+        // A name such as `[1].diff` would turn into a glob once its file is gone.
+        let names_deleted_patch = plan::lacking(&inputs.series, kept)
+            .any(|deleted| deleted.file().as_str() == rule.file.as_str());
+        if names_deleted_patch || !series::has_match(&inputs.manifest, &files, &rule.file) {
             editor.remove("patches", index)?;
         }
     }
     Ok(())
-}
-
-fn rules_of(series: &[SeriesPatch]) -> BTreeSet<usize> {
-    series.iter().filter_map(|patch| patch.entry.rule).collect()
 }

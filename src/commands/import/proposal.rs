@@ -13,19 +13,20 @@ use crate::effects::snapshot::Snapshot;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
-use crate::engine::inputs::{ConflictedLock, Inputs};
-use crate::engine::last_written::LastWritten;
+use crate::engine::inputs::Inputs;
 use crate::engine::policy::Policy;
 use crate::engine::{findings, open};
 use crate::model::layout::Layout;
 use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::manifest::{Chart, ListItem, MANIFEST, PATCHES};
-use crate::model::series::{self, SeriesEntry};
+use crate::model::series::{self, SERIES_FILE, SeriesEntry};
 
 #[derive(Clone)]
 pub(super) struct Proposal {
     charts: Vec<Chart>,
     patches: Vec<SeriesEntry>,
+    /// Whether the recipe applies patches in a way that could be read.
+    recipe_has_patches: bool,
     pub(super) ignore: Vec<String>,
     /// The recipe's commands that this manifest does not stand in for.
     pub(super) untranslated: Vec<RecipeLine>,
@@ -50,25 +51,35 @@ impl Proposal {
         Proposal {
             charts: draft.charts.clone(),
             patches: Vec::new(),
+            recipe_has_patches: !draft.patches.is_empty(),
             ignore: Vec::new(),
             untranslated: draft.untranslated.clone(),
         }
     }
 
     pub(super) fn trial<'a>(&self, cx: &'a Context, snapshot: &Snapshot) -> Result<Trial<'a>> {
-        self.manifest(snapshot)
-            .and_then(|manifest| Trial::new(cx, snapshot, manifest))
-            .map_err(without_manifest_line)
+        self.best_trial(cx, snapshot).map_err(without_manifest_line)
     }
 
-    /// The manifest, with a `patches` list only if the default series is not the proposed one.
-    fn manifest(&self, snapshot: &Snapshot) -> Result<EditedManifest> {
+    /// The manifest has a `patches` list only if it would not get the right series without one.
+    fn best_trial<'a>(&self, cx: &'a Context, snapshot: &Snapshot) -> Result<Trial<'a>> {
         let plain = self.spell(PatchList::Omitted, snapshot.limits())?;
         let patch_files = snapshot.list(PATCHES, &|_| false)?;
-        if series::order(&plain.manifest, &patch_files)? == self.patches {
-            return Ok(plain);
+        let has_series_file = patch_files.contains(SERIES_FILE);
+        if !has_series_file && series::order(&plain.manifest, &patch_files, None)? == self.patches {
+            return Trial::new(cx, snapshot, plain);
         }
-        self.spell(PatchList::Written, snapshot.limits())
+        let listed = self.spell(PatchList::Written, snapshot.limits())?;
+        let by_recipe = Trial::new(cx, snapshot, listed)?;
+        if !has_series_file {
+            return Ok(by_recipe);
+        }
+        // The series file is followed, unless the vendored files show that the recipe does not.
+        match Trial::new(cx, snapshot, plain) {
+            Ok(by_file) if by_file.mismatch_count() <= by_recipe.mismatch_count() => Ok(by_file),
+            Err(error) if !self.recipe_has_patches => Err(error),
+            Ok(_) | Err(_) => Ok(by_recipe),
+        }
     }
 
     fn spell(&self, patch_list: PatchList, limits: &Limits) -> Result<EditedManifest> {
@@ -77,12 +88,8 @@ impl Proposal {
             editor.push("charts", &ListItem::chart(chart))?;
         }
         if patch_list == PatchList::Written {
-            editor.start_list("patches");
-            for entry in &self.patches {
-                let item =
-                    ListItem::patch(entry.file.as_str(), entry.chart.as_deref(), entry.strip);
-                editor.push("patches", &item)?;
-            }
+            let items = self.patches.iter().map(SeriesEntry::list_item);
+            editor.set_list("patches", &Vec::from_iter(items))?;
         }
         for path in &self.ignore {
             editor.push("ignore", &ListItem::text(path))?;
@@ -155,15 +162,20 @@ fn without_manifest_line(error: Error) -> Error {
 
 impl<'a> Trial<'a> {
     fn new(cx: &'a Context, snapshot: &Snapshot, proposed: EditedManifest) -> Result<Trial<'a>> {
-        let inputs = Inputs {
-            lock: None,
-            last_written: LastWritten::Unknown,
-            ..Inputs::with_manifest(snapshot, proposed.manifest, ConflictedLock::Reconcile)?
-        };
+        let inputs = Inputs::unlocked(snapshot, proposed.manifest)?;
         Ok(Trial {
             manifest_bytes: proposed.bytes,
             comparison: open::compare_inputs(cx, snapshot, inputs, Policy::Update)?,
         })
+    }
+
+    /// How many files differ from the expected ones. A package with nothing vendored has none that
+    /// could speak against a manifest.
+    fn mismatch_count(&self) -> usize {
+        if self.comparison.actual.is_empty() {
+            return 0;
+        }
+        self.comparison.drift().len()
     }
 
     /// The package's own things that lie among the vendored ones: other subcharts, and the

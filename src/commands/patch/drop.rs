@@ -64,7 +64,7 @@ fn without_patch(
     }
 
     let mut editor = inputs.editor(comparison.limits())?;
-    revision::unlist(&mut editor, &inputs.series, &series)?;
+    revision::unlist(&mut editor, inputs, &series)?;
     let manifest = Some(editor.finish()?);
     Ok(Revision {
         series,

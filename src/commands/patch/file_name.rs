@@ -1,11 +1,11 @@
 //! Chooses the file for a new patch.
 
 use crate::base::error::{Error, Result};
-use crate::base::hint::{Run, hint};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::engine::inputs::Inputs;
 use crate::model::manifest::PATCHES;
-use crate::model::series::{self, SeriesPatch};
+use crate::model::series::{self, SERIES_FILE, SeriesFile, SeriesPatch};
 
 /// These mean something in a path or a glob, or some file system refuses them.
 const SPECIAL_CHARACTERS: &str = "/\\*?[]{}:<>|\"";
@@ -36,17 +36,30 @@ pub(super) fn choose(name: &str, inputs: &Inputs) -> Result<TreePath> {
     {
         file_name.insert_str(0, &prefix);
     }
+    if inputs.series_file.is_some() && !SeriesFile::can_name(&file_name) {
+        let message = format!("{SERIES_FILE} has no way to name `{file_name}`");
+        let hint = "choose a name that has no space and does not start with `#`";
+        return Err(Error::invalid(message, hint));
+    }
     for existing in &inputs.patch_files {
         if goes_by(existing, &name) || goes_by(existing, &file_name) {
-            let hint = hint!(
-                "choose another name, or fold the edits into it with {}",
-                Run::PatchRefresh.arg(existing.name()),
-            );
+            let hint = taken_name_hint(existing, &inputs.series);
             return Err(Error::invalid("a patch of that name exists", hint).at(existing));
         }
     }
     TreePath::parse(&path::join(PATCHES, &file_name))
         .map_err(|why| Error::invalid(why, "choose another name"))
+}
+
+/// Only a patch of the series can be refreshed.
+fn taken_name_hint(existing: &TreePath, series: &[SeriesPatch]) -> Hint {
+    if !series.iter().any(|patch| patch.file() == existing) {
+        return "choose another name, or delete that file, which is not in the series".into();
+    }
+    hint!(
+        "choose another name, or fold the edits into it with {}",
+        Run::PatchRefresh.arg(existing.name()),
+    )
 }
 
 /// A file name such as `03-fix-probes.diff`.
@@ -101,9 +114,9 @@ fn next_prefix(series: &[SeriesPatch]) -> Option<String> {
     Some(format!("{next:0width$}{}", last.separator))
 }
 
-/// Whether `existing` is in `patches/` and is called `name`, with or without its number.
+/// Whether `existing` is a patch in `patches/` that is called `name`, with or without its number.
 fn goes_by(existing: &TreePath, name: &str) -> bool {
-    if path::parent(existing.as_str()) != PATCHES {
+    if path::parent(existing.as_str()) != PATCHES || existing.as_str() == SERIES_FILE {
         return false;
     }
     if is_same_stem(existing.name(), name) {

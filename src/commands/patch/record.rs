@@ -18,7 +18,6 @@ use crate::engine::drift::Causes;
 use crate::engine::inputs::Inputs;
 use crate::engine::revision::Revision;
 use crate::engine::select;
-use crate::model::manifest::ListItem;
 use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::patch::{self, Style};
 use crate::model::series::{self, SeriesEntry, SeriesPatch};
@@ -124,11 +123,10 @@ pub(crate) fn append(
     let tree = comparison.with_edits(edits);
     let file = file_name::choose(name, inputs)?;
     let diff = patch::diff(comparison.expected(), &tree, &Style::git("", None))?;
-    let is_last_already = comes_last_without_options(inputs, &file)?;
     let patch = patch_leading_to(comparison, &tree, file, with_message(message, diff))?;
 
     let mut manifest = None;
-    if !is_last_already || patch.entry.strip.is_some() {
+    if needs_listing(inputs, &patch.entry)? {
         manifest = Some(list_last(editor, inputs, &patch.entry)?);
     }
     let mut series = inputs.series.clone();
@@ -149,15 +147,16 @@ fn with_message(message: &str, diff: Vec<u8>) -> Vec<u8> {
     [message.as_bytes(), b"\n\n", &diff].concat()
 }
 
-/// Whether the manifest as it is would put a patch at `file` last, with no `chart` or `strip`.
-fn comes_last_without_options(inputs: &Inputs, file: &TreePath) -> Result<bool> {
-    let mut files = inputs.patch_files.clone();
-    files.insert(file.clone());
-    let entries = series::order(&inputs.manifest, &files)?;
-    let Some(last) = entries.last() else {
+/// Whether the manifest has to list `new` for it to come last, with just its own options. A series
+/// file gets its line when the series is saved.
+fn needs_listing(inputs: &Inputs, new: &SeriesEntry) -> Result<bool> {
+    if inputs.series_file.is_some() {
         return Ok(false);
-    };
-    Ok(last.file == *file && last.chart.is_none() && last.strip.is_none())
+    }
+    let mut files = inputs.patch_files.clone();
+    files.insert(new.file.clone());
+    let entries = series::order(&inputs.manifest, &files, None)?;
+    Ok(!entries.last().is_some_and(|last| last.is_like(new)))
 }
 
 /// The patch in `bytes`, with the options that it needs to turn the expected tree into `tree`.
@@ -188,15 +187,9 @@ fn parse(entry: SeriesEntry, bytes: Vec<u8>, limits: &Limits) -> Result<SeriesPa
 /// Adds `new` to the manifest's `patches` list. A list that is only started now has to name the
 /// existing patches too.
 fn list_last(mut editor: Editor<'_>, inputs: &Inputs, new: &SeriesEntry) -> Result<EditedManifest> {
-    if inputs.manifest.patches.is_none() {
-        for patch in &inputs.series {
-            let item = ListItem::patch(patch.file().as_str(), patch.entry.chart.as_deref(), None);
-            editor.push("patches", &item)?;
-        }
+    if inputs.manifest.patches.is_none() && !inputs.series.is_empty() {
+        inputs.list_series(&mut editor)?;
     }
-    editor.push(
-        "patches",
-        &ListItem::patch(new.file.as_str(), None, new.strip),
-    )?;
+    editor.push("patches", &new.list_item())?;
     editor.finish()
 }

@@ -142,7 +142,7 @@ impl UpgradeRun<'_> {
             .filter_map(|patch| patch.patch)
             .collect();
         let mut editor = Editor::new(&upgrade.manifest, self.snapshot.limits())?;
-        revision::unlist(&mut editor, &self.inputs.series, &series)?;
+        revision::unlist(&mut editor, self.inputs, &series)?;
         let edited = editor.finish()?;
 
         let build = Build::replay(&edited.manifest, upgrade.new_base, &series)?;
@@ -156,7 +156,7 @@ impl UpgradeRun<'_> {
         }
 
         let mut plan = self.plan_vendored(&tree)?;
-        plan::series(&mut plan, self.inputs, &series);
+        plan::series(&mut plan, self.inputs, &edited.manifest, &series)?;
         for old in &self.inputs.series {
             // A merge keeps all of a patch that upstream lacks, but a resolution need not.
             let new = series.iter().find(|new| new.file() == old.file());

@@ -11,7 +11,7 @@ use crate::engine::focus::Focus;
 use crate::model::lock::LockedChart;
 use crate::model::manifest::{LOCK, MANIFEST, PATCHES};
 use crate::model::patch::Patch;
-use crate::model::series;
+use crate::model::series::{self, SERIES_FILE};
 
 /// A missing lock, or its entries that the manifest no longer has.
 pub(super) fn lock_findings(comparison: &Comparison<'_>) -> Vec<Finding> {
@@ -73,8 +73,20 @@ pub(crate) fn input_warnings(comparison: &Comparison<'_>) -> Result<Vec<Finding>
             findings.push(hunk.warning());
         }
     }
+    findings.extend(series_file_findings(comparison)?);
     findings.extend(unlisted_patches(comparison)?);
     Ok(findings)
+}
+
+/// A series file that git would not keep, or that an old lock keeps from counting.
+fn series_file_findings(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
+    let Comparison {
+        snapshot, inputs, ..
+    } = comparison;
+    if inputs.series_file.is_some() {
+        return snapshot.untrackable_inputs(&[TreePath::fixed(SERIES_FILE)], &[]);
+    }
+    Ok(Vec::from_iter(inputs.ignored_series_warning(snapshot)))
 }
 
 /// Warnings for the files in `patches/` that are patches, whatever they are called, but are never
@@ -83,15 +95,22 @@ fn unlisted_patches(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
     let Comparison {
         snapshot, inputs, ..
     } = comparison;
-    let unused: Vec<&TreePath> = inputs
+    let mut unused: Vec<&TreePath> = inputs
         .patch_files
         .iter()
         .filter(|file| path::is_within(file.as_str(), PATCHES))
         .filter(|file| !inputs.files.contains_key(*file) && !inputs.manifest.ignores(file.as_str()))
         .collect();
+    if let Some(series_file) = &inputs.series_file {
+        let commented_out = series_file.commented_out();
+        unused.retain(|file| !commented_out.contains(*file));
+    }
     let ignored_by_git = snapshot.ignored(unused.iter().copied())?;
     let hint = if inputs.manifest.patches.is_some() {
         "add it to `patches` in chartpatch.yaml, delete it, or list it under `ignore`"
+    } else if inputs.series_file.is_some() {
+        "add it to patches/series, where it may be commented out; or delete it, or list it under \
+         `ignore`"
     } else {
         "only patches/*.diff, patches/*.patch and patches/<chart>/* are applied; rename it, \
          delete it, or list it under `ignore`"

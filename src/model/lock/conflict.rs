@@ -35,6 +35,8 @@ pub(crate) fn reconcile(bytes: &[u8], limits: &Limits) -> Result<Reconciled> {
     let ours = read_side(bytes, Region::Ours, limits)?;
     let theirs = read_side(bytes, Region::Theirs, limits)?;
     let last_written = vec![ours.last_written(), theirs.last_written()];
+    // The merge brings in whatever else a migration on one side wrote.
+    let generation = ours.generation.max(theirs.generation);
 
     let mut charts: Vec<LockedChart> = Vec::new();
     for chart in &ours.charts {
@@ -51,7 +53,11 @@ pub(crate) fn reconcile(bytes: &[u8], limits: &Limits) -> Result<Reconciled> {
         }
     }
     Ok(Reconciled {
-        lock: Lock { charts, ..ours },
+        lock: Lock {
+            generation,
+            charts,
+            ..ours
+        },
         last_written,
     })
 }

@@ -1,12 +1,14 @@
 //! `chartpatch.lock`: the pins, the hashes of the upstream files, and what `update` last wrote.
 
 mod conflict;
+mod generation;
 mod read;
 mod write;
 
 use std::collections::BTreeMap;
 
 pub(crate) use self::conflict::{Reconciled, reconcile};
+pub(crate) use self::generation::Generation;
 use crate::base::digest::{self, Digest};
 use crate::base::error::{Error, Result};
 use crate::base::file::FileHash;
@@ -21,8 +23,12 @@ use crate::model::source::{ChartRequest, Pin, Source};
 
 const FORMAT: u64 = 1;
 
+/// The key that marks a lock of [`Generation::Quilt`].
+const QUILT_KEY: &str = "quilt";
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lock {
+    pub(crate) generation: Generation,
     pub(crate) charts: Vec<LockedChart>,
     pub(crate) patches: Vec<PatchNote>,
     /// How the tree that was last written differs from the placed upstream files. `None` is a file
@@ -143,6 +149,7 @@ fn differs(what: &str, locked: Option<&str>, asked: Option<&str>) -> String {
 }
 
 impl Lock {
+    /// The lock gets its package's generation when it is saved.
     pub(crate) fn new(
         mut charts: Vec<LockedChart>,
         patches: Vec<PatchNote>,
@@ -152,7 +159,7 @@ impl Lock {
         let mut lock = Lock {
             charts,
             patches,
-            written_changes: BTreeMap::new(),
+            ..Lock::default()
         };
         for path in tree::differing(&lock.placed_upstream(), written) {
             let hash = written.get(&path).copied();

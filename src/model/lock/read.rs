@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{FORMAT, Lock, LockedChart, PatchNote};
+use super::{FORMAT, Generation, Lock, LockedChart, PatchNote, QUILT_KEY};
 use crate::base::digest::{self, Digest};
 use crate::base::error::{Error, Result};
 use crate::base::file::FileHash;
@@ -68,7 +68,12 @@ pub(super) fn lock(text: &str, limits: &Limits) -> Result<Lock> {
             .map_err(|why| Error::invalid(why, restore_hint()).on_line(node.line))?;
         charts.push(chart);
     }
+    let generation = match root.field_text(QUILT_KEY) {
+        Some("true") => Generation::Quilt,
+        _ => Generation::Original,
+    };
     Ok(Lock {
+        generation,
         charts,
         patches: wire.patches.into_iter().map(patch_note).collect(),
         written_changes: wire.written,

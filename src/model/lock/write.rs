@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{FORMAT, Lock, LockedChart, PatchNote};
+use super::{FORMAT, Lock, LockedChart, PatchNote, QUILT_KEY};
 use crate::base::yaml;
 use crate::model::manifest::ChartKey;
 
@@ -17,6 +17,9 @@ pub(super) fn lock(lock: &Lock) -> String {
 fn write_lock(out: &mut String, lock: &Lock) -> fmt::Result {
     writeln!(out, "{HEADER}")?;
     writeln!(out, "format: {FORMAT}")?;
+    if lock.generation.follows_series_file() {
+        writeln!(out, "{QUILT_KEY}: true")?;
+    }
     writeln!(out, "charts:")?;
     for chart in &lock.charts {
         write_chart(out, chart)?;

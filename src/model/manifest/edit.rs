@@ -103,9 +103,17 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
-    /// Gives a new manifest an empty list `key`.
-    pub(crate) fn start_list(&mut self, key: &str) {
-        self.insert(self.text.len(), &format!("{key}: []\n"));
+    /// Gives a manifest that has no list `key` one with `items`, which may be none.
+    pub(crate) fn set_list(&mut self, key: &str, items: &[ListItem]) -> Result<()> {
+        if items.is_empty() {
+            // These two know every layout, and leave `[]`.
+            self.push(key, &ListItem::text("placeholder"))?;
+            return self.remove(key, 0);
+        }
+        for item in items {
+            self.push(key, item)?;
+        }
+        Ok(())
     }
 
     /// Adds `item` to the top-level list `key`, making the list if need be.

@@ -3,16 +3,19 @@
 pub(crate) mod build;
 pub(crate) mod carry;
 mod order;
+mod quilt;
 pub(crate) mod rebase;
 pub(crate) mod safety;
 
-pub(crate) use self::order::order;
+pub(crate) use self::order::{has_match, order};
+pub(crate) use self::quilt::{SERIES_FILE, SeriesFile, with_start};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::{snippet, text, wording};
+use crate::model::manifest::ListItem;
 use crate::model::patch::{Dest, Patch, Scope};
 
 /// A place in the series.
@@ -21,7 +24,8 @@ pub(crate) struct SeriesEntry {
     pub(crate) file: TreePath,
     pub(crate) chart: Option<String>,
     pub(crate) strip: Option<usize>,
-    /// The index of the item in the manifest's `patches` list that put it there.
+    /// The index of what put it there: an item of the manifest's `patches` list, or else a line of
+    /// the series file.
     pub(crate) rule: Option<usize>,
 }
 
@@ -34,6 +38,16 @@ impl SeriesEntry {
             strip: None,
             rule: None,
         }
+    }
+
+    /// The item that puts it in the manifest's `patches` list.
+    pub(crate) fn list_item(&self) -> ListItem {
+        ListItem::patch(self.file.as_str(), self.chart.as_deref(), self.strip)
+    }
+
+    /// Whether the two are the same file with the same options, whatever put them in the series.
+    pub(crate) fn is_like(&self, other: &SeriesEntry) -> bool {
+        self.file == other.file && self.chart == other.chart && self.strip == other.strip
     }
 }
 

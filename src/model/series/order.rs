@@ -2,19 +2,33 @@
 
 use std::collections::BTreeSet;
 
+use super::quilt::SeriesFile;
 use super::{SeriesEntry, has_patch_extension};
 use crate::base::error::{Error, Result};
+use crate::base::glob::Rule;
 use crate::base::path::{self, TreePath};
 use crate::base::{text, wording};
 use crate::model::manifest::{MANIFEST, Manifest, PATCHES, PatchRule};
 
 /// The series, given the files that exist in `patches/` and wherever the manifest's list points.
-pub(crate) fn order(manifest: &Manifest, files: &BTreeSet<TreePath>) -> Result<Vec<SeriesEntry>> {
+/// The manifest's list decides, or else `series_file`, or else the files' names.
+pub(crate) fn order(
+    manifest: &Manifest,
+    files: &BTreeSet<TreePath>,
+    series_file: Option<&SeriesFile>,
+) -> Result<Vec<SeriesEntry>> {
     let candidates = Candidates { manifest, files };
-    match &manifest.patches {
-        Some(rules) => candidates.listed_order(rules),
-        None => Ok(candidates.default_order()),
+    match (&manifest.patches, series_file) {
+        (Some(rules), _) => candidates.listed_order(rules),
+        (None, Some(series_file)) => candidates.quilt_order(series_file),
+        (None, None) => Ok(candidates.default_order()),
     }
+}
+
+/// Whether an item of the manifest's list finds one of `files`, as each has to.
+pub(crate) fn has_match(manifest: &Manifest, files: &BTreeSet<TreePath>, item: &Rule) -> bool {
+    let candidates = Candidates { manifest, files };
+    files.contains(item.as_str()) || !candidates.matching(|file| item.names(file)).is_empty()
 }
 
 struct Candidates<'a> {
@@ -49,6 +63,27 @@ impl Candidates<'_> {
         entries
     }
 
+    /// The patches that `series_file` names. As in the default order, one in a chart's own folder
+    /// is for that chart.
+    fn quilt_order(&self, series_file: &SeriesFile) -> Result<Vec<SeriesEntry>> {
+        let mut entries = series_file.entries()?;
+        let mut seen = BTreeSet::new();
+        for entry in &mut entries {
+            let file = &entry.file;
+            let index = entry.rule.unwrap_or_default();
+            if !self.files.contains(file) {
+                return Err(series_file.blame(self.missing(file.as_str()), index));
+            }
+            if !seen.insert(file.clone()) {
+                return Err(series_file.blame(listed_twice(file), index));
+            }
+            let folder = path::below(path::parent(file.as_str()), PATCHES);
+            let mut names = self.manifest.charts.iter().map(|chart| &chart.request.name);
+            entry.chart = names.find(|name| Some(name.as_str()) == folder).cloned();
+        }
+        Ok(entries)
+    }
+
     fn listed_order(&self, rules: &[PatchRule]) -> Result<Vec<SeriesEntry>> {
         let mut entries = Vec::new();
         let mut seen = BTreeSet::new();
@@ -56,7 +91,8 @@ impl Candidates<'_> {
             for file in self.files_of(rule, rules)? {
                 if self.manifest.is_in_a_dest(file) {
                     let message = format!("the patch `{file}` lies inside a dest");
-                    return Err(refuse(rule, message, format!("move it to `{PATCHES}/`")));
+                    let hint = format!("move it to `{PATCHES}/`");
+                    return Err(Error::invalid(message, hint).at_line(MANIFEST, rule.line));
                 }
                 if seen.insert(file) {
                     entries.push(SeriesEntry {
@@ -66,12 +102,7 @@ impl Candidates<'_> {
                         rule: Some(index),
                     });
                 } else if file.as_str() == rule.file.as_str() {
-                    let hint = "a patch is never applied twice; remove one of the two";
-                    return Err(refuse(
-                        rule,
-                        format!("`{file}` is listed twice"),
-                        hint.into(),
-                    ));
+                    return Err(listed_twice(file).at_line(MANIFEST, rule.line));
                 }
             }
         }
@@ -85,7 +116,9 @@ impl Candidates<'_> {
         }
         let mut found = self.matching(|file| rule.file.names(file));
         if found.is_empty() {
-            return Err(self.missing(rule));
+            return Err(self
+                .missing(rule.file.as_str())
+                .at_line(MANIFEST, rule.line));
         }
         // A file that is listed by its name goes there, and not where a glob would put it.
         found.retain(|file| {
@@ -96,13 +129,12 @@ impl Candidates<'_> {
         Ok(found)
     }
 
-    fn missing(&self, rule: &PatchRule) -> Error {
-        let name = rule.file.as_str();
+    fn missing(&self, name: &str) -> Error {
         let mut hint = "restore it, or take it off the list".to_owned();
         if let Some(nearest) = wording::nearest(name, self.files.iter().map(TreePath::as_str)) {
             hint += &format!("; the nearest is `{nearest}`");
         }
-        refuse(rule, format!("the listed patch `{name}` is missing"), hint)
+        Error::invalid(format!("the listed patch `{name}` is missing"), hint)
     }
 
     /// The files that pass `test`, in natural order. As in a shell, hidden files are skipped,
@@ -119,6 +151,7 @@ impl Candidates<'_> {
     }
 }
 
-fn refuse(rule: &PatchRule, message: String, hint: String) -> Error {
-    Error::invalid(message, hint).at_line(MANIFEST, rule.line)
+fn listed_twice(file: &TreePath) -> Error {
+    let hint = "a patch is never applied twice; remove one of the two";
+    Error::invalid(format!("`{file}` is listed twice"), hint)
 }

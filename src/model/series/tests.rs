@@ -13,6 +13,7 @@ fn entries(rest: &str, files: &[&'static str]) -> Result<Vec<SeriesEntry>> {
     order(
         &manifest(rest),
         &files.iter().copied().map(TreePath::fixed).collect(),
+        None,
     )
 }
 

@@ -1,26 +1,29 @@
 //! `update`: makes the vendored tree and the lock match the manifest and the patches.
 
+mod migrate;
+
 use std::path::PathBuf;
 
 use serde::Serialize;
 
+pub(crate) use self::migrate::migrate;
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::tree::{self, HashTree};
 use crate::base::wording;
-use crate::effects::snapshot::At;
+use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{OnHandEdit, WriteMode};
-use crate::engine::open::open;
+use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::policy::{Policy, carry_hint};
 use crate::engine::written::{ChartVersion, Written};
-use crate::engine::{findings, plan, select};
+use crate::engine::{findings, open, plan, select};
 use crate::model::lock::{Lock, PatchNote};
 
 #[derive(Clone, Copy, Default)]
@@ -53,12 +56,26 @@ pub(crate) fn update_package(
     options: UpdateOptions,
     diagnostics: &mut Diagnostics,
 ) -> Result<Updated> {
-    let (guard, comparison) = open(cx, package, &options.mode, Policy::Update)?;
+    let (guard, snapshot) = open::snapshot(package, &options.mode)?;
+    let comparison = open::compare(cx, &snapshot, Policy::Update).inspect_err(|error| {
+        if error.code() == Code::PatchFailed {
+            warn_of_ignored_series(&snapshot, diagnostics);
+        }
+    })?;
     let plan = plan_update(&comparison, options.on_hand_edit, diagnostics)?;
     Ok(Updated {
         charts: chart_versions(&comparison),
         written: guard.commit(&plan)?,
     })
+}
+
+/// An ignored series file may be why a patch does not apply.
+fn warn_of_ignored_series(snapshot: &Snapshot, diagnostics: &mut Diagnostics) {
+    if let Ok(inputs) = Inputs::load(snapshot, ConflictedLock::Reconcile)
+        && let Some(warning) = inputs.ignored_series_warning(snapshot)
+    {
+        diagnostics.report(warning);
+    }
 }
 
 /// Works out all that `update` would write.
@@ -87,14 +104,18 @@ pub(super) fn plan_update(
     plan::lock(&mut plan, &comparison.inputs, &new_lock(comparison));
 
     // The lock is being written anew, which mends what was wrong with the old one.
+    let mut untrackable_inputs = Vec::new();
     for finding in findings::input_warnings(comparison)? {
         match finding.code {
             Code::LockStale => {}
+            Code::Untrackable => untrackable_inputs.push(finding),
             Code::Repacked => diagnostics.report(finding.with_hint("the lock now records that")),
             _ => diagnostics.report(finding),
         }
     }
-    diagnostics.notes.extend(check_preview(comparison)?);
+    diagnostics
+        .notes
+        .extend(check_preview(comparison, untrackable_inputs)?);
     Ok(plan)
 }
 
@@ -184,10 +205,11 @@ fn patch_notes(comparison: &Comparison<'_>) -> Vec<PatchNote> {
     notes
 }
 
-/// A note on what `check` will say that `update` cannot mend.
-fn check_preview(comparison: &Comparison<'_>) -> Result<Option<Hint>> {
+/// A note on what `check` will say that `update` cannot mend, of which some is `known` already.
+fn check_preview(comparison: &Comparison<'_>, known: Vec<Finding>) -> Result<Option<Hint>> {
     let mut remaining = findings::unmanaged(comparison, &comparison.inputs.all_dests())?;
     remaining.extend(findings::untrackable(comparison)?);
+    remaining.extend(known);
     let Some(first) = remaining.first() else {
         return Ok(None);
     };

@@ -191,6 +191,9 @@ pub(super) enum PatchCommand {
         /// Record an edited file even if it is also behind a changed patch or manifest
         #[arg(long)]
         force: bool,
+        /// Record against the locked release, though the manifest already asks for another
+        #[arg(long)]
+        locked: bool,
         #[command(flatten)]
         output: Output,
     },
@@ -252,8 +255,8 @@ pub(super) struct UpgradeArgs {
     /// Give up at a conflict, and restore every byte
     #[arg(long, group = "action")]
     pub(super) abort: bool,
-    /// With --abort: also discard edits outside the conflicts, or forget another branch's upgrade
-    #[arg(long, requires = "abort")]
+    /// Discard hand edits; with --abort, also forget another branch's upgrade
+    #[arg(long, conflicts_with = "resume")]
     pub(super) force: bool,
 }
 

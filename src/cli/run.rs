@@ -16,7 +16,7 @@ use crate::commands::add::{self, AddOptions};
 use crate::commands::cache::{self, Keep};
 use crate::commands::check::{self, CheckOptions, Checked, Trust};
 use crate::commands::import::{self, ImportOptions, OnDrift};
-use crate::commands::patch::{self, NewPatch, OnOutOfDate};
+use crate::commands::patch::{self, NewPatch, OnOutOfDate, Release};
 use crate::commands::update::{self, UpdateOptions};
 use crate::commands::upgrade::{self, Choices, UpgradeTo, Upgraded, WhenOutdated};
 use crate::commands::{diff, hook, list, render, review};
@@ -138,6 +138,7 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
             files,
             message,
             force,
+            locked,
             output,
         } => {
             let options = NewPatch {
@@ -145,6 +146,11 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
                 message: message.join("\n\n"),
                 files,
                 on_out_of_date: on_out_of_date(force),
+                against: if locked {
+                    Release::Locked
+                } else {
+                    Release::Requested
+                },
             };
             print::report(
                 output.format,
@@ -199,7 +205,12 @@ fn run_upgrade(cx: &Context, args: &args::UpgradeArgs) -> Outcomes<Upgraded> {
         None if args.pending => UpgradeTo::Pending,
         None => UpgradeTo::Newest,
     };
-    upgrade::upgrade(cx, paths, to, write_mode(args.dry_run))
+    let options = upgrade::UpgradeOptions {
+        to,
+        on_hand_edit: on_hand_edit(args.force),
+        mode: write_mode(args.dry_run),
+    };
+    upgrade::upgrade(cx, paths, options)
 }
 
 fn run_outdated(started: &Started, args: &args::OutdatedArgs) -> Status {

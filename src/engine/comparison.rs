@@ -41,6 +41,8 @@ pub(crate) struct Comparison<'a> {
     pub(crate) gave_up: BTreeSet<TreePath>,
     /// The charts that are compared.
     pub(crate) focus: Focus,
+    /// Whether it was made at the locked releases, though the manifest asks for others.
+    pub(crate) lags_manifest: bool,
     patch_history: PatchHistory,
 }
 
@@ -53,7 +55,7 @@ impl<'a> Comparison<'a> {
         policy: Policy,
         fetch_mode: FetchMode,
     ) -> Result<Comparison<'a>> {
-        let focus = if policy.starts_from_lock() {
+        let focus = if policy.compares_all_charts() {
             Focus::AllCharts
         } else {
             cx.focus.clone()
@@ -64,10 +66,12 @@ impl<'a> Comparison<'a> {
                 && (policy.fetches_other_charts() || focus.has_chart(manifest, chart))
         });
         let manifest_file = inputs.files.get(MANIFEST).cloned();
-        upstream::load(cx, snapshot, &inputs, policy, fetch_mode)
+        let mut comparison = upstream::load(cx, snapshot, &inputs, policy, fetch_mode)
             .and_then(|upstreams| Comparison::of(cx, snapshot, inputs, upstreams, focus))
             .map_err(|error| policy.explain(error, is_pending))
-            .map_err(|error| quote_manifest(error, manifest_file.as_ref()))
+            .map_err(|error| quote_manifest(error, manifest_file.as_ref()))?;
+        comparison.lags_manifest = is_pending && policy.starts_from_lock();
+        Ok(comparison)
     }
 
     fn of(
@@ -103,6 +107,7 @@ impl<'a> Comparison<'a> {
             actual,
             gave_up: BTreeSet::new(),
             focus,
+            lags_manifest: false,
         };
         if comparison.upstreams.iter().any(Upstream::is_from_lock) {
             comparison.reconstruct_upstreams()?;

@@ -25,6 +25,8 @@ pub(crate) enum Policy {
     Update,
     /// Change the series, and leave the pins alone.
     Revise,
+    /// The same, at the locked releases, whatever the manifest asks for by now.
+    ReviseLocked,
     /// Start from the locked releases, whatever the manifest asks for by now.
     Upgrade,
     /// The same, only to foresee an upgrade. Unlike `Upgrade`, it refuses a lock in conflict.
@@ -36,7 +38,7 @@ impl Policy {
         use Policy::*;
         match self {
             Check | CheckFresh | Review | Diff | Inspect | Forecast => ConflictedLock::Refuse,
-            Rebuild | Update | Revise | Upgrade => ConflictedLock::Reconcile,
+            Rebuild | Update | Revise | ReviseLocked | Upgrade => ConflictedLock::Reconcile,
         }
     }
 
@@ -55,7 +57,7 @@ impl Policy {
             Check | CheckFresh | Review | Diff | Inspect => false,
             Rebuild | Update => true,
             // With no lock at all, a range says nothing about which release is vendored.
-            Revise | Upgrade | Forecast => inputs.lock.is_some(),
+            Revise | ReviseLocked | Upgrade | Forecast => inputs.lock.is_some(),
         }
     }
 
@@ -65,7 +67,7 @@ impl Policy {
         use Policy::*;
         match self {
             Check | CheckFresh | Review | Update => false,
-            Diff | Inspect | Rebuild | Revise | Upgrade | Forecast => true,
+            Diff | Inspect | Rebuild | Revise | ReviseLocked | Upgrade | Forecast => true,
         }
     }
 
@@ -74,13 +76,20 @@ impl Policy {
         use Policy::*;
         match self {
             Check | CheckFresh | Diff | Update => false,
-            Review | Inspect | Rebuild | Revise | Upgrade | Forecast => true,
+            Review | Inspect | Rebuild | Revise | ReviseLocked | Upgrade | Forecast => true,
         }
     }
 
-    /// Whether a chart that the manifest has moved on is taken at its locked release. `--chart`
-    /// then chooses what moves, and every chart is still compared.
+    /// Whether a chart that the manifest has moved on is taken at its locked release.
     pub(super) fn starts_from_lock(self) -> bool {
+        matches!(
+            self,
+            Policy::ReviseLocked | Policy::Upgrade | Policy::Forecast
+        )
+    }
+
+    /// Whether `--chart` only chooses what moves, so that every chart is still compared.
+    pub(super) fn compares_all_charts(self) -> bool {
         matches!(self, Policy::Upgrade | Policy::Forecast)
     }
 
@@ -88,18 +97,18 @@ impl Policy {
     /// whether the manifest asks for another release than the lock has.
     pub(super) fn explain(self, error: Error, is_pending: bool) -> Error {
         let hint = match (self, error.code()) {
-            (Policy::Revise, Code::LockStale) => {
+            (Policy::Revise | Policy::ReviseLocked, Code::LockStale) => {
                 hint!(
                     "set `version` to the one that is vendored, or run {} first",
                     Run::Update
                 )
             }
             (Policy::Revise, Code::PatchFailed) if is_pending => hint!(
-                "put `version` back to the locked one, record the edit, then run {}",
-                Run::Upgrade.arg("--to").arg("VERSION"),
+                "first carry the patches over with {}, or put `version` back to the locked one",
+                Run::UpgradePending,
             ),
             (Policy::Update, Code::PatchFailed) if is_pending => carry_hint(),
-            (Policy::Upgrade | Policy::Forecast, Code::PatchFailed) if is_pending => hint!(
+            (_, Code::PatchFailed) if is_pending && self.starts_from_lock() => hint!(
                 "to be carried, a patch must fit the locked version; if it is already made for \
                  the new one, run {}",
                 Run::Update,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Edited, RevisedTrees, package_of_patch, require_dests, revise};
+use super::{Edited, Release, RevisedTrees, package_of_patch, require_dests, revise};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
@@ -30,6 +30,7 @@ pub(crate) fn drop_patch(
         revise(
             cx,
             &package,
+            Release::Requested,
             diagnostics,
             |comparison, causes, diagnostics| {
                 without_patch(comparison, causes, name, on_hand_edit, diagnostics)

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{mail, open_series, package_of_patch};
+use super::{Release, mail, open_series, package_of_patch};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
@@ -31,7 +31,8 @@ pub(crate) fn export(
 ) -> Result<Vec<Outcome<Exported>>> {
     let package = package_of_patch(cx, name)?;
     let outcome = cx.run_package(&package, |diagnostics| {
-        let (_guard, comparison) = open_series(cx, &package, &At::Disk, diagnostics)?;
+        let (_guard, comparison) =
+            open_series(cx, &package, &At::Disk, Release::Requested, diagnostics)?;
         export_from(&comparison, name, prefix)
     });
     Ok(vec![outcome])

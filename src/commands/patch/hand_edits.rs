@@ -65,7 +65,7 @@ fn also_out_of_date(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
     let hint = hint!(
         "take that change back, record the edit, then make the change again; or record the file \
          as it is with {}",
-        findings::record_command(&comparison.inputs)
+        findings::record_command(comparison)
             .arg("--force")
             .path(path),
     );

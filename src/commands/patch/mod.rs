@@ -45,6 +45,13 @@ pub(crate) struct Edited {
     pub(crate) written: Written,
 }
 
+/// The release that the series is to fit, where the manifest asks for another than the lock has.
+#[derive(Clone, Copy)]
+pub(crate) enum Release {
+    Requested,
+    Locked,
+}
+
 /// The package to look for the patch `name` in. A patch's path stands for its package.
 fn package_of_patch(cx: &Context, name: &str) -> Result<Package> {
     let mut paths = Vec::new();
@@ -59,9 +66,14 @@ fn open_series<'a, A: Access>(
     cx: &'a Context,
     package: &Package,
     access: &A,
+    release: Release,
     diagnostics: &mut Diagnostics,
 ) -> Result<(A::Guard, Comparison<'a>)> {
-    let (guard, comparison) = open::open(cx, package, access, Policy::Revise)?;
+    let policy = match release {
+        Release::Requested => Policy::Revise,
+        Release::Locked => Policy::ReviseLocked,
+    };
+    let (guard, comparison) = open::open(cx, package, access, policy)?;
     diagnostics.verified = Some(comparison.verified());
     comparison.require_patches_applied()?;
     Ok((guard, comparison))
@@ -71,10 +83,11 @@ fn open_series<'a, A: Access>(
 fn revise(
     cx: &Context,
     package: &Package,
+    release: Release,
     diagnostics: &mut Diagnostics,
     decide: impl FnOnce(&Comparison<'_>, &Causes, &mut Diagnostics) -> Result<Revision>,
 ) -> Result<Edited> {
-    let (guard, comparison) = open_series(cx, package, &WriteMode::Write, diagnostics)?;
+    let (guard, comparison) = open_series(cx, package, &WriteMode::Write, release, diagnostics)?;
     let causes = drift::causes(&comparison, cx.fetch_mode());
     let revision = decide(&comparison, &causes, diagnostics)?;
     let recorded = recorded_files(&comparison, &causes, &revision);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Edited, OnOutOfDate, file_name, hand_edits, revise};
+use super::{Edited, OnOutOfDate, Release, file_name, hand_edits, revise};
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limits;
@@ -29,6 +29,7 @@ pub(crate) struct NewPatch {
     /// The files and folders whose edits to record, from the current folder. Empty means all.
     pub(crate) files: Vec<PathBuf>,
     pub(crate) on_out_of_date: OnOutOfDate,
+    pub(crate) against: Release,
 }
 
 /// Records the hand edits of one package in a new patch.
@@ -39,6 +40,7 @@ pub(crate) fn record(cx: &Context, options: &NewPatch) -> Result<Vec<Outcome<Edi
         revise(
             cx,
             &package,
+            options.against,
             diagnostics,
             |comparison, causes, diagnostics| {
                 let edits = chosen_edits(comparison, causes, options, diagnostics)?;

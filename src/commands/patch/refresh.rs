@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Edited, OnOutOfDate, RevisedTrees, hand_edits, package_of_patch, revise};
+use super::{Edited, OnOutOfDate, Release, RevisedTrees, hand_edits, package_of_patch, revise};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};

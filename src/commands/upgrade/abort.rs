@@ -25,6 +25,8 @@ use crate::engine::guard::OnHandEdit;
 use crate::engine::paused::{self, Presence};
 use crate::engine::plan;
 
+const FORGOTTEN: &str = "the upgrade is forgotten, and no vendored file was touched";
+
 pub(crate) fn abort(
     cx: &Context,
     paths: &[PathBuf],
@@ -56,19 +58,23 @@ fn abort_package(
     };
 
     let mut plan = Plan::default();
-    match (&paused, presence) {
-        (Some(paused), Presence::InTree) => {
-            Abort::new(package, paused)?.plan_restoring(&mut plan, on_hand_edit, diagnostics)?;
+    let abort = paused.as_ref().map(|paused| Abort::new(package, paused));
+    match (abort.transpose()?, presence) {
+        (Some(abort), Presence::InTree) => {
+            abort.plan_restoring(&mut plan, on_hand_edit, diagnostics)?;
         }
-        (Some(paused), Presence::Gone) => {
-            Abort::new(package, paused)?.plan_tidying(&mut plan);
+        (Some(abort), Presence::Gone) => {
+            abort.plan_tidying(&mut plan);
+            abort.keep_originals(&mut plan);
             diagnostics.note(
                 "git had already put other files in the place of the upgrade's, and those stay",
             );
         }
-        (None, _) | (_, Presence::OnOtherBranch(_)) => {
-            diagnostics.note("the upgrade is forgotten, and no vendored file was touched");
+        (Some(abort), Presence::OnOtherBranch(_)) => {
+            abort.keep_originals(&mut plan);
+            diagnostics.note(FORGOTTEN);
         }
+        (None, _) => diagnostics.note(FORGOTTEN),
     }
     if let Some(paused) = &paused {
         plan.keep_copies(paused.resolutions());
@@ -165,6 +171,7 @@ impl<'a> Abort<'a> {
             }
         }
         diagnostics.refuse(refusals)?;
+        plan.keep_copies(self.paused.originals_missing_from(&restored));
 
         let original = tree::from_files(&self.paused.upgrade.original);
         let kept = tree::differing(&original, &restored);
@@ -186,6 +193,12 @@ impl<'a> Abort<'a> {
                 plan.put(path, Some(file), None);
             }
         }
+    }
+
+    /// For an abort that restores nothing.
+    fn keep_originals(&self, plan: &mut Plan) {
+        let on_disk = tree::from_files(&self.now.on_disk);
+        plan.keep_copies(self.paused.originals_missing_from(&on_disk));
     }
 
     /// Whether the file has other content than the upgrade left there. A deleted file does not

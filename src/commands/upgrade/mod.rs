@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::abort::abort;
 pub(crate) use self::outdated::{Outdated, WhenOutdated, outdated};
 pub(crate) use self::resume::{Choices, resume};
-pub(crate) use self::start::upgrade;
+pub(crate) use self::start::{UpgradeOptions, upgrade};
 pub(crate) use self::target::UpgradeTo;
 use crate::base::tree::Tree;
 use crate::effects::workspace::Package;

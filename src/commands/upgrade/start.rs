@@ -10,70 +10,83 @@ use super::{Move, Upgraded, base_of, manifest_edit};
 use crate::base::error::Result;
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
+use crate::base::tree;
 use crate::effects::snapshot::At;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::focus::Focus;
-use crate::engine::guard::WriteMode;
+use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::paused::{self, PausedFiles, Presence};
 use crate::engine::policy::Policy;
 use crate::engine::written::Written;
 use crate::engine::{findings, open, select};
 
+#[derive(Clone, Copy)]
+pub(crate) struct UpgradeOptions<'a> {
+    pub(crate) to: UpgradeTo<'a>,
+    pub(crate) on_hand_edit: OnHandEdit,
+    pub(crate) mode: WriteMode,
+}
+
 pub(crate) fn upgrade(
     cx: &Context,
     paths: &[PathBuf],
-    to: UpgradeTo<'_>,
-    mode: WriteMode,
+    options: UpgradeOptions<'_>,
 ) -> Result<Vec<Outcome<Upgraded>>> {
     // One version cannot be meant for different charts, unless the user says which.
     let names_charts = cx.focus != Focus::AllCharts || paths.len() > 1;
-    if to.is_version() && !names_charts {
+    if options.to.is_version() && !names_charts {
         let package = select::sole_package(cx, paths, &At::Disk)?;
         let outcome = cx.run_package(&package, |diagnostics| {
-            upgrade_package(cx, &package, to, mode, diagnostics)
+            upgrade_package(cx, &package, options, diagnostics)
         });
         return Ok(vec![outcome]);
     }
     let packages = select::packages(cx, paths, &At::Disk)?;
     Ok(cx.run_packages(&packages, |package, diagnostics| {
-        upgrade_package(cx, package, to, mode, diagnostics)
+        upgrade_package(cx, package, options, diagnostics)
     }))
 }
 
 fn upgrade_package(
     cx: &Context,
     package: &Package,
-    to: UpgradeTo<'_>,
-    mode: WriteMode,
+    options: UpgradeOptions<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
-    let (guard, snapshot) = open::snapshot(package, &mode)?;
+    let (guard, snapshot) = open::snapshot(package, &options.mode)?;
     // The guard lets an upgrade pass whose files are gone, but a package has room for only one.
     let old_state = PausedFiles::read(package)?;
-    let mut sole_copies = Vec::new();
+    let mut replaced = None;
     if let Some(files) = &old_state {
         if let Presence::OnOtherBranch(branch) = files.presence(package)? {
             return Err(paused::on_other_branch(&branch));
         }
-        sole_copies = PausedUpgrade::open(package, files)?.resolutions();
+        replaced = Some(PausedUpgrade::open(package, files)?);
     }
     let old = open::compare(cx, &snapshot, Policy::Upgrade)?;
-    let targets = target::choose(&old, to, diagnostics)?;
+    let targets = target::choose(&old, options.to, diagnostics)?;
     for (upstream, target) in old.upstreams.iter().zip(&targets) {
         if target.is_none() {
             upstream.require_unchanged()?;
         }
     }
     if targets.iter().all(Option::is_none) {
-        return Ok(nothing_moved(mode));
+        return Ok(nothing_moved(options.mode));
     }
-    diagnostics.refuse(findings::endangered_edits(&old)?)?;
+    if options.on_hand_edit == OnHandEdit::Refuse {
+        diagnostics.refuse(findings::endangered_edits(&old)?)?;
+    }
     old.require_content(old.expected().keys())?;
 
-    sole_copies.extend(old.sole_copies());
+    let mut sole_copies = old.sole_copies();
+    if let Some(replaced) = replaced {
+        sole_copies.extend(replaced.resolutions());
+        let on_disk = tree::from_files(&old.vendored.on_disk);
+        sole_copies.extend(replaced.originals_missing_from(&on_disk));
+    }
     let upgrade = plan_upgrade(&old, targets, diagnostics)?;
     let run = UpgradeRun {
         snapshot: &snapshot,

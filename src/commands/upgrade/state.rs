@@ -171,6 +171,23 @@ impl PausedUpgrade {
         copies
     }
 
+    /// The patched files from before the upgrade that `remaining` lacks. Their patches may be gone
+    /// too, if they were never committed.
+    pub(super) fn originals_missing_from(&self, remaining: &Tree) -> Vec<SoleCopy> {
+        let mut copies = Vec::new();
+        for (path, file) in &self.upgrade.original {
+            let entry = Entry::from(file.clone());
+            let is_patched = self.upgrade.old_base.get(path) != Some(&entry);
+            if is_patched && remaining.get(path) != Some(&entry) {
+                copies.push(SoleCopy {
+                    path: path.clone(),
+                    file: file.clone(),
+                });
+            }
+        }
+        copies
+    }
+
     /// Plans to save the state in place of `old`.
     pub(super) fn plan_saving(
         self,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::remedies::{Remedies, record_command, upgrade_marker};
+use super::remedies::{Remedies, discard_command, record_command, upgrade_marker};
 use crate::base::error::Result;
 use crate::base::file::{Entry, Mode};
 use crate::base::finding::{Code, Finding};
@@ -133,8 +133,8 @@ fn edits_in_index(
         let hint = hint!(
             "bring it back with {} and keep it with {}, or discard it with {}",
             Run::Git.arg("restore").path(dest),
-            record_command(&comparison.inputs),
-            Run::UpdateForce,
+            record_command(comparison),
+            discard_command(comparison),
         );
         let subject = "this file in git's index";
         findings.push(

@@ -53,7 +53,7 @@ impl<'a> Remedies<'a> {
     }
 
     pub(super) fn for_hand_edit(&self, path: &TreePath, cause: Cause) -> Hint {
-        let discard = self.staged(Run::UpdateForce);
+        let discard = self.staged(discard_command(self.comparison));
         let hint = if !self.comparison.inputs.manifest.manages(path) {
             hint!(
                 "its chart has left the manifest; keep it by listing it under `ignore`, or \
@@ -90,7 +90,7 @@ impl<'a> Remedies<'a> {
 
     pub(super) fn for_out_of_date(&self) -> Hint {
         let update = self.staged(Run::Update);
-        let discard = self.staged(Run::UpdateForce);
+        let discard = self.staged(discard_command(self.comparison));
         let record = match self.hand_edits {
             HandEdits::None => return self.if_it_applies(hint!("run {}", update)),
             HandEdits::Recordable => self.record(),
@@ -109,7 +109,7 @@ impl<'a> Remedies<'a> {
     }
 
     fn record(&self) -> CommandLine {
-        record_command(&self.comparison.inputs)
+        record_command(self.comparison)
     }
 
     /// `command`, followed by what brings its result into the state that was checked.
@@ -177,7 +177,8 @@ fn classify(comparison: &Comparison<'_>, path: &TreePath, cause: Cause) -> HandE
 }
 
 /// `patch new NAME`, with another placeholder if someone has pasted that one before.
-pub(crate) fn record_command(inputs: &Inputs) -> CommandLine {
+pub(crate) fn record_command(comparison: &Comparison<'_>) -> CommandLine {
+    let inputs = &comparison.inputs;
     let is_taken = |name: &str| {
         let ending = format!("{name}.");
         inputs
@@ -191,7 +192,21 @@ pub(crate) fn record_command(inputs: &Inputs) -> CommandLine {
         number += 1;
         name = format!("NAME{number}");
     }
-    Run::PatchNew.arg(name)
+    let command = Run::PatchNew.arg(name);
+    if comparison.lags_manifest {
+        command.arg("--locked")
+    } else {
+        command
+    }
+}
+
+/// The command that discards hand edits. `update` would fail on a patch that has to be carried.
+pub(super) fn discard_command(comparison: &Comparison<'_>) -> CommandLine {
+    if comparison.lags_manifest {
+        Run::UpgradePending.arg("--force")
+    } else {
+        Run::UpdateForce.into()
+    }
 }
 
 /// The line at which the vendored file `path` has a conflict marker that an upgrade wrote.

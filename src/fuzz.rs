@@ -32,11 +32,13 @@ pub fn patches(input: &[u8]) {
         return;
     };
     parsed.about();
+    parsed.warnings().for_each(drop);
 
     let dest = TreePath::fixed("c");
     let dests = [Dest {
         chart: "c".into(),
         path: dest.clone(),
+        source_folder: Some(TreePath::fixed("s/c")),
     }];
     let scope = Scope {
         dests: &dests,

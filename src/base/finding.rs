@@ -76,6 +76,7 @@ codes! {
     Unavailable "unavailable" Error "The network, the disk or a needed program failed.",
     Unverified "unverified" Error "There was not enough evidence to prove the tree.",
     PatchFuzz "patch-fuzz" Ok "A hunk applied only by ignoring some of its context.",
+    PatchIncomplete "patch-incomplete" Ok "A patch mentions a change that it does not hold.",
     PatchUnlisted "patch-unlisted" Ok "A patch lies in patches/ but is not in the series.",
     RuleUnused "rule-unused" Ok "An only or remove rule matches nothing.",
     Unlocked "unlocked" Ok "There is no lock yet, and every version is exact.",

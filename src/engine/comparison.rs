@@ -92,6 +92,9 @@ impl<'a> Comparison<'a> {
             &upstream::with_layouts(&upstreams),
             &inputs.series,
         )?;
+        if let Some(lock) = &inputs.lock {
+            build.require_no_orphan_patch(&inputs.manifest, lock, &inputs.series)?;
+        }
         check_depth(build.tree(), snapshot.limits())?;
         let vendored = inputs.read_vendored(snapshot, build.tree())?;
         let actual =

@@ -210,3 +210,32 @@ fn gnu_patch_replays_the_text_patches_that_we_write() {
         .ok();
     assert_eq!(world.files("charts/app"), edited);
 }
+
+#[test]
+fn loose_headers_and_prose_are_read_as_by_gnu_patch() {
+    let hunk = "@@ -1 +1 @@\n-old\n+new\n";
+    let diff = format!("--- a/f\n+++ b/f\n{hunk}");
+    let git = "diff --git a/f b/f\n";
+    let renaming = "diff --git a/f b/g\nrename from f\nrename to g\n";
+    for patch in [
+        format!("{git}\n{diff}"),
+        format!("{git}old mode 100644\nnew mode 100755\n\n{diff}"),
+        format!("{renaming}\n--- a/f\n+++ b/g\n{hunk}"),
+        format!("--- a/f\n+++ b/f\n\n{hunk}"),
+        format!("Subject: Undo\n\n@@ -1 +1 @@\n-x\n+y\n---\n{git}{diff}"),
+        format!("Only in a: x\nBinary files a/y and b/y differ\n{diff}"),
+    ] {
+        let sandbox = Sandbox::bare();
+        let upstream = Files::new().with("f", "old\n");
+        sandbox.put("gnu", &upstream);
+        sandbox.write("up.tgz", tgz("top/", &upstream));
+        sandbox.write(
+            "chartpatch.yaml",
+            "charts: [{name: app, archive: up.tgz}]\n",
+        );
+        sandbox.write("patches/p.diff", &patch);
+        sandbox.sh("patch -d gnu -p1 --batch < patches/p.diff").ok();
+        sandbox.run("update").ok();
+        assert_eq!(sandbox.files("charts/app"), sandbox.files("gnu"), "{patch}");
+    }
+}

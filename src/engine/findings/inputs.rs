@@ -74,6 +74,7 @@ pub(crate) fn input_warnings(comparison: &Comparison<'_>) -> Result<Vec<Finding>
         }
     }
     findings.extend(series_file_findings(comparison)?);
+    findings.extend(comparison.build.patch_warnings(&comparison.inputs.series));
     findings.extend(unlisted_patches(comparison)?);
     Ok(findings)
 }

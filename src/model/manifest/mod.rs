@@ -66,6 +66,7 @@ impl Manifest {
             .map(|chart| Dest {
                 chart: chart.request.name.clone(),
                 path: chart.layout.dest.clone(),
+                source_folder: chart.layout.path.clone(),
             })
             .collect()
     }

@@ -6,7 +6,7 @@ use super::Patch;
 use super::change::{self, already_applied, failed};
 use super::place::Placement;
 use super::section::{Action, Section};
-use super::strip::{self, Resolved, Scope, SectionPaths};
+use super::strip::{self, Dest, Resolved, Scope, SectionPaths, doubt};
 use crate::base::error::{Error, Result};
 use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;
@@ -60,6 +60,7 @@ impl Applied {
 pub(crate) fn apply(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<Applied> {
     let resolved = strip::resolve(&patch.sections, scope, before)?;
     tracing::info!("{}", strip::describe(&resolved));
+    doubt::require_none(&resolved, scope, before)?;
     let applied = apply_resolved(&resolved, before)?;
     log_inexact_hunks(&applied);
     Ok(applied)
@@ -67,7 +68,23 @@ pub(crate) fn apply(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<A
 
 /// As [`apply`], but silent: for trying out a patch that the user may never see.
 pub(super) fn trial(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<Applied> {
-    apply_resolved(&strip::resolve(&patch.sections, scope, before)?, before)
+    let resolved = strip::resolve(&patch.sections, scope, before)?;
+    doubt::require_none(&resolved, scope, before)?;
+    apply_resolved(&resolved, before)
+}
+
+/// Fails if `patch`, which gave `applied`, names the files of `gone`, a chart that the package no
+/// longer has, and found namesakes in another.
+pub(crate) fn require_not_for(
+    gone: &Dest,
+    patch: &Patch,
+    scope: &Scope<'_>,
+    applied: &Applied,
+) -> Result<()> {
+    for (section, applied_section) in patch.sections.iter().zip(&applied.sections) {
+        doubt::require_not_for(gone, section, &applied_section.paths, scope)?;
+    }
+    Ok(())
 }
 
 fn log_inexact_hunks(applied: &Applied) {

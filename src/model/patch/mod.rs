@@ -16,6 +16,7 @@ mod hunk;
 mod mismatch;
 mod names;
 mod object_name;
+mod omission;
 mod parse;
 mod place;
 mod rewrite;
@@ -24,15 +25,17 @@ mod strip;
 mod undo;
 mod write;
 
-pub(crate) use self::apply::{Applied, AppliedSection, apply};
+pub(crate) use self::apply::{Applied, AppliedSection, apply, require_not_for};
 pub(crate) use self::header::About;
 use self::hunk::{HunkLine, Op};
+use self::omission::Omission;
 pub(crate) use self::rewrite::rewrite;
 use self::section::Section;
 pub(crate) use self::strip::{Dest, Scope};
 pub(crate) use self::undo::{AppliedPatch, Undone, undo};
 pub(crate) use self::write::{Style, diff, diff_file, excerpt};
 use crate::base::error::Result;
+use crate::base::finding::Finding;
 use crate::base::limits::{Limit, Limits};
 use crate::base::text::{self, BOM, Encoding};
 
@@ -43,6 +46,7 @@ pub(crate) struct Patch {
     text: Vec<u8>,
     /// Never empty.
     sections: Vec<Section>,
+    omissions: Vec<Omission>,
 }
 
 /// How many lines a patch adds and removes.
@@ -58,8 +62,20 @@ impl Patch {
             Encoding::Utf16 { .. } => text::decode(bytes)?.into_bytes(),
             _ => bytes.strip_prefix(BOM).unwrap_or(bytes).to_vec(),
         };
-        let sections = parse::sections(&text, limits)?;
-        Ok(Patch { text, sections })
+        let parse::Contents {
+            sections,
+            omissions,
+        } = parse::contents(&text, limits)?;
+        Ok(Patch {
+            text,
+            sections,
+            omissions,
+        })
+    }
+
+    /// A warning for each change that it mentions and does not hold.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = Finding> {
+        self.omissions.iter().map(Omission::warning)
     }
 
     /// The text before the first file.

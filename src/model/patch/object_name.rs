@@ -25,6 +25,12 @@ impl ObjectNames {
         })
     }
 
+    /// Whether the two sides have different content. An absent file counts as an empty one.
+    pub(super) fn differ(&self) -> bool {
+        let was_absent = self.old.bytes().all(|digit| digit == b'0');
+        self.old != self.new && !(was_absent && self.new_is(b""))
+    }
+
     pub(super) fn old_is(&self, content: &[u8]) -> bool {
         is_name_of(&self.old, content)
     }

@@ -105,6 +105,12 @@ impl Section {
         matches!(self.action, Action::Rename | Action::Copy)
     }
 
+    /// Whether its `index` line says that the content changes, and nothing says how. A deletion
+    /// needs no more than that line.
+    pub(super) fn lacks_its_hunks(&self) -> bool {
+        !self.reads_content() && self.object_names.as_ref().is_some_and(ObjectNames::differ)
+    }
+
     /// Whether it depends on the old file's content. A change of name or mode alone does not.
     pub(super) fn reads_content(&self) -> bool {
         let is_only_a_header = matches!(&self.body, Body::Hunks(hunks) if hunks.is_empty());

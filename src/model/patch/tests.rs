@@ -16,6 +16,7 @@ fn dests(names: &[&str]) -> Vec<Dest> {
         .map(|name| Dest {
             chart: name.to_string(),
             path: TreePath::parse(&format!("charts/{name}")).unwrap(),
+            source_folder: None,
         })
         .collect()
 }

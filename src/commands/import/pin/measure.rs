@@ -139,6 +139,7 @@ fn apply_patches(download: &RecipeDownload<'_>, layouts: &Layouts, mut tree: Tre
         .map(|layout| Dest {
             chart: String::new(),
             path: layout.dest.clone(),
+            source_folder: layout.path.clone(),
         })
         .collect();
     let scope = Scope {

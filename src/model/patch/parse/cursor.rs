@@ -51,6 +51,21 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// How many blank lines come next.
+    pub(super) fn blank_lines(&self) -> usize {
+        self.lines[self.index..]
+            .iter()
+            .take_while(|line| line.trim_ascii().is_empty())
+            .count()
+    }
+
+    /// Passes the next `count` lines.
+    pub(super) fn skip(&mut self, count: usize) {
+        for _ in 0..count {
+            self.advance();
+        }
+    }
+
     /// Takes the next line if it starts with `prefix`, and gives the rest without the line end.
     pub(super) fn take(&mut self, prefix: &str) -> Option<&'a [u8]> {
         let rest = self.peek(0)?.strip_prefix(prefix.as_bytes())?;

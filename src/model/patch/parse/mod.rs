@@ -9,17 +9,26 @@ mod cursor;
 mod damage;
 mod file_header;
 mod git;
+mod prose;
 mod unified;
 
 use self::blocks::BlockReader;
 use self::cursor::Cursor;
+use self::prose::ProseReader;
+use super::omission::Omission;
 use super::section::{LineEnds, Section};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 
-/// The sections of the patch `text`, of which there is at least one.
-pub(super) fn sections(text: &[u8], limits: &Limits) -> Result<Vec<Section>> {
-    read_sections(&mut Cursor::new(text), limits)
+/// What a patch holds, and what it only mentions.
+pub(super) struct Contents {
+    /// Never empty.
+    pub(super) sections: Vec<Section>,
+    pub(super) omissions: Vec<Omission>,
+}
+
+pub(super) fn contents(text: &[u8], limits: &Limits) -> Result<Contents> {
+    read_contents(&mut Cursor::new(text), limits)
         .map_err(|error| damage::diagnose(text).unwrap_or(error))
 }
 
@@ -45,15 +54,16 @@ impl DiffFormat {
     }
 }
 
-fn read_sections(cursor: &mut Cursor<'_>, limits: &Limits) -> Result<Vec<Section>> {
+fn read_contents(cursor: &mut Cursor<'_>, limits: &Limits) -> Result<Contents> {
     let mut sections = Vec::new();
     let mut blocks = BlockReader::new(limits);
+    let mut prose = ProseReader::default();
     let mut starts_commit = true;
     // A line such as `diff -ru old new` belongs to the section right after it.
     let mut command_offset = None;
     while let Some(line) = cursor.peek(0) {
         let Some(format) = DiffFormat::detect(cursor) else {
-            check_prose(cursor, line, &sections)?;
+            prose.read(cursor)?;
             starts_commit |= line.starts_with(b"From ");
             command_offset = line.starts_with(b"diff -").then_some(cursor.offset());
             cursor.advance();
@@ -63,6 +73,7 @@ fn read_sections(cursor: &mut Cursor<'_>, limits: &Limits) -> Result<Vec<Section
         let mut section = read_section(cursor, format, &mut blocks)?;
         section.span = start..cursor.offset();
         section.starts_commit = starts_commit;
+        prose.pass(&section, line);
         sections.push(section);
         starts_commit = false;
     }
@@ -73,7 +84,10 @@ fn read_sections(cursor: &mut Cursor<'_>, limits: &Limits) -> Result<Vec<Section
              or list it under `ignore`",
         ));
     }
-    Ok(sections)
+    Ok(Contents {
+        sections,
+        omissions: prose.finish(),
+    })
 }
 
 fn read_section(
@@ -94,23 +108,6 @@ fn read_section(
         DiffFormat::Context => context::read(cursor, &mut section)?,
     }
     Ok(section)
-}
-
-/// Refuses a line between files which shows that part of the patch would be lost or misread.
-fn check_prose(cursor: &Cursor<'_>, line: &[u8], earlier: &[Section]) -> Result<()> {
-    if unified::is_hunk_header(line) {
-        return Err(cursor.malformed("this hunk has no `---` and `+++` lines before it"));
-    }
-    if !earlier.is_empty() && unified::is_hunk_header(line.trim_ascii_start()) {
-        return Err(cursor.malformed("this hunk is indented, so it would be skipped"));
-    }
-    if line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ") {
-        return Err(cursor.malformed("conflict markers"));
-    }
-    if damage::declares_encoded_mail(line) {
-        return Err(cursor.malformed("an encoded mail"));
-    }
-    Ok(())
 }
 
 /// A line number or a count of lines. It is held to 32 bits, so that sums cannot overflow.

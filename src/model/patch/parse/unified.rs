@@ -25,12 +25,25 @@ pub(super) fn read(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()>
         old: cursor.take("--- ").unwrap_or_default(),
         new: cursor.take("+++ ").unwrap_or_default(),
     };
+    let blank_lines = cursor.blank_lines();
+    if cursor.sees(blank_lines, "@@") {
+        cursor.skip(blank_lines);
+    }
+    if cursor.sees(0, "@@@") {
+        return Err(combined_diff(cursor));
+    }
     let mut hunks = Vec::new();
     while hunks.is_empty() || cursor.sees(0, "@@") {
         hunks.push(read_hunk(cursor, section)?);
         skip_uncounted_context(cursor)?;
     }
     header.finish(section, hunks)
+}
+
+fn combined_diff(cursor: &Cursor<'_>) -> Error {
+    cursor
+        .malformed("this is the combined diff of a merge, which cannot be applied")
+        .with_hint("make the patch against one parent, as `git diff MERGE^ MERGE` does")
 }
 
 /// A line like `@@ -1,2 +3,4 @@`.
@@ -139,9 +152,7 @@ fn skip_uncounted_context(cursor: &mut Cursor<'_>) -> Result<()> {
             [] => passed_a_blank_line = true,
             [b' ', ..] => {}
             [b'@', b'@', ..] => {
-                for _ in 0..ahead {
-                    cursor.advance();
-                }
+                cursor.skip(ahead);
                 break;
             }
             _ if is_separator(line) || starts_at(cursor, ahead) => break,

@@ -14,6 +14,8 @@ use crate::model::patch::section::Section;
 pub(super) enum Evidence {
     /// The section changes, moves or deletes a file that is there.
     FileExists,
+    /// What is stripped is the chart's `path` in its source.
+    FollowsSourceFolder,
     /// The path spells out a dest, and the file's folder is there.
     NamesDestAndFolder,
     /// The path spells out a dest.
@@ -27,8 +29,9 @@ pub(super) enum Evidence {
 }
 
 impl Evidence {
-    pub(super) const STRONGEST_FIRST: [Evidence; 6] = [
+    pub(super) const STRONGEST_FIRST: [Evidence; 7] = [
         Evidence::FileExists,
+        Evidence::FollowsSourceFolder,
         Evidence::NamesDestAndFolder,
         Evidence::NamesDest,
         Evidence::ChartHasFolder,
@@ -50,6 +53,9 @@ impl Evidence {
         let start = paths.reading.start.as_ref();
         match self {
             Evidence::FileExists => paths.from.is_some(),
+            Evidence::FollowsSourceFolder => {
+                paths.reading.source_level(name, scope, files) == Some(strip)
+            }
             Evidence::NamesDestAndFolder => {
                 start.is_none() && files.had_folder(path::parent(paths.last().as_str()))
             }
@@ -82,6 +88,7 @@ impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Evidence::FileExists => "the path leads to a file that exists",
+            Evidence::FollowsSourceFolder => "the path starts with the chart's `path`",
             Evidence::NamesDestAndFolder => "the path names a dest and a folder that exists",
             Evidence::NamesDest => "the path names a dest",
             Evidence::ChartHasFolder => "the path leads into a folder that the chart has",

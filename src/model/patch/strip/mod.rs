@@ -2,7 +2,7 @@
 //!
 //! A [`Reading`] strips some leading parts and starts at the package or at a dest. The reading that
 //! strips least and fits the whole patch wins; failing that, each file is read by itself. Only
-//! paths are looked at, never content, so the answer is the same offline.
+//! paths decide, never content, so the answer is the same offline.
 //!
 //! Each kind of rule has one place:
 //!
@@ -10,13 +10,13 @@
 //! - what a reading makes of a section, and when it does not fit: [`reading`]
 //! - what speaks for a reading of one file alone: [`evidence`]
 //! - how one is chosen from those that fit: [`least_stripping`] and [`refuse_tie`]
-//!
-//! [`resolve`] gives each section with its reading and the [`ReadingReason`] for it, so a rule
-//! about how far a choice can be trusted needs nothing else.
+//! - when the one that was chosen cannot be trusted: [`doubt`], from each file's [`spelling`]
 
+pub(super) mod doubt;
 mod evidence;
 mod reading;
 mod scope;
+mod spelling;
 
 use std::fmt;
 
@@ -179,7 +179,7 @@ fn refuse_tie(chosen: &[Resolved<'_>], rival: &[Resolved<'_>]) -> Result<()> {
         Some((one, other)) => Err(Error::invalid(
             format!("the paths could mean `{one}` or `{other}`"),
             "say which in the manifest's `patches` list: `{file: …, chart: NAME}`, or \
-             `{file: …, strip: N}` as in `patch -pN`",
+             `{file: …, strip: N}` as in `patch -pN`; or start the patch's paths with the dest",
         )),
     }
 }
@@ -196,7 +196,10 @@ fn no_reading(section: &Section, scope: &Scope<'_>) -> Error {
     }
     let name = section.names().next().unwrap_or_default();
     let message = format!("`{name}` matches no vendored file");
-    let hint = format!("{rule}; check the path, `strip`, `only` and `remove`");
+    let hint = format!(
+        "{rule}; check the path, `strip`, `only` and `remove`, or take this file's diff out of \
+         the patch"
+    );
     Error::new(Code::PatchFailed, message, hint).on_line(section.line)
 }
 

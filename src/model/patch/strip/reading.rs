@@ -39,8 +39,8 @@ impl Reading {
         scope: &Scope<'_>,
         files: &ExistingFiles<'_>,
     ) -> Option<SectionPaths> {
-        let old = self.allowed_path(section.old_name.as_deref(), scope);
-        let new = self.allowed_path(section.new_name.as_deref(), scope);
+        let old = self.allowed_path(section.old_name.as_deref(), scope, files);
+        let new = self.allowed_path(section.new_name.as_deref(), scope, files);
         let existing = files.shortest(old.iter().chain(&new));
         let mut paths = SectionPaths {
             from: None,
@@ -64,15 +64,36 @@ impl Reading {
     }
 
     /// The path that `name` spells, if the rules allow this reading of it.
-    fn allowed_path(&self, name: Option<&str>, scope: &Scope<'_>) -> Option<TreePath> {
+    fn allowed_path(
+        &self,
+        name: Option<&str>,
+        scope: &Scope<'_>,
+        files: &ExistingFiles<'_>,
+    ) -> Option<TreePath> {
         let name = name?;
         scope.check_name(name).ok()?;
         let path = self.path(name)?;
         let is_allowed = match self.start {
             None => scope.is_inside_a_dest(path.as_str()),
-            Some(_) => scope.strip.is_some() || !self.strips_too_much(name, scope),
+            Some(_) if scope.strip.is_some() => true,
+            Some(_) => match self.source_level(name, scope, files) {
+                Some(level) => self.strip == level,
+                None => !self.strips_too_much(name, scope),
+            },
         };
         is_allowed.then_some(path)
+    }
+
+    /// The strip level at which `name` leaves the `path` of the chart where this reading starts.
+    pub(super) fn source_level(
+        &self,
+        name: &str,
+        scope: &Scope<'_>,
+        files: &ExistingFiles<'_>,
+    ) -> Option<usize> {
+        scope.source_level(name, self.start.as_ref()?, |folder| {
+            files.had_folder(folder)
+        })
     }
 
     /// A path that spells out a dest, or its templates, means the file there and no namesake

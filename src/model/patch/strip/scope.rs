@@ -15,6 +15,8 @@ const MAX_GUESSED_STRIP: usize = 64;
 pub(crate) struct Dest {
     pub(crate) chart: String,
     pub(crate) path: TreePath,
+    /// The chart's `path` in its source, with which the names in upstream's own diffs start.
+    pub(crate) source_folder: Option<TreePath>,
 }
 
 /// The package's dests, and what the manifest says about reading one patch.
@@ -35,6 +37,45 @@ impl Scope<'_> {
     pub(super) fn is_inside_a_dest(&self, path: &str) -> bool {
         self.allowed_dests()
             .any(|dest| path::is_within(path, dest.path.as_str()))
+    }
+
+    /// The innermost dest that is `path` or holds it.
+    pub(super) fn dest_around(&self, path: &TreePath) -> Option<&Dest> {
+        self.allowed_dests()
+            .filter(|dest| path.is_within(&dest.path))
+            .max_by_key(|dest| &dest.path)
+    }
+
+    /// The strip level that takes the `path` of the chart at `dest` off `name`, if `name` starts
+    /// with it, at once or after a part such as `b/`. `None` too if `name` can mean a vendored
+    /// folder of that name.
+    pub(super) fn source_level(
+        &self,
+        name: &str,
+        dest: &TreePath,
+        had_folder: impl Fn(&str) -> bool,
+    ) -> Option<usize> {
+        let folder = self.dest_around(dest)?.source_folder.as_ref()?;
+        let lead = (0..=1).find(|&lead| {
+            stripped(name, lead).is_some_and(|rest| path::below(rest, folder.as_str()).is_some())
+        })?;
+        let level = lead + depth(folder);
+        let is_vendored_folder = self
+            .allowed_dests()
+            .any(|dest| had_folder(dest.path.join(folder).as_str()));
+        if is_vendored_folder || self.spells_a_dest_down_to(name, level) {
+            return None;
+        }
+        Some(level)
+    }
+
+    /// Whether `name` spells out a dest that ends no earlier than its first `level` parts do.
+    fn spells_a_dest_down_to(&self, name: &str, level: usize) -> bool {
+        self.allowed_dests().any(|dest| {
+            (level.saturating_sub(depth(&dest.path))..=MAX_GUESSED_STRIP)
+                .map_while(|strip| stripped(name, strip))
+                .any(|rest| path::is_within(rest, dest.path.as_str()))
+        })
     }
 
     /// Whether `word` is the last part of `dest`, or the name of the chart there.
@@ -72,4 +113,9 @@ impl Scope<'_> {
         }
         Ok(())
     }
+}
+
+/// How many parts `path` has.
+fn depth(path: &TreePath) -> usize {
+    path.folders().count() + 1
 }

@@ -101,6 +101,8 @@ impl Package {
 
     /// Finds the packages at or below `path`, or else the one around it, as the `chartpatch`
     /// command does. They come in the order of their paths. Finding none is an error.
+    ///
+    /// It passes over folders that cannot be read and packages that a sparse checkout leaves out.
     pub fn find(path: impl AsRef<Path>, options: &Options) -> Result<Vec<Package>, Error> {
         let cx = context_at(path.as_ref(), options)?;
         let packages = select::packages(&cx, &[], &options.state())?;

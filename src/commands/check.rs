@@ -9,12 +9,13 @@ use crate::base::error::{Error, Result};
 use crate::base::outcome::{self, Outcome, Warnings};
 use crate::effects::snapshot::At;
 use crate::effects::workspace::Package;
+use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::history::{self, AskedState};
-use crate::engine::open::open;
 use crate::engine::policy::Policy;
-use crate::engine::{findings, select};
+use crate::engine::select::Selection;
+use crate::engine::{findings, open};
 
 pub(crate) struct CheckOptions {
     pub(crate) paths: Vec<PathBuf>,
@@ -44,12 +45,15 @@ pub(crate) struct Checked {
 pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Vec<Outcome<Checked>>> {
     let policy = policy(cx, options.trust)?;
     let at = options.state.resolve(cx)?;
-    let mut packages = select::packages(cx, &options.paths, &at)?;
-    if let Some(since) = &options.since {
-        let base = history::fork_point(cx, since, &at, "`--since`")?;
-        packages = history::changed_since(cx, packages, &base, &at)?;
+    let since = match &options.since {
+        Some(revision) => Some(history::fork_point(cx, revision, &at, "`--since`")?),
+        None => None,
+    };
+    let mut selection = Selection::to_check(cx, &options.paths, &at, since.as_deref())?;
+    if let Some(base) = &since {
+        history::keep_changed(cx, &mut selection, base, &at)?;
     }
-    let mut outcomes = cx.run_packages(&packages, |package, diagnostics| {
+    let mut outcomes = selection.run(cx, |package, diagnostics| {
         check_package(cx, package, &at, policy, diagnostics)
     });
     outcome::weigh_warnings(&mut outcomes, options.warnings);
@@ -74,7 +78,11 @@ pub(crate) fn check_package(
     policy: Policy,
     diagnostics: &mut Diagnostics,
 ) -> Result<Checked> {
-    let (_guard, comparison) = open(cx, package, at, policy)?;
+    let (_guard, comparison) = open::open(cx, package, at, policy)?;
+    if has_half_tried_patch(&comparison) {
+        // A patch applies whole or not at all, so the other charts' files are needed after all.
+        open::compare(cx, &comparison.snapshot, Policy::Review)?;
+    }
     diagnostics.verified = Some(comparison.verified());
     diagnostics.findings.extend(findings::check(&comparison)?);
     let compared = comparison
@@ -84,5 +92,16 @@ pub(crate) fn check_package(
     Ok(Checked {
         file_count: compared.count(),
         patch_count: comparison.inputs.series.len(),
+    })
+}
+
+/// Whether a patch changes both the chart that `--chart` names and a file that was not fetched.
+fn has_half_tried_patch(comparison: &Comparison<'_>) -> bool {
+    comparison.build.applied.iter().any(|applied| {
+        let sections = &applied.sections;
+        let skips_a_file = sections
+            .iter()
+            .any(|section| section.content_unknown && !comparison.in_focus(section.path()));
+        skips_a_file && applied.paths().iter().any(|path| comparison.in_focus(path))
     })
 }

@@ -16,7 +16,7 @@ use crate::engine::findings::{self, DRIFT_CODES};
 use crate::engine::history::AskedState;
 use crate::engine::open::open;
 use crate::engine::policy::Policy;
-use crate::engine::select;
+use crate::engine::select::Selection;
 use crate::model::patch::{self, Style};
 
 #[derive(Debug, Serialize)]
@@ -31,8 +31,8 @@ pub(crate) fn diff(
     state: &AskedState,
 ) -> Result<Vec<Outcome<Drift>>> {
     let at = state.resolve(cx)?;
-    let packages = select::packages(cx, paths, &at)?;
-    Ok(cx.run_packages(&packages, |package, diagnostics| {
+    let selection = Selection::to_check(cx, paths, &at, None)?;
+    Ok(selection.run(cx, |package, diagnostics| {
         diff_package(cx, package, &at, diagnostics)
     }))
 }

@@ -11,13 +11,33 @@ use crate::engine::context::Context;
 
 const COMMAND: &str = "chartpatch check --staged --offline";
 
-/// A branch from before chartpatch has no package, which `check` would call an error.
-const PREAMBLE: &str = concat!(
+const HEADER: &str = concat!(
     "#!/bin/sh\n",
     "# Stops a commit in which a vendored chart is not upstream plus its patches.\n",
-    "[ -n \"$(git ls-files -- ':(top,glob)**/chartpatch.yaml' ':(top,glob)**/chartpatch.lock')\" ]",
-    " || exit 0\n",
 );
+
+const PACKAGE_FILES: &str = "':(top,glob)**/chartpatch.yaml' ':(top,glob)**/chartpatch.lock'";
+
+/// A branch from before chartpatch has no package, which `check` would call an error. The commit
+/// that removes the last one is still checked.
+///
+/// Some editors run git with `--literal-pathspecs`, which a hook inherits, and under which the
+/// globs would match nothing.
+fn script() -> String {
+    format!(
+        "{HEADER}\
+         packages() {{ git --no-literal-pathspecs \"$@\" -- {PACKAGE_FILES}; }}\n\
+         [ -n \"$(packages ls-files)\" ] ||\n  \
+         [ -n \"$(packages diff --cached --name-only --no-renames)\" ] ||\n  \
+         exit 0\n\
+         exec {COMMAND}\n"
+    )
+}
+
+/// What earlier releases installed. It passes the commit that removes the last package.
+fn outdated_script() -> String {
+    format!("{HEADER}[ -n \"$(git ls-files -- {PACKAGE_FILES})\" ] || exit 0\nexec {COMMAND}\n")
+}
 
 /// What `install` did. Each case has the hook's path.
 pub(crate) enum Hook {
@@ -26,6 +46,10 @@ pub(crate) enum Hook {
 }
 
 pub(crate) fn install(cx: &Context) -> Result<Hook> {
+    if cx.focus.chart_name().is_some() {
+        let message = "the hook checks every chart, so it cannot be narrowed to one";
+        return Err(Error::invalid(message, "leave out `--chart`"));
+    }
     let workspace = cx.workspace()?;
     let file = workspace
         .require_repo("a hook")?
@@ -37,11 +61,14 @@ pub(crate) fn install(cx: &Context) -> Result<Hook> {
         .display()
         .to_string();
     let failed = |error: io::Error| Error::io(format!("install {shown}"), &error);
+    if fs::read(&file).is_ok_and(|bytes| bytes == outdated_script().as_bytes()) {
+        fs::write(&file, script()).map_err(failed)?;
+        return Ok(Hook::Installed(shown));
+    }
     if disk::metadata(&file).map_err(failed)?.is_some() {
         return examine_existing(&file, shown);
     }
-    let script = File::new(format!("{PREAMBLE}exec {COMMAND}\n"), Mode::Executable);
-    disk::create_all(&file, &script).map_err(failed)?;
+    disk::create_all(&file, &File::new(script(), Mode::Executable)).map_err(failed)?;
     Ok(Hook::Installed(shown))
 }
 

@@ -34,6 +34,7 @@ pub(crate) struct Walk {
     top: String,
     top_on_disk: PathBuf,
     entries: walkdir::IntoIter,
+    takes_any_name: bool,
 }
 
 impl Walk {
@@ -44,7 +45,15 @@ impl Walk {
             top: top.to_owned(),
             entries: walker(&top_on_disk).min_depth(1).into_iter(),
             top_on_disk,
+            takes_any_name: false,
         }
+    }
+
+    /// Treats a name that is not UTF-8 like any other, with the bad bytes replaced. The paths that
+    /// hold such a name lead nowhere.
+    pub(crate) fn with_any_name(mut self) -> Walk {
+        self.takes_any_name = true;
+        self
     }
 
     /// Leaves out the content of a folder. Call it only directly after a [`Walked::Folder`].
@@ -66,7 +75,7 @@ impl Walk {
     fn describe(&mut self, entry: &DirEntry) -> Walked {
         let path = self.path_from_base(entry.relative_path());
         let file_type = entry.file_type();
-        if entry.file_name().to_str().is_none() {
+        if !self.takes_any_name && entry.file_name().to_str().is_none() {
             if file_type.is_dir() {
                 self.skip_folder();
             }

@@ -61,6 +61,7 @@ fn add_to(
     let mut editor = Editor::new(old_file.as_ref().map_or(&[], File::bytes), limits)?;
     editor.push("charts", &ListItem::chart(&chart))?;
     let EditedManifest { bytes, manifest } = editor.finish()?;
+    require_in_focus(cx, &manifest, &chart)?;
     let inputs = Inputs::with_manifest(&snapshot, manifest, ConflictedLock::Reconcile)?;
     let comparison = open::compare_inputs(cx, &snapshot, inputs, Policy::Update)?;
     let mut plan = update::plan_update(&comparison, OnHandEdit::Refuse, diagnostics)
@@ -78,6 +79,21 @@ fn add_to(
         charts: update::chart_versions(&comparison),
         written: guard.commit(&plan)?,
     })
+}
+
+/// With `--chart` on another chart, the new one would get an entry and no files.
+fn require_in_focus(cx: &Context, manifest: &Manifest, chart: &Chart) -> Result<()> {
+    let Some(wanted) = cx.focus.chart_name() else {
+        return Ok(());
+    };
+    if cx.focus.has_chart(manifest, chart) {
+        return Ok(());
+    }
+    let name = &chart.request.name;
+    Err(Error::invalid(
+        format!("`--chart` names `{wanted}`, but the chart to add is `{name}`"),
+        "leave out `--chart`; a chart from an archive or git gets another name with `--name`",
+    ))
 }
 
 fn require_free_dest(manifest: &Manifest, chart: &Chart) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::base::path;
 use crate::effects::snapshot::{self, At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
-use crate::engine::select;
+use crate::engine::select::{self, SkipReason, Skipped};
 use crate::model::manifest::MANIFEST;
 
 /// A recipe, and the package that it is for.
@@ -26,33 +26,54 @@ pub(super) struct FoundRecipe {
     pub(super) predicted_mounts: Vec<Mount>,
 }
 
-/// The recipes in or below `given`. Finding none is an error, unless there are manifests.
-pub(super) fn recipes(cx: &Context, given: &Path) -> Result<Vec<FoundRecipe>> {
+/// The recipes in or below `given`. Finding none is an error, unless there are manifests. The
+/// folders that could not be searched are added to `skipped`.
+pub(super) fn recipes(
+    cx: &Context,
+    given: &Path,
+    skipped: &mut Vec<Skipped>,
+) -> Result<Vec<FoundRecipe>> {
     let (workspace, rooted) = cx.locate(given)?;
     let top = Package::new(&workspace, &rooted);
+    let mut unsearched = Vec::new();
     let found = if top.on_disk().is_file() {
         let package = Package::new(&workspace, path::parent(&top.dir));
         Vec::from_iter(first_recipe(cx, package, &[path::name(&top.dir)])?)
     } else {
-        recipes_below(cx, &top)?
+        recipes_below(cx, &top, &mut unsearched)?
     };
     if found.is_empty() && !has_manifests(&top) {
-        return Err(no_recipe(given));
+        return Err(match unsearched.first() {
+            Some(folder) => folder.error(),
+            None => no_recipe(given),
+        });
     }
+    skipped.extend(unsearched);
     Ok(found)
 }
 
 /// The recipe of the package at `folder`, if it has one.
 pub(super) fn own_recipe(cx: &Context, folder: &Path) -> Option<FoundRecipe> {
-    let all = recipes(cx, folder).ok()?;
+    let all = recipes(cx, folder, &mut Vec::new()).ok()?;
     all.into_iter()
         .find(|found| found.package.on_disk() == folder)
 }
 
 /// The recipes in or below `top`, without those that came with a vendored chart.
-fn recipes_below(cx: &Context, top: &Package) -> Result<Vec<FoundRecipe>> {
+fn recipes_below(
+    cx: &Context,
+    top: &Package,
+    skipped: &mut Vec<Skipped>,
+) -> Result<Vec<FoundRecipe>> {
+    let discovered = snapshot::find_named(&top.workspace, &At::Disk, &top.dir, &formats::FILES)?;
+    for (dir, error) in &discovered.unreadable {
+        skipped.push(Skipped {
+            folder: Package::new(&top.workspace, dir),
+            reason: SkipReason::Unreadable(error.to_string()),
+        });
+    }
     let mut found = Vec::new();
-    for dir in snapshot::find_named(&top.workspace, &At::Disk, &top.dir, &formats::FILES)? {
+    for dir in discovered.found {
         let package = Package::new(&top.workspace, &dir);
         if dir != top.dir && (is_subchart(&package) || is_vendored(&package, &found)) {
             continue;
@@ -119,7 +140,7 @@ fn predict_mounts(recipe: &Recipe, working_tree: &WorkingTree<'_>) -> Vec<Mount>
 
 fn has_manifests(top: &Package) -> bool {
     snapshot::find_named(&top.workspace, &At::Disk, &top.dir, &[MANIFEST])
-        .is_ok_and(|folders| !folders.is_empty())
+        .is_ok_and(|discovered| !discovered.found.is_empty())
 }
 
 fn no_recipe(given: &Path) -> Error {

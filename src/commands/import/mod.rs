@@ -21,13 +21,16 @@ use serde::Serialize;
 
 use self::draft::Draft;
 use self::find::FoundRecipe;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::outcome::Outcome;
+use crate::base::wording;
 use crate::effects::parallel;
-use crate::effects::workspace::Package;
+use crate::effects::settings::Settings;
+use crate::effects::snapshot::At;
 use crate::engine::context::{Context, THREADS};
+use crate::engine::focus::Focus;
 use crate::engine::guard::WriteMode;
-use crate::engine::select;
+use crate::engine::select::{self, Selection};
 use crate::engine::written::{ChartVersion, Written};
 
 #[derive(Clone, Copy, Debug)]
@@ -87,20 +90,58 @@ pub(crate) fn import(
     paths: &[PathBuf],
     options: ImportOptions,
 ) -> Result<Vec<Outcome<Imported>>> {
+    let wanted_chart = cx.focus.chart_name();
+    // `--chart` chooses packages. Each is imported whole, so all of its charts are compared.
+    let settings = Settings::clone(&cx.settings);
+    let cx = &Context::new(settings, cx.cwd.clone(), Focus::AllCharts);
+
+    let mut selection = Selection::default();
     let mut recipes = Vec::new();
     for given in select::or_here(paths) {
-        recipes.extend(find::recipes(cx, given)?);
+        recipes.extend(find::recipes(cx, given, &mut selection.skipped)?);
     }
     recipes.sort_by_key(|found| found.package.on_disk());
     recipes.dedup_by_key(|found| found.package.on_disk());
 
     // A recipe may fill a sibling package too, so the drafts are gathered before any is saved.
-    let drafts = one_for_each_package(translate_with_siblings(cx, recipes));
-    let packages: Vec<Package> = drafts.values().map(|draft| draft.package.clone()).collect();
-    Ok(cx.run_packages(&packages, |package, diagnostics| {
+    let mut drafts = one_for_each_package(translate_with_siblings(cx, recipes));
+    if let Some(name) = wanted_chart {
+        keep_those_with_chart(&mut drafts, name)?;
+    }
+    selection.packages = drafts.values().map(|draft| draft.package.clone()).collect();
+    selection.sort();
+    Ok(selection.run(cx, |package, diagnostics| {
         let draft = &drafts[&package.on_disk()];
         Ok(save::save(cx, draft, options, diagnostics))
     }))
+}
+
+/// Narrows `drafts` to the packages with a chart called `wanted`. A recipe that could not be
+/// translated may have it, so its package stays.
+fn keep_those_with_chart(drafts: &mut BTreeMap<PathBuf, Draft>, wanted: &str) -> Result<()> {
+    let mut all_names = BTreeSet::new();
+    drafts.retain(|_, draft| {
+        let manifest = select::manifest_of(&draft.package, &At::Disk);
+        let imported = manifest.iter().flat_map(|manifest| &manifest.charts);
+        let mut has_chart = false;
+        for chart in draft.charts.iter().chain(imported) {
+            has_chart |= chart.request.name == wanted;
+            all_names.insert(chart.request.name.clone());
+        }
+        has_chart || draft.failure.is_some()
+    });
+    if !drafts.is_empty() {
+        return Ok(());
+    }
+    let hint = if all_names.is_empty() {
+        "leave out `--chart`".to_owned()
+    } else {
+        format!("the charts are {}", wording::list_some(&all_names, 20))
+    };
+    Err(Error::invalid(
+        format!("no recipe here has a chart `{wanted}`"),
+        hint,
+    ))
 }
 
 /// The drafts of `recipes`, and of the own recipe of each sibling that they fill. Without those, a

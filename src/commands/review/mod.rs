@@ -5,7 +5,8 @@ mod diffs;
 mod patches;
 mod undone;
 
-use std::path::PathBuf;
+use std::mem;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -22,8 +23,9 @@ use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::policy::Policy;
-use crate::engine::{findings, history, open, select};
-use crate::model::manifest::{LOCK, MANIFEST};
+use crate::engine::select::{Removed, Selection, SkipReason};
+use crate::engine::{findings, history, open};
+use crate::model::manifest::MANIFEST;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Reviewed {
@@ -71,26 +73,51 @@ pub(crate) fn review(
     }
     let commit = history::fork_point(cx, base, &At::Disk, "`--base`")?;
     let base = At::Commit(commit.clone());
-    let packages = packages_now_or_at(cx, paths, &base)?;
-    let changed = history::changed_since(cx, packages, &commit, &At::Disk)?;
-    Ok(cx.run_packages(&changed, |package, diagnostics| {
+    let mut selection = Selection::to_check(cx, paths, &At::Disk, Some(&commit))?;
+    let in_doubt = history::keep_changed(cx, &mut selection, &commit, &At::Disk)?;
+    take_in_sparse_packages(&mut selection);
+    let removed = mem::take(&mut selection.removed);
+
+    let mut outcomes = selection.run(cx, |package, diagnostics| {
         review_package(cx, package, &base, values, diagnostics)
-    }))
+    });
+    outcomes.retain(|outcome| !in_doubt.contains(&outcome.path) || has_news(outcome));
+    outcomes.extend(removed.iter().map(|removed| review_removed(cx, removed)));
+    outcomes.sort_by(|a, b| folder_of(a).cmp(folder_of(b)));
+    Ok(outcomes)
 }
 
-/// The packages that `paths` stand for in the working tree or at `base`, so that one that was
-/// removed is reviewed too.
-fn packages_now_or_at(cx: &Context, paths: &[PathBuf], base: &At) -> Result<Vec<Package>> {
-    let mut packages = Vec::new();
-    for given in select::or_here(paths) {
-        let mut found = select::packages_at(cx, given, &At::Disk)?;
-        found.extend(select::packages_at(cx, given, base)?);
-        if found.is_empty() {
-            return Err(select::no_package(given, &At::Disk));
+/// A review is about commits, so git's copy will do for a package that is not checked out.
+fn take_in_sparse_packages(selection: &mut Selection) {
+    for skipped in &selection.skipped {
+        if skipped.reason == SkipReason::Sparse {
+            selection.packages.push(skipped.folder.clone());
         }
-        packages.extend(found);
     }
-    select::narrow(cx, packages, &At::Disk)
+    selection.sort();
+}
+
+fn has_news(outcome: &Outcome<Reviewed>) -> bool {
+    let Some(reviewed) = &outcome.details else {
+        return true;
+    };
+    let is_as_it_was = reviewed.change == PackageChange::Changed
+        && reviewed.charts.is_empty()
+        && reviewed.patches.is_empty()
+        && reviewed.upstream.is_empty();
+    !is_as_it_was || !outcome.findings.is_empty()
+}
+
+fn folder_of(outcome: &Outcome<Reviewed>) -> &Path {
+    Path::new(&outcome.path)
+}
+
+fn review_removed(cx: &Context, removed: &Removed) -> Outcome<Reviewed> {
+    Outcome {
+        notes: vec!["the manifest is gone, so nothing checks this folder any more".into()],
+        details: Some(Reviewed::new(PackageChange::Removed)),
+        ..removed.outcome(cx)
+    }
 }
 
 fn review_package(
@@ -102,11 +129,6 @@ fn review_package(
 ) -> Result<Reviewed> {
     let (_guard, working_tree) = open::snapshot(package, &At::Disk)?;
     let at_base = Snapshot::new(package, base.clone())?;
-    if working_tree.kind(MANIFEST)?.is_none() && working_tree.kind(LOCK)?.is_none() {
-        diagnostics.note("the manifest is gone, so nothing checks this folder any more");
-        return Ok(Reviewed::new(PackageChange::Removed));
-    }
-
     let new = check_or_rebuild(cx, &working_tree, diagnostics)?;
     let mut reviewed = if at_base.kind(MANIFEST)?.is_some() {
         let old = rebuild_at_base(cx, &at_base, diagnostics);

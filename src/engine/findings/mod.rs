@@ -3,6 +3,7 @@
 mod drifted;
 mod edits;
 mod inputs;
+mod lock;
 mod remedies;
 mod unmanaged;
 
@@ -21,19 +22,15 @@ use crate::base::path::TreePath;
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
 use crate::engine::drift;
-use crate::engine::focus::Focus;
 use crate::model::manifest::{LOCK, MANIFEST};
 
 /// Everything that `check` has to say.
 pub(crate) fn check(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
     let untrackable = untrackable(comparison)?;
-    let mut findings = inputs::lock_findings(comparison);
+    let mut findings = lock::findings(comparison);
     findings.extend(drift_findings(comparison, &untrackable));
     findings.extend(untrackable);
-    if comparison.focus == Focus::AllCharts {
-        let dests = comparison.inputs.manifest.dest_paths().cloned().collect();
-        findings.extend(unmanaged(comparison, &dests)?);
-    }
+    findings.extend(unmanaged::in_focus(comparison)?);
     findings.extend(input_warnings(comparison)?);
     findings.extend(strays(comparison));
     Ok(findings)

@@ -1,0 +1,61 @@
+//! A missing lock, and the entries of a lock that the manifest no longer has.
+
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Run, hint};
+use crate::engine::comparison::Comparison;
+use crate::model::lock::LockedChart;
+use crate::model::manifest::{LOCK, MANIFEST};
+
+pub(super) fn findings(comparison: &Comparison<'_>) -> Vec<Finding> {
+    let Some(lock) = &comparison.inputs.lock else {
+        let message = "there is no lock yet, so nothing pins the upstream files";
+        let hint = hint!("run {}, and commit the lock", Run::Update);
+        return vec![
+            Finding::new(Code::Unlocked, message)
+                .at(MANIFEST)
+                .with_hint(hint),
+        ];
+    };
+    let mut findings = Vec::new();
+    for entry in &lock.charts {
+        if !is_in_focus(comparison, entry) || is_in_use(comparison, entry) {
+            continue;
+        }
+        let message = format!(
+            "the lock has `{}` at `{}`, and the manifest no longer does",
+            entry.name, entry.layout.dest,
+        );
+        findings.push(
+            Finding::new(Code::LockStale, message)
+                .at(LOCK)
+                .with_hint(hint!("run {}", Run::Update)),
+        );
+    }
+    findings
+}
+
+/// Whether `--chart` takes in `entry`: by its dest, or by its name wherever it lies.
+fn is_in_focus(comparison: &Comparison<'_>, entry: &LockedChart) -> bool {
+    let manifest = &comparison.inputs.manifest;
+    comparison.in_focus(&entry.layout.dest)
+        || comparison.focus.chart_name() == Some(entry.name.as_str())
+        || manifest.charts.iter().any(|chart| {
+            chart.request.name == entry.name && comparison.focus.has_chart(manifest, chart)
+        })
+}
+
+/// Whether some chart has its pin from `entry`, and no files are left where only `entry` had them.
+fn is_in_use(comparison: &Comparison<'_>, entry: &LockedChart) -> bool {
+    let inputs = &comparison.inputs;
+    let has_leftovers = comparison
+        .actual
+        .keys()
+        .any(|path| path.is_within(&entry.layout.dest) && !inputs.manifest.manages(path));
+    let pins_a_chart = inputs.manifest.charts.iter().any(|chart| {
+        entry.answers(&chart.request)
+            && inputs
+                .pin_for(chart)
+                .is_some_and(|used| used.pin == entry.pin)
+    });
+    pins_a_chart && !has_leftovers
+}

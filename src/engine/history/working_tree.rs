@@ -1,0 +1,53 @@
+//! Compares a package on disk with a commit, for the changes that `git diff` does not list: ignored
+//! files, files marked `assume-unchanged` or `skip-worktree`, and rules that are in no commit, such
+//! as those in `.git/info`.
+
+use std::collections::BTreeSet;
+
+use crate::base::error::Result;
+use crate::base::path::TreePath;
+use crate::base::text;
+use crate::base::tree::{self, Files, Tree};
+use crate::effects::snapshot::{EntryKind, Snapshot};
+use crate::engine::inputs::{ConflictedLock, Inputs};
+
+/// Whether all that a check reads in the package is in `now` as in `then`. `inputs` are those of
+/// `now`.
+pub(super) fn is_as(then: &Snapshot, now: &Snapshot, inputs: &Inputs) -> Result<bool> {
+    let old_inputs = Inputs::load(then, ConflictedLock::Refuse)?;
+    Ok(are_same_inputs(&old_inputs.files, &inputs.files)
+        && now.untrackable_inputs(&[], &inputs.series)?.is_empty()
+        && are_same_dests(then, now, inputs)?
+        && beside_dests(then, inputs)? == beside_dests(now, inputs)?)
+}
+
+/// A checkout may have given the files CRLF.
+fn are_same_inputs(old: &Files, new: &Files) -> bool {
+    let mut pairs = old.values().zip(new.values());
+    old.keys().eq(new.keys())
+        && pairs.all(|(old, new)| {
+            old.bytes() == new.bytes() || *old.bytes() == *text::to_lf(new.bytes())
+        })
+}
+
+/// Whether the dests hold the committed files and no others, and git would keep them as they are.
+fn are_same_dests(then: &Snapshot, now: &Snapshot, inputs: &Inputs) -> Result<bool> {
+    let committed = tree::from_files(&inputs.read_vendored(then, &Tree::new())?.on_disk);
+    let vendored = inputs.read_vendored(now, &committed)?;
+    let actual = vendored.as_git_sees_it(now, &committed, &[])?;
+    Ok(vendored.strays.is_empty()
+        && actual == committed
+        && vendored.untrackable(now, &committed, &actual)?.is_empty())
+}
+
+/// The other files in `charts/`, if the package is itself a chart.
+fn beside_dests(snapshot: &Snapshot, inputs: &Inputs) -> Result<BTreeSet<TreePath>> {
+    let is_chart = snapshot.kind("Chart.yaml")?.is_some();
+    if !is_chart || snapshot.kind("charts")? != Some(EntryKind::Folder) {
+        return Ok(BTreeSet::new());
+    }
+    let manifest = &inputs.manifest;
+    snapshot.list("charts", &|path| {
+        manifest.ignores(path) || manifest.dest_paths().any(|dest| dest.as_str() == path)
+    })
+}

@@ -1,1 +1,0 @@
-//! What was not checked is named, and a narrowed check misses nothing in its scope.

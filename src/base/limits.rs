@@ -180,17 +180,22 @@ impl Limits {
     /// Fails if `amount` is past the limit. `what` names the thing measured.
     pub(crate) fn check(&self, limit: Limit, amount: u64, what: &str) -> Result<()> {
         if amount > self.get(limit) {
-            return Err(self.exceeded(limit, what));
+            return Err(self.exceeded_with(limit, amount, what));
         }
         Ok(())
     }
 
     /// The error that says `what` is past the limit, and how to raise it.
     pub(crate) fn exceeded(&self, limit: Limit, what: &str) -> Error {
+        self.exceeded_with(limit, self.get(limit), what)
+    }
+
+    /// The same, with a hint that leaves room for `amount`.
+    fn exceeded_with(&self, limit: Limit, amount: u64, what: &str) -> Error {
         let LimitDefinition { name, unit, .. } = limit.definition();
         let value = self.get(limit);
         let current = unit.describe(value);
-        let raised = unit.doubled(value);
+        let raised = unit.doubled(amount);
         Error::invalid(
             format!("{what} is past the `{name}` limit of {current}"),
             format!("if you trust it, raise the limit: CHARTPATCH_LIMITS={name}={raised}"),

@@ -87,6 +87,22 @@ pub(crate) fn create(path: &Path, file: &File, durability: Durability) -> io::Re
     Ok(())
 }
 
+/// Waits until the names in `folder` are on the disk, where the system has a way to ask for that.
+pub(crate) fn flush_folder(folder: &Path) -> io::Result<()> {
+    const CANNOT_ASK: [ErrorKind; 3] = [
+        ErrorKind::InvalidInput,
+        ErrorKind::Unsupported,
+        ErrorKind::PermissionDenied,
+    ];
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    match fs::File::open(folder).and_then(|opened| opened.sync_all()) {
+        Err(error) if CANNOT_ASK.contains(&error.kind()) => Ok(()),
+        outcome => outcome,
+    }
+}
+
 /// [`create`], with the folders that lead there.
 pub(crate) fn create_all(path: &Path, file: &File) -> io::Result<()> {
     create_parent(path)?;

@@ -155,7 +155,12 @@ fn every_version_request_picks_what_helm_picked() {
         assert_eq!(picked, case.picked, "{case:?}");
     }
     // Each pick is also one that the lock's reader takes for an answer to its request.
-    sandbox
-        .run(&format!("check --strict {}", with_a_pick.join(" ")))
-        .ok();
+    let check = sandbox.json(&format!("check {}", with_a_pick.join(" ")));
+    assert_eq!(
+        check.ok().findings(),
+        [
+            "build-substituted 087/chartpatch.yaml",
+            "build-substituted 106/chartpatch.yaml"
+        ]
+    );
 }

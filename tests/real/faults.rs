@@ -251,6 +251,48 @@ fn an_edit_after_a_kill_survives_the_recovery_and_a_kill_of_that() {
     );
 }
 
+/// The calls of `command` that wait for the disk or move a file, with the paths that they act on.
+fn syncs_and_moves(sandbox: &Sandbox, command: &str) -> Vec<String> {
+    let calls = "fsync,fdatasync,rename,renameat,renameat2";
+    sandbox
+        .sh(&format!(
+            "strace -f -y -o ../trace -e trace={calls} chartpatch {command}"
+        ))
+        .ok();
+    sandbox.read("../trace").lines().map(String::from).collect()
+}
+
+#[test]
+fn the_journal_and_its_folders_reach_the_disk_before_anything_moves() {
+    let sandbox = package();
+    let calls = syncs_and_moves(&sandbox, "upgrade --to 2");
+    let first_move = calls
+        .iter()
+        .position(|call| call.contains("/old-"))
+        .unwrap();
+    for synced in [
+        "/draft>",
+        "/staging>",
+        "/.chartpatch>",
+        "/charts>",
+        "/work>",
+    ] {
+        let is_sync = |call: &String| call.contains("fsync(") && call.contains(synced);
+        assert!(
+            calls[..first_move].iter().any(is_sync),
+            "{synced}: {calls:#?}"
+        );
+    }
+
+    // A write that only adds files has nothing to lose.
+    sandbox.sh("rm -r charts chartpatch.lock").ok();
+    let calls = syncs_and_moves(&sandbox, "update");
+    assert!(
+        !calls.iter().any(|call| call.contains("sync(")),
+        "{calls:#?}"
+    );
+}
+
 #[test]
 fn read_only_folders_and_a_read_only_cache() {
     let world = World::of(Sandbox::bare(), &app("1.0.0"));

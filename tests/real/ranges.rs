@@ -71,6 +71,15 @@ const TRICKY: &[(&str, &str)] = &[
     (">1.0.0\t<2", "1.10.1"),
     ("9||0.1", "0.1.4"),
     ("1 - 2,!=2.3.1", "2.1.0"),
+    // Helm rewrites `A - B` as text, which can damage what stands before it.
+    ("0||1.0 - 1.1", "2.03.1"),
+    ("~0||1.0 - 1.1", REFUSED),
+    ("0.1.4||1.0 - 1.1", REFUSED),
+    ("<2 1.0 - 1.1", REFUSED),
+    ("0 || 1.0 - 1.1", "v1.1.3"),
+    ("<2, 1.0 - 1.1", "v1.1.3"),
+    ("0 - 2 1.0 - 1.1", "v1.1.3"),
+    ("0 - 2<1.2", "v1.1.3"),
     // Malformed requests, even if an entry is spelled just so.
     ("edge", REFUSED),
     ("V5.0.0", REFUSED),
@@ -217,16 +226,18 @@ fn random_term(random: &mut Rng) -> String {
     format!("{operator}{}", random_bound(random))
 }
 
-/// A hyphen range only ever starts a group, as elsewhere Helm may misread it; see the last test.
+fn random_term_or_hyphen_range(random: &mut Rng) -> String {
+    if random.u8(..6) == 0 {
+        return format!("{} - {}", random_bound(random), random_bound(random));
+    }
+    random_term(random)
+}
+
 fn random_group(random: &mut Rng) -> String {
-    let mut group = if random.u8(..6) == 0 {
-        format!("{} - {}", random_bound(random), random_bound(random))
-    } else {
-        random_term(random)
-    };
+    let mut group = random_term_or_hyphen_range(random);
     if random.bool() {
         group += one_of(random, &[" ", ",", ", "]);
-        group += &random_term(random);
+        group += &random_term_or_hyphen_range(random);
     }
     group
 }
@@ -234,7 +245,7 @@ fn random_group(random: &mut Rng) -> String {
 fn random_request(random: &mut Rng) -> String {
     let mut request = random_group(random);
     if random.u8(..3) == 0 {
-        request += " || ";
+        request += one_of(random, &[" || ", "||"]);
         request += &random_group(random);
     }
     request
@@ -266,25 +277,4 @@ fn unlike_helm_4_we_take_a_very_long_range() {
     assert_eq!(picks.ours, ["1.10.1"; 2]);
     assert_eq!(picks.helm4, [REFUSED; 2]);
     assert!(picks.helm3 == picks.ours || picks.helm3 == picks.helm4);
-}
-
-/// Helm rewrites `A - B` as text before it parses a range, and that can damage what comes before.
-/// chartpatch reads these requests as they are written, which is a known difference.
-#[test]
-fn unlike_helm_we_read_a_hyphen_range_after_any_separator() {
-    let requests_and_helm_picks = [
-        // Helm takes `0||1.0` for the lower bound, and so reads `>=0 || 1.0 <=1.1`.
-        ("0||1.0 - 1.1", "2.03.1"),
-        ("~0||1.0 - 1.1", REFUSED),
-        // Helm loses the space between the two terms.
-        ("<2 1.0 - 1.1", REFUSED),
-        // Spelled like this, they mean the same to all.
-        ("0 || 1.0 - 1.1", "v1.1.3"),
-        ("<2, 1.0 - 1.1", "v1.1.3"),
-    ];
-    let picks = Picks::of(&requests_and_helm_picks.map(|(request, _)| request.to_owned()));
-    let helm_picks = requests_and_helm_picks.map(|(_, pick)| pick);
-    assert_eq!(picks.helm3, helm_picks);
-    assert_eq!(picks.helm4, helm_picks);
-    assert_eq!(picks.ours, ["v1.1.3"; 5]);
 }

@@ -165,3 +165,38 @@ fn a_patch_that_breaks_rendering_fails_with_helms_message() {
         .says("no way (secret)")
         .says("deployment.yaml:8");
 }
+
+#[test]
+fn no_part_of_a_secret_is_shown_in_any_form() {
+    let secret = concat!(
+        "kind: Secret\napiVersion: v1\nmetadata: {name: s}\n",
+        "stringData: {user: mariadb}\n",
+        "data: {password: {{ .Values.word | b64enc }}}\n",
+    );
+    let config = concat!(
+        "kind: ConfigMap\napiVersion: v1\nmetadata: {name: c}\ndata:\n",
+        "  plain: {{ .Values.word }}\n",
+        "  basic: {{ print \"me:x\" .Values.word | b64enc }}\n",
+        "  query: {{ .Values.word | urlquery }}\n",
+        "  json: {{ .Values.word | toJson | squote }}\n",
+    );
+    for helm in helms() {
+        let upstream = app("1.0.0").with("templates/secret.yaml", secret);
+        let mut world = World::vendoring(&upstream);
+        world.set("HELM_BIN", helm);
+        let render = "render --set 'word=mariadb-Qz9<Wv'";
+        world.write("charts/app/templates/config.yaml", config);
+        world
+            .run(render)
+            .ok()
+            .says("data.plain: (secret)\n")
+            .says("data.basic: (secret)\n")
+            .says("data.query: (secret)\n")
+            .says("data.json: \"(secret)\"\n");
+
+        // The error is cut short in the middle of the secret.
+        let failure = "{{ fail (repeat 200 .Values.word) }}";
+        world.write("charts/app/templates/config.yaml", failure);
+        world.run(render).exits(1).says("): (secret)…");
+    }
+}

@@ -3,6 +3,7 @@
 //! The semver crate follows Cargo's rules, which pick another version on almost half of the
 //! requests that were tried against Helm, so the matcher is our own.
 
+mod hyphen;
 mod range;
 
 use std::cmp::Ordering;
@@ -157,6 +158,18 @@ fn strip_build(text: &str) -> Option<&str> {
     }
 }
 
+/// What follows the `+` of a version. It plays no role in order or in ranges, but two builds of one
+/// version are different releases.
+pub(crate) fn build_of(version: &str) -> Option<&str> {
+    version.split_once('+').map(|(_, build)| build)
+}
+
+/// Whether `a` and `b` are one version and one build of it, however they are spelled.
+pub(crate) fn is_same_release(a: &str, b: &str) -> bool {
+    let version = Version::parse(a);
+    version.is_some() && version == Version::parse(b) && build_of(a) == build_of(b)
+}
+
 /// Whether `text` is one version with all three numbers.
 pub(crate) fn is_exact(text: &str) -> bool {
     SpelledVersion::parse(text).is_some_and(|spelled| spelled.given == UpTo::Patch)
@@ -189,7 +202,7 @@ pub(crate) fn pick<'a>(
     Some(text)
 }
 
-/// Whether `version` is an answer to `request`.
+/// Whether Helm could take `version` for `request`. That may be another build than it names.
 pub(crate) fn satisfies(version: &str, request: &str) -> bool {
     if version == request {
         return true;

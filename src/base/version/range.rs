@@ -4,7 +4,7 @@
 
 use std::cmp::Ordering;
 
-use super::{SpelledVersion, UpTo, Version};
+use super::{SpelledVersion, UpTo, Version, hyphen};
 
 /// A Helm range: groups joined by `||`, of which one must hold.
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ impl Range {
     pub(crate) fn parse(text: &str) -> Option<Range> {
         let text = if text.is_empty() { "*" } else { text };
         let mut groups = Vec::new();
-        for group in text.split("||") {
+        for group in hyphen::expand(text).split("||") {
             groups.push(TermGroup::parse(group)?);
         }
         Some(Range { groups })
@@ -68,16 +68,12 @@ impl TermGroup {
 /// Reads terms that are joined by white space.
 fn parse_terms(text: &str) -> Option<Vec<Term>> {
     let mut terms = Vec::new();
-    let mut words = text.split_whitespace().peekable();
+    let mut words = text.split_whitespace();
     while let Some(word) = words.next() {
         if let Some((operator, rest)) = split_operator(word) {
             // White space may follow an operator.
             let bound = if rest.is_empty() { words.next()? } else { rest };
             terms.push(Term::parse(operator, bound)?);
-        } else if words.next_if_eq(&"-").is_some() {
-            // `A - B` means `>=A <=B`.
-            terms.push(Term::parse(RangeOperator::AtLeast, word)?);
-            terms.push(Term::parse(RangeOperator::AtMost, words.next()?)?);
         } else {
             terms.push(Term::parse(RangeOperator::Equal, word)?);
         }

@@ -5,12 +5,14 @@ use super::markdown::{Block, Rank, assemble, finding_blocks, heading};
 use super::render as objects;
 use super::summary::local;
 use super::text::totals;
+use crate::base::file::Entry;
 use crate::base::outcome::Outcome;
 use crate::base::wording::{clip, count};
 use crate::commands::render::ChartRendering;
 use crate::commands::review::{
     ChangedKey, ChartChange, FileDiff, PackageChange, PatchChange, PatchChangeKind, Reviewed,
 };
+use crate::model::patch;
 
 /// How many lines of one diff are shown.
 const MAX_DIFF_LINES: usize = 400;
@@ -49,6 +51,7 @@ fn package_blocks(outcome: &Outcome<Reviewed>, reviewed: &Reviewed) -> Vec<Block
     if !reviewed.charts.is_empty() {
         let list: String = reviewed.charts.iter().map(chart_line).collect();
         blocks.push(Block::new(Rank::Headline, package, list));
+        blocks.extend(reviewed.charts.iter().filter_map(long_value_block));
     }
     for path in &reviewed.undone {
         blocks.push(undone_block(outcome, path));
@@ -87,6 +90,34 @@ fn chart_line(change: &ChartChange) -> String {
         ChangedKey::WholeChart => format!("- {name}: **removed**, was {before}\n"),
         key => format!("- {name}: **{}** {before} → {after}\n", key.name()),
     }
+}
+
+/// The change to a list that is too long for [`chart_line`], whose cut could hide it.
+fn long_value_block(change: &ChartChange) -> Option<Block> {
+    let before = change.before.as_deref();
+    let after = change.after.as_deref();
+    if !before.is_some_and(is_long) && !after.is_some_and(is_long) {
+        return None;
+    }
+    let old = before.map(one_item_a_line);
+    let new = after.map(one_item_a_line);
+    let excerpt = patch::excerpt(old.as_ref(), new.as_ref(), usize::MAX)?;
+    let lines: Vec<&str> = excerpt.diff.lines().collect();
+    let key = change.key.name();
+    let text = format!("**{key}** of {}:\n\n", code(&change.name)) + &clipped_diff(&lines);
+    let name = format!("{key} of {}", change.name);
+    Some(Block::new(Rank::PatchDiff, name, text))
+}
+
+fn is_long(value: &str) -> bool {
+    value.chars().count() > MAX_VALUE_CHARS
+}
+
+fn one_item_a_line(list: &str) -> Entry {
+    let items = list
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
+    Entry::plain(items.unwrap_or(list).replace(", ", "\n") + "\n")
 }
 
 fn shown_value(value: Option<&str>) -> String {

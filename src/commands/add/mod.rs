@@ -20,7 +20,7 @@ use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::policy::Policy;
-use crate::engine::{helmignore, open, select};
+use crate::engine::{helmignore, open, select, upstream};
 use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::manifest::{Chart, ListItem, MANIFEST, Manifest};
 
@@ -69,6 +69,11 @@ fn add_to(
     plan.put_text(&manifest_path, old_file.as_ref(), &bytes);
     helmignore::plan(&mut plan, &snapshot)?;
 
+    if let Some(typed) = &options.version {
+        let asked = chart.request.at_version(typed);
+        let warning = upstream::substituted_build(&asked, chart.request.version.as_deref());
+        diagnostics.findings.extend(warning);
+    }
     let source = &chart.request.source;
     if source.redacted() != *source {
         diagnostics.note(format!(

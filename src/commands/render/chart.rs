@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::CHART_FILE;
-use super::object_diff::{self, ObjectChange, ObjectField, Rendered, RenderedSide};
+use super::object_diff::{self, ObjectChange, ObjectField, Rendered, RenderedSide, SecretValues};
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
@@ -37,6 +37,12 @@ struct BeforeAndAfter<T> {
     after: T,
 }
 
+/// What Helm made of one chart. It holds secrets.
+struct RenderedChart<'a> {
+    folder: &'a str,
+    attempts: BeforeAndAfter<Attempt<RenderedSide>>,
+}
+
 /// Renders the charts of one package.
 pub(super) struct ChartRenderer<'a> {
     package: &'a Package,
@@ -65,28 +71,46 @@ impl<'a> ChartRenderer<'a> {
         })
     }
 
-    /// How the objects of the chart in `folder` change. If it does not render after the change,
-    /// there is a finding instead.
-    pub(super) fn render_chart(
+    /// How the objects of the charts in `folders` change. All are rendered before any is described,
+    /// since the secret of one chart, side or run may turn up in another.
+    pub(super) fn render_charts(
         &self,
-        folder: &str,
+        folders: &[&str],
         diagnostics: &mut Diagnostics,
-    ) -> Result<Option<ChartRendering>> {
+    ) -> Result<Vec<ChartRendering>> {
+        let mut secrets = SecretValues::default();
+        let mut charts = Vec::new();
+        for folder in folders {
+            let attempts = self.render_both_sides(folder, &mut secrets)?;
+            charts.push(RenderedChart { folder, attempts });
+        }
+        Ok(charts
+            .into_iter()
+            .filter_map(|chart| self.describe(chart, &secrets, diagnostics))
+            .collect())
+    }
+
+    /// If the chart does not render after the change, there is a finding instead.
+    fn describe(
+        &self,
+        chart: RenderedChart<'_>,
+        secrets: &SecretValues,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<ChartRendering> {
+        let RenderedChart { folder, attempts } = chart;
         let chart_file = path::join(folder, CHART_FILE);
         let shown_folder = self.package.shown(folder);
-        let attempts = self.render_both_sides(folder)?;
 
         let after = match attempts.after {
             Attempt::Rendered(after) => after,
             Attempt::Failed(reason) => {
+                let reason = secrets.hide_in_error(&reason);
                 let finding = match attempts.before {
-                    Attempt::Rendered(before) if self.existed_before(folder) => {
-                        broken_by_change(before.hide_secrets(&reason))
-                    }
+                    Attempt::Rendered(_) if self.existed_before(folder) => broken_by_change(reason),
                     _ => never_rendered(reason),
                 };
                 diagnostics.report(finding.at(chart_file));
-                return Ok(None);
+                return None;
             }
         };
         let before = match attempts.before {
@@ -94,21 +118,23 @@ impl<'a> ChartRenderer<'a> {
             Attempt::Failed(reason) => {
                 diagnostics.note(format!(
                     "{shown_folder} did not render before the change, so every object is new: {}",
-                    after.hide_secrets(&reason)
+                    secrets.hide_in_error(&reason)
                 ));
                 RenderedSide::default()
             }
         };
 
         for field in &after.unstable {
-            diagnostics.report(unstable(field).at(&chart_file));
+            diagnostics.report(unstable(field, secrets).at(&chart_file));
         }
         let steadied = before.unstable.difference(&after.unstable);
-        Ok(Some(ChartRendering {
+        Some(ChartRendering {
             chart: shown_folder,
-            objects: object_diff::compare(&before, &after),
-            steadied: steadied.map(ObjectField::to_string).collect(),
-        }))
+            objects: object_diff::compare(&before, &after, secrets),
+            steadied: steadied
+                .map(|field| secrets.hide(&field.to_string()))
+                .collect(),
+        })
     }
 
     fn existed_before(&self, folder: &str) -> bool {
@@ -118,9 +144,18 @@ impl<'a> ChartRenderer<'a> {
 
     /// Renders each side twice. Both second runs come after both first ones, so that a clock that
     /// ticks between the sides shows as instability and not as a change.
-    fn render_both_sides(&self, folder: &str) -> Result<BeforeAndAfter<Attempt<RenderedSide>>> {
+    fn render_both_sides(
+        &self,
+        folder: &str,
+        secrets: &mut SecretValues,
+    ) -> Result<BeforeAndAfter<Attempt<RenderedSide>>> {
         let first = self.run_on_both_sides(folder);
         let second = self.run_on_both_sides(folder);
+        for run in [&first.before, &first.after, &second.before, &second.after] {
+            if let Ok(Attempt::Rendered(rendered)) = run {
+                secrets.add_from(rendered);
+            }
+        }
         Ok(BeforeAndAfter {
             before: combine_runs(first.before?, second.before),
             after: combine_runs(first.after?, second.after),
@@ -188,8 +223,9 @@ fn never_rendered(reason: String) -> Finding {
         .with_hint(hint)
 }
 
-fn unstable(field: &ObjectField) -> Finding {
-    let mut message = format!("{field} differs between identical runs");
+fn unstable(field: &ObjectField, secrets: &SecretValues) -> Finding {
+    let shown = secrets.hide(&field.to_string());
+    let mut message = format!("{shown} differs between identical runs");
     if field.restarts_pods() {
         message.push_str("; it is in a pod template, so every deploy restarts the pods");
     }

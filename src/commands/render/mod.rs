@@ -96,10 +96,7 @@ pub(crate) fn render_package(
     let after = overlay(&own, patched);
 
     let renderer = ChartRenderer::new(comparison, &before, &after, values)?;
-    let mut renders = Vec::new();
-    for folder in charts_to_render(comparison, &after) {
-        renders.extend(renderer.render_chart(folder, diagnostics)?);
-    }
+    let renders = renderer.render_charts(&charts_to_render(comparison, &after), diagnostics)?;
     if renders.is_empty() && diagnostics.findings.is_empty() {
         diagnostics.note("there is no chart here that Helm can render");
     }

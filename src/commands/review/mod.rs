@@ -132,9 +132,9 @@ fn review_package(
     let new = check_or_rebuild(cx, &working_tree, diagnostics)?;
     let mut reviewed = if at_base.kind(MANIFEST)?.is_some() {
         let old = rebuild_at_base(cx, &at_base, diagnostics);
-        describe(PackageChange::Changed, old.as_ref(), &new)
+        describe(PackageChange::Changed, &at_base, old.as_ref(), &new)
     } else {
-        describe(PackageChange::Added, None, &new)
+        describe(PackageChange::Added, &at_base, None, &new)
     };
     if let Some(values) = values {
         match render::render_package(&new, Some(base), values, diagnostics) {
@@ -186,9 +186,14 @@ fn rebuild_at_base<'a>(
 }
 
 /// What changed from `old` to `new`. Without `old`, every chart and patch is new.
-fn describe(change: PackageChange, old: Option<&Comparison<'_>>, new: &Comparison<'_>) -> Reviewed {
+fn describe(
+    change: PackageChange,
+    base: &Snapshot,
+    old: Option<&Comparison<'_>>,
+    new: &Comparison<'_>,
+) -> Reviewed {
     let mut reviewed = Reviewed::new(change);
-    reviewed.charts = charts::changes(old, new);
+    reviewed.charts = charts::changes(base, old, new);
     reviewed.patches = patches::changes(old, new);
     if let Some(old) = old {
         reviewed.upstream = diffs::between(new, &old.build.base, &new.build.base);

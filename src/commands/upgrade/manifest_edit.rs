@@ -45,7 +45,10 @@ fn new_version(request: &ChartRequest, target: &UpgradeTarget) -> Option<String>
         // A digest with no version beside it would hide what was moved to.
         Versioning::RegistryTags if request.version.is_none() => request.digest.is_some(),
         Versioning::Index | Versioning::RegistryTags | Versioning::InAddress => {
-            target.replaces_exact_version && is_outgrown
+            // A version without a build allows every build, but does not lead to this one.
+            let is_another_build =
+                target.request.version != request.version && request.differs_only_in_build(version);
+            target.replaces_exact_version && (is_outgrown || is_another_build)
         }
         // A tag such as `1.2` also reads as a range, which may allow the new tag.
         Versioning::GitRefs => {

@@ -121,7 +121,8 @@ fn outdated_chart(old: &Comparison<'_>, chart: &Chart, pin: &Pin) -> Result<Outd
 fn newest_releases(old: &Comparison<'_>, chart: &Chart, locked: &Pin) -> Result<Newest> {
     let request = &chart.request;
     if let Some(available) = old.cx.sources.versions(request, &old.snapshot)? {
-        return Ok(newest::newest(chart, locked.version.as_deref(), &available));
+        let current = starting_point(old, chart, locked);
+        return Ok(newest::newest(chart, current, &available));
     }
     if !request.follows_branch() {
         return Ok(Newest::default());
@@ -131,6 +132,16 @@ fn newest_releases(old: &Comparison<'_>, chart: &Chart, locked: &Pin) -> Result<
         allowed: Some(tip.clone()),
         overall: Some(tip),
     })
+}
+
+/// The release that others have to be newer than. No build is newer than another, so one that the
+/// manifest has moved on to takes the place of the locked one.
+fn starting_point<'a>(old: &Comparison<'_>, chart: &'a Chart, locked: &'a Pin) -> Option<&'a str> {
+    let locked = locked.version.as_deref()?;
+    if old.inputs.is_pending(chart) && chart.request.differs_only_in_build(locked) {
+        return chart.request.version.as_deref();
+    }
+    Some(locked)
 }
 
 /// What would become of the patches to `chart`, and to those that move with it, at `version`.

@@ -140,6 +140,10 @@ impl ReleaseChoice<'_> {
         };
         let target = self.fetch(query)?;
         require_allowed(&self.chart.request, &target)?;
+        let release = target.upstream.locked.pin.version.as_deref();
+        if let Some(warning) = upstream::substituted_build(&target.request, release) {
+            diagnostics.report(warning.on_line(self.chart.line));
+        }
         Ok(self.is_a_move(&target.upstream).then_some(target))
     }
 

@@ -114,6 +114,20 @@ pub(super) fn parse_mode(octal: &str) -> Option<Mode> {
     Mode::from_octal(u32::from_str_radix(octal, 8).ok()?)
 }
 
+/// The size of each object, through one `cat-file`.
+pub(super) fn blob_sizes(mut git: Command, ids: &[&str]) -> Result<Vec<u64>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    git.args(["cat-file", "--batch-check=%(objectsize)"]);
+    let input = ids.join("\n") + "\n";
+    let batch = text(&output(&mut git, input.as_bytes())?);
+    let mut sizes = batch.lines().map(|line| line.parse().ok());
+    ids.iter()
+        .map(|id| sizes.next().flatten().ok_or_else(|| missing_object(id)))
+        .collect()
+}
+
 /// The content of each object, through one `cat-file`.
 pub(super) fn read_blobs(mut git: Command, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
     if ids.is_empty() {

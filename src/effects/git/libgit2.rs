@@ -78,6 +78,18 @@ impl Libgit2 {
         })
     }
 
+    pub(super) fn sizes(&self, ids: &[&str]) -> Result<Vec<u64>, NeedsGit> {
+        self.ask("measure blobs", |repo| {
+            let objects = repo.odb()?;
+            let mut sizes = Vec::with_capacity(ids.len());
+            for id in ids {
+                let (size, _object_type) = objects.read_header(id.parse::<Oid>()?)?;
+                sizes.push(size as u64);
+            }
+            Ok(sizes)
+        })
+    }
+
     pub(super) fn read(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>, NeedsGit> {
         self.ask("read blobs", |repo| {
             let objects = repo.odb()?;

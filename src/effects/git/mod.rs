@@ -21,6 +21,7 @@ use std::sync::{Arc, OnceLock};
 pub(crate) use self::attributes::{Conversion, Rewriter};
 pub(crate) use self::config::Config;
 pub(crate) use self::files::{Blob, GitFiles, IndexState};
+use self::ignore::{IgnoreRules, IgnoredFolders};
 use self::libgit2::{Libgit2, NeedsGit};
 use self::program::GitProgram;
 use crate::base::error::Result;
@@ -42,6 +43,7 @@ pub(crate) struct Repo {
     index: OnceLock<Result<Arc<GitFiles>>>,
     commits: Memo<String, Result<Arc<GitFiles>>>,
     config: OnceLock<Result<Config>>,
+    ignored_folders: IgnoredFolders,
 }
 
 impl Repo {
@@ -61,6 +63,7 @@ impl Repo {
             index: OnceLock::new(),
             commits: Memo::default(),
             config: OnceLock::new(),
+            ignored_folders: Memo::default(),
         }))
     }
 
@@ -87,6 +90,13 @@ impl Repo {
                 .or_else(|NeedsGit| self.program.files_at(commit))
                 .map(Arc::new)
         })
+    }
+
+    /// The size of each of the blobs `ids`, for which none of them is read.
+    pub(crate) fn sizes(&self, ids: &[&str]) -> Result<Vec<u64>> {
+        self.libgit2
+            .sizes(ids)
+            .or_else(|NeedsGit| self.program.sizes(ids))
     }
 
     /// The content of each of the blobs `ids`.
@@ -152,12 +162,21 @@ impl Repo {
 
     /// A quick answer, good enough to choose where to look for packages. End a folder with `/`.
     pub(crate) fn seems_ignored(&self, path: &str) -> bool {
-        ignore::seems_ignored(&self.libgit2, &self.program, path)
+        self.ignore_rules()
+            .seems_ignored(path, &self.ignored_folders)
     }
 
     /// Those of `paths` that an ignore rule covers, whether or not they are tracked.
     pub(crate) fn ignored(&self, paths: &[&str]) -> Result<HashSet<String>> {
-        ignore::ignored(&self.libgit2, &self.program, paths)
+        self.ignore_rules().ignored(paths)
+    }
+
+    fn ignore_rules(&self) -> IgnoreRules<'_> {
+        IgnoreRules {
+            root: &self.root,
+            libgit2: &self.libgit2,
+            program: &self.program,
+        }
     }
 
     /// What `git add` does to each of `paths`.

@@ -28,6 +28,13 @@ impl GitProgram {
         variables.any(|name| name.starts_with("GIT_CONFIG"))
     }
 
+    /// Where the user's ignore rules are if `core.excludesFile` is not set.
+    pub(super) fn default_excludes_file(&self) -> Option<PathBuf> {
+        let env = &self.settings.env;
+        let folder = env.path("XDG_CONFIG_HOME").or(env.in_home(".config"))?;
+        Some(folder.join("git/ignore"))
+    }
+
     /// `git` with `arguments`, tied to this repository.
     pub(super) fn git(&self, arguments: &[&str]) -> Command {
         let mut git = command::git(&self.location.root);
@@ -94,6 +101,10 @@ impl GitProgram {
             files.insert(record.path, blob);
         }
         Ok(files)
+    }
+
+    pub(super) fn sizes(&self, ids: &[&str]) -> Result<Vec<u64>> {
+        command::blob_sizes(self.git(&[]), ids)
     }
 
     pub(super) fn read(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>> {

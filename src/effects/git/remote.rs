@@ -291,7 +291,9 @@ impl ShallowClone<'_> {
             let Some(mode) = command::parse_mode(mode) else {
                 continue;
             };
-            total = total.saturating_add(size.parse().unwrap_or(0));
+            let size = size.parse().unwrap_or(0);
+            limits.check(Limit::Unpacked, size, &format!("`{}`", record.path))?;
+            total = total.saturating_add(size);
             limits.check(Limit::Unpacked, total, "the size of the commit's files")?;
             limits.check(Limit::Entries, files.len() as u64 + 1, "the commit")?;
             files.push(ListedFile {

@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{At, Snapshot};
 use crate::base::error::Result;
+use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::text;
 use crate::effects::git::{Blob, Conversion, Repo};
+use crate::effects::workspace::Package;
 
 /// Git takes a file for text if it has this many printable bytes for each unprintable one.
 const PRINTABLE_PER_UNPRINTABLE: usize = 128;
@@ -21,10 +23,10 @@ fn ruling_repo(snapshot: &Snapshot) -> Option<&Repo> {
     }
 }
 
-fn rooted_paths(snapshot: &Snapshot, paths: &[&TreePath]) -> Vec<String> {
+pub(super) fn rooted_paths(package: &Package, paths: &[&TreePath]) -> Vec<String> {
     paths
         .iter()
-        .map(|path| snapshot.package.rooted(path.as_str()))
+        .map(|path| package.rooted(path.as_str()))
         .collect()
 }
 
@@ -57,7 +59,7 @@ pub(super) fn ignored<'p>(
         .into_iter()
         .filter(|path| !index.contains_key(&snapshot.package.rooted(path.as_str())))
         .collect();
-    let rooted = rooted_paths(snapshot, &untracked);
+    let rooted = rooted_paths(&snapshot.package, &untracked);
     let ignored = repo.ignored(&as_strs(&rooted))?;
     Ok(untracked
         .into_iter()
@@ -76,7 +78,7 @@ pub(super) fn conversions<'p>(
         return Ok(BTreeMap::new());
     };
     let paths: Vec<&TreePath> = paths.into_iter().collect();
-    let conversions = repo.conversions(&as_strs(&rooted_paths(snapshot, &paths)))?;
+    let conversions = repo.conversions(&as_strs(&rooted_paths(&snapshot.package, &paths)))?;
     Ok(paths.into_iter().zip(conversions).collect())
 }
 
@@ -111,6 +113,11 @@ pub(super) fn losing_crlf<'p>(
 fn is_staged_with_crlf(snapshot: &Snapshot, repo: &Repo, path: &TreePath) -> Result<bool> {
     match staged(snapshot, path)? {
         Some(blob) if !blob.is_submodule() => {
+            let size = repo.sizes(&[&blob.id])?[0];
+            snapshot
+                .limits()
+                .check(Limit::Unpacked, size, "this file's staged copy")
+                .map_err(|error| error.at(path))?;
             let contents = repo.read(&[&blob.id])?;
             Ok(text::has_crlf(&contents[0]))
         }

@@ -21,7 +21,9 @@ pub(super) fn files(
         Some(EntryKind::File) => vec![top.to_owned()],
         Some(EntryKind::Folder) => {
             let mut paths = paths_on_disk(snapshot, top, &is_left_out)?;
-            paths.append(&mut paths_in_git(snapshot, top)?);
+            let in_git = paths_in_git(snapshot, top)?.into_iter();
+            paths.extend(in_git.filter(|path| !is_left_out(path)));
+            require_few_enough(snapshot, top, &paths)?;
             paths
         }
         None => Vec::new(),
@@ -61,12 +63,16 @@ fn paths_on_disk(
                 return Err(Error::io("read this folder", &error).at(folder));
             }
         }
-        snapshot
-            .limits()
-            .check(Limit::Entries, paths.len() as u64, "this folder")
-            .map_err(|error| error.at(top))?;
+        require_few_enough(snapshot, top, &paths)?;
     }
     Ok(paths)
+}
+
+fn require_few_enough(snapshot: &Snapshot, top: &str, paths: &[String]) -> Result<()> {
+    snapshot
+        .limits()
+        .check(Limit::Entries, paths.len() as u64, "this folder")
+        .map_err(|error| error.at(top))
 }
 
 fn paths_in_git(snapshot: &Snapshot, top: &str) -> Result<Vec<String>> {

@@ -1,6 +1,7 @@
 //! Reads the content of a snapshot's files, from the disk and from git. Paths are rooted.
 
-use std::io::ErrorKind;
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
 
 use super::Snapshot;
 use super::storage::StoredInGit;
@@ -8,6 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::file::File;
 use crate::base::finding::Code;
 use crate::base::limits::Limit;
+use crate::base::path;
 use crate::effects::disk;
 use crate::effects::git::{Blob, IndexState};
 
@@ -17,29 +19,34 @@ pub(super) fn file(snapshot: &Snapshot, rooted: &str, limit: Limit) -> Result<Fi
     files.pop().ok_or_else(|| vanished(snapshot, rooted))
 }
 
-/// Reads each of `paths`, in order. `limit` is on all the files together.
+/// Reads each of `paths`, in order. `limit` is on all the files together, and no file that would
+/// pass it is read.
 pub(super) fn files(snapshot: &Snapshot, paths: &[String], limit: Limit) -> Result<Vec<File>> {
     let mut bytes_left = snapshot.limits().get(limit);
     let mut from_disk = Vec::with_capacity(paths.len());
-    // These are gathered, so that git is asked only once.
+    // These are gathered, so that git is asked about all of them at once.
     let mut not_on_disk = Vec::new();
     for rooted in paths {
-        let file = read_from_disk(snapshot, rooted, bytes_left, limit)?;
+        let file = match read_from_disk(snapshot, rooted, bytes_left) {
+            Ok(file) => file,
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+                return Err(too_large(snapshot, paths, limit));
+            }
+            Err(error) => {
+                let shown = snapshot.package.workspace.shown(rooted);
+                return Err(Error::io(format!("read {shown}"), &error));
+            }
+        };
         match &file {
-            Some(file) => bytes_left = bytes_left.saturating_sub(size(file)),
+            Some(file) => bytes_left = bytes_left.saturating_sub(file.bytes().len() as u64),
             None => not_on_disk.push(rooted.as_str()),
         }
         from_disk.push(file);
     }
 
-    let from_git = read_from_git(snapshot, &not_on_disk)?;
-    let bytes_from_git: u64 = from_git.iter().map(size).sum();
-    if bytes_from_git > bytes_left
-        && let Some(last) = paths.last()
-    {
-        return Err(too_large(snapshot, last, limit));
-    }
-
+    let Some(from_git) = read_from_git(snapshot, &not_on_disk, bytes_left)? else {
+        return Err(too_large(snapshot, paths, limit));
+    };
     let mut from_git = from_git.into_iter();
     Ok(from_disk
         .into_iter()
@@ -47,30 +54,18 @@ pub(super) fn files(snapshot: &Snapshot, paths: &[String], limit: Limit) -> Resu
         .collect())
 }
 
-fn size(file: &File) -> u64 {
-    file.bytes().len() as u64
-}
-
 /// `None` if the file has to come from git.
-fn read_from_disk(
-    snapshot: &Snapshot,
-    rooted: &str,
-    bytes_left: u64,
-    limit: Limit,
-) -> Result<Option<File>> {
+fn read_from_disk(snapshot: &Snapshot, rooted: &str, max_bytes: u64) -> io::Result<Option<File>> {
     if !snapshot.is_working_tree() {
         return Ok(None);
     }
-    let workspace = &snapshot.package.workspace;
-    disk::read(&workspace.root.join(rooted), bytes_left).map_err(|error| match error.kind() {
-        ErrorKind::FileTooLarge => too_large(snapshot, rooted, limit),
-        _ => Error::io(format!("read {}", workspace.shown(rooted)), &error),
-    })
+    disk::read(&snapshot.package.workspace.root.join(rooted), max_bytes)
 }
 
-fn read_from_git(snapshot: &Snapshot, paths: &[&str]) -> Result<Vec<File>> {
+/// `None` if the files have more than `max_bytes` together.
+fn read_from_git(snapshot: &Snapshot, paths: &[&str], max_bytes: u64) -> Result<Option<Vec<File>>> {
     let Some(first) = paths.first() else {
-        return Ok(Vec::new());
+        return Ok(Some(Vec::new()));
     };
     let Some((repo, stored)) = snapshot.package.repo().zip(snapshot.stored_in_git()?) else {
         return Err(vanished(snapshot, first));
@@ -84,6 +79,9 @@ fn read_from_git(snapshot: &Snapshot, paths: &[&str]) -> Result<Vec<File>> {
         .filter(|blob| !blob.is_submodule())
         .map(|blob| blob.id.as_str())
         .collect();
+    if repo.sizes(&ids)?.into_iter().fold(0, u64::saturating_add) > max_bytes {
+        return Ok(None);
+    }
 
     let mut contents = repo.read(&ids)?.into_iter();
     let mut files = Vec::with_capacity(blobs.len());
@@ -94,7 +92,7 @@ fn read_from_git(snapshot: &Snapshot, paths: &[&str]) -> Result<Vec<File>> {
             None => File::plain(format!("Subproject commit {}\n", blob.id)),
         });
     }
-    Ok(files)
+    Ok(Some(files))
 }
 
 fn find_blob<'a>(snapshot: &Snapshot, stored: &'a StoredInGit, rooted: &str) -> Result<&'a Blob> {
@@ -111,10 +109,56 @@ fn find_blob<'a>(snapshot: &Snapshot, stored: &'a StoredInGit, rooted: &str) -> 
     Ok(blob)
 }
 
-fn too_large(snapshot: &Snapshot, rooted: &str, limit: Limit) -> Error {
-    let shown = snapshot.package.workspace.shown(rooted);
-    let what = format!("what there is to read, up to {shown},");
-    snapshot.limits().exceeded(limit, &what)
+/// Names the largest of `paths`, since the one at which the limit is passed may be tiny.
+fn too_large(snapshot: &Snapshot, paths: &[String], limit: Limit) -> Error {
+    let limits = snapshot.limits();
+    let sizes = match sizes(snapshot, paths) {
+        Ok(sizes) => sizes,
+        Err(error) => return error,
+    };
+    let total = sizes.values().copied().fold(0, u64::saturating_add);
+    let Some((rooted, size)) = sizes.into_iter().max_by_key(|(_, size)| *size) else {
+        return limits.exceeded(limit, "what there is to read");
+    };
+    let package = &snapshot.package;
+    let shown = package.workspace.shown(rooted);
+    let what = if size > limits.get(limit) {
+        format!("{shown}, with {size} bytes,")
+    } else {
+        format!("what there is to read, whose largest file is {shown} with {size} bytes,")
+    };
+    let Err(error) = limits.check(limit, total, &what) else {
+        // A file was larger a moment ago.
+        return limits.exceeded(limit, &what);
+    };
+    match path::below(rooted, &package.dir) {
+        Some(in_package) => error.at(in_package),
+        None => error,
+    }
+}
+
+/// The size of each of `paths` that is a file or a link.
+fn sizes<'p>(snapshot: &Snapshot, paths: &'p [String]) -> Result<BTreeMap<&'p str, u64>> {
+    let stored = snapshot.stored_in_git()?;
+    let mut sizes = BTreeMap::new();
+    let mut blob_ids = BTreeMap::new();
+    for rooted in paths.iter().map(String::as_str) {
+        let on_disk = snapshot.package.workspace.root.join(rooted);
+        if snapshot.is_working_tree()
+            && let Ok(Some(metadata)) = disk::metadata(&on_disk)
+        {
+            sizes.insert(rooted, metadata.len());
+        } else if let Some(blob) = stored.as_ref().and_then(|stored| stored.get(rooted))
+            && !blob.is_submodule()
+        {
+            blob_ids.insert(rooted, blob.id.as_str());
+        }
+    }
+    if let Some(repo) = snapshot.package.repo() {
+        let ids: Vec<&str> = blob_ids.values().copied().collect();
+        sizes.extend(blob_ids.into_keys().zip(repo.sizes(&ids)?));
+    }
+    Ok(sizes)
 }
 
 fn vanished(snapshot: &Snapshot, rooted: &str) -> Error {

@@ -192,7 +192,7 @@ impl Alteration {
 fn altered_finding(snapshot: &Snapshot, path: &TreePath, alteration: Alteration) -> Finding {
     let hint = format!(
         "add the line `{} -{}` to the repository's .gitattributes, then `git add` the file again",
-        root_pattern(&snapshot.package, path.as_str()),
+        root_pattern(&snapshot.package.rooted(path.as_str())),
         alteration.attribute()
     );
     Finding::new(Code::Untrackable, alteration.message())
@@ -210,41 +210,41 @@ fn ignored_findings<'p>(
     let ignored_folders = ignored_folders(package, &paths)?;
     let mut findings = Vec::new();
     for path in paths {
-        let outermost = path
-            .folders()
-            .find(|folder| ignored_folders.contains(&package.rooted(folder)));
         let message = "git ignores this file, so a fresh clone would lack it";
         let finding = Finding::new(Code::Untrackable, message)
             .at(path)
-            .with_hint(unignore_hint(snapshot, path, outermost));
+            .with_hint(unignore_hint(snapshot, path, &ignored_folders));
         findings.push(finding);
     }
     Ok(findings)
 }
 
-/// The rooted paths of the ignored folders on the way to any of `paths`.
+/// The rooted paths of the ignored folders on the way to any of `paths`, above the package too.
 fn ignored_folders(package: &Package, paths: &[&TreePath]) -> Result<HashSet<String>> {
     let Some(repo) = package.repo() else {
         return Ok(HashSet::new());
     };
-    let folders: BTreeSet<String> = paths
+    let rooted = git_rules::rooted_paths(package, paths);
+    let folders: BTreeSet<&str> = rooted.iter().flat_map(|file| path::folders(file)).collect();
+    let mut questions = Vec::new();
+    for folder in folders {
+        // Only a slash tells git that something which is not there is a folder.
+        let is_there = repo.root().join(folder).is_dir();
+        let slash = if is_there { "" } else { "/" };
+        questions.push(format!("{folder}{slash}"));
+    }
+    let ignored = repo.ignored(&git_rules::as_strs(&questions))?;
+    Ok(ignored
         .iter()
-        .flat_map(|path| path.folders())
-        .map(|folder| package.rooted(folder))
-        .collect();
-    repo.ignored(&git_rules::as_strs(&folders))
+        .map(|folder| folder.trim_end_matches('/').to_owned())
+        .collect())
 }
 
-/// How to make git track `path`. A `!` line cannot reach into an ignored folder, so the hint names
-/// the outermost one, if there is any.
-fn unignore_hint(snapshot: &Snapshot, path: &TreePath, ignored_folder: Option<&str>) -> Hint {
+/// How to make git track `path`, and no other file.
+fn unignore_hint(snapshot: &Snapshot, path: &TreePath, ignored_folders: &HashSet<String>) -> Hint {
     let package = &snapshot.package;
-    let pattern = match ignored_folder {
-        Some(folder) => root_pattern(package, folder) + "/",
-        None => root_pattern(package, path.as_str()),
-    };
-    let to_add = ignored_folder.unwrap_or(path.as_str());
-    let git_add = Run::Git.arg("add").arg("-f").path(to_add);
+    let lines = unignore_lines(&package.rooted(path.as_str()), ignored_folders);
+    let git_add = Run::Git.arg("add").arg("-f").path(path);
     let is_absent = matches!(snapshot.kind(path.as_str()), Ok(None));
     let commands = if is_absent {
         hint!("{} and {}", Run::Update, git_add)
@@ -254,18 +254,32 @@ fn unignore_hint(snapshot: &Snapshot, path: &TreePath, ignored_folder: Option<&s
     // A nearer .gitignore outranks the root's, and may be the chart's own.
     if has_nearer_gitignore(package, path) {
         hint!(
-            "run {}; the line `!{}` in the repository's .gitignore does it too, unless the rule \
-             is in a nearer one",
+            "run {}; adding {} to the end of the repository's .gitignore does it too, unless the \
+             rule is in a nearer one",
             commands,
-            pattern
+            lines
         )
     } else {
         hint!(
-            "add the line `!{}` to the repository's .gitignore, or run {}",
-            pattern,
+            "add {} to the end of the repository's .gitignore, or run {}",
+            lines,
             commands
         )
     }
+}
+
+/// A `!` line cannot reach into an ignored folder, and what lies in one may have a rule of its own.
+/// So each of them on the way gets a line, and then the file.
+fn unignore_lines(rooted: &str, ignored_folders: &HashSet<String>) -> String {
+    let file_line = format!("`!{}`", root_pattern(rooted));
+    let folder_lines: Vec<String> = path::folders(rooted)
+        .filter(|folder| ignored_folders.contains(*folder))
+        .map(|folder| format!("`!{}/`", root_pattern(folder)))
+        .collect();
+    if folder_lines.is_empty() {
+        return format!("the line {file_line}");
+    }
+    format!("the lines {} and {file_line}", folder_lines.join(", "))
 }
 
 /// Whether a folder between the root and `path` has a `.gitignore`.
@@ -275,10 +289,10 @@ fn has_nearer_gitignore(package: &Package, path: &TreePath) -> bool {
     path::folders(&rooted).any(|folder| root.join(folder).join(".gitignore").exists())
 }
 
-/// A path of the package as a pattern for the root's `.gitignore` or `.gitattributes`.
-fn root_pattern(package: &Package, path: &str) -> String {
+/// A rooted path as a pattern for the root's `.gitignore` or `.gitattributes`.
+fn root_pattern(rooted: &str) -> String {
     let mut pattern = String::from("/");
-    for character in package.rooted(path).chars() {
+    for character in rooted.chars() {
         match character {
             ' ' => pattern.push_str("[[:space:]]"),
             '*' | '?' | '[' | '\\' => pattern.extend(['\\', character]),

@@ -149,9 +149,20 @@ impl Answers {
         let question = question(fetch, fetch.version());
         match pinned_id(fetch) {
             Some(id) => self.cache.note(&pinned_key(&question, &id)),
-            None if has_lasting_answer(fetch) => self.cache.note(&question),
+            None if has_lasting_answer(fetch) => self.lasting_answer(fetch, &question),
             None => None,
         }
+    }
+
+    fn lasting_answer(&self, fetch: FetchRequest<'_>, question: &str) -> Option<Answer> {
+        let answer: Answer = self.cache.note(question)?;
+        // The source may have the very build by now. Offline, the other one is all there is.
+        let version = answer.pin.version.as_deref();
+        let is_other_build = version.is_some_and(|tag| fetch.chart.differs_only_in_build(tag));
+        if is_other_build && fetch.fetch_mode != FetchMode::Offline {
+            return None;
+        }
+        Some(answer)
     }
 
     fn load(

@@ -5,12 +5,10 @@ use std::fs::{self, TryLockError};
 use std::io;
 use std::path::PathBuf;
 
-use super::commit;
 use super::journal::Journal;
 use super::plan::Plan;
-use crate::base::error::{Error, Result};
-use crate::base::finding::Code;
-use crate::base::hint::{Run, hint};
+use super::{commit, recover};
+use crate::base::error::Result;
 use crate::base::path::TreePath;
 use crate::effects::workspace::Package;
 use crate::effects::{disk, interrupt};
@@ -48,19 +46,10 @@ impl PackageGuard {
     /// Waits for writers. It is an error if a killed one left the package half-written.
     pub(crate) fn for_reading(package: &Package) -> Result<PackageGuard> {
         let guard = PackageGuard::acquire(package, LockMode::Shared);
-        let is_half_written = guard
-            .state_folders()
-            .iter()
-            .any(|state| Journal::exists(&guard.folder, state));
-        if is_half_written {
-            return Err(Error::new(
-                Code::Interrupted,
-                "a command was killed while it wrote this package",
-                hint!(
-                    "run {}, or that command again; either first undoes the unfinished write",
-                    Run::Update
-                ),
-            ));
+        for state in guard.state_folders() {
+            if Journal::exists(&guard.folder, &state) {
+                return Err(recover::refusal(&guard.folder, &state));
+            }
         }
         Ok(guard)
     }
@@ -101,11 +90,7 @@ impl PackageGuard {
     /// Undoes the unfinished write of a killed command, if there is one.
     pub(super) fn recover(&self) -> Result<()> {
         for state in self.state_folders() {
-            Journal::open(&self.folder, &state)
-                .and_then(|journal| journal.roll_back())
-                .map_err(|error| {
-                    Error::io("undo the write of a killed command", &error).at(&state)
-                })?;
+            recover::run(&self.folder, &state)?;
         }
         Ok(())
     }

@@ -14,9 +14,10 @@ use crate::effects::disk::{self, Durability};
 use crate::effects::walk;
 use crate::model::manifest::MANIFEST;
 
-const FORMAT: u32 = 1;
+const FORMAT: u64 = 1;
 const STAGING: &str = "staging";
 const JOURNAL: &str = "journal.json";
+const ASIDE_PREFIX: &str = "old-";
 const GITIGNORE: &str = ".gitignore";
 const MAX_JOURNAL_BYTES: u64 = 1 << 30;
 
@@ -30,17 +31,32 @@ pub(super) struct JournalItem {
 
 #[derive(Serialize, Deserialize)]
 struct StoredJournal {
-    format: u32,
+    format: u64,
     items: Vec<JournalItem>,
 }
 
+/// What the journal of every release has.
+#[derive(Deserialize)]
+struct JournalHeader {
+    format: u64,
+}
+
+/// Why a journal cannot be followed.
+pub(super) enum JournalFault {
+    /// It is empty or garbled, as a power cut may leave it.
+    Damaged,
+    /// A later release wrote it.
+    Newer { format: u64 },
+}
+
 impl StoredJournal {
-    fn parse(bytes: &[u8]) -> io::Result<StoredJournal> {
-        match serde_json::from_slice::<StoredJournal>(bytes) {
-            Ok(stored) if stored.format == FORMAT => Ok(stored),
-            _ => Err(io::Error::other(
-                "its journal is damaged or from a newer release; the old files are in `staging`",
-            )),
+    fn parse(bytes: &[u8]) -> Result<StoredJournal, JournalFault> {
+        let header: JournalHeader =
+            serde_json::from_slice(bytes).map_err(|_| JournalFault::Damaged)?;
+        match header.format {
+            FORMAT => serde_json::from_slice(bytes).map_err(|_| JournalFault::Damaged),
+            format if format > FORMAT => Err(JournalFault::Newer { format }),
+            _ => Err(JournalFault::Damaged),
         }
     }
 }
@@ -71,14 +87,20 @@ impl Journal {
         journal.staging().join(JOURNAL).exists()
     }
 
-    /// What a killed command left. It has no items if that command had not begun, or had ended.
-    pub(super) fn open(package: &Path, state: &TreePath) -> io::Result<Journal> {
-        let mut journal = Journal::new(package, state, Vec::new());
-        let on_disk = journal.checked_path(&journal.journal_path())?;
-        if let Some(file) = disk::read(&on_disk, MAX_JOURNAL_BYTES)? {
-            journal.stored = StoredJournal::parse(file.bytes())?;
+    /// Reads the items that a killed command left. There are none if that command had not begun, or
+    /// had ended.
+    pub(super) fn load(&mut self) -> io::Result<Result<(), JournalFault>> {
+        let on_disk = self.checked_path(&self.journal_path())?;
+        if !is_present(&on_disk)? {
+            return Ok(Ok(()));
         }
-        Ok(journal)
+        let parsed = match disk::read(&on_disk, MAX_JOURNAL_BYTES) {
+            Ok(Some(file)) => StoredJournal::parse(file.bytes()),
+            Ok(None) => Err(JournalFault::Damaged),
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => Err(JournalFault::Damaged),
+            Err(error) => return Err(error),
+        };
+        Ok(parsed.map(|stored| self.stored = stored))
     }
 
     pub(super) fn state(&self) -> &TreePath {
@@ -86,7 +108,7 @@ impl Journal {
     }
 
     /// The journal's own file, from the package.
-    fn journal_path(&self) -> TreePath {
+    pub(super) fn journal_path(&self) -> TreePath {
         self.state
             .join(&TreePath::fixed(STAGING))
             .join(&TreePath::fixed(JOURNAL))
@@ -96,7 +118,7 @@ impl Journal {
         self.package.join(self.state.as_str())
     }
 
-    fn staging(&self) -> PathBuf {
+    pub(super) fn staging(&self) -> PathBuf {
         self.state_on_disk().join(STAGING)
     }
 
@@ -107,7 +129,7 @@ impl Journal {
 
     /// Where an item's old file is kept until the write has ended.
     fn aside(&self, index: usize) -> PathBuf {
-        self.staging().join(format!("old-{index}"))
+        self.staging().join(format!("{ASIDE_PREFIX}{index}"))
     }
 
     fn item(&self, index: usize) -> &JournalItem {
@@ -141,7 +163,14 @@ impl Journal {
     pub(super) fn prepare(&self) -> StepResult {
         self.checked_path(&self.journal_path())?;
         fs::create_dir_all(self.staging())?;
+        Ok(self.hide_from_git()?)
+    }
+
+    fn hide_from_git(&self) -> io::Result<()> {
         let gitignore = self.state_on_disk().join(GITIGNORE);
+        if is_blank(&gitignore)? {
+            fs::remove_file(&gitignore)?;
+        }
         if !is_present(&gitignore)? {
             disk::create(&gitignore, &File::plain("*\n"), Durability::Buffered)?;
         }
@@ -149,11 +178,28 @@ impl Journal {
     }
 
     /// Stores the journal. It is renamed into place, so that nobody finds half of one.
+    ///
+    /// Nothing else says where the files that are moved aside belong, and without a journal they
+    /// are taken for leftovers. So if there will be any, this waits for the disk.
     pub(super) fn begin(&self) -> io::Result<()> {
+        let moves_files_aside = self.stored.items.iter().any(|item| item.before.is_some());
+        let durability = if moves_files_aside {
+            Durability::Flushed
+        } else {
+            Durability::Buffered
+        };
         let draft = self.staging().join("draft");
         let json = File::plain(serde_json::to_vec(&self.stored)?);
-        disk::create(&draft, &json, Durability::Buffered)?;
-        fs::rename(draft, self.staging().join(JOURNAL))
+        disk::create(&draft, &json, durability)?;
+        fs::rename(draft, self.staging().join(JOURNAL))?;
+        if moves_files_aside {
+            // Each of these folders may be new.
+            for folder in self.journal_path().folders().rev() {
+                disk::flush_folder(&self.package.join(folder))?;
+            }
+            disk::flush_folder(&self.package)?;
+        }
+        Ok(())
     }
 
     pub(super) fn move_aside(&self, index: usize) -> StepResult {
@@ -221,7 +267,7 @@ impl Journal {
             return Ok(());
         };
         let is_unedited = hash_at(&on_disk)?.is_some_and(|found| found.digest == written.digest);
-        if is_unedited {
+        if is_unedited || is_blank(&on_disk)? {
             fs::remove_file(on_disk)?;
         }
         Ok(())
@@ -247,6 +293,34 @@ impl Journal {
             self.move_into_package(&aside, path)?;
         }
         Ok(())
+    }
+
+    /// How many files lie aside, by their names alone.
+    pub(super) fn count_files_aside(&self) -> io::Result<usize> {
+        let mut names = walk::names(&self.staging())?;
+        names.retain(|name| name.to_string_lossy().starts_with(ASIDE_PREFIX));
+        Ok(names.len())
+    }
+
+    /// An unused place beside the staging folder, from the package.
+    pub(super) fn free_place_for_staging(&self) -> String {
+        let mut number = 1;
+        loop {
+            let place = format!("{}/recovered-{number}", self.state);
+            if !matches!(is_present(&self.package.join(&place)), Ok(true)) {
+                return place;
+            }
+            number += 1;
+        }
+    }
+
+    /// Gives up on the write, and keeps its staging folder where no command removes it. Returns
+    /// that place, from the package.
+    pub(super) fn abandon(&self) -> io::Result<String> {
+        self.hide_from_git()?;
+        let place = self.free_place_for_staging();
+        fs::rename(self.staging(), self.package.join(&place))?;
+        Ok(place)
     }
 
     /// Removes the staging folder, and the folders that the write left empty.
@@ -285,6 +359,12 @@ impl Journal {
 
 fn is_present(path: &Path) -> io::Result<bool> {
     Ok(disk::metadata(path)?.is_some())
+}
+
+/// Whether the file is empty or all zeros, as a power cut leaves one that had not reached the disk.
+fn is_blank(path: &Path) -> io::Result<bool> {
+    let file = disk::read(path, u64::MAX)?;
+    Ok(file.is_some_and(|file| file.bytes().iter().all(|byte| *byte == 0)))
 }
 
 fn hash_at(path: &Path) -> io::Result<Option<FileHash>> {

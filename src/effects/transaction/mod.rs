@@ -9,6 +9,7 @@ mod commit;
 mod guard;
 mod journal;
 mod plan;
+mod recover;
 mod step_error;
 #[cfg(test)]
 mod tests;

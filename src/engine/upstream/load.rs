@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Upstream;
+use super::builds::{require_no_closer_build, substituted_build};
 use super::release::within_track;
 use super::verify::verify_against_lock;
 use crate::base::error::{Error, Result};
@@ -51,6 +52,10 @@ pub(crate) fn load(
             .map_err(|error| error.at_line(MANIFEST, chart.line))?;
         if cx.focus.has_chart(&manifest, chart) {
             upstream.findings.extend(unused_rules(chart, &upstream));
+            let release = upstream.locked.pin.version.as_deref();
+            if let Some(warning) = substituted_build(&chart.request, release) {
+                upstream.findings.push(warning.on_line(chart.line));
+            }
         } else {
             upstream.findings.clear();
         }
@@ -173,6 +178,12 @@ impl Loader<'_> {
     /// The chart's files from its source or the cache. `None` if they are out of reach offline.
     fn fetch(&self, chart: &Chart, leaders_pin: Option<&Pin>) -> Result<Option<Upstream>> {
         let locked = self.pinned(chart);
+        if self.fetch_mode == FetchMode::Fresh
+            && let Some(locked) = locked
+        {
+            let version = locked.pin.version.as_deref();
+            require_no_closer_build(self.cx, self.snapshot, &chart.request, version)?;
+        }
         let mut request = chart.request.clone();
         let mut pin = locked.map(|locked| &locked.pin);
         if pin.is_none() && leaders_pin.is_none() {

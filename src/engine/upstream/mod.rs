@@ -1,10 +1,12 @@
 //! Each chart's upstream files: from its source where that is in reach, or else as the lock's
 //! hashes.
 
+mod builds;
 mod load;
 mod release;
 mod verify;
 
+pub(crate) use self::builds::substituted_build;
 pub(super) use self::load::load;
 pub(crate) use self::release::{fetch_release, require_release, within_track};
 use crate::base::error::Error;

@@ -26,9 +26,12 @@ pub(crate) fn fetch_release(
     chart: &Chart,
     fetch: FetchRequest<'_>,
 ) -> Result<Upstream> {
+    let fetched = require_release(cx, fetch)?;
+    // The entry is for a manifest that asks for this release.
     let mut chart = chart.clone();
+    chart.request.version.clone_from(&fetched.pin.version);
     chart.request.git_ref.clone_from(&fetch.chart.git_ref);
-    Ok(Upstream::from_source(&chart, require_release(cx, fetch)?))
+    Ok(Upstream::from_source(&chart, fetched))
 }
 
 /// The request of `chart`, narrowed to the newest release within its `track`. A first choice has

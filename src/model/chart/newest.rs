@@ -63,12 +63,12 @@ fn releases_newest_first<'a>(
     releases
 }
 
-/// Whether the version in `tag` has a dot before any pre-release part.
+/// Whether the version in `tag` has a dot before any pre-release or build part.
 fn is_dotted(tag: &str, prefix: &str) -> bool {
     let Some(version) = tag.strip_prefix(prefix) else {
         return false;
     };
-    let (numbers, _prerelease) = version.split_once('-').unwrap_or((version, ""));
+    let (numbers, _rest) = version.split_once(['-', '+', '_']).unwrap_or((version, ""));
     numbers.contains('.')
 }
 
@@ -121,7 +121,7 @@ mod tests {
 
     #[test]
     fn ranges_tracks_and_prefixes_are_kept_to() {
-        let all = "1.0.0 1.1.0 1.2.0-edge 2.0.0 3.0.0-rc.1 20240101";
+        let all = "1.0.0 1.1.0 1.2.0-edge 2.0.0 3.0.0-rc.1 20240101 20240102+1.2";
         assert_eq!(
             newest_for("repo: r, version: 1.0.0", "1.0.0", all),
             ["2.0.0", "2.0.0"]

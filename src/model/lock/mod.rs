@@ -43,6 +43,8 @@ pub(crate) struct LockedChart {
     pub(crate) source: Source,
     pub(crate) git_ref: Option<String>,
     pub(crate) pin: Pin,
+    /// The build that was asked for, if the source lacked it and the pin is another.
+    pub(crate) stands_in_for: Option<String>,
     pub(crate) layout: Layout,
     /// Every upstream file below `path`.
     pub(crate) files: HashTree,
@@ -60,11 +62,16 @@ pub(crate) struct PatchNote {
 impl LockedChart {
     pub(crate) fn new(chart: &Chart, pin: Pin, files: HashTree) -> LockedChart {
         let request = &chart.request;
+        let stands_in_for = match &pin.version {
+            Some(release) if request.names_other_build_than(release) => request.version.clone(),
+            _ => None,
+        };
         LockedChart {
             name: request.name.clone(),
             source: request.source.redacted(),
             git_ref: request.git_ref.clone(),
             pin,
+            stands_in_for,
             layout: chart.layout.clone(),
             files,
         }
@@ -122,7 +129,10 @@ impl LockedChart {
         {
             return Some(differs("the commit", pin.commit.as_deref(), git_ref));
         }
-        if !request.allows(pin.version.as_deref()) {
+        let release = pin.version.as_deref();
+        let is_stand_in = self.stands_in_for == request.version
+            && release.is_some_and(|release| request.names_other_build_than(release));
+        if !request.allows(release) && !is_stand_in {
             return Some(differs(
                 "version",
                 pin.version.as_deref(),

@@ -40,6 +40,8 @@ struct LockedChartWire {
     remove: Vec<Rule>,
     dest: TreePath,
     version: Option<String>,
+    #[serde(rename = "for")]
+    stands_in_for: Option<String>,
     url: String,
     digest: Option<Digest>,
     commit: Option<String>,
@@ -114,6 +116,7 @@ fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, Strin
             digest: wire.digest,
             commit: wire.commit,
         },
+        stands_in_for: wire.stands_in_for,
         layout: Layout {
             path: wire.path,
             only: wire.only,

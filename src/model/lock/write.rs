@@ -64,6 +64,9 @@ fn write_chart(out: &mut String, locked: &LockedChart) -> fmt::Result {
     if let Some(version) = &pin.version {
         writeln!(out, "    version: {}", yaml::quoted(version))?;
     }
+    if let Some(requested) = &locked.stands_in_for {
+        writeln!(out, "    for: {}", yaml::quoted(requested))?;
+    }
     writeln!(out, "    url: {}", yaml::scalar(&pin.url))?;
     if let Some(digest) = pin.digest {
         writeln!(out, "    digest: {digest}")?;

@@ -111,6 +111,9 @@ impl ChartRequest {
             // With no version given, `track` may have led to any release.
             return !self.source.has_version_in_address();
         };
+        if self.names_other_build_than(version) {
+            return false;
+        }
         // A registry's tag cannot hold `+`, so Helm writes `_` for it.
         let with_plus = version.replace('_', "+");
         match self.source.versioning() {
@@ -125,6 +128,43 @@ impl ChartRequest {
             }
             Versioning::GitRefs => requested == version || is_tag_in_range(version, requested),
         }
+    }
+
+    /// Whether the request names a build, and `release` is that version but not that build. It is
+    /// no answer, but Helm takes it from a source that lacks the named build.
+    pub(crate) fn names_other_build_than(&self, release: &str) -> bool {
+        let names_build = self
+            .version
+            .as_deref()
+            .and_then(|requested| self.exact_version_in(requested))
+            .is_some_and(|requested| version::build_of(&requested).is_some());
+        names_build && self.differs_only_in_build(release)
+    }
+
+    /// Whether `release` is the requested exact version, but for the build that either may have.
+    pub(crate) fn differs_only_in_build(&self, release: &str) -> bool {
+        let Some(requested) = self.version.as_deref() else {
+            return false;
+        };
+        let Some(requested) = self.exact_version_in(requested) else {
+            return false;
+        };
+        let Some(release) = self.exact_version_in(release) else {
+            return false;
+        };
+        Version::parse(&requested) == Version::parse(&release)
+            && version::build_of(&requested) != version::build_of(&release)
+    }
+
+    /// The version with all three numbers that this source's `tag` stands for.
+    fn exact_version_in(&self, tag: &str) -> Option<String> {
+        let version = match self.source.versioning() {
+            Versioning::Index => tag.to_owned(),
+            Versioning::RegistryTags => tag.replace('_', "+"),
+            Versioning::GitRefs => version::split_prefix(tag)?.1.to_owned(),
+            Versioning::InAddress => return None,
+        };
+        version::is_exact(&version).then_some(version)
     }
 
     /// The source's address, with `{version}` filled in.
@@ -181,6 +221,25 @@ mod tests {
         ] {
             let request = ChartRequest::new("a", Source::new(kind, address), version);
             assert_eq!(request.precision(), precision, "{address} {version:?}");
+        }
+    }
+
+    #[test]
+    fn a_named_build_is_part_of_an_exact_version_only() {
+        for (kind, address, requested, release, is_answer) in [
+            (Repo, "r", "1.0.0+b", "v1.0.0+b", true),
+            (Repo, "r", "1.0.0+b", "1.0.0+a", false),
+            (Repo, "r", "1.0.0+b", "1.0.0", false),
+            (Repo, "r", "1.0.0", "1.0.0+a", true),
+            (Repo, "r", "^1.0.0+b", "1.0.0+a", true),
+            (Repo, "oci://r.test", "1.0.0_b", "1.0.0+b", true),
+            (Repo, "oci://r.test", "1.0.0_b", "1.0.0+a", false),
+            (Git, "g", "c++-1.0.0+b", "c++-v1.0.0+b", true),
+            (Git, "g", "c++-1.0.0+b", "c++-1.0.0+a", false),
+        ] {
+            let request = ChartRequest::new("a", Source::new(kind, address), Some(requested));
+            let story = format!("{release} for {requested}");
+            assert_eq!(request.allows(Some(release)), is_answer, "{story}");
         }
     }
 

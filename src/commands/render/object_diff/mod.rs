@@ -4,6 +4,7 @@ mod fields;
 mod rendered;
 mod secrets;
 mod side;
+mod spellings;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,6 +13,7 @@ use serde::Serialize;
 
 use self::fields::Fields;
 pub(crate) use self::rendered::Rendered;
+pub(crate) use self::secrets::SecretValues;
 pub(crate) use self::side::{ObjectField, RenderedSide};
 
 #[derive(Debug, Serialize)]
@@ -57,8 +59,16 @@ pub(crate) struct FieldChange {
 }
 
 /// What differs, leaving out each field that either side renders differently each time.
-pub(crate) fn compare(before: &RenderedSide, after: &RenderedSide) -> Vec<ObjectChange> {
-    let sides = BothSides { before, after };
+pub(crate) fn compare(
+    before: &RenderedSide,
+    after: &RenderedSide,
+    secrets: &SecretValues,
+) -> Vec<ObjectChange> {
+    let sides = BothSides {
+        before,
+        after,
+        secrets,
+    };
     let objects: BTreeSet<&str> = before.labels().chain(after.labels()).collect();
     objects
         .into_iter()
@@ -69,6 +79,7 @@ pub(crate) fn compare(before: &RenderedSide, after: &RenderedSide) -> Vec<Object
 struct BothSides<'a> {
     before: &'a RenderedSide,
     after: &'a RenderedSide,
+    secrets: &'a SecretValues,
 }
 
 impl BothSides<'_> {
@@ -88,7 +99,7 @@ impl BothSides<'_> {
             return None;
         }
         Some(ObjectChange {
-            object: object.to_owned(),
+            object: self.secrets.hide(object),
             change,
             fields,
         })
@@ -101,21 +112,21 @@ impl BothSides<'_> {
                 continue;
             }
             changes.push(FieldChange {
-                field: field.to_owned(),
-                before: self.shown_value(object, field, old),
-                after: self.shown_value(object, field, new),
+                field: self.secrets.hide(field),
+                before: self.shown_value(field, old),
+                after: self.shown_value(field, new),
             });
         }
         changes
     }
 
     /// The value of `field`, without the secrets of either side.
-    fn shown_value(&self, object: &str, field: &str, fields: &Fields) -> Option<String> {
+    fn shown_value(&self, field: &str, fields: &Fields) -> Option<String> {
         let value = fields.get(field)?;
-        if secrets::is_secret_field(object, field) {
+        if secrets::is_secret_field(fields, field) {
             return Some(secrets::HIDDEN.to_owned());
         }
-        Some(self.before.hide_secrets(&self.after.hide_secrets(value)))
+        Some(self.secrets.hide(value))
     }
 }
 
@@ -124,15 +135,20 @@ mod tests {
     use super::*;
     use crate::base::limits::Limits;
 
-    fn side(first: &str, second: &str) -> RenderedSide {
-        let first = Rendered::parse(first, &Limits::default()).unwrap();
-        let second = Rendered::parse(second, &Limits::default()).unwrap();
-        RenderedSide::new(&first, &second)
+    fn rendered(output: &str) -> Rendered {
+        Rendered::parse(output, &Limits::default()).unwrap()
     }
 
-    fn lines(before: &RenderedSide, after: &RenderedSide) -> Vec<String> {
+    fn side(first: &str, second: &str) -> RenderedSide {
+        RenderedSide::new(&rendered(first), &rendered(second))
+    }
+
+    fn lines(old: &str, new: &str) -> Vec<String> {
+        let mut secrets = SecretValues::default();
+        secrets.add_from(&rendered(old));
+        secrets.add_from(&rendered(new));
         let mut lines = Vec::new();
-        for object in compare(before, after) {
+        for object in compare(&side(old, old), &side(new, new), &secrets) {
             for change in &object.fields {
                 lines.push(format!(
                     "{} {} {:?} {:?}",
@@ -143,12 +159,11 @@ mod tests {
         lines
     }
 
-    fn with_password(password: &str) -> RenderedSide {
-        let output = format!(
+    fn with_password(password: &str) -> String {
+        format!(
             "kind: Secret\nstringData: {{p: {password}}}\n---\n\
              kind: ConfigMap\ndata: {{url: 'db://u:{password}@h'}}"
-        );
-        side(&output, &output)
+        )
     }
 
     fn pod(suffix: &str) -> String {
@@ -160,7 +175,7 @@ mod tests {
         let old = "kind: Pod\nenv: [{name: B, value: 1}]";
         let new = "kind: Pod\nenv: [{name: A}, {name: B, value: '1'}]";
         assert_eq!(
-            lines(&side(old, old), &side(new, new)),
+            lines(old, new),
             [
                 r#"Pod env[name=A].name None Some("A")"#,
                 r#"Pod env[name=B].value Some("1") Some("\"1\"")"#
@@ -178,10 +193,23 @@ mod tests {
     }
 
     #[test]
+    fn a_secret_is_found_in_any_object_and_hidden_in_names() {
+        for holder in [
+            "kind: Template\nobjects: [{kind: Secret, stringData: {p: hunter22}}]",
+            "kind: SecretList\nitems: [{stringData: {p: hunter22}}]",
+        ] {
+            let user = "kind: Pod\nmetadata: {name: a-hunter22}\nenv: [{name: hunter22}]";
+            let changes = lines("", &format!("{holder}\n---\n{user}")).join("\n");
+            assert!(changes.contains("Pod/a-(secret) env[name=(secret)].name"));
+            assert!(!changes.contains("hunter22"), "{changes}");
+        }
+    }
+
+    #[test]
     fn a_random_name_is_unstable_and_no_change() {
         let before = side(&pod("ab1"), &pod("ax2"));
         let after = side(&pod("qq3"), &pod("zz4"));
-        assert!(compare(&before, &after).is_empty());
+        assert!(compare(&before, &after, &SecretValues::default()).is_empty());
         assert_eq!(
             after.unstable,
             BTreeSet::from([ObjectField::new("Pod/test-*", "metadata.name")])

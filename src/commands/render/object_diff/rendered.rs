@@ -24,26 +24,31 @@ impl Rendered {
         let mut rendered = Rendered::default();
         for document in yaml::documents(output, usize::MAX, limits)? {
             if !document.pairs().is_empty() {
-                rendered.add(&document);
+                rendered.add(&document, None);
             }
         }
         Ok(rendered)
     }
 
-    /// Adds one object, or each object in a `List`.
-    fn add(&mut self, node: &Node) {
-        let kind = node.get("kind").and_then(Node::text).unwrap_or("(no kind)");
-        if kind.ends_with("List")
+    /// Adds one object, or each object in a `List`. The items of a list such as `SecretList` may
+    /// leave out their kind, which is then `implied_kind`.
+    fn add(&mut self, node: &Node, implied_kind: Option<&str>) {
+        let kind = node.get("kind").and_then(Node::text).or(implied_kind);
+        if let Some(item_kind) = kind.and_then(|kind| kind.strip_suffix("List"))
             && let Some(list) = node.get("items")
         {
             for item in list.items() {
-                self.add(item);
+                self.add(item, Some(item_kind).filter(|kind| !kind.is_empty()));
             }
             return;
         }
+        let mut fields = fields::flatten(node);
+        if let Some(kind) = kind {
+            fields.insert("kind".to_owned(), kind.to_owned());
+        }
         self.objects.push(RenderedObject {
-            label: label(kind, node),
-            fields: fields::flatten(node),
+            label: label(kind.unwrap_or("(no kind)"), node),
+            fields,
         });
     }
 

@@ -5,7 +5,6 @@ use std::fmt;
 
 use super::fields::{self, Fields};
 use super::rendered::{Rendered, RenderedObject};
-use super::secrets::SecretValues;
 
 /// One field of one rendered object.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,14 +42,11 @@ pub(crate) struct RenderedSide {
     objects: BTreeMap<String, Fields>,
     /// The fields that differed between the runs.
     pub(crate) unstable: BTreeSet<ObjectField>,
-    secrets: SecretValues,
 }
 
 impl RenderedSide {
     pub(crate) fn new(first: &Rendered, second: &Rendered) -> RenderedSide {
         let mut side = RenderedSide::default();
-        side.secrets.add_from(first);
-        side.secrets.add_from(second);
         let mut unmatched: Vec<&RenderedObject> = second.objects.iter().collect();
         for object in &first.objects {
             let counterpart = take_counterpart(object, first, &mut unmatched);
@@ -100,11 +96,6 @@ impl RenderedSide {
 
     pub(super) fn is_unstable(&self, label: &str, field: &str) -> bool {
         self.unstable.contains(&ObjectField::new(label, field))
-    }
-
-    /// `text` without the values of this side's Secrets.
-    pub(crate) fn hide_secrets(&self, text: &str) -> String {
-        self.secrets.hide(text)
     }
 }
 

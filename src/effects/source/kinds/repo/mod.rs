@@ -11,8 +11,7 @@ use super::{Downloader, oci};
 use crate::base::address::{for_log, redact, without_query};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
-use crate::base::version::{self, Version};
-use crate::base::{path, wording};
+use crate::base::{path, version, wording};
 use crate::effects::parallel::Memo;
 use crate::effects::source::download::{Download, LocatedBy, no_such_version};
 use crate::effects::source::provenance::Provenance;
@@ -246,10 +245,10 @@ fn require_listed_digest(download: &Download, listed: Digest, url: &str) -> Resu
 }
 
 fn is_release(identity: &ChartMetadata, name: &str, version: &str) -> bool {
-    let Some(own_version) = identity.version.as_deref().and_then(Version::parse) else {
+    let Some(own_version) = &identity.version else {
         return false;
     };
-    identity.name.as_deref() == Some(name) && Version::parse(version) == Some(own_version)
+    identity.name.as_deref() == Some(name) && version::is_same_release(own_version, version)
 }
 
 fn describe(request: &ChartRequest) -> String {

@@ -153,7 +153,7 @@ fn may_hold_other_packages(package: &Package) -> bool {
         &package.dir,
         &[MANIFEST, LOCK],
     ) {
-        Ok(folders) => folders.iter().any(|folder| *folder != package.dir),
+        Ok(discovered) => discovered.found.iter().any(|folder| *folder != package.dir),
         Err(_) => true,
     }
 }

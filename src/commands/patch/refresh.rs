@@ -35,6 +35,7 @@ pub(crate) fn refresh(
         revise(
             cx,
             package,
+            Release::Requested,
             diagnostics,
             |comparison, causes, diagnostics| {
                 refreshed(comparison, causes, name, on_out_of_date, diagnostics)

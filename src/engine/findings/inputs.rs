@@ -1,66 +1,14 @@
-//! What is amiss with the manifest, the lock or the patches, whatever the tree looks like.
+//! What is amiss with the sources, the rules or the patches, whatever the tree looks like.
 
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
-use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::effects::snapshot::Snapshot;
 use crate::engine::comparison::Comparison;
-use crate::engine::focus::Focus;
-use crate::model::lock::LockedChart;
-use crate::model::manifest::{LOCK, MANIFEST, PATCHES};
+use crate::model::manifest::PATCHES;
 use crate::model::patch::Patch;
 use crate::model::series::{self, SERIES_FILE};
-
-/// A missing lock, or its entries that the manifest no longer has.
-pub(super) fn lock_findings(comparison: &Comparison<'_>) -> Vec<Finding> {
-    let Some(lock) = &comparison.inputs.lock else {
-        let message = "there is no lock yet, so nothing pins the upstream files";
-        let hint = hint!("run {}, and commit the lock", Run::Update);
-        return vec![
-            Finding::new(Code::Unlocked, message)
-                .at(MANIFEST)
-                .with_hint(hint),
-        ];
-    };
-    if comparison.focus != Focus::AllCharts {
-        return Vec::new();
-    }
-    let mut findings = Vec::new();
-    for entry in lock
-        .charts
-        .iter()
-        .filter(|entry| !is_in_use(comparison, entry))
-    {
-        let message = format!(
-            "the lock has `{}` at `{}`, and the manifest no longer does",
-            entry.name, entry.layout.dest,
-        );
-        findings.push(
-            Finding::new(Code::LockStale, message)
-                .at(LOCK)
-                .with_hint(hint!("run {}", Run::Update)),
-        );
-    }
-    findings
-}
-
-/// Whether some chart has its pin from `entry`, and no files are left where only `entry` had them.
-fn is_in_use(comparison: &Comparison<'_>, entry: &LockedChart) -> bool {
-    let inputs = &comparison.inputs;
-    let has_leftovers = comparison
-        .actual
-        .keys()
-        .any(|path| path.is_within(&entry.layout.dest) && !inputs.manifest.manages(path));
-    let pins_a_chart = inputs.manifest.charts.iter().any(|chart| {
-        entry.answers(&chart.request)
-            && inputs
-                .pin_for(chart)
-                .is_some_and(|used| used.pin == entry.pin)
-    });
-    pins_a_chart && !has_leftovers
-}
 
 /// The warnings about sources, rules and patches.
 pub(crate) fn input_warnings(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {

@@ -132,6 +132,8 @@ enum Argument {
     Word(String),
     /// A path from the package.
     Path(String),
+    /// A path from the package that says which packages the command is for.
+    Scope(String),
     /// A word that is needed only to keep the command out of nested packages.
     IfNested(String),
 }
@@ -156,6 +158,17 @@ impl CommandLine {
     pub(crate) fn path(mut self, path: impl ToString) -> CommandLine {
         self.arguments.push(Argument::Path(path.to_string()));
         self
+    }
+
+    /// Adds the path, from the package, of what the command is to act on in place of the package.
+    pub(crate) fn scope(mut self, path: impl ToString) -> CommandLine {
+        self.arguments.push(Argument::Scope(path.to_string()));
+        self
+    }
+
+    fn has_scope(&self) -> bool {
+        let mut arguments = self.arguments.iter();
+        arguments.any(|argument| matches!(argument, Argument::Scope(_)))
     }
 
     pub(crate) fn may_add_a_patch(&self) -> bool {
@@ -186,7 +199,7 @@ impl CommandLine {
                 Argument::Word(word) => word.clone(),
                 Argument::IfNested(word) if viewpoint.own_file.is_some() => word.clone(),
                 Argument::IfNested(_) => continue,
-                Argument::Path(file) => {
+                Argument::Path(file) | Argument::Scope(file) => {
                     path::relative(folder, &path::join(&viewpoint.package, file))
                 }
             };
@@ -194,6 +207,7 @@ impl CommandLine {
         }
         if let Some(file) = viewpoint.own_file
             && self.run.reaches_nested_packages()
+            && !self.has_scope()
         {
             _ = write!(line, " {file}");
         }

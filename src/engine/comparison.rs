@@ -208,7 +208,9 @@ impl<'a> Comparison<'a> {
 
     /// Whether `--chart` takes in the chart that `path` belongs to.
     pub(crate) fn in_focus(&self, path: &TreePath) -> bool {
-        self.focus.has_path(&self.inputs.manifest, path)
+        let Inputs { manifest, .. } = &self.inputs;
+        self.focus
+            .has_path(manifest, self.inputs.locked_charts(), path)
     }
 
     /// The paths at which the vendored tree is not the expected one.

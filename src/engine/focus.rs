@@ -1,6 +1,7 @@
 //! The part of a package that `--chart` narrows a command to.
 
 use crate::base::path::TreePath;
+use crate::model::lock::LockedChart;
 use crate::model::manifest::{Chart, Manifest};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,12 +29,29 @@ impl Focus {
         }
     }
 
-    pub(crate) fn has_path(&self, manifest: &Manifest, path: &TreePath) -> bool {
-        match self {
-            Focus::AllCharts => true,
-            Focus::Chart(_) => manifest
-                .owner(path)
-                .is_some_and(|chart| self.has_chart(manifest, chart)),
+    /// A path that the manifest no longer has goes by the chart that `locked` has there.
+    pub(crate) fn has_path(
+        &self,
+        manifest: &Manifest,
+        locked: &[LockedChart],
+        path: &TreePath,
+    ) -> bool {
+        let Focus::Chart(name) = self else {
+            return true;
+        };
+        if let Some(chart) = manifest.owner(path) {
+            return self.has_chart(manifest, chart);
         }
+        locked
+            .iter()
+            .filter(|entry| path.is_within(&entry.layout.dest))
+            .max_by_key(|entry| entry.layout.dest.as_str().len())
+            .is_some_and(|entry| entry.name == *name || self.has_namesake(manifest, entry))
+    }
+
+    /// Whether it takes in a chart of the manifest that is called like `entry`.
+    fn has_namesake(&self, manifest: &Manifest, entry: &LockedChart) -> bool {
+        let mut charts = manifest.charts.iter();
+        charts.any(|chart| chart.request.name == entry.name && self.has_chart(manifest, chart))
     }
 }

@@ -185,11 +185,10 @@ impl Inputs {
         }
         let message = "this file is not followed, because the lock is from a release that did \
                        not read it";
-        // The manifest's path keeps the command from reaching the packages inside this one.
         let hint = hint!(
             "run {}, which keeps the present order as a `patches` list; to follow this file, \
              then delete that list",
-            Run::Update.arg("--migrate").path(MANIFEST),
+            Run::Update.arg("--migrate"),
         );
         let warning = Finding::new(Code::SeriesIgnored, message).at(SERIES_FILE);
         Some(warning.with_hint(hint))

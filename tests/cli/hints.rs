@@ -154,3 +154,36 @@ fn an_edit_can_be_recorded_while_another_dest_is_missing() {
     world.run("check --strict").ok();
     assert!(world.read(VALUES).contains("only-here"));
 }
+
+/// The manifest asks for 1.1.0, where the first patch conflicts, and a file has a hand edit.
+fn edited_while_pending() -> World {
+    let world = World::patched();
+    let release = app("1.1.0").replacing("values.yaml", "replicas: 1", "replicas: 1\nsurge: 0");
+    world.server.publish("app", "1.1.0", &release);
+    world.edit("chartpatch.yaml", "1.0.0", "1.1.0");
+    world.edit(DEPLOYMENT, "Recreate", "only-here");
+    world
+}
+
+#[test]
+fn an_edit_can_be_kept_while_the_manifest_asks_for_another_version() {
+    let world = edited_while_pending();
+    let refusal = world.run_untouched("upgrade --pending").exits(1);
+    world.sh(&refusal.hinted("chartpatch patch new")).ok();
+    world
+        .run("upgrade --pending --dry-run")
+        .says("unchanged  patches/3-NAME.diff");
+    world.edit("chartpatch.yaml", "1.1.0", "1.0.0");
+    world.run("check --strict").ok();
+    assert!(world.read(DEPLOYMENT).contains("only-here"));
+}
+
+#[test]
+fn an_edit_can_be_discarded_while_the_manifest_asks_for_another_version() {
+    let world = edited_while_pending();
+    let refusal = world.run_untouched("upgrade --pending").exits(1);
+    world
+        .sh(&refusal.hinted("chartpatch upgrade"))
+        .says("1.0.0 -> 1.1.0");
+    assert!(world.read(DEPLOYMENT).contains("Recreate"));
+}

@@ -131,7 +131,6 @@ fn deleting_the_patch_of_a_chart_that_is_gone_is_a_way_out() {
 }
 
 #[test]
-#[ignore = "needs the call of Build::require_no_orphan_patch"]
 fn the_lock_shows_that_any_other_folder_was_a_dest() {
     for (name, dest, prefix) in [
         ("one", "vendor/one", ""),
@@ -378,7 +377,6 @@ fn incomplete_patches() -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs the call of Build::patch_warnings"]
 fn a_change_that_is_only_mentioned_is_a_warning() {
     for patch in incomplete_patches() {
         let sandbox = package(APP, &patch);
@@ -390,7 +388,6 @@ fn a_change_that_is_only_mentioned_is_a_warning() {
 }
 
 #[test]
-#[ignore = "needs the call of Build::patch_warnings"]
 fn the_hint_for_a_mentioned_change_works() {
     let notice = "Only in b: n.yaml\n";
     let sandbox = package(APP, &(change("values.yaml") + notice));

@@ -18,7 +18,7 @@ pub(super) fn findings(comparison: &Comparison<'_>) -> Vec<Finding> {
     };
     let mut findings = Vec::new();
     for entry in &lock.charts {
-        if !is_in_focus(comparison, entry) || is_in_use(comparison, entry) {
+        if !comparison.in_focus(&entry.layout.dest) || is_in_use(comparison, entry) {
             continue;
         }
         let message = format!(
@@ -32,16 +32,6 @@ pub(super) fn findings(comparison: &Comparison<'_>) -> Vec<Finding> {
         );
     }
     findings
-}
-
-/// Whether `--chart` takes in `entry`: by its dest, or by its name wherever it lies.
-fn is_in_focus(comparison: &Comparison<'_>, entry: &LockedChart) -> bool {
-    let manifest = &comparison.inputs.manifest;
-    comparison.in_focus(&entry.layout.dest)
-        || comparison.focus.chart_name() == Some(entry.name.as_str())
-        || manifest.charts.iter().any(|chart| {
-            chart.request.name == entry.name && comparison.focus.has_chart(manifest, chart)
-        })
 }
 
 /// Whether some chart has its pin from `entry`, and no files are left where only `entry` had them.

@@ -12,13 +12,13 @@ use crate::engine::context::Context;
 /// How many charts the error for a wrong name lists.
 const MOST_NAMES: usize = 20;
 
-/// Keeps the packages whose manifest has the chart, and those of which `is_also_wanted` says so,
-/// given the chart's name. Keeping none is an error.
+/// Keeps the packages whose manifest or lock has the chart, or whose manifest had it in the commit
+/// `since`. Keeping none is an error.
 pub(super) fn narrow(
     cx: &Context,
     selection: &mut Selection,
     at: &At,
-    is_also_wanted: &dyn Fn(&Package, &str) -> bool,
+    since: Option<&str>,
 ) -> Result<()> {
     let Some(wanted) = cx.focus.chart_name() else {
         return Ok(());
@@ -31,7 +31,7 @@ pub(super) fn narrow(
         };
         let has_chart = names.contains(wanted);
         all_names.extend(names);
-        has_chart || is_also_wanted(package, wanted)
+        has_chart || may_have_had(package, wanted, at, since)
     };
     selection
         .packages
@@ -56,7 +56,7 @@ pub(super) fn narrow(
 
 /// Whether the chart `name` may have left the package's manifest: the lock still has it or cannot
 /// be read, or the manifest had it in the commit `since`.
-pub(super) fn may_have_had(package: &Package, name: &str, at: &At, since: Option<&str>) -> bool {
+fn may_have_had(package: &Package, name: &str, at: &At, since: Option<&str>) -> bool {
     let is_in_lock = match lock_of(package, at) {
         Ok(Some(lock)) => lock.charts.iter().any(|chart| chart.name == name),
         Ok(None) => false,

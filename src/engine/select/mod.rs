@@ -47,13 +47,13 @@ impl Selection {
             selection.extend(found);
         }
         selection.sort();
-        by_chart::narrow(cx, &mut selection, at, &|_, _| false)?;
+        by_chart::narrow(cx, &mut selection, at, None)?;
         Ok(selection)
     }
 
     /// All that a check of `paths` has to look at. That is more than a command may write to: an
-    /// outer package with files in one of the paths, one whose lock alone has the chart that
-    /// `--chart` names, and one that has been removed. `since` is the commit to compare with.
+    /// outer package with files in one of the paths, and one that has been removed. `since` is the
+    /// commit to compare with.
     pub(crate) fn to_check(
         cx: &Context,
         paths: &[PathBuf],
@@ -68,9 +68,7 @@ impl Selection {
             selection.extend(found);
         }
         selection.sort();
-        let had_chart =
-            |package: &Package, name: &str| by_chart::may_have_had(package, name, at, since);
-        by_chart::narrow(cx, &mut selection, at, &had_chart)?;
+        by_chart::narrow(cx, &mut selection, at, since)?;
         Ok(selection)
     }
 

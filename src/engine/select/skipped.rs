@@ -78,7 +78,7 @@ impl Skipped {
         } else {
             sparse_checkout.arg("add").arg(dir)
         };
-        let check_index = Run::Check.arg("--staged").path(dir);
+        let check_index = Run::Check.arg("--staged").scope(dir);
         hint!(
             "check it out with {}, or check git's copy with {}",
             check_out,

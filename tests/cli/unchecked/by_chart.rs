@@ -21,7 +21,6 @@ fn a_chart_that_left_the_manifest_is_still_in_scope() {
         ["lock-stale a/chartpatch.lock", "unmanaged a/charts/db"]
     );
     sandbox.run("check --strict --chart app").ok();
-    sandbox.run_untouched("update --chart db").exits(2);
     sandbox.sh(&run.hinted("chartpatch ")).ok();
     sandbox.run("check --strict").ok();
     sandbox

@@ -44,7 +44,8 @@ fn the_archive_that_a_local_index_points_to() {
     for url in ["../up/app.tgz", "../up/%61pp.tgz", "file://$PWD/up/app.tgz"] {
         let setup = format!(
             "mkdir repo
-             echo \"entries: {{app: [{{version: 1.0.0, urls: ['{url}']}}]}}\" > repo/index.yaml"
+             release=\"{{name: app, version: 1.0.0, urls: ['{url}']}}\"
+             echo \"entries: {{app: [$release]}}\" > repo/index.yaml"
         );
         let sandbox = with_source(&setup, "repo: ../repo, version: 1.0.0");
         notices(&sandbox, "cp ../evil.tgz up/app.tgz", UPSTREAM_CHANGED);
@@ -79,7 +80,8 @@ fn a_source_that_git_does_not_look_at() {
     agrees_after(&sandbox, "cp ../evil.tgz up/app.tgz", UPSTREAM_CHANGED);
 
     let change = "git update-index --assume-unchanged up/app.tgz\ncp ../evil.tgz up/app.tgz";
-    notices(&packages(&["a"]), change, UPSTREAM_CHANGED);
+    let sandbox = with_source("true", "archive: ../up/app.tgz");
+    notices(&sandbox, change, UPSTREAM_CHANGED);
 }
 
 #[test]

@@ -326,8 +326,8 @@ fn unsure_place(file: &Spelling<'_>) -> Error {
         file.name
     );
     let hint = format!(
-        "if that is right, {}, or give the `strip` that leaves its path in the chart; if it is for a \
-         chart that is gone, delete the patch",
+        "if that is right, {}, or give the `strip` that leaves its path in the chart; if it is \
+         for a chart that is gone, delete the patch",
         how_to_confirm(file)
     );
     refusal(file, message, hint)

@@ -81,7 +81,7 @@ codes! {
     RuleUnused "rule-unused" Ok "An only or remove rule matches nothing.",
     Unlocked "unlocked" Ok "There is no lock yet, and every version is exact.",
     Repacked "repacked" Ok "The source serves the pinned files, packed anew.",
-    Stray "stray" Ok "An ignored, untracked file lies in a dest.",
+    Stray "stray" Ok "Helm may load an ignored file, in a dest or beside one.",
     LinkEmptied "link-emptied" Ok "A link in a chart archive became an empty file, as in Helm.",
     MergedAdjacent "merged-adjacent" Ok
         "A patch and upstream changed neighbouring lines; both were kept.",

@@ -171,10 +171,6 @@ impl CommandLine {
         arguments.any(|argument| matches!(argument, Argument::Scope(_)))
     }
 
-    pub(crate) fn may_add_a_patch(&self) -> bool {
-        self.run == Run::PatchNew
-    }
-
     fn render(&self, viewpoint: &Viewpoint) -> String {
         let mut line = String::new();
         let mut folder = &viewpoint.shell;

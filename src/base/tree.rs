@@ -7,6 +7,9 @@ use std::ops::Bound;
 use crate::base::file::{Entry, File, FileHash};
 use crate::base::path::{self, TreePath};
 
+/// The file that makes a folder a chart.
+pub(crate) const CHART_FILE: &str = "Chart.yaml";
+
 /// Files that were read or downloaded, so that all their content is at hand.
 pub(crate) type Files = BTreeMap<TreePath, File>;
 
@@ -102,7 +105,7 @@ pub(crate) fn set<V>(map: &mut BTreeMap<TreePath, V>, path: &TreePath, value: Op
 pub(crate) fn outermost_charts(files: &Files) -> Vec<&str> {
     let folders: Vec<&str> = files
         .keys()
-        .filter(|file| file.name() == "Chart.yaml")
+        .filter(|file| file.name() == CHART_FILE)
         .map(|file| path::parent(file.as_str()))
         .collect();
     let is_inner = |folder: &str| {

@@ -12,8 +12,9 @@ use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::EvenMidUpgrade;
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::open;
 use crate::engine::policy::Policy;
-use crate::engine::{open, select};
+use crate::engine::select::Selection;
 use crate::model::manifest::Chart;
 use crate::model::patch::{About, Applied};
 use crate::model::series::SeriesPatch;
@@ -81,8 +82,8 @@ impl From<Forwarding> for &'static str {
 }
 
 pub(crate) fn list(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Outcome<Listed>>> {
-    let packages = select::packages(cx, paths, &At::Disk)?;
-    Ok(cx.run_packages(&packages, |package, diagnostics| {
+    let selection = Selection::of(cx, paths, &At::Disk)?;
+    Ok(selection.run(cx, |package, diagnostics| {
         list_package(cx, package, diagnostics)
     }))
 }

@@ -26,7 +26,7 @@ pub(crate) struct SoleCopy {
 /// `state` is the package's state folder, which serves outside git.
 pub(crate) fn save(package: &Package, state: &TreePath, copies: &[&SoleCopy]) -> Result<PathBuf> {
     let parent = match package.repo() {
-        Some(repo) => repo.git_dir().join("chartpatch").join(SAVED),
+        Some(repo) => repo.common_dir().join("chartpatch").join(SAVED),
         None => package.on_disk().join(state.as_str()).join(SAVED),
     };
     let failed = |error: io::Error| {

@@ -25,6 +25,7 @@ use crate::model::layout;
 use crate::model::lock::LockedChart;
 use crate::model::manifest::MANIFEST;
 use crate::model::series::build::Build;
+use crate::model::series::strays::Surroundings;
 
 pub(crate) struct Comparison<'a> {
     pub(crate) cx: &'a Context,
@@ -41,9 +42,18 @@ pub(crate) struct Comparison<'a> {
     pub(crate) gave_up: BTreeSet<TreePath>,
     /// The charts that are compared.
     pub(crate) focus: Focus,
-    /// Whether it was made at the locked releases, though the manifest asks for others.
-    pub(crate) lags_manifest: bool,
+    pub(crate) pending: Pending,
     patch_history: PatchHistory,
+}
+
+/// What a comparison has made of a release that the manifest asks for and the lock lacks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pending {
+    None,
+    /// The expected tree is at that release.
+    Followed,
+    /// The expected tree is at the locked one.
+    Ignored,
 }
 
 impl<'a> Comparison<'a> {
@@ -70,7 +80,11 @@ impl<'a> Comparison<'a> {
             .and_then(|upstreams| Comparison::of(cx, snapshot, inputs, upstreams, focus))
             .map_err(|error| policy.explain(error, is_pending))
             .map_err(|error| quote_manifest(error, manifest_file.as_ref()))?;
-        comparison.lags_manifest = is_pending && policy.starts_from_lock();
+        if is_pending && policy.starts_from_lock() {
+            comparison.pending = Pending::Ignored;
+        } else if is_pending {
+            comparison.pending = Pending::Followed;
+        }
         Ok(comparison)
     }
 
@@ -92,9 +106,11 @@ impl<'a> Comparison<'a> {
             &upstream::with_layouts(&upstreams),
             &inputs.series,
         )?;
-        if let Some(lock) = &inputs.lock {
-            build.require_no_orphan_patch(&inputs.manifest, lock, &inputs.series)?;
-        }
+        let surroundings = Surroundings {
+            locked: inputs.locked_charts(),
+            package_folder: &snapshot.package.dir,
+        };
+        surroundings.require_no_stray_patch(&inputs.manifest, &inputs.series, &build)?;
         check_depth(build.tree(), snapshot.limits())?;
         let vendored = inputs.read_vendored(snapshot, build.tree())?;
         let actual =
@@ -110,7 +126,7 @@ impl<'a> Comparison<'a> {
             actual,
             gave_up: BTreeSet::new(),
             focus,
-            lags_manifest: false,
+            pending: Pending::None,
         };
         if comparison.upstreams.iter().any(Upstream::is_from_lock) {
             comparison.reconstruct_upstreams()?;

@@ -12,7 +12,7 @@ const HELMIGNORE: &str = ".helmignore";
 
 /// Plans to add the missing lines to `.helmignore`.
 pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot) -> Result<()> {
-    let is_chart = snapshot.kind("Chart.yaml")?.is_some();
+    let is_chart = snapshot.is_chart()?;
     // A link is shared with other charts, and is not ours to edit.
     if !is_chart || snapshot.kind(HELMIGNORE)? == Some(EntryKind::Link) {
         return Ok(());

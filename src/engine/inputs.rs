@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::base::error::{Error, Result};
-use crate::base::file::File;
+use crate::base::file::{File, FileHash};
 use crate::base::finding::{Code, Finding};
 use crate::base::glob::Rule;
 use crate::base::hint::{Run, hint};
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{Files, Tree};
+use crate::base::tree::{Files, HashTree, Tree};
 use crate::base::{snippet, text};
 use crate::effects::snapshot::{EntryKind, Snapshot, Vendored};
 use crate::effects::workspace::Package;
@@ -62,6 +62,11 @@ pub(super) fn quote_manifest(error: Error, manifest: Option<&File>) -> Error {
         }
         _ => error,
     }
+}
+
+/// An input's hash, whatever line ends a checkout gave it.
+pub(super) fn input_hash(file: &File) -> FileHash {
+    File::plain(text::to_lf(file.bytes())).hash()
 }
 
 impl Inputs {
@@ -214,6 +219,14 @@ impl Inputs {
     pub(crate) fn list_series(&self, editor: &mut Editor<'_>) -> Result<()> {
         let items = self.series.iter().map(|patch| patch.entry.list_item());
         editor.set_list("patches", &Vec::from_iter(items))
+    }
+
+    /// The hash of each input's file, line ends aside.
+    pub(crate) fn hashes(&self) -> HashTree {
+        let files = self.files.iter();
+        files
+            .map(|(path, file)| (path.clone(), input_hash(file)))
+            .collect()
     }
 
     /// The lock's entries; none if there is no lock.

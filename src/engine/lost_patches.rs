@@ -60,12 +60,13 @@ fn assess_patch(snapshot: &Snapshot, note: &PatchNote) -> PatchHistory {
         };
     }
     let in_head = Snapshot::head(package).and_then(|head| digest_in(&head, &note.file));
-    let was_edited = now.is_some() && now != in_head && now != digest_at(At::Index);
-    if in_head == Some(note.digest) || was_edited {
+    if in_head == Some(note.digest) {
         return PatchHistory::Intact;
     }
     let committed = committed_digests(snapshot, &note.file);
-    if committed.contains(&note.digest) {
+    let is_from_git = |digest| committed.contains(&digest) || Some(digest) == digest_at(At::Index);
+    let was_edited = now.is_some_and(|digest| !is_from_git(digest));
+    if was_edited || committed.contains(&note.digest) {
         PatchHistory::Intact
     } else if committed.is_empty() && now.is_none() {
         PatchHistory::NeverCommitted
@@ -79,23 +80,15 @@ fn digest_in(snapshot: &Snapshot, patch: &TreePath) -> Option<Digest> {
     Some(series::digest(file.bytes()))
 }
 
-/// The digests of the recent versions of `patch` in the history of the snapshot. Where git cannot
-/// say, there are none, which is the safe answer.
+/// The digests of the recently committed versions of `patch`. Where git cannot say, there are none.
 fn committed_digests(snapshot: &Snapshot, patch: &TreePath) -> Vec<Digest> {
     let package = &snapshot.package;
     let Some(repo) = package.repo() else {
         return Vec::new();
     };
-    let tip = match &snapshot.at {
-        At::Commit(commit) => commit,
-        At::Disk | At::Index => "HEAD",
-    };
-    let versions = repo.versions_of(tip, &package.rooted(patch.as_str()));
-    versions
+    let max_bytes = snapshot.limits().get(Limit::Patch);
+    repo.versions_of(&package.rooted(patch.as_str()), max_bytes, series::digest)
         .unwrap_or_default()
-        .iter()
-        .map(|bytes| series::digest(bytes))
-        .collect()
 }
 
 /// The record of what was last written, without the word of a patch that was never committed.

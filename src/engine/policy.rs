@@ -108,6 +108,11 @@ impl Policy {
                 Run::UpgradePending,
             ),
             (Policy::Update, Code::PatchFailed) if is_pending => carry_hint(),
+            (Policy::ReviseLocked, Code::PatchFailed) if is_pending => hint!(
+                "if the patch is already made for the new version, record the files as they are \
+                 with {}",
+                Run::PatchNew.arg("NAME").arg("--force"),
+            ),
             (_, Code::PatchFailed) if is_pending && self.starts_from_lock() => hint!(
                 "to be carried, a patch must fit the locked version; if it is already made for \
                  the new one, run {}",

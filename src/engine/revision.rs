@@ -46,6 +46,10 @@ impl Revision {
         let inputs = &comparison.inputs;
         let build = self.replay(comparison)?;
         let mut plan = Plan::default();
+        plan.keep_copies(comparison.sole_copies());
+        for dropped in plan::lacking(&inputs.series, &self.series) {
+            plan.keep_copy(dropped.file(), &inputs.files[dropped.file()]);
+        }
         plan::vendored_files(
             &mut plan,
             comparison.package(),

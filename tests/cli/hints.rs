@@ -187,3 +187,39 @@ fn an_edit_can_be_discarded_while_the_manifest_asks_for_another_version() {
         .says("1.0.0 -> 1.1.0");
     assert!(world.read(DEPLOYMENT).contains("Recreate"));
 }
+
+#[test]
+fn an_edit_to_a_file_that_a_pending_version_changes_keeps_upstream_s_change() {
+    let world = World::vendored();
+    let release = app("1.1.0").replacing("values.yaml", "port: 80", "port: 8080");
+    world.server.publish("app", "1.1.0", &release);
+    world.edit("chartpatch.yaml", "1.0.0", "1.1.0");
+    world.edit(VALUES, "info", "only-here");
+    follow(&world, ".", "update", VALUES);
+    world.run("update").ok();
+    let values = world.read(VALUES);
+    assert!(values.contains("only-here"));
+    assert!(values.contains("port: 8080"));
+}
+
+#[test]
+fn a_hint_stages_no_file_of_the_user_s() {
+    let world = World::vendored();
+    world.write(
+        "chartpatch.yaml",
+        world.manifest("ignore: [charts/app/mine]\n"),
+    );
+    world.record("01-hostname", DEPLOYMENT, "Recreate", "Ours");
+    world.commit();
+    world.edit(VALUES, "info", "only-here");
+    world.sh("git add charts").ok();
+    world.write("charts/app/mine", "");
+    world.write("patches/notes.txt", "");
+    follow(&world, ".", "check --staged", VALUES);
+    world.run("check --staged --strict").ok();
+    world
+        .sh("git status --porcelain")
+        .says("A  patches/02-NAME.diff")
+        .says("?? charts/app/mine")
+        .says("?? patches/notes.txt");
+}

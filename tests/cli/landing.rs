@@ -507,3 +507,94 @@ fn a_hunk_in_a_description_does_not_stop_the_patch() {
     sandbox.run("update").ok();
     assert_eq!(sandbox.files("charts/app"), with_new(&["values.yaml"]));
 }
+
+#[test]
+fn a_new_file_whose_folders_may_mean_two_places_is_asked_about() {
+    for (name, other_place) in [
+        ("dashboards/app/x.json", "dashboards/app/x.json"),
+        ("helm/values-prod.yaml", "values-prod.yaml"),
+        ("deploy/chart/x.yaml", "x.yaml"),
+        ("helm/crds/a.yaml", "crds/a.yaml"),
+        ("k8s/app/files/templates/a.tpl", "files/templates/a.tpl"),
+    ] {
+        let sandbox = package(APP, &create(name));
+        let refusal = refusal(&sandbox).says(&format!("to get `{other_place}`"));
+        let strip = refusal.out.split("give the `strip` ").nth(1).unwrap();
+        let item = format!("{{file: {PATCH}, chart: app, strip: {}}}", &strip[..1]);
+        let manifest = format!("charts: [{APP}]\npatches: [{item}]\n");
+        sandbox.write("chartpatch.yaml", manifest);
+        sandbox.run("update").ok();
+        assert_eq!(sandbox.files("charts/app"), with_new(&[other_place]));
+    }
+    let sandbox = package(&chart_at("app", "ours"), &create("templates/ours/x.yaml"));
+    confirm(&sandbox, &refusal(&sandbox));
+    assert!(sandbox.exists("ours/x.yaml"));
+}
+
+#[test]
+fn a_new_file_needs_no_options_where_its_folders_are_plain() {
+    for (patch, file) in [
+        (without_prefixes(&create("crds/a.yaml")), "crds/a.yaml"),
+        (create("crds/a.yaml").replace(" b/", " ./b/"), "crds/a.yaml"),
+        (create("top.yaml").replace(" b/", " ./b/"), "top.yaml"),
+        (create("examples/app/x.yaml"), "examples/app/x.yaml"),
+        (create("deploy/helm/app/x.yaml"), "x.yaml"),
+        (change("deploy/charts/app-chart/values.yaml"), "values.yaml"),
+        (change("charts/helm-chart/values.yaml"), "values.yaml"),
+    ] {
+        lands(APP, &patch, &with_new(&[file]));
+    }
+    let charts = format!("{}, {APP}", chart_at("other", "charts/other"));
+    let patch = change("deploy/helm/app/values.yaml");
+    lands(&charts, &patch, &with_new(&["values.yaml"]));
+}
+
+#[test]
+fn a_namesake_further_up_is_not_taken_for_a_file_that_is_not_vendored() {
+    for name in [
+        "deploy/helm/app/ci/values.yaml",
+        "x/app/examples/values.yaml",
+    ] {
+        refusal(&package(APP, &change(name))).says("not vendored");
+    }
+}
+
+#[test]
+fn a_gone_chart_is_known_by_its_name_and_through_a_series_file() {
+    for (file, line, name) in [
+        ("p.diff", "p.diff", "deploy/helm/one/values.yaml"),
+        ("p.diff", "p.diff -p3", "charts/one/values.yaml"),
+        ("one/p.diff", "one/p.diff", "values.yaml"),
+    ] {
+        let two = chart_at("two", "charts/two");
+        let sandbox = package(&format!("{}, {two}", chart_at("one", "charts/one")), "");
+        sandbox.sh("rm patches/p.diff").ok();
+        sandbox.write(&format!("patches/{file}"), change(name));
+        sandbox.write("patches/series", line);
+        sandbox.run("update").ok();
+        assert_eq!(sandbox.read("charts/one/values.yaml"), "new\n");
+        sandbox.write("chartpatch.yaml", format!("charts: [{two}]\n"));
+        sandbox.run_untouched("update").exits(2).says("is gone");
+    }
+}
+
+#[test]
+fn a_diff_of_the_package_s_own_files_goes_into_no_chart() {
+    for patch in [
+        change("pk/web/values.yaml"),
+        create("pk/web/templates/n.yaml"),
+    ] {
+        let sandbox = package(APP, &patch);
+        let script = "git init -q\nmkdir -p pk/web\nmv chartpatch.yaml app.tgz patches pk/web";
+        sandbox.sh(script).ok();
+        refusal(&sandbox).says("the package itself");
+    }
+}
+
+#[test]
+fn a_hunk_below_a_mail_s_message_is_no_quotation() {
+    let stray = "Subject: x\n\nWhy.\n---\n x | 2 +-\n\n@@ -1 +1 @@\n-a\n+b\n";
+    package(APP, &format!("{stray}{}", change("values.yaml")))
+        .run("update")
+        .says("patch-incomplete");
+}

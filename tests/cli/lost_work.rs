@@ -141,3 +141,34 @@ fn an_absorbed_patch_that_is_not_committed_is_saved() {
     let run = world.json("upgrade").ok();
     assert!(saved(&world, &run, "patches/mine.diff").contains("Why mine"));
 }
+
+#[test]
+fn an_uncommitted_version_is_saved_when_git_brings_any_other() {
+    let world = World::vendored();
+    world.record("mine", VALUES, "info", "first");
+    for (old, new) in [("first", "second"), ("second", "only-here")] {
+        world.commit();
+        world.edit(VALUES, old, new);
+        world.run("patch refresh").ok();
+    }
+    world.sh("git restore --source HEAD~ patches").ok();
+    let run = world.json("update").ok();
+    assert!(saved(&world, &run, VALUES).contains("only-here"));
+}
+
+#[test]
+fn copies_outlast_a_linked_working_tree() {
+    let world = World::vendored();
+    let script = format!(
+        "git worktree add -q ../linked
+         cd ../linked
+         sed -i.bak s/info/only-here/ {VALUES}
+         rm {VALUES}.bak
+         chartpatch patch new mine
+         chartpatch patch drop mine"
+    );
+    world.sh(&script).ok().says("saved a copy");
+    world.sh("git worktree remove ../linked").ok();
+    let copy = world.read(".git/chartpatch/saved/1/patches/mine.diff");
+    assert!(copy.contains("only-here"));
+}

@@ -255,3 +255,33 @@ fn the_state_may_be_larger_than_one_tree_may() {
     world.run("upgrade --continue").ok();
     assert_eq!(world.read("charts/app/crds.yaml"), crds("ours"));
 }
+
+#[test]
+fn a_later_edit_that_matches_the_upgrade_does_not_bring_it_back() {
+    let world = stopped();
+    world.sh("git reset -q --hard\ngit clean -qfd").ok();
+    world.edit("charts/app/Chart.yaml", "1.0.0", "2.0.0");
+    world.run("upgrade --continue").exits(1).says("are gone");
+    world.run("patch new version").ok();
+}
+
+#[test]
+fn a_file_that_git_took_back_to_the_old_release_is_upgraded_again() {
+    let world = stopped();
+    world.sh(&format!("git checkout -- {DEPLOYMENT}")).ok();
+    finish(&world);
+    assert!(!world.read("patches/1-tag.diff").contains("deployment"));
+}
+
+#[test]
+fn an_ignored_file_in_the_way_is_named() {
+    let world = colliding();
+    world.write(ADDED, "mine");
+    world.write(".git/info/exclude", "added.yaml");
+    world
+        .run("upgrade")
+        .exits(1)
+        .says(ADDED)
+        .says("move it away");
+    assert_eq!(world.read(ADDED), "mine");
+}

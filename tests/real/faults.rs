@@ -74,6 +74,15 @@ fn visible(files: &Files) -> Files {
     files
 }
 
+/// Copies are saved before a write begins, and stay whatever becomes of it.
+fn without_saved_copies(sandbox: &Sandbox) -> Files {
+    let mut files = sandbox.files("");
+    files.retain(|path, _| {
+        !path.contains(".chartpatch/saved/") && !path.ends_with(".chartpatch/.gitignore")
+    });
+    files
+}
+
 /// What a command does when nothing goes wrong.
 struct Baseline {
     old: Files,
@@ -85,10 +94,10 @@ struct Baseline {
 
 impl Baseline {
     fn record(sandbox: &Sandbox, command: &str) -> Baseline {
-        let old = sandbox.files("");
+        let old = without_saved_copies(sandbox);
         let traced = format!("strace -o ../trace -e trace={CALLS} chartpatch {command}");
         let code = sandbox.sh(&format!("{traced} > /dev/null")).code;
-        let new = sandbox.files("");
+        let new = without_saved_copies(sandbox);
         let mut counts = BTreeMap::<String, usize>::new();
         for line in sandbox.read("../trace").lines() {
             if let Some((call, _)) = line.split_once('(') {
@@ -120,7 +129,7 @@ impl Baseline {
 
     /// Judges what `run` left when `fault` hit it. Says whether it was killed halfway.
     fn judge(&self, sandbox: &Sandbox, run: &Run, fault: Fault, story: &str) -> bool {
-        let left = sandbox.files("");
+        let left = without_saved_copies(sandbox);
         assert!(!run.err.contains("panicked"), "{story}");
         for path in left.keys() {
             assert!(self.may_leave(path), "{story} left {path}");
@@ -167,7 +176,7 @@ fn torture(setup: &[&str], command: &str) {
                 // A command that writes, but has nothing to do, finds the package whole and clears
                 // up.
                 sandbox.run("patch drop none");
-                let found = sandbox.files("");
+                let found = without_saved_copies(&sandbox);
                 assert!(
                     baseline.is_old_or_new(&found),
                     "{story}: {:?}",
@@ -236,7 +245,7 @@ fn patch_drop() {
 #[test]
 fn an_edit_after_a_kill_survives_the_recovery_and_a_kill_of_that() {
     let sandbox = package();
-    let old = sandbox.files("");
+    let old = without_saved_copies(&sandbox);
     sandbox
         .sh("strace -o /dev/null -e inject=renameat2:signal=KILL:when=6 chartpatch upgrade --to 2")
         .exits(137);
@@ -246,7 +255,7 @@ fn an_edit_after_a_kill_survives_the_recovery_and_a_kill_of_that() {
         .exits(137);
     sandbox.run("update").exits(1).says("hand-edit");
     assert_eq!(
-        sandbox.files(""),
+        without_saved_copies(&sandbox),
         old.with("charts/app/Chart.yaml", "edited after the kill")
     );
 }

@@ -7,7 +7,7 @@ use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
-use crate::engine::comparison::Comparison;
+use crate::engine::comparison::{Comparison, Pending};
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Causes;
 use crate::engine::findings;
@@ -62,13 +62,15 @@ pub(super) fn recordable(
 fn also_out_of_date(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
     let message = "this file was edited by hand, but is also behind a change to the patches or \
                    the manifest, which recording it would undo";
-    let hint = hint!(
-        "take that change back, record the edit, then make the change again; or record the file \
-         as it is with {}",
-        findings::record_command(comparison)
-            .arg("--force")
-            .path(path),
-    );
+    let record = findings::record_as_it_is(comparison).path(path);
+    let hint = match comparison.pending {
+        Pending::Followed => hint!("record it against the locked release with {}", record),
+        Pending::None | Pending::Ignored => hint!(
+            "take that change back, record the edit, then make the change again; or record the \
+             file as it is with {}",
+            record,
+        ),
+    };
     Finding::new(Code::HandEdit, message)
         .at(path)
         .with_hint(hint)

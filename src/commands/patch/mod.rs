@@ -91,17 +91,7 @@ fn revise(
     let causes = drift::causes(&comparison, cx.fetch_mode());
     let revision = decide(&comparison, &causes, diagnostics)?;
     let recorded = recorded_files(&comparison, &causes, &revision);
-    let mut plan = revision.plan(&comparison, &causes)?;
-    plan.keep_copies(comparison.sole_copies());
-    for patch in &comparison.inputs.series {
-        if !revision
-            .series
-            .iter()
-            .any(|kept| kept.file() == patch.file())
-        {
-            plan.keep_copy(patch.file(), &comparison.inputs.files[patch.file()]);
-        }
-    }
+    let plan = revision.plan(&comparison, &causes)?;
     let written = guard.commit(&plan)?;
     note_untrackable_patches(&comparison, &revision, &written, diagnostics);
     Ok(Edited { recorded, written })

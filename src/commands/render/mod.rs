@@ -16,6 +16,7 @@ use crate::base::file::File;
 use crate::base::limits::Limits;
 use crate::base::outcome::{self, Outcome, Warnings};
 use crate::base::path::{self, TreePath};
+use crate::base::tree::CHART_FILE;
 use crate::base::tree::{self, Files, Tree};
 use crate::base::{text, wording, yaml};
 pub(crate) use crate::effects::helm::Values;
@@ -24,11 +25,9 @@ use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::policy::Policy;
-use crate::engine::{drift, open, select};
+use crate::engine::select::Selection;
+use crate::engine::{drift, open};
 use crate::model::series::safety;
-
-/// The file that makes a folder a chart.
-const CHART_FILE: &str = "Chart.yaml";
 
 /// How many files the note about hand edits names.
 const MAX_NAMED_EDITS: usize = 3;
@@ -50,8 +49,8 @@ pub(crate) fn render(
         Some(revision) => Some(At::revision(&*cx.workspace()?, revision, "`--base`")?),
         None => None,
     };
-    let packages = select::packages(cx, paths, &At::Disk)?;
-    let mut outcomes = cx.run_packages(&packages, |package, diagnostics| {
+    let selection = Selection::of(cx, paths, &At::Disk)?;
+    let mut outcomes = selection.run(cx, |package, diagnostics| {
         let (_guard, comparison) = open::open(cx, package, &At::Disk, Policy::Inspect)?;
         diagnostics.verified = Some(comparison.verified());
         render_package(&comparison, base.as_ref(), values, diagnostics)

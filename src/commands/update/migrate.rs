@@ -14,8 +14,9 @@ use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::WriteMode;
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::select::Selection;
 use crate::engine::written::ChartVersion;
-use crate::engine::{open, plan, select};
+use crate::engine::{open, plan};
 use crate::model::lock::Generation;
 use crate::model::manifest::MANIFEST;
 use crate::model::series::SERIES_FILE;
@@ -25,8 +26,8 @@ pub(crate) fn migrate(
     paths: &[PathBuf],
     mode: WriteMode,
 ) -> Result<Vec<Outcome<Updated>>> {
-    let packages = select::packages(cx, paths, &At::Disk)?;
-    Ok(cx.run_packages(&packages, |package, diagnostics| {
+    let selection = Selection::of(cx, paths, &At::Disk)?;
+    Ok(selection.run(cx, |package, diagnostics| {
         migrate_package(package, mode, diagnostics)
     }))
 }

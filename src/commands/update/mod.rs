@@ -22,8 +22,9 @@ use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::policy::{Policy, carry_hint};
+use crate::engine::select::Selection;
 use crate::engine::written::{ChartVersion, Written};
-use crate::engine::{findings, open, plan, select};
+use crate::engine::{findings, open, plan};
 use crate::model::lock::{Lock, PatchNote};
 
 #[derive(Clone, Copy, Default)]
@@ -44,8 +45,8 @@ pub(crate) fn update(
     paths: &[PathBuf],
     options: UpdateOptions,
 ) -> Result<Vec<Outcome<Updated>>> {
-    let packages = select::packages(cx, paths, &At::Disk)?;
-    Ok(cx.run_packages(&packages, |package, diagnostics| {
+    let selection = Selection::of(cx, paths, &At::Disk)?;
+    Ok(selection.run(cx, |package, diagnostics| {
         update_package(cx, package, options, diagnostics)
     }))
 }

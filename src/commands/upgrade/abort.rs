@@ -67,7 +67,8 @@ fn abort_package(
             abort.plan_tidying(&mut plan);
             abort.keep_originals(&mut plan);
             diagnostics.note(
-                "git had already put other files in the place of the upgrade's, and those stay",
+                "git had already put other files in the place of the upgrade's, and those stay; \
+                 a stash of the conflict can no longer be continued",
             );
         }
         (Some(abort), Presence::OnOtherBranch(_)) => {

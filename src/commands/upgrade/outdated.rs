@@ -17,9 +17,10 @@ use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
+use crate::engine::open;
 use crate::engine::policy::Policy;
+use crate::engine::select::Selection;
 use crate::engine::upstream::{self, Upstream};
-use crate::engine::{open, select};
 use crate::model::chart::newest::{self, Newest};
 use crate::model::manifest::{Chart, MANIFEST};
 use crate::model::series::carry::{self, SeriesMove, UpstreamLabels};
@@ -59,8 +60,8 @@ pub(crate) fn outdated(
     paths: &[PathBuf],
     when_outdated: WhenOutdated,
 ) -> Result<Vec<Outcome<Outdated>>> {
-    let packages = select::packages(cx, paths, &At::Disk)?;
-    let mut outcomes = cx.run_packages(&packages, |package, diagnostics| {
+    let selection = Selection::of(cx, paths, &At::Disk)?;
+    let mut outcomes = selection.run(cx, |package, diagnostics| {
         outdated_package(cx, package, diagnostics)
     });
     for outcome in &mut outcomes {

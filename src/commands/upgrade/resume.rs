@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Upgraded;
 use super::paused_package::{self, VendoredNow};
 use super::run::{UpgradeRun, choice_hint};
-use super::state::{self, PausedAt, PausedUpgrade, UpgradePlan};
+use super::state::{PausedAt, PausedUpgrade, UpgradePlan};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
@@ -71,7 +71,9 @@ fn resume_package(
         ..
     } = paused;
     require_choices_needed(package, choices, &paused_at)?;
-    let edited = with_cleaned_files(&upgrade, &paused_at, &now.actual, diagnostics);
+    let mut edited = now.actual.clone();
+    restore_cleaned_files(&mut edited, &upgrade, &paused_at, diagnostics);
+    restore_checked_out_files(&mut edited, &upgrade, &paused_at, diagnostics);
     let resolution = resolve(package, choices, &paused_at, &edited, diagnostics)?;
     let sole_copies = overruled_edits(&paused_at, &now, &resolution);
     upgrade.resolved.insert(paused_at.index, resolution);
@@ -96,7 +98,7 @@ fn or_give_up(remedy: &str) -> Hint {
 }
 
 fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
-    let changed = tree::differing(&paused.inputs, &state::input_hashes(inputs));
+    let changed = tree::differing(&paused.inputs, &inputs.hashes());
     let Some(path) = changed.first() else {
         return Ok(());
     };
@@ -114,25 +116,47 @@ fn files_are_gone() -> Error {
     )
 }
 
-/// The vendored files, with those that the upgrade added if they have all vanished. Git does not
-/// track them yet, so that is the work of `git clean`, and no edit for the patch to record.
-fn with_cleaned_files(
+/// Puts the files that the upgrade added back into `edited`, if they have all vanished. Git does
+/// not track them yet, so that is the work of `git clean`, and no edit for the patch to record.
+fn restore_cleaned_files(
+    edited: &mut Tree,
     upgrade: &UpgradePlan,
     paused_at: &PausedAt,
-    actual: &Tree,
     diagnostics: &mut Diagnostics,
-) -> Tree {
+) {
     let mut added = paused_at.tree.clone();
     added.retain(|path, _| !upgrade.original.contains_key(path) && !paused_at.is_in_conflict(path));
-    let mut tree = actual.clone();
-    if !added.is_empty() && added.keys().all(|path| !actual.contains_key(path)) {
+    if !added.is_empty() && added.keys().all(|path| !edited.contains_key(path)) {
         let files = wording::list_some(added.keys(), LISTED_FILES);
         diagnostics.note(format!(
             "the files that the upgrade added were gone, and are back: {files}"
         ));
-        tree.append(&mut added);
+        edited.append(&mut added);
     }
-    tree
+}
+
+/// Upgrades again the files in `edited` that are just as before the upgrade, as `git checkout`
+/// leaves them. Recording those would revert upstream's changes, and swallow the later patches.
+fn restore_checked_out_files(
+    edited: &mut Tree,
+    upgrade: &UpgradePlan,
+    paused_at: &PausedAt,
+    diagnostics: &mut Diagnostics,
+) {
+    let original = tree::from_files(&upgrade.original);
+    let mut paths = tree::differing(&paused_at.tree, edited);
+    paths.retain(|path| !paused_at.is_in_conflict(path));
+    paths.retain(|path| original.contains_key(path) && original.get(path) == edited.get(path));
+    if paths.is_empty() {
+        return;
+    }
+    for path in &paths {
+        tree::set(edited, path, paused_at.tree.get(path).cloned());
+    }
+    let files = wording::list_some(&paths, LISTED_FILES);
+    diagnostics.note(format!(
+        "back at the old release, and so upgraded again: {files}"
+    ));
 }
 
 /// The user's edits to files for which they then chose one side whole.

@@ -158,9 +158,12 @@ impl UpgradeRun<'_> {
         let mut plan = self.plan_vendored(&tree)?;
         plan::series(&mut plan, self.inputs, &edited.manifest, &series)?;
         for old in &self.inputs.series {
-            // A merge keeps all of a patch that upstream lacks, but a resolution need not.
-            let new = series.iter().find(|new| new.file() == old.file());
-            if new.is_none_or(|new| new.bytes != old.bytes && !upgrade.resolved.is_empty()) {
+            let may_lose_lines = match series.iter().find(|new| new.file() == old.file()) {
+                None => true,
+                // A merge keeps all of a patch that upstream lacks, but a resolution need not.
+                Some(new) => new.bytes != old.bytes && !upgrade.resolved.is_empty(),
+            };
+            if may_lose_lines {
                 plan.keep_copy(old.file(), &self.inputs.files[old.file()]);
             }
         }

@@ -20,6 +20,7 @@ use crate::engine::focus::Focus;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::paused::{self, PausedFiles, Presence};
 use crate::engine::policy::Policy;
+use crate::engine::select::Selection;
 use crate::engine::written::Written;
 use crate::engine::{findings, open, select};
 
@@ -44,8 +45,8 @@ pub(crate) fn upgrade(
         });
         return Ok(vec![outcome]);
     }
-    let packages = select::packages(cx, paths, &At::Disk)?;
-    Ok(cx.run_packages(&packages, |package, diagnostics| {
+    let selection = Selection::of(cx, paths, &At::Disk)?;
+    Ok(selection.run(cx, |package, diagnostics| {
         upgrade_package(cx, package, options, diagnostics)
     }))
 }

@@ -20,7 +20,7 @@ use crate::effects::rescue::SoleCopy;
 use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
 use crate::engine::inputs::Inputs;
-use crate::engine::paused::{self, CONTENT, DESCRIPTION, PausedFiles, UpgradeOutline};
+use crate::engine::paused::{CONTENT, DESCRIPTION, PausedFiles, UpgradeOutline};
 use crate::model::chart::archive;
 use crate::model::lock::{Lock, LockedChart};
 use crate::model::merge::{Conflict, ConflictChoices};
@@ -94,7 +94,7 @@ impl PausedUpgrade {
     ) -> Result<PausedUpgrade> {
         Ok(PausedUpgrade {
             position: package.repo().map(|repo| repo.position()).transpose()?,
-            inputs: input_hashes(inputs),
+            inputs: inputs.hashes(),
             upgrade,
             paused_at,
         })
@@ -324,15 +324,6 @@ fn damaged(cause: impl ToString) -> Error {
         Run::UpdateForce,
     );
     Error::invalid(message, hint).with_cause(cause)
-}
-
-/// The hashes of the inputs, whatever line ends a checkout gave them.
-pub(super) fn input_hashes(inputs: &Inputs) -> HashTree {
-    inputs
-        .files
-        .iter()
-        .map(|(path, file)| (path.clone(), paused::input_hash(file)))
-        .collect()
 }
 
 /// Plans to delete a saved state.

@@ -187,14 +187,27 @@ impl Repo {
         attributes::conversions(&self.libgit2, &self.program, &self.config()?, paths)
     }
 
-    /// The folder in which git keeps this working tree's own files.
-    pub(crate) fn git_dir(&self) -> &Path {
-        self.program.git_dir()
+    /// The folder in which git keeps what outlasts a linked working tree.
+    pub(crate) fn common_dir(&self) -> PathBuf {
+        self.program.common_dir()
     }
 
-    /// The contents that `path` has had in the recent history of the commit `tip`.
-    pub(crate) fn versions_of(&self, tip: &str, path: &str) -> Result<Vec<Vec<u8>>> {
-        let ids = self.program.blobs_of(tip, path)?;
-        self.read(&ids.iter().map(String::as_str).collect::<Vec<_>>())
+    /// What `describe` makes of each content that `path` has had in recent commits, on any branch.
+    /// Those with more than `max_bytes` are left out.
+    pub(crate) fn versions_of<T>(
+        &self,
+        path: &str,
+        max_bytes: u64,
+        describe: impl Fn(&[u8]) -> T,
+    ) -> Result<Vec<T>> {
+        let ids = self.program.blobs_of(path)?;
+        let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
+        let mut versions = Vec::new();
+        for (id, size) in ids.iter().zip(self.sizes(&ids)?) {
+            if size <= max_bytes {
+                versions.extend(self.read(&[id])?.iter().map(|bytes| describe(bytes)));
+            }
+        }
+        Ok(versions)
     }
 }

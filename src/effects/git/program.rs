@@ -1,7 +1,8 @@
 //! The back end that reads the user's repository with the git command. It understands every
 //! repository, but each question starts a process.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -166,8 +167,17 @@ impl GitProgram {
         &self.location.git_dir
     }
 
-    /// The blobs that the last commits to change `path` found or left there.
-    pub(super) fn blobs_of(&self, tip: &str, path: &str) -> Result<Vec<String>> {
+    /// The folder that all working trees of the repository share.
+    pub(super) fn common_dir(&self) -> PathBuf {
+        let git_dir = self.git_dir();
+        match fs::read_to_string(git_dir.join("commondir")) {
+            Ok(common) => real_folder(git_dir.join(common.trim_end())),
+            Err(_) => git_dir.to_owned(),
+        }
+    }
+
+    /// The blobs that the last commits to change `path`, on any branch, found or left there.
+    pub(super) fn blobs_of(&self, path: &str) -> Result<BTreeSet<String>> {
         let pathspec = format!(":(literal){path}");
         let log = self.output(&[
             "log",
@@ -180,11 +190,11 @@ impl GitProgram {
             "--no-abbrev",
             "--no-renames",
             "--no-show-signature",
-            tip,
+            "--all",
             "--",
             &pathspec,
         ])?;
-        let mut ids = Vec::new();
+        let mut ids = BTreeSet::new();
         // A change is `:MODE MODE OLD NEW STATUS`, where an id of zeros is no file.
         for change in command::text(&log)
             .lines()
@@ -192,10 +202,15 @@ impl GitProgram {
         {
             for id in change.split(' ').skip(2).take(2) {
                 if id.bytes().any(|digit| digit != b'0') {
-                    ids.push(id.to_owned());
+                    ids.insert(id.to_owned());
                 }
             }
         }
         Ok(ids)
     }
+}
+
+/// `folder` without `..`, if it can be found.
+fn real_folder(folder: PathBuf) -> PathBuf {
+    folder.canonicalize().unwrap_or(folder)
 }

@@ -24,7 +24,7 @@ use crate::base::file::{File, Mode};
 use crate::base::finding::Finding;
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::Files;
+use crate::base::tree::{CHART_FILE, Files};
 use crate::effects::disk;
 use crate::effects::workspace::{Package, Workspace};
 use crate::model::series::SeriesPatch;
@@ -166,6 +166,11 @@ impl Snapshot {
             }
         }
         self.rooted_kind(&self.package.rooted(path))
+    }
+
+    /// Whether the package is itself a chart.
+    pub(crate) fn is_chart(&self) -> Result<bool> {
+        Ok(self.kind(CHART_FILE)?.is_some())
     }
 
     /// A file of the user's, such as the manifest or a patch. It may not be a symlink.

@@ -11,6 +11,8 @@ pub(super) type StepResult<T = ()> = Result<T, StepError>;
 pub(super) enum StepError {
     /// The disk is not as the plan saw it.
     ChangedMeanwhile,
+    /// Something has a place that the plan saw as free, such as a file that git ignores.
+    InTheWay,
     /// A folder on the way to the file is a symlink.
     Symlink {
         folder: String,
@@ -22,7 +24,7 @@ impl StepError {
     /// Classifies a failure to take a place in the package that the plan saw as free.
     pub(super) fn from_taking_place(error: io::Error) -> StepError {
         match error.kind() {
-            ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty => StepError::ChangedMeanwhile,
+            ErrorKind::AlreadyExists | ErrorKind::DirectoryNotEmpty => StepError::InTheWay,
             _ => StepError::Io(error),
         }
     }
@@ -32,9 +34,14 @@ impl StepError {
         match self {
             StepError::ChangedMeanwhile => Error::new(
                 Code::HandEdit,
-                "this file changed while the command ran, or something else is in its way; \
-                 nothing was written",
+                "this file changed while the command ran, so nothing was written",
                 "look at it, then run the command again",
+            ),
+            StepError::InTheWay => Error::new(
+                Code::HandEdit,
+                "something that chartpatch did not write is in the way of this file, so nothing \
+                 was written",
+                "move it away, then run the command again",
             ),
             StepError::Symlink { folder } => Error::invalid(
                 symlink_message(folder),
@@ -55,7 +62,9 @@ impl From<io::Error> for StepError {
 impl From<StepError> for io::Error {
     fn from(error: StepError) -> io::Error {
         match error {
-            StepError::ChangedMeanwhile => io::Error::other("something is in the way of a file"),
+            StepError::ChangedMeanwhile | StepError::InTheWay => {
+                io::Error::other("something is in the way of a file")
+            }
             StepError::Symlink { folder } => io::Error::other(symlink_message(&folder)),
             StepError::Io(error) => error,
         }

@@ -5,6 +5,7 @@ mod edits;
 mod inputs;
 mod lock;
 mod remedies;
+mod staging;
 mod unmanaged;
 
 use std::collections::BTreeSet;
@@ -14,7 +15,7 @@ pub(crate) use self::edits::{
     DRIFT_CODES, describe_edit, drift_code, endangered_edits, with_excerpt,
 };
 pub(crate) use self::inputs::input_warnings;
-pub(crate) use self::remedies::{record_command, upgrade_marker};
+pub(crate) use self::remedies::{record_as_it_is, upgrade_marker};
 pub(crate) use self::unmanaged::unmanaged;
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};

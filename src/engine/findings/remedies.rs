@@ -4,17 +4,19 @@
 //! refuses while any file has a hand edit, and `patch new` while any edit cannot be recorded. So
 //! these hints are chosen for a package as a whole.
 
-use crate::base::error::Result;
+use std::collections::BTreeSet;
+
+use super::staging::{WorkingTree, git_add};
 use crate::base::hint::{CommandLine, Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::effects::snapshot::{At, Snapshot};
-use crate::engine::comparison::Comparison;
+use crate::effects::snapshot::At;
+use crate::engine::comparison::{Comparison, Pending};
 use crate::engine::drift::{Cause, Causes};
-use crate::engine::inputs::{ConflictedLock, Inputs};
-use crate::engine::paused;
+use crate::engine::inputs::Inputs;
 use crate::model::manifest::{LOCK, MANIFEST, PATCHES};
 use crate::model::merge::{NEW_UPSTREAM, OLD_UPSTREAM};
+use crate::model::series::{self, SERIES_FILE};
 
 /// The hand edits of a package. Later cases are harder to record.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,58 +32,65 @@ enum HandEdits {
 pub(super) struct Remedies<'a> {
     comparison: &'a Comparison<'a>,
     hand_edits: HandEdits,
+    causes: Causes,
+    absent_dests: BTreeSet<TreePath>,
     /// Commands act on the working tree, so they mend another state only if that is the same.
-    is_like_working_tree: bool,
+    working_tree: WorkingTree,
 }
 
 impl<'a> Remedies<'a> {
     pub(super) fn new(comparison: &'a Comparison<'a>, causes: &Causes) -> Remedies<'a> {
-        let absent = comparison.absent_dests();
-        let hand_edits = causes
-            .iter()
-            .filter(|(path, _)| {
-                !absent.iter().any(|dest| path.is_within(dest))
-                    || comparison.actual.contains_key(*path)
-            })
-            .map(|(path, cause)| classify(comparison, path, *cause))
-            .max();
-        Remedies {
+        let mut remedies = Remedies {
             comparison,
-            hand_edits: hand_edits.unwrap_or(HandEdits::None),
-            is_like_working_tree: is_like_working_tree(comparison).unwrap_or(false),
+            hand_edits: HandEdits::None,
+            causes: causes.clone(),
+            absent_dests: comparison.absent_dests(),
+            working_tree: WorkingTree::beside(comparison),
+        };
+        for (path, cause) in causes {
+            if !remedies.is_in_absent_dest(path) {
+                let hand_edit = classify(comparison, path, *cause);
+                remedies.hand_edits = remedies.hand_edits.max(hand_edit);
+            }
         }
+        remedies
     }
 
     pub(super) fn for_hand_edit(&self, path: &TreePath, cause: Cause) -> Hint {
-        let discard = self.staged(discard_command(self.comparison));
-        let hint = if !self.comparison.inputs.manifest.manages(path) {
+        let comparison = self.comparison;
+        let discard = self.discard();
+        let hint = if !comparison.inputs.manifest.manages(path) {
             hint!(
                 "its chart has left the manifest; keep it by listing it under `ignore`, or \
                  discard it with {}",
                 discard,
             )
-        } else if upgrade_marker(self.comparison, path).is_some() {
+        } else if upgrade_marker(comparison, path).is_some() {
             hint!(
                 "no patch may record conflict markers; put the locked release back with {}",
                 discard
             )
         } else if cause.is_out_of_date() {
+            let keep = match comparison.pending {
+                Pending::Followed => "record it against the locked release",
+                Pending::None | Pending::Ignored => {
+                    "keep the file as it is, without the change that it is behind,"
+                }
+            };
             hint!(
-                "keep the file as it is, which undoes that change, with {}; or discard the edit \
-                 with {}",
-                self.staged(self.record().arg("--force").path(path)),
+                "{} with {}; or discard the edit with {}",
+                keep,
+                self.recording(record_as_it_is(comparison).path(path)),
                 discard,
             )
-        } else if self.hand_edits > HandEdits::Recordable {
-            hint!(
-                "keep it with {}, or discard it with {}",
-                self.staged(self.record().path(path)),
-                discard
-            )
         } else {
+            let mut record = record_command(comparison);
+            if self.hand_edits > HandEdits::Recordable {
+                record = record.path(path);
+            }
             hint!(
                 "keep it with {}, or discard it with {}",
-                self.staged(self.record()),
+                self.recording(record),
                 discard
             )
         };
@@ -89,73 +98,79 @@ impl<'a> Remedies<'a> {
     }
 
     pub(super) fn for_out_of_date(&self) -> Hint {
-        let update = self.staged(Run::Update);
-        let discard = self.staged(discard_command(self.comparison));
+        let mut rewritten = self.causes.clone();
+        rewritten.retain(|path, cause| {
+            classify(self.comparison, path, *cause) == HandEdits::None
+                || self.is_in_absent_dest(path)
+        });
+        let update = self.writing(Run::Update.into(), rewritten.into_keys().collect());
         let record = match self.hand_edits {
             HandEdits::None => return self.if_it_applies(hint!("run {}", update)),
-            HandEdits::Recordable => self.record(),
-            HandEdits::AlsoOutOfDate => self.record().arg("--force"),
+            HandEdits::Recordable => record_command(self.comparison),
+            HandEdits::AlsoOutOfDate => record_as_it_is(self.comparison),
             HandEdits::Unrecordable => {
-                let hint = hint!("run {}, which discards the hand edits too", discard);
+                let hint = hint!("run {}, which discards the hand edits too", self.discard());
                 return self.if_it_applies(hint);
             }
         };
         self.if_it_applies(hint!(
             "keep the hand edits with {}, then run {}; or discard them with {}",
-            record,
+            self.recording(record),
             update,
-            discard,
+            self.discard(),
         ))
     }
 
-    fn record(&self) -> CommandLine {
-        record_command(self.comparison)
+    fn is_in_absent_dest(&self, path: &TreePath) -> bool {
+        let mut absent = self.absent_dests.iter();
+        absent.any(|dest| path.is_within(dest)) && !self.comparison.actual.contains_key(path)
     }
 
-    /// `command`, followed by what brings its result into the state that was checked.
-    fn staged(&self, command: impl Into<CommandLine>) -> Hint {
-        let command = command.into();
-        if self.comparison.snapshot.at != At::Index {
-            return command.into();
-        }
-        let add = self.git_add(command.may_add_a_patch());
-        hint!("{}, then {}", command, add)
+    fn discard(&self) -> Hint {
+        let drifted = self.causes.keys().cloned().collect();
+        self.writing(discard_command(self.comparison), drifted)
     }
 
-    /// `git add` for the dests and the inputs. It fails on a path that names nothing.
-    fn git_add(&self, has_patches: bool) -> CommandLine {
-        let Comparison { inputs, actual, .. } = self.comparison;
-        let mut command = Run::Git.arg("add").path(MANIFEST).path(LOCK);
-        if has_patches || !inputs.patch_files.is_empty() {
-            command = command.path(PATCHES);
+    /// `command`, which writes `paths`, and what brings those into the state that was checked.
+    fn writing(&self, command: CommandLine, paths: BTreeSet<TreePath>) -> Hint {
+        self.then_stage(command, git_add(self.comparison, [LOCK], &paths))
+    }
+
+    /// The same for a `command` that adds a patch.
+    fn recording(&self, command: CommandLine) -> Hint {
+        let inputs = &self.comparison.inputs;
+        let patch = format!("{PATCHES}/*{}.diff", placeholder(inputs));
+        let mut written = vec![MANIFEST, LOCK, &patch];
+        if inputs.series_file.is_some() {
+            written.push(SERIES_FILE);
         }
-        for dest in inputs.all_dests() {
-            let mut paths = actual.keys().chain(self.comparison.expected().keys());
-            if paths.any(|path| path.is_within(&dest)) {
-                command = command.path(dest);
-            }
+        self.then_stage(command, git_add(self.comparison, written, &BTreeSet::new()))
+    }
+
+    fn then_stage(&self, command: CommandLine, git_add: CommandLine) -> Hint {
+        if self.comparison.snapshot.at == At::Index {
+            return hint!("{}, then {}", command, git_add);
         }
-        command
+        command.into()
     }
 
     /// `hint`, unless its commands would act on other files than those that were checked.
     fn if_it_applies(&self, hint: Hint) -> Hint {
-        match self.comparison.snapshot.at {
-            At::Index if !self.is_like_working_tree => {
-                let has_patches = self.comparison.package().on_disk().join(PATCHES).is_dir();
-                hint!(
-                    "the working tree differs from what is staged; once {} passes on it, run {}",
-                    Run::Check,
-                    self.git_add(has_patches),
-                )
-            }
-            At::Commit(_) if !self.is_like_working_tree => {
-                hint!(
-                    "check that commit out, and {} says how to fix it there",
-                    Run::Check
-                )
-            }
-            At::Disk | At::Index | At::Commit(_) => hint,
+        match (&self.comparison.snapshot.at, &self.working_tree) {
+            (At::Disk, _) | (_, WorkingTree::Same) => hint,
+            (At::Index, WorkingTree::Differs { inputs, vendored }) => hint!(
+                "the working tree differs from what is staged; once {} passes on it, run {}",
+                Run::Check,
+                git_add(self.comparison, inputs, vendored),
+            ),
+            (At::Index, WorkingTree::Unknown) => hint!(
+                "the working tree differs from what is staged; once {} passes on it, stage it",
+                Run::Check,
+            ),
+            (At::Commit(_), _) => hint!(
+                "check that commit out, and {} says how to fix it there",
+                Run::Check
+            ),
         }
     }
 }
@@ -176,15 +191,11 @@ fn classify(comparison: &Comparison<'_>, path: &TreePath, cause: Cause) -> HandE
     }
 }
 
-/// `patch new NAME`, with another placeholder if someone has pasted that one before.
-pub(crate) fn record_command(comparison: &Comparison<'_>) -> CommandLine {
-    let inputs = &comparison.inputs;
+/// `NAME`, or another placeholder if someone has pasted that one before.
+fn placeholder(inputs: &Inputs) -> String {
     let is_taken = |name: &str| {
-        let ending = format!("{name}.");
-        inputs
-            .patch_files
-            .iter()
-            .any(|file| file.name().to_uppercase().contains(&ending))
+        let mut files = inputs.patch_files.iter();
+        files.any(|file| series::bare_name(file).eq_ignore_ascii_case(name))
     };
     let mut name = "NAME".to_owned();
     let mut number = 1;
@@ -192,20 +203,33 @@ pub(crate) fn record_command(comparison: &Comparison<'_>) -> CommandLine {
         number += 1;
         name = format!("NAME{number}");
     }
-    let command = Run::PatchNew.arg(name);
-    if comparison.lags_manifest {
-        command.arg("--locked")
-    } else {
-        command
+    name
+}
+
+/// The command that records hand edits.
+pub(super) fn record_command(comparison: &Comparison<'_>) -> CommandLine {
+    let command = Run::PatchNew.arg(placeholder(&comparison.inputs));
+    match comparison.pending {
+        Pending::Ignored => command.arg("--locked"),
+        Pending::None | Pending::Followed => command,
+    }
+}
+
+/// The command that records a hand edit in a file that is also out of date. If another version is
+/// pending, `--force` would record the whole of the old release.
+pub(crate) fn record_as_it_is(comparison: &Comparison<'_>) -> CommandLine {
+    let command = record_command(comparison);
+    match comparison.pending {
+        Pending::Followed => command.arg("--locked"),
+        Pending::None | Pending::Ignored => command.arg("--force"),
     }
 }
 
 /// The command that discards hand edits. `update` would fail on a patch that has to be carried.
 pub(super) fn discard_command(comparison: &Comparison<'_>) -> CommandLine {
-    if comparison.lags_manifest {
-        Run::UpgradePending.arg("--force")
-    } else {
-        Run::UpdateForce.into()
+    match comparison.pending {
+        Pending::Ignored => Run::UpgradePending.arg("--force"),
+        Pending::None | Pending::Followed => Run::UpdateForce.into(),
     }
 }
 
@@ -240,31 +264,4 @@ fn is_upgrade_marker(line: &[u8], inputs: &Inputs) -> bool {
     label(b'<').is_some_and(names_a_patch)
         || label(b'|').is_some_and(|label| label.starts_with(OLD_UPSTREAM.as_bytes()))
         || label(b'>').is_some_and(|label| label.starts_with(NEW_UPSTREAM.as_bytes()))
-}
-
-fn is_like_working_tree(comparison: &Comparison<'_>) -> Result<bool> {
-    if comparison.snapshot.at == At::Disk {
-        return Ok(true);
-    }
-    if paused::is_in_progress(comparison.package())? {
-        return Ok(false);
-    }
-    let disk = Snapshot::new(comparison.package(), At::Disk)?;
-    let inputs = Inputs::load(&disk, ConflictedLock::Refuse)?;
-    let expected = comparison.expected();
-    let vendored = inputs.read_vendored(&disk, expected)?;
-    let actual = vendored.as_git_sees_it(&disk, expected, inputs.last_written.as_slice())?;
-    Ok(have_same_text(&inputs, &comparison.inputs) && actual == comparison.actual)
-}
-
-/// Whether two sets of inputs are the same, line ends aside.
-fn have_same_text(a: &Inputs, b: &Inputs) -> bool {
-    let hashes = |inputs: &Inputs| -> Vec<_> {
-        inputs
-            .files
-            .iter()
-            .map(|(path, file)| (path.clone(), paused::input_hash(file)))
-            .collect()
-    };
-    hashes(a) == hashes(b)
 }

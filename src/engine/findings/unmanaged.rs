@@ -7,6 +7,7 @@ use crate::base::file::Entry;
 use crate::base::finding::{Code, Finding};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
+use crate::base::tree::CHART_FILE;
 use crate::base::version::Version;
 use crate::effects::snapshot::{At, EntryKind, Snapshot};
 use crate::engine::comparison::Comparison;
@@ -15,7 +16,6 @@ use crate::model::chart::archive;
 use crate::model::manifest::Chart;
 
 const CHARTS: &str = "charts";
-const CHART_YAML: &str = "Chart.yaml";
 
 /// The files in `charts/` that no dest covers.
 #[derive(Default)]
@@ -62,7 +62,7 @@ fn uncovered_files(
 ) -> Result<UncoveredFiles> {
     let snapshot = &comparison.snapshot;
     let mut files = UncoveredFiles::default();
-    let is_chart = snapshot.kind(CHART_YAML)?.is_some();
+    let is_chart = snapshot.is_chart()?;
     if !is_chart || snapshot.kind(CHARTS)? != Some(EntryKind::Folder) || dests.contains(CHARTS) {
         return Ok(files);
     }
@@ -136,7 +136,7 @@ fn original_of<'c>(comparison: &'c Comparison<'_>, place: &str) -> Option<&'c Ch
 
 /// The name by which Helm knows a vendored chart.
 fn vendored_name(comparison: &Comparison<'_>, chart: &Chart) -> String {
-    let chart_yaml = chart.layout.dest.join(&TreePath::fixed(CHART_YAML));
+    let chart_yaml = chart.layout.dest.join(&TreePath::fixed(CHART_FILE));
     let file = comparison.actual.get(&chart_yaml).and_then(Entry::known);
     file.and_then(|file| archive::read_metadata(file.bytes(), comparison.limits()).name)
         .unwrap_or_else(|| chart.request.name.clone())
@@ -151,7 +151,7 @@ fn name_at(snapshot: &Snapshot, place: &str) -> Option<String> {
         let chart = archive::unpack_chart(file.bytes(), limits).ok()?;
         return chart.identity(limits).name;
     }
-    let chart_yaml = place.join(&TreePath::fixed(CHART_YAML));
+    let chart_yaml = place.join(&TreePath::fixed(CHART_FILE));
     let file = snapshot.file(&chart_yaml, Limit::Patch).ok()??;
     archive::read_metadata(file.bytes(), limits).name
 }

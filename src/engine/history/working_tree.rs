@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::Result;
 use crate::base::path::TreePath;
-use crate::base::text;
-use crate::base::tree::{self, Files, Tree};
+use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::engine::inputs::{ConflictedLock, Inputs};
 
@@ -15,19 +14,10 @@ use crate::engine::inputs::{ConflictedLock, Inputs};
 /// `now`.
 pub(super) fn is_as(then: &Snapshot, now: &Snapshot, inputs: &Inputs) -> Result<bool> {
     let old_inputs = Inputs::load(then, ConflictedLock::Refuse)?;
-    Ok(are_same_inputs(&old_inputs.files, &inputs.files)
+    Ok(old_inputs.hashes() == inputs.hashes()
         && now.untrackable_inputs(&[], &inputs.series)?.is_empty()
         && are_same_dests(then, now, inputs)?
         && beside_dests(then, inputs)? == beside_dests(now, inputs)?)
-}
-
-/// A checkout may have given the files CRLF.
-fn are_same_inputs(old: &Files, new: &Files) -> bool {
-    let mut pairs = old.values().zip(new.values());
-    old.keys().eq(new.keys())
-        && pairs.all(|(old, new)| {
-            old.bytes() == new.bytes() || *old.bytes() == *text::to_lf(new.bytes())
-        })
 }
 
 /// Whether the dests hold the committed files and no others, and git would keep them as they are.
@@ -42,8 +32,7 @@ fn are_same_dests(then: &Snapshot, now: &Snapshot, inputs: &Inputs) -> Result<bo
 
 /// The other files in `charts/`, if the package is itself a chart.
 fn beside_dests(snapshot: &Snapshot, inputs: &Inputs) -> Result<BTreeSet<TreePath>> {
-    let is_chart = snapshot.kind("Chart.yaml")?.is_some();
-    if !is_chart || snapshot.kind("charts")? != Some(EntryKind::Folder) {
+    if !snapshot.is_chart()? || snapshot.kind("charts")? != Some(EntryKind::Folder) {
         return Ok(BTreeSet::new());
     }
     let manifest = &inputs.manifest;

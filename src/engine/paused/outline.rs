@@ -7,11 +7,11 @@ use crate::base::error::{Error, Result};
 use crate::base::file::{File, FileHash};
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
-use crate::base::text;
 use crate::base::tree::{self, HashTree};
 use crate::effects::disk;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
+use crate::engine::inputs::input_hash;
 use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator};
 
 /// These fields are part of the stored format of `upgrade.json`.
@@ -53,11 +53,6 @@ enum Sign {
     Unclear,
 }
 
-/// An input's hash, whatever line ends a checkout gave it.
-pub(crate) fn input_hash(file: &File) -> FileHash {
-    File::plain(text::to_lf(file.bytes())).hash()
-}
-
 impl UpgradeOutline {
     pub(super) fn added_files(&self) -> HashTree {
         let mut added = self.stopped.clone();
@@ -65,8 +60,9 @@ impl UpgradeOutline {
         added
     }
 
-    /// One file as the upgrade left it shows that it is there. It is gone only on evidence too,
-    /// since the user may have edited every file that it changed.
+    /// A conflict marker shows that it is there. Otherwise the files that it changed decide, by
+    /// majority, since a later edit may happen to match one of them. It is gone only on evidence,
+    /// as the user may have edited them all.
     pub(super) fn presence(&self, package: &Package) -> Result<Presence> {
         let signs = SignReader {
             outline: self,
@@ -77,21 +73,25 @@ impl UpgradeOutline {
                 .and_then(|commit| Snapshot::new(package, At::Commit(commit)).ok()),
             inputs_changed: self.have_inputs_changed(package)?,
         };
-        let mut is_gone = false;
+        let mut written = 0;
+        let mut replaced = 0;
+        // Keeping the old file is one way to resolve its conflict, so alone these show nothing.
+        let mut replaced_conflicts = 0;
         for path in tree::differing(&self.original, &self.stopped) {
             let file = read(package, &path)?;
             if self.has_markers(&path, file.as_ref()) {
                 return Ok(Presence::InTree);
             }
             match signs.of(&path, file.as_ref()) {
-                Sign::Written => return Ok(Presence::InTree),
-                // Keeping the old file is one way to resolve its conflict.
-                Sign::Replaced if self.is_in_conflict(&path) && !signs.inputs_changed => {}
-                Sign::Replaced => is_gone = true,
+                Sign::Written => written += 1,
+                Sign::Replaced if self.is_in_conflict(&path) && !signs.inputs_changed => {
+                    replaced_conflicts += 1;
+                }
+                Sign::Replaced => replaced += 1,
                 Sign::Unclear => {}
             }
         }
-        if !is_gone {
+        if replaced == 0 || written >= replaced + replaced_conflicts {
             return Ok(Presence::InTree);
         }
         let now = package.repo().map(|repo| repo.position()).transpose()?;
@@ -171,7 +171,10 @@ impl SignReader<'_> {
 }
 
 fn read(package: &Package, path: &TreePath) -> Result<Option<File>> {
-    disk::read(&package.on_disk().join(path.as_str()), u64::MAX)
+    let most_bytes = package.workspace.settings.limits.get(Limit::Unpacked);
+    // Conflict markers bring three versions of the file.
+    let most_bytes = most_bytes.saturating_mul(3);
+    disk::read(&package.on_disk().join(path.as_str()), most_bytes)
         .map_err(|error| Error::io("read this file", &error).at(path))
 }
 

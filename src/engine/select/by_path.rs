@@ -106,11 +106,10 @@ fn overlaps(package: &Package, rooted: &str, at: &At) -> bool {
     if manifest.ignores(inner) {
         return false;
     }
-    let is_chart = || {
-        Snapshot::new(package, at.clone())
-            .is_ok_and(|snapshot| matches!(snapshot.kind("Chart.yaml"), Ok(Some(_))))
-    };
-    if overlap(inner, "charts") && is_chart() {
+    if overlap(inner, "charts")
+        && let Ok(snapshot) = Snapshot::new(package, at.clone())
+        && snapshot.is_chart().unwrap_or(true)
+    {
         return true;
     }
     if manifest

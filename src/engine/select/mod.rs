@@ -38,7 +38,7 @@ pub(crate) struct Selection {
 
 impl Selection {
     /// The packages at or below each of `paths`, or else the one around it, in the state `at`.
-    /// Finding none for a path is an error.
+    /// Finding none for a path is an error, and so is finding only such as have to be skipped.
     pub(crate) fn of(cx: &Context, paths: &[PathBuf], at: &At) -> Result<Selection> {
         let mut selection = Selection::default();
         for given in or_here(paths) {
@@ -48,7 +48,10 @@ impl Selection {
         }
         selection.sort();
         by_chart::narrow(cx, &mut selection, at, None)?;
-        Ok(selection)
+        match selection.skipped.first() {
+            Some(skipped) if selection.packages.is_empty() => Err(skipped.error()),
+            _ => Ok(selection),
+        }
     }
 
     /// All that a check of `paths` has to look at. That is more than a command may write to: an
@@ -147,13 +150,10 @@ fn warning_outcome<D>(cx: &Context, folder: &Package, warning: Finding) -> Outco
     }
 }
 
-/// The packages of [`Selection::of`], of which there is at least one.
+/// The packages of [`Selection::of`], for a command that has no report in which to name the others.
 pub(crate) fn packages(cx: &Context, paths: &[PathBuf], at: &At) -> Result<Vec<Package>> {
     let selection = Selection::of(cx, paths, at)?;
     for skipped in &selection.skipped {
-        if selection.packages.is_empty() {
-            return Err(skipped.error());
-        }
         tracing::info!("skipping {}", skipped.error());
     }
     Ok(selection.packages)

@@ -6,7 +6,7 @@ use super::Patch;
 use super::change::{self, already_applied, failed};
 use super::place::Placement;
 use super::section::{Action, Section};
-use super::strip::{self, Dest, Resolved, Scope, SectionPaths, doubt};
+use super::strip::{self, Elsewhere, Resolved, Scope, SectionPaths, doubt};
 use crate::base::error::{Error, Result};
 use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;
@@ -73,16 +73,15 @@ pub(super) fn trial(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<A
     apply_resolved(&resolved, before)
 }
 
-/// Fails if `patch`, which gave `applied`, names the files of `gone`, a chart that the package no
-/// longer has, and found namesakes in another.
+/// Fails if `patch`, which gave `applied`, names files at `place`, and found namesakes in a chart.
 pub(crate) fn require_not_for(
-    gone: &Dest,
+    place: Elsewhere<'_>,
     patch: &Patch,
     scope: &Scope<'_>,
     applied: &Applied,
 ) -> Result<()> {
     for (section, applied_section) in patch.sections.iter().zip(&applied.sections) {
-        doubt::require_not_for(gone, section, &applied_section.paths, scope)?;
+        place.require_not_meant(section, &applied_section.paths, scope)?;
     }
     Ok(())
 }

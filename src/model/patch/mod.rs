@@ -31,7 +31,7 @@ use self::hunk::{HunkLine, Op};
 use self::omission::Omission;
 pub(crate) use self::rewrite::rewrite;
 use self::section::Section;
-pub(crate) use self::strip::{Dest, Scope};
+pub(crate) use self::strip::{Dest, Elsewhere, Scope};
 pub(crate) use self::undo::{AppliedPatch, Undone, undo};
 pub(crate) use self::write::{Style, diff, diff_file, excerpt};
 use crate::base::error::Result;

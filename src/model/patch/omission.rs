@@ -14,6 +14,8 @@ pub(super) struct Omission {
     /// That line, fit to stand in a message.
     quote: String,
     kind: OmissionKind,
+    /// It is an "Only in" line whose folder may be an ordinary word.
+    pub(super) may_be_prose: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,15 +43,8 @@ impl Omission {
             line,
             quote: wording::quote_line(text),
             kind,
+            may_be_prose: kind == OmissionKind::OneSided && !names_a_path(text),
         }
-    }
-
-    /// Whether it is an "Only in" line whose folder may be an ordinary word.
-    pub(super) fn could_be_a_sentence(&self) -> bool {
-        let folder = self.quote.split(": ").next().unwrap_or_default();
-        let is_a_path =
-            folder.contains(['/', '.']) || folder.ends_with(" a") || folder.ends_with(" b");
-        self.kind == OmissionKind::OneSided && !is_a_path
     }
 
     pub(super) fn warning(&self) -> Finding {
@@ -67,6 +62,13 @@ impl Omission {
             .with_cause(self.kind.cause())
             .with_hint(hint)
     }
+}
+
+/// Whether the folder in `line`, an "Only in" line, looks like a path.
+fn names_a_path(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    let folder = line.split(": ").next().unwrap_or_default();
+    folder.contains(['/', '.']) || folder.ends_with(" a") || folder.ends_with(" b")
 }
 
 impl OmissionKind {

@@ -10,7 +10,7 @@ use crate::base::path::TreePath;
 use crate::base::snippet;
 use crate::base::tree::Tree;
 use crate::model::layout::{self, Layout};
-use crate::model::lock::{Lock, LockedChart, PatchNote};
+use crate::model::lock::PatchNote;
 use crate::model::manifest::Manifest;
 use crate::model::patch::{self, Applied, Dest};
 
@@ -158,33 +158,6 @@ impl Build {
         warnings
     }
 
-    /// Fails if a patch for a chart that `lock` has, and `manifest` no longer does, went into
-    /// another chart. Only the lock can tell the dest of such a chart from any other prefix.
-    /// `series` is the one that was applied.
-    pub(crate) fn require_no_orphan_patch(
-        &self,
-        manifest: &Manifest,
-        lock: &Lock,
-        series: &[SeriesPatch],
-    ) -> Result<()> {
-        for locked in &lock.charts {
-            if !is_gone(locked, manifest, lock) {
-                continue;
-            }
-            let dests = manifest.dests();
-            let gone = Dest {
-                chart: locked.name.clone(),
-                path: locked.layout.dest.clone(),
-                source_folder: locked.layout.path.clone(),
-            };
-            for (applied, patch) in self.applied.iter().zip(series) {
-                patch::require_not_for(&gone, &patch.patch, &patch.scope(&dests), applied)
-                    .map_err(|error| snippet::attach(error.at(patch.file()), &patch.bytes))?;
-            }
-        }
-        Ok(())
-    }
-
     /// What the lock records of each patch. `series` is the one that was applied.
     pub(crate) fn notes(&self, series: &[SeriesPatch]) -> Vec<PatchNote> {
         let mut notes = Vec::new();
@@ -204,15 +177,6 @@ impl Build {
         }
         notes
     }
-}
-
-/// Whether `manifest` has no chart at the dest of `locked`, and has not moved it to a new one.
-fn is_gone(locked: &LockedChart, manifest: &Manifest, lock: &Lock) -> bool {
-    !manifest.charts.iter().any(|chart| {
-        let dest = &chart.layout.dest;
-        let is_new_dest = lock.charts.iter().all(|other| other.layout.dest != *dest);
-        *dest == locked.layout.dest || (is_new_dest && chart.request.name == locked.name)
-    })
 }
 
 impl FuzzyHunk<'_> {

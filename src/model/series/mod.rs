@@ -6,6 +6,7 @@ mod order;
 mod quilt;
 pub(crate) mod rebase;
 pub(crate) mod safety;
+pub(crate) mod strays;
 
 pub(crate) use self::order::{has_match, order};
 pub(crate) use self::quilt::{SERIES_FILE, SeriesFile, with_start};
@@ -114,11 +115,13 @@ const SPELLINGS: [fn(&TreePath) -> &str; 4] = [
     TreePath::as_str,
     TreePath::name,
     |file| stem(file.name()),
-    |file| without_number(stem(file.name())),
+    bare_name,
 ];
 
-fn without_number(name: &str) -> &str {
-    name.trim_start_matches(|c: char| c.is_ascii_digit())
+/// A patch's name without its number and extension.
+pub(crate) fn bare_name(file: &TreePath) -> &str {
+    stem(file.name())
+        .trim_start_matches(|c: char| c.is_ascii_digit())
         .trim_start_matches(['-', '_'])
 }
 

@@ -22,7 +22,9 @@ fn a_package_outside_a_sparse_checkout_is_named() {
         for arguments in ["a", "--staged", "--since main"] {
             sandbox.run(&format!("check --strict {arguments}")).ok();
         }
-        sandbox.run_untouched("update").ok();
+        for command in ["update", "upgrade", "outdated", "list"] {
+            sandbox.run_untouched(command).ok().says("not-checked");
+        }
         sandbox
             .run_untouched("update deep/b")
             .exits(2)

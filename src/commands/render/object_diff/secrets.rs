@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn no_part_of_a_secret_is_left() {
-        let cases: [(&[&str], &str, &str); 11] = [
+        let cases: [(&[&str], &str, &str); 13] = [
             (&["mariadb", "mariadb-Qz9"], "a mariadb-Qz9", "a (secret)"),
             (&["abcdefgh", "efghijkl"], "abcdefghijkl!", "(secret)!"),
             (&["ababab"], "=abababab=", "=(secret)="),
@@ -174,6 +174,8 @@ mod tests {
                 "someone t0p t0p",
                 "someone (secret)",
             ),
+            (&["password: postgres&Xy7"], "p postgres&Xy7", "p (secret)"),
+            (&["token: a,b cdefgh"], "t: a,b cdefgh", "t: (secret)"),
             (&["short"], "short", "short"),
         ];
         for (values, text, shown) in cases {

@@ -139,13 +139,19 @@ fn decode_base64(text: &str) -> Option<String> {
 /// The passwords of the URLs in `line`, and the values of its settings that are named like secrets.
 fn inner_secrets(line: &str) -> Vec<&str> {
     let mut secrets: Vec<&str> = line.split("://").skip(1).filter_map(url_password).collect();
-    // A value ends before the next one is looked for, so that no byte is taken twice.
+    // A value ends before the next one is looked for, so that the work stays linear.
     let mut rest = line;
+    let mut has_taken_rest = false;
     while let Some((name, after_name)) = rest.split_once([':', '=']) {
         rest = after_name;
         if ends_in_secret_name(name) {
             let (value, after_value) = split_value(after_name);
             secrets.push(value);
+            // An unquoted value may go on to the end of the line, whatever it holds.
+            if !has_taken_rest && !after_value.is_empty() {
+                secrets.push(after_name.trim());
+                has_taken_rest = true;
+            }
             rest = after_value;
         }
     }

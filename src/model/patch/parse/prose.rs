@@ -88,7 +88,7 @@ impl ProseReader {
         } else if starts_message(line) {
             self.message_start = Some(self.omissions.len());
         } else if line == b"---"
-            && let Some(start) = self.message_start
+            && let Some(start) = self.message_start.take()
         {
             // This line ends a mail's message, so all before it was the author's own words.
             self.omissions.truncate(start);
@@ -126,8 +126,7 @@ impl ProseReader {
     pub(super) fn pass(&mut self, section: &Section, first_line: &[u8]) {
         if section.is_git && !self.follows_a_section {
             // Git never writes "Only in", and a description may well start a line with it.
-            self.omissions
-                .retain(|omission| !omission.could_be_a_sentence());
+            self.omissions.retain(|omission| !omission.may_be_prose);
         }
         if section.lacks_its_hunks() {
             let omission = Omission::new(section.line, first_line, OmissionKind::Hunks);

@@ -6,23 +6,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::reading::SectionPaths;
+use super::Resolved;
 use super::scope::{Dest, Scope};
-use super::spelling::{self, CHART_FILE, RootKind, Spelling, parts};
-use super::{Resolved, stripped};
+use super::spelling::{self, HELM_FOLDERS, RootKind, Spelling, is_usual_folder, parts};
 use crate::base::error::{Error, Result};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{self, Tree};
-use crate::model::patch::section::Section;
+use crate::base::tree::{self, CHART_FILE, Tree};
 
 /// The folder in which repositories and charts keep charts.
 const CHARTS: &str = "charts";
 
-/// The folders that Helm reads at the top of a chart.
-const HELM_FOLDERS: [&str; 2] = ["templates", "crds"];
-
-/// Other folders that charts have at their top by custom.
-const CUSTOMARY_FOLDERS: [&str; 3] = ["files", "ci", "tests"];
+/// A list that is started for one patch would leave out the others.
+pub(super) const CONFIRM: &str =
+    "say so in the manifest's `patches` list, which has to name every patch";
 
 /// Fails if the paths of `sections` leave doubt that they mean the files of `tree` that were found.
 pub(in crate::model::patch) fn require_none(
@@ -30,15 +26,14 @@ pub(in crate::model::patch) fn require_none(
     scope: &Scope<'_>,
     tree: &Tree,
 ) -> Result<()> {
-    let all_spell_a_dest = sections
-        .iter()
-        .all(|resolved| resolved.paths.reading.start.is_none());
-    if scope.strip.is_some() || all_spell_a_dest {
+    if scope.strip.is_some() {
         return Ok(());
     }
     let files = Spelling::all(sections, scope, tree);
     // This comes first, because no option can mend it.
-    require_one_root(&files)?;
+    if files.iter().any(|file| file.kind != RootKind::Dest) {
+        require_one_root(&files)?;
+    }
     let doubts = Doubts::new(&files, scope, tree);
     for file in &files {
         doubts.check(file)?;
@@ -132,9 +127,33 @@ impl<'a> Doubts<'a> {
     }
 
     fn check(&self, file: &Spelling<'_>) -> Result<()> {
-        if file.kind != RootKind::Unknown {
-            return Ok(());
+        match file.kind {
+            RootKind::Unknown => self.check_unknown_root(file),
+            RootKind::ChartName | RootKind::Dest if self.may_name_a_subfolder(file) => {
+                Err(unsure_place(file))
+            }
+            RootKind::ChartName | RootKind::Dest | RootKind::SourceFolder => Ok(()),
         }
+    }
+
+    /// Whether the name of the chart, in the path of a new file, may be that of a folder inside it,
+    /// as in `dashboards/app/x.json`.
+    fn may_name_a_subfolder(&self, file: &Spelling<'_>) -> bool {
+        let root = file.root();
+        let is_dest = root == parts(file.dest.path.as_str());
+        if !file.is_new || root.len() < 2 || is_dest || self.recognised.contains(&file.dest.path) {
+            return false;
+        }
+        if is_usual_folder(root[0]) {
+            return true;
+        }
+        let goes_on_as_a_chart = HELM_FOLDERS.contains(&file.rest[0]);
+        let leads_to_charts = self.holds_charts(&root[..root.len() - 1])
+            || root.iter().any(|part| spelling::speaks_of_charts(part));
+        file.kind == RootKind::ChartName && !goes_on_as_a_chart && !leads_to_charts
+    }
+
+    fn check_unknown_root(&self, file: &Spelling<'_>) -> Result<()> {
         if self.scope.chart.is_none()
             && let Some(folder) = self.other_chart(file)
         {
@@ -174,7 +193,7 @@ impl<'a> Doubts<'a> {
             return None;
         }
         let end = (1..root.len()).rfind(|&end| self.holds_charts(&root[..end]))?;
-        if spelling::is_name_of(root[end], file.dest) {
+        if spelling::is_name_of(root[end], file.dest) || spelling::says_only_chart(root[end]) {
             return None;
         }
         Some(root[..=end].join("/"))
@@ -208,8 +227,22 @@ impl<'a> Doubts<'a> {
         match file.root() {
             [] | [CHARTS] => false,
             _ if file.is_bare() || self.compares_two_copies => false,
-            root => is_usual_folder(root[0]) || self.chart_has(file.dest, root),
+            root => is_usual_folder(root[0]) || self.ends_inside_chart(root, file.dest),
         }
+    }
+
+    /// Whether `root` ends in a folder that is, or could well be, inside the chart at `dest`.
+    fn ends_inside_chart(&self, root: &[&str], dest: &Dest) -> bool {
+        let name = root
+            .iter()
+            .rposition(|part| spelling::is_name_of(part, dest));
+        let inner = &root[name.map_or(0, |index| index + 1)..];
+        let Some(last) = inner.last() else {
+            return false;
+        };
+        is_usual_folder(last)
+            || self.chart_has(dest, inner)
+            || self.chart_has(dest, &[CHARTS, last])
     }
 
     /// Whether the new file's folders in the chart look like the way to a chart.
@@ -217,8 +250,13 @@ impl<'a> Doubts<'a> {
         let Some((_, folders)) = file.rest.split_last() else {
             return false;
         };
-        if folders.first().is_some_and(|top| is_usual_folder(top)) {
-            return false;
+        if let Some(top) = folders.first() {
+            let is_own = *top != CHARTS && self.chart_has(file.dest, &[top]);
+            let has_helm_folder = folders.iter().any(|part| HELM_FOLDERS.contains(part));
+            let is_source = file.dest.source_folder.is_some();
+            if is_usual_folder(top) || (is_own && !has_helm_folder && !is_source) {
+                return false;
+            }
         }
         for end in 1..=folders.len() {
             let folder = &folders[..end];
@@ -241,6 +279,7 @@ impl<'a> Doubts<'a> {
             .is_some_and(|next| HELM_FOLDERS.contains(next));
         let folder = &folders[..end];
         has_a_helm_folder
+            || (folders[end - 1] != CHARTS && spelling::speaks_of_charts(folders[end - 1]))
             || self.holds_charts(&folders[..end - 1])
             || self.scope.dests.iter().any(|dest| ends_at(folder, dest))
     }
@@ -255,10 +294,6 @@ impl<'a> Doubts<'a> {
         let folder = path::join(dest.path.as_str(), &folder.join("/"));
         tree::inside(self.tree, &folder).next().is_some()
     }
-}
-
-fn is_usual_folder(name: &str) -> bool {
-    HELM_FOLDERS.contains(&name) || CUSTOMARY_FOLDERS.contains(&name)
 }
 
 /// Whether `folder` ends in the name of the chart at `dest`, or in its `path`.
@@ -325,9 +360,12 @@ fn unsure_place(file: &Spelling<'_>) -> Error {
         "the paths do not show where the new file `{}` belongs",
         file.name
     );
+    let otherwise = match file.other_strip() {
+        Some((strip, rest)) => format!("give the `strip` {strip} there to get `{rest}`"),
+        None => "give the `strip` that leaves its path in the chart".to_owned(),
+    };
     let hint = format!(
-        "if that is right, {}, or give the `strip` that leaves its path in the chart; if it is \
-         for a chart that is gone, delete the patch",
+        "if that is right, {}, or {otherwise}; if it is for a chart that is gone, delete the patch",
         how_to_confirm(file)
     );
     refusal(file, message, hint)
@@ -341,44 +379,8 @@ fn refusal(file: &Spelling<'_>, message: String, hint: String) -> Error {
 
 fn how_to_confirm(file: &Spelling<'_>) -> String {
     format!(
-        "say so in the manifest's `patches` list: `{{file: …, chart: {}, strip: {}}}`",
-        file.dest.chart, file.strip
+        "{CONFIRM}: `{{file: …, chart: {}, strip: {}}}`",
+        file.dest.chart,
+        file.strip_to_chart()
     )
-}
-
-/// Fails if a name of `section` spells out `gone`, a dest that the package no longer has, and yet
-/// the section was read as meaning `paths`, which lie elsewhere.
-pub(in crate::model::patch) fn require_not_for(
-    gone: &Dest,
-    section: &Section,
-    paths: &SectionPaths,
-    scope: &Scope<'_>,
-) -> Result<()> {
-    let path = paths.last();
-    if scope.chart.is_some() || scope.strip.is_some() || path.is_within(&gone.path) {
-        return Ok(());
-    }
-    let spells_it = |name: &&str| {
-        (0..=paths.reading.strip)
-            .filter_map(|strip| stripped(name, strip))
-            .any(|rest| path::is_within(rest, gone.path.as_str()))
-    };
-    let Some(name) = section.names().find(spells_it) else {
-        return Ok(());
-    };
-    let Some(dest) = scope.dest_around(path) else {
-        return Ok(());
-    };
-    let message = format!(
-        "`{name}` is for a chart that is gone: the lock has `{}` at `{}`",
-        gone.chart, gone.path
-    );
-    let hint = format!(
-        "delete the patch and any item for it in the manifest; if it is for `{0}`, say so in the \
-         manifest's `patches` list: `{{file: …, chart: {0}}}`",
-        dest.chart
-    );
-    Err(Error::invalid(message, hint)
-        .with_cause(format!("it would be taken for `{path}`"))
-        .on_line(section.line))
 }

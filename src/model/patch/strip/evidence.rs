@@ -7,6 +7,7 @@ use std::fmt;
 
 use super::reading::{ExistingFiles, SectionPaths};
 use super::scope::Scope;
+use super::spelling::is_usual_folder;
 use crate::base::path::{self, TreePath};
 use crate::model::patch::section::Section;
 
@@ -24,7 +25,7 @@ pub(super) enum Evidence {
     ChartHasFolder,
     /// The last part that is stripped is the chart's name.
     FollowsChartName,
-    /// One part, such as `b/`, is stripped; or none, from a name that has no folder.
+    /// One part, such as `b/`, is stripped; or none, from a name that starts like a chart's file.
     UsualPrefix,
 }
 
@@ -71,8 +72,18 @@ impl Evidence {
                     .zip(start)
                     .is_some_and(|(word, dest)| scope.is_name_of_dest(word, dest))
             }
-            Evidence::UsualPrefix => strip == usize::from(parts.len() > 1),
+            Evidence::UsualPrefix => strip == usual_strip(&parts),
         }
+    }
+}
+
+/// How many of a name's `parts` are likely to mark a side of the diff.
+fn usual_strip(parts: &[&str]) -> usize {
+    match parts {
+        [] | [_] => 0,
+        [first, ..] if is_usual_folder(first) => 0,
+        [".", "a" | "b", _, ..] => 2,
+        _ => 1,
     }
 }
 

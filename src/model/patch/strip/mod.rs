@@ -10,9 +10,11 @@
 //! - what a reading makes of a section, and when it does not fit: [`reading`]
 //! - what speaks for a reading of one file alone: [`evidence`]
 //! - how one is chosen from those that fit: [`least_stripping`] and [`refuse_tie`]
-//! - when the one that was chosen cannot be trusted: [`doubt`], from each file's [`spelling`]
+//! - when the one that was chosen cannot be trusted: [`doubt`], from each file's [`spelling`], and
+//!   [`elsewhere`]
 
 pub(super) mod doubt;
+mod elsewhere;
 mod evidence;
 mod reading;
 mod scope;
@@ -20,6 +22,7 @@ mod spelling;
 
 use std::fmt;
 
+pub(crate) use self::elsewhere::Elsewhere;
 use self::evidence::Evidence;
 use self::reading::ExistingFiles;
 pub(super) use self::reading::{Reading, SectionPaths};
@@ -155,10 +158,15 @@ fn least_stripping<'a>(
     fit: impl Fn(&Reading) -> Option<Vec<Resolved<'a>>>,
 ) -> Result<Option<Vec<Resolved<'a>>>> {
     for strip in scope.strip_levels(first) {
-        let mut fits = scope
+        let mut fits: Vec<Vec<Resolved<'a>>> = scope
             .starts()
             .into_iter()
-            .filter_map(|start| fit(&Reading { strip, start }));
+            .filter_map(|start| fit(&Reading { strip, start }))
+            .collect();
+        if fits.iter().any(|fit| names_its_chart(fit, scope)) {
+            fits.retain(|fit| names_its_chart(fit, scope));
+        }
+        let mut fits = fits.into_iter();
         let Some(chosen) = fits.next() else {
             continue;
         };
@@ -168,6 +176,19 @@ fn least_stripping<'a>(
         return Ok(Some(chosen));
     }
     Ok(None)
+}
+
+/// Whether what is stripped from each name ends in the name of the chart at which the rest starts.
+fn names_its_chart(fit: &[Resolved<'_>], scope: &Scope<'_>) -> bool {
+    fit.iter().all(|Resolved { section, paths, .. }| {
+        let name = section.names().last().unwrap_or_default();
+        let prefix = spelling::parts(paths.reading.prefix(name).unwrap_or_default());
+        match (prefix.last(), &paths.reading.start) {
+            // One letter is how git marks a side.
+            (Some(last), Some(dest)) => last.len() > 1 && scope.is_name_of_dest(last, dest),
+            _ => false,
+        }
+    })
 }
 
 /// Fails if two readings that are as good as each other lead to different files.

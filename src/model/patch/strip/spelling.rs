@@ -1,13 +1,19 @@
 //! A vendored file beside the name that a patch has for it, and what the rest of that name says.
 
-use super::Resolved;
 use super::scope::{Dest, Scope};
+use super::{Resolved, stripped};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::Tree;
+use crate::base::tree::{CHART_FILE, Tree};
 use crate::model::patch::section::Section;
 
-/// The file of a chart that has its name.
-pub(super) const CHART_FILE: &str = "Chart.yaml";
+/// The folders that Helm reads at the top of a chart.
+pub(super) const HELM_FOLDERS: [&str; 2] = ["templates", "crds"];
+
+/// Other folders that charts have at their top by custom.
+const CUSTOMARY_FOLDERS: [&str; 3] = ["files", "ci", "tests"];
+
+/// Words that a folder's name may have because it is a chart, or holds charts.
+const CHART_WORDS: [&str; 3] = ["helm", "chart", "charts"];
 
 /// How surely the folders before a file's place in the chart are the chart's own. Weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,6 +103,32 @@ impl<'a> Spelling<'a> {
     pub(super) fn is_bare(&self) -> bool {
         let may_mark_a_side = self.strip == 1 && self.old_root != self.new_root;
         self.root().is_empty() || (may_mark_a_side && self.kind != RootKind::Dest)
+    }
+
+    /// How many parts of the name come before the file's place in the chart.
+    pub(super) fn strip_to_chart(&self) -> usize {
+        match self.kind {
+            RootKind::Dest => self.strip + parts(self.dest.path.as_str()).len(),
+            RootKind::Unknown | RootKind::ChartName | RootKind::SourceFolder => self.strip,
+        }
+    }
+
+    /// The likeliest other number of parts to strip, and the path in the chart that it leaves.
+    pub(super) fn other_strip(&self) -> Option<(usize, &'a str)> {
+        let all: Vec<&str> = self
+            .name
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .collect();
+        let folders = &all[..all.len().saturating_sub(1)];
+        let usual = folders.iter().position(|part| is_usual_folder(part));
+        let named = folders
+            .iter()
+            .rposition(|part| is_name_of(part, self.dest) || speaks_of_charts(part));
+        let candidates = [usual, named.map(|index| index + 1), Some(1)];
+        let mut candidates = candidates.into_iter().flatten();
+        let strip = candidates.find(|strip| *strip != self.strip_to_chart())?;
+        Some((strip, stripped(self.name, strip)?))
     }
 
     /// Whether the diff was made between two copies of the chart, whose names mean nothing.
@@ -190,14 +222,39 @@ fn root_kind(prefix: &[&str], dest: &Dest, tree: &Tree) -> RootKind {
     RootKind::Unknown
 }
 
-/// Whether the folder `word` is called after the chart or its dest, as `app`, `app.orig` and
-/// `app-1.2.3` are after `app`.
+/// Whether the folder `word` is called after the chart or its dest, as `app`, `app.orig`,
+/// `app-1.2.3` and `helm-app` are after `app`.
 pub(super) fn is_name_of(word: &str, dest: &Dest) -> bool {
     [dest.chart.as_str(), dest.path.name()]
         .iter()
         .filter(|name| !name.is_empty())
-        .filter_map(|name| word.strip_prefix(name))
-        .any(|suffix| suffix.is_empty() || suffix.starts_with('.') || is_version_suffix(suffix))
+        .any(|name| is_copy_of(word, name) || plain_words(word) == plain_words(name))
+}
+
+fn is_copy_of(word: &str, name: &str) -> bool {
+    let Some(suffix) = word.strip_prefix(name) else {
+        return false;
+    };
+    suffix.is_empty() || suffix.starts_with('.') || is_version_suffix(suffix)
+}
+
+/// The words of a folder's name, without those that any chart's may have.
+fn plain_words(name: &str) -> Vec<&str> {
+    let words = name.split('-');
+    words.filter(|word| !CHART_WORDS.contains(word)).collect()
+}
+
+/// Whether `folder` has a name such as `helm-chart`, which could be that of any chart.
+pub(super) fn says_only_chart(folder: &str) -> bool {
+    plain_words(folder).is_empty()
+}
+
+pub(super) fn speaks_of_charts(folder: &str) -> bool {
+    folder.split('-').any(|word| CHART_WORDS.contains(&word))
+}
+
+pub(super) fn is_usual_folder(name: &str) -> bool {
+    HELM_FOLDERS.contains(&name) || CUSTOMARY_FOLDERS.contains(&name)
 }
 
 fn is_version_suffix(suffix: &str) -> bool {

@@ -269,6 +269,7 @@ fn a_later_edit_that_matches_the_upgrade_does_not_bring_it_back() {
 fn a_file_that_git_took_back_to_the_old_release_is_upgraded_again() {
     let world = stopped();
     world.sh(&format!("git checkout -- {DEPLOYMENT}")).ok();
+    world.edit(VALUES, "tag: ours", "tag: both");
     finish(&world);
     assert!(!world.read("patches/1-tag.diff").contains("deployment"));
 }

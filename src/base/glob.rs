@@ -3,6 +3,7 @@
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Deserializer, de};
 
+use crate::base::input_path::{self, InputPath};
 use crate::base::path::{self, TreePath};
 
 /// The characters that make a path a glob.
@@ -13,19 +14,40 @@ const MAX_GLOB_BYTES: usize = 1024;
 /// A path or a glob. `*` stays within a folder, and `**` crosses folders.
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
-    text: TreePath,
+    text: InputPath,
     glob: Option<GlobMatcher>,
 }
 
 impl Rule {
     pub(crate) fn parse(text: &str) -> Result<Rule, String> {
-        let text = TreePath::parse(text)?;
+        Rule::new(TreePath::parse(text)?.into())
+    }
+
+    fn new(text: InputPath) -> Result<Rule, String> {
         let glob = if text.as_str().contains(GLOB_CHARS) {
             Some(matcher(text.as_str())?)
         } else {
             None
         };
         Ok(Rule { text, glob })
+    }
+
+    /// For a field that may start with `../`.
+    pub(crate) fn deserialize_outward<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Rule, D::Error> {
+        Rule::new(InputPath::deserialize(from)?).map_err(de::Error::custom)
+    }
+
+    /// How many `../` it starts with.
+    pub(crate) fn levels_up(&self) -> usize {
+        input_path::split_levels(self.as_str()).0
+    }
+
+    /// The same rule, from the folder to which its `../` lead.
+    pub(crate) fn without_levels(&self) -> Rule {
+        let (_, rest) = self.text.split();
+        Rule::new(rest.into()).unwrap_or_else(|_| self.clone())
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -38,7 +60,12 @@ impl Rule {
 
     /// Whether the rule names exactly `path`.
     pub(crate) fn names(&self, path: &str) -> bool {
-        path == self.as_str() || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
+        let Some(glob) = &self.glob else {
+            return path == self.as_str();
+        };
+        // No wildcard stands for `..`.
+        let starts_alike = input_path::split_levels(path).0 == self.levels_up();
+        path == self.as_str() || (starts_alike && glob.is_match(path))
     }
 
     /// Whether the rule names `path` or a folder around it.

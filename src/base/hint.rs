@@ -196,7 +196,8 @@ impl CommandLine {
                 Argument::IfNested(word) if viewpoint.own_file.is_some() => word.clone(),
                 Argument::IfNested(_) => continue,
                 Argument::Path(file) | Argument::Scope(file) => {
-                    path::relative(folder, &path::join(&viewpoint.package, file))
+                    let whole = path::resolve(&viewpoint.package, file);
+                    path::relative(folder, whole.as_deref().unwrap_or(file))
                 }
             };
             _ = write!(line, " {}", shell_word(&word));

@@ -79,10 +79,10 @@ pub(crate) fn obstacle<'a, V>(
 }
 
 /// The paths at which two trees, of files or of hashes, differ, in order.
-pub(crate) fn differing<V: PartialEq>(
-    a: &BTreeMap<TreePath, V>,
-    b: &BTreeMap<TreePath, V>,
-) -> BTreeSet<TreePath> {
+pub(crate) fn differing<K: Ord + Clone, V: PartialEq>(
+    a: &BTreeMap<K, V>,
+    b: &BTreeMap<K, V>,
+) -> BTreeSet<K> {
     let changed = a
         .iter()
         .filter(|(path, value)| b.get(*path) != Some(value))

@@ -61,6 +61,8 @@ pub(super) enum Command {
     Outdated(OutdatedArgs),
     /// Vendor a chart at an exact version, starting a manifest if there is none
     Add(AddArgs),
+    /// Take a chart out of its package: its entry, its files, and the patches that touch only it
+    Remove(RemoveArgs),
     /// Write manifests for charts that Makefiles, Chart.yaml, vendir or chart-vendor have vendored
     Import(ImportArgs),
     /// Explain a change to its reviewer, in Markdown
@@ -120,7 +122,7 @@ pub(super) struct UpdateArgs {
     /// Discard hand edits that no patch records
     #[arg(long)]
     pub(super) force: bool,
-    /// Only move an older release's lock to the present rules; no vendored file changes
+    /// Only move the lock to the latest format; no vendored file changes
     #[arg(long, conflicts_with = "force")]
     pub(super) migrate: bool,
     /// Say what would change, and write nothing
@@ -178,7 +180,7 @@ pub(super) struct DiffArgs {
 
 #[derive(Subcommand)]
 pub(super) enum PatchCommand {
-    /// Record hand edits as a new patch, last in the series
+    /// Record hand edits as a new patch
     New {
         /// The patch's name; it is saved as patches/NAME.diff, numbered if the others are
         name: String,
@@ -197,11 +199,14 @@ pub(super) enum PatchCommand {
         #[command(flatten)]
         output: Output,
     },
-    /// Fold hand edits into existing patches, and make every patch apply exactly
+    /// Fold hand edits or a resolved merge into the patches, and make each apply exactly
     Refresh {
         /// The patch that takes all the edits [default: for each edit, the patch that wrote those
         /// lines]
         name: Option<String>,
+        /// Fold in only the edits of these files or folders [default: every hand edit]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
         /// Record an edited file even if it is also behind a changed patch or manifest
         #[arg(long)]
         force: bool,
@@ -212,7 +217,10 @@ pub(super) enum PatchCommand {
     Drop {
         /// The patch's name or path
         name: String,
-        /// Discard hand edits in the files that it changes
+        /// Leave its changes in the vendored files, as hand edits
+        #[arg(long)]
+        keep: bool,
+        /// Drop it even if it does not apply, and discard hand edits in the files that it changes
         #[arg(long)]
         force: bool,
         #[command(flatten)]
@@ -292,6 +300,20 @@ pub(super) struct AddArgs {
     /// Where the files go [default: charts/NAME]
     #[arg(long, value_name = "DIR")]
     pub(super) dest: Option<String>,
+    #[command(flatten)]
+    pub(super) output: Output,
+}
+
+#[derive(Args)]
+pub(super) struct RemoveArgs {
+    /// The chart's name in the manifest
+    pub(super) name: String,
+    /// Discard hand edits in its files
+    #[arg(long)]
+    pub(super) force: bool,
+    /// Say what would change, and write nothing
+    #[arg(long)]
+    pub(super) dry_run: bool,
     #[command(flatten)]
     pub(super) output: Output,
 }

@@ -16,7 +16,8 @@ use crate::commands::add::{self, AddOptions};
 use crate::commands::cache::{self, Keep};
 use crate::commands::check::{self, CheckOptions, Checked, Trust};
 use crate::commands::import::{self, ImportOptions, OnDrift};
-use crate::commands::patch::{self, NewPatch, OnOutOfDate, Release};
+use crate::commands::patch::{self, Effect, NewPatch, OnOutOfDate, Release};
+use crate::commands::remove::{self, RemoveChart};
 use crate::commands::update::{self, UpdateOptions};
 use crate::commands::upgrade::{self, Choices, UpgradeTo, Upgraded, WhenOutdated};
 use crate::commands::{diff, hook, list, render, review};
@@ -52,6 +53,7 @@ pub(super) fn run(started: &Started, command: Command) -> Status {
         }
         Command::Outdated(args) => run_outdated(started, &args),
         Command::Add(args) => run_add(started, args),
+        Command::Remove(args) => run_remove(started, args),
         Command::Import(args) => run_import(started, &args),
         Command::Review(args) => run_review(started, args),
         Command::Render(args) => run_render(started, args),
@@ -159,22 +161,30 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
         }
         PatchCommand::Refresh {
             name,
+            files,
             force,
             output,
         } => {
-            let outcomes = with(started, |cx| {
-                patch::refresh(cx, name.as_deref(), on_out_of_date(force))
-            });
+            let options = patch::RefreshPatches {
+                name,
+                files,
+                on_out_of_date: on_out_of_date(force),
+            };
+            let outcomes = with(started, |cx| patch::refresh(cx, &options));
             print::report(output.format, outcomes)
         }
         PatchCommand::Drop {
             name,
+            keep,
             force,
             output,
         } => {
-            let outcomes = with(started, |cx| {
-                patch::drop_patch(cx, &name, on_hand_edit(force))
-            });
+            let options = patch::DropPatch {
+                name,
+                effect: if keep { Effect::Keep } else { Effect::Remove },
+                on_hand_edit: on_hand_edit(force),
+            };
+            let outcomes = with(started, |cx| patch::drop_patch(cx, &options));
             print::report(output.format, outcomes)
         }
         PatchCommand::Export {
@@ -238,6 +248,18 @@ fn run_add(started: &Started, args: args::AddArgs) -> Status {
     print::report(
         args.output.format,
         with(started, |cx| add::add(cx, &options)),
+    )
+}
+
+fn run_remove(started: &Started, args: args::RemoveArgs) -> Status {
+    let options = RemoveChart {
+        name: args.name,
+        on_hand_edit: on_hand_edit(args.force),
+        mode: write_mode(args.dry_run),
+    };
+    print::report(
+        args.output.format,
+        with(started, |cx| remove::remove(cx, &options)),
     )
 }
 

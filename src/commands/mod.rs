@@ -8,6 +8,7 @@ pub(crate) mod hook;
 pub(crate) mod import;
 pub(crate) mod list;
 pub(crate) mod patch;
+pub(crate) mod remove;
 pub(crate) mod render;
 pub(crate) mod review;
 pub(crate) mod update;

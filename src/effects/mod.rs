@@ -6,6 +6,7 @@ pub(crate) mod git;
 pub(crate) mod helm;
 pub(crate) mod http;
 pub(crate) mod interrupt;
+pub(crate) mod local_record;
 pub(crate) mod parallel;
 pub(crate) mod process;
 pub(crate) mod rescue;

@@ -82,6 +82,11 @@ impl Workspace {
         slashed(real.strip_prefix(&self.root).ok()?)
     }
 
+    /// The way from the root to a file that the user named.
+    pub(crate) fn locate(&self, named: &Path) -> Option<String> {
+        self.inside(&real_path(&self.cwd.join(named)))
+    }
+
     /// The repository, for a `feature` that cannot work without one.
     pub(crate) fn require_repo(&self, feature: &str) -> Result<&Repo> {
         self.repo.as_ref().ok_or_else(|| {
@@ -134,6 +139,11 @@ impl Package {
 
     /// A path of the package, from the workspace's root.
     pub(crate) fn rooted(&self, path: &str) -> String {
+        if path.starts_with("../")
+            && let Some(resolved) = path::resolve(&self.dir, path)
+        {
+            return resolved;
+        }
         path::join(&self.dir, path)
     }
 
@@ -160,8 +170,7 @@ impl Package {
 
     /// The package's path for a file that the user named, if the file is in the package.
     pub(crate) fn locate(&self, named: &Path) -> Option<String> {
-        let real = real_path(&self.workspace.cwd.join(named));
-        let rooted = self.workspace.inside(&real)?;
+        let rooted = self.workspace.locate(named)?;
         if rooted == self.dir {
             Some(String::new())
         } else {

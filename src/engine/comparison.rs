@@ -15,15 +15,16 @@ use crate::effects::source::FetchMode;
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::focus::Focus;
-use crate::engine::inputs::{Inputs, quote_manifest};
-use crate::engine::last_written::LastWritten;
+use crate::engine::inputs::{Inputs, LockState, quote_manifest};
 use crate::engine::lost_patches::{self, PatchHistory};
 use crate::engine::policy::Policy;
 use crate::engine::reconstruct;
+use crate::engine::sharing::Sharing;
 use crate::engine::upstream::{self, Evidence, Upstream};
 use crate::model::layout;
 use crate::model::lock::LockedChart;
 use crate::model::manifest::MANIFEST;
+use crate::model::record::Record;
 use crate::model::series::build::Build;
 use crate::model::series::strays::Surroundings;
 
@@ -99,7 +100,8 @@ impl<'a> Comparison<'a> {
             .iter()
             .any(|upstream| matches!(upstream.evidence, Evidence::LockHashesWrong))
         {
-            inputs.last_written = LastWritten::Unknown;
+            inputs.lock_state = LockState::WrongHashes;
+            inputs.last_written.records.clear();
         }
         let build = Build::new(
             &inputs.manifest,
@@ -114,7 +116,7 @@ impl<'a> Comparison<'a> {
         check_depth(build.tree(), snapshot.limits())?;
         let vendored = inputs.read_vendored(snapshot, build.tree())?;
         let actual =
-            vendored.as_git_sees_it(snapshot, build.tree(), inputs.last_written.as_slice())?;
+            vendored.as_git_sees_it(snapshot, build.tree(), &inputs.last_written.records)?;
         let mut comparison = Comparison {
             patch_history: lost_patches::assess(snapshot, &inputs),
             cx,
@@ -139,15 +141,15 @@ impl<'a> Comparison<'a> {
 
     /// Turns what a patch did that is gone, and was never committed, back into hand edits.
     fn distrust_lost_work(&mut self) {
-        let mut records = self.inputs.last_written.clone();
-        for written in records.as_mut_slice() {
-            *written =
-                lost_patches::without_lost_work(&self.inputs, written, &self.build, &self.actual);
+        let mut records = self.inputs.last_written.records.clone();
+        for Record { files, .. } in &mut records {
+            *files =
+                lost_patches::without_lost_work(&self.inputs, files, &self.build, &self.actual);
         }
-        self.inputs.last_written = records;
+        self.inputs.last_written.records = records;
     }
 
-    /// The out-of-date files that no patch can give again. Once the lock is rewritten nothing
+    /// The out-of-date files that no patch can give again. Once the record is rewritten nothing
     /// knows that any more, so each command that does so has to save them.
     pub(crate) fn sole_copies(&self) -> Vec<SoleCopy> {
         let (Some(lock), PatchHistory::VersionLost) = (&self.inputs.lock, self.patch_history)
@@ -195,13 +197,21 @@ impl<'a> Comparison<'a> {
         self.actual = self.vendored.as_git_sees_it(
             &self.snapshot,
             self.build.tree(),
-            inputs.last_written.as_slice(),
+            &inputs.last_written.records,
         )?;
         Ok(())
     }
 
     pub(crate) fn package(&self) -> &Package {
         &self.snapshot.package
+    }
+
+    pub(crate) fn sharing(&self) -> Sharing<'_> {
+        Sharing {
+            cx: self.cx,
+            snapshot: &self.snapshot,
+            entries: &self.inputs.entries,
+        }
     }
 
     pub(crate) fn limits(&self) -> &Limits {

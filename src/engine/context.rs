@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::base::error::{Error, Result};
+use crate::base::glob::Rule;
 use crate::base::hint::Hint;
 use crate::base::outcome::Outcome;
-use crate::effects::parallel;
+use crate::effects::parallel::{self, Memo};
 use crate::effects::settings::Settings;
 use crate::effects::snapshot::{self, At};
 use crate::effects::source::{FetchMode, Sources};
@@ -19,12 +20,17 @@ use crate::model::manifest::{LOCK, MANIFEST};
 /// How many packages are worked on at once. Most of the time goes to waiting for servers.
 pub(crate) const THREADS: usize = 16;
 
+/// The items of each manifest's `patches` list, with its folder.
+pub(super) type PatchLists = Vec<(String, Vec<Rule>)>;
+
 pub(crate) struct Context {
     pub(crate) settings: Arc<Settings>,
     pub(crate) sources: Sources,
     /// A real path.
     pub(crate) cwd: PathBuf,
     pub(crate) focus: Focus,
+    /// By the root of a repository and a state of it, so that each is searched once.
+    pub(super) patch_lists: Memo<(PathBuf, At), Arc<PatchLists>>,
     /// Kept so that each repository's index is read once.
     workspaces: Mutex<Vec<Arc<Workspace>>>,
 }
@@ -37,6 +43,7 @@ impl Context {
             settings,
             cwd,
             focus,
+            patch_lists: Memo::default(),
             workspaces: Mutex::default(),
         }
     }

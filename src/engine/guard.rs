@@ -3,6 +3,7 @@
 
 use crate::base::error::Result;
 use crate::base::limits::Limit;
+use crate::effects::local_record;
 use crate::effects::rescue::{self, SoleCopy};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::{PackageGuard, Plan};
@@ -117,6 +118,9 @@ impl WriteGuard {
         if !written.dry_run {
             written.saved = self.save_sole_copies(plan)?;
             self.package_guard.commit(plan)?;
+            if let Some(record) = &plan.record {
+                local_record::save(&self.package, &self.package_guard.state_folder(), record);
+            }
         }
         Ok(written)
     }

@@ -1,58 +1,42 @@
-//! What the lock says that `update` last wrote, which tells a hand edit from an out-of-date file.
-
-use std::slice;
+//! What is known of the files that were last written, from the lock or from a local record.
 
 use crate::base::file::FileHash;
+use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
-use crate::base::tree::HashTree;
+use crate::model::record::{KeptFiles, PatchNote, Record};
 
-#[derive(Clone)]
-pub(crate) enum LastWritten {
-    /// There is no lock, or its hashes are wrong.
-    Unknown,
-    Recorded(HashTree),
-    /// One record for each side of a lock in conflict, ours first.
-    Conflicted(Vec<HashTree>),
+#[derive(Clone, Default)]
+pub(crate) struct LastWritten {
+    /// None, one, or one for each side of a lock in conflict, ours first.
+    pub(crate) records: Vec<Record>,
+    /// These are always from the local record.
+    pub(crate) kept: KeptFiles,
 }
 
 impl LastWritten {
-    pub(crate) fn is_known(&self) -> bool {
-        !matches!(self, LastWritten::Unknown)
+    /// Whether any record says what was written at `path`.
+    pub(crate) fn covers(&self, path: &TreePath) -> bool {
+        self.records.iter().any(|record| record.covers(path))
     }
 
     /// Whether any record has a file at `path`.
     pub(crate) fn has(&self, path: &TreePath) -> bool {
-        self.as_slice()
-            .iter()
-            .any(|written| written.contains_key(path))
+        let mut records = self.records.iter();
+        records.any(|record| record.files.contains_key(path))
     }
 
     /// Whether any record has `path` with this hash, or has no file there for `None`.
     pub(crate) fn has_as(&self, path: &TreePath, hash: Option<FileHash>) -> bool {
-        self.as_slice()
-            .iter()
-            .any(|written| written.get(path).copied() == hash)
+        let mut records = self.records.iter();
+        records.any(|record| record.covers(path) && record.files.get(path).copied() == hash)
     }
 
     /// The only record, or that of our side of a conflict.
-    pub(crate) fn ours(&self) -> Option<&HashTree> {
-        self.as_slice().first()
+    pub(crate) fn ours(&self) -> Option<&Record> {
+        self.records.first()
     }
 
-    /// All the records.
-    pub(crate) fn as_slice(&self) -> &[HashTree] {
-        match self {
-            LastWritten::Unknown => &[],
-            LastWritten::Recorded(written) => slice::from_ref(written),
-            LastWritten::Conflicted(sides) => sides,
-        }
-    }
-
-    pub(super) fn as_mut_slice(&mut self) -> &mut [HashTree] {
-        match self {
-            LastWritten::Unknown => &mut [],
-            LastWritten::Recorded(written) => slice::from_mut(written),
-            LastWritten::Conflicted(sides) => sides,
-        }
+    pub(crate) fn note_for(&self, patch: &InputPath) -> Option<&PatchNote> {
+        self.ours()?.note_for(patch)
     }
 }

@@ -6,12 +6,13 @@
 
 use crate::base::digest::Digest;
 use crate::base::file::Entry;
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, HashTree, Tree};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::inputs::Inputs;
-use crate::model::lock::PatchNote;
+use crate::model::record::PatchNote;
 use crate::model::series;
 use crate::model::series::build::Build;
 
@@ -28,11 +29,12 @@ pub(super) enum PatchHistory {
 }
 
 pub(super) fn assess(snapshot: &Snapshot, inputs: &Inputs) -> PatchHistory {
-    let Some(lock) = &inputs.lock else {
+    let Some(record) = inputs.last_written.ours() else {
         return PatchHistory::Intact;
     };
     let present: Vec<Digest> = inputs.series.iter().map(|patch| patch.digest()).collect();
-    lock.patches
+    record
+        .patches
         .iter()
         .filter(|note| !present.contains(&note.digest))
         .map(|note| assess_patch(snapshot, note))
@@ -75,13 +77,13 @@ fn assess_patch(snapshot: &Snapshot, note: &PatchNote) -> PatchHistory {
     }
 }
 
-fn digest_in(snapshot: &Snapshot, patch: &TreePath) -> Option<Digest> {
-    let file = snapshot.file(patch, Limit::Patch).ok()??;
+fn digest_in(snapshot: &Snapshot, patch: &InputPath) -> Option<Digest> {
+    let file = snapshot.input(patch, Limit::Patch).ok()??;
     Some(series::digest(file.bytes()))
 }
 
 /// The digests of the recently committed versions of `patch`. Where git cannot say, there are none.
-fn committed_digests(snapshot: &Snapshot, patch: &TreePath) -> Vec<Digest> {
+fn committed_digests(snapshot: &Snapshot, patch: &InputPath) -> Vec<Digest> {
     let package = &snapshot.package;
     let Some(repo) = package.repo() else {
         return Vec::new();
@@ -126,10 +128,7 @@ pub(super) fn without_lost_work(
 fn is_touched_by_changed_patch(inputs: &Inputs, build: &Build, path: &TreePath) -> bool {
     build.touching(path).into_iter().any(|index| {
         let patch = &inputs.series[index];
-        let note = inputs
-            .lock
-            .as_ref()
-            .and_then(|lock| lock.note_for(patch.file()));
+        let note = inputs.last_written.note_for(patch.file());
         note.is_none_or(|note| note.digest != patch.digest())
     })
 }

@@ -9,6 +9,7 @@ use crate::engine::context::Context;
 use crate::engine::guard::Access;
 use crate::engine::inputs::Inputs;
 use crate::engine::policy::Policy;
+use crate::engine::repair;
 
 /// Opens `package`. The guard has to be kept for as long as the command works on it.
 pub(crate) fn open<'a, A: Access>(
@@ -34,8 +35,9 @@ pub(crate) fn compare<'a>(
     snapshot: &Snapshot,
     policy: Policy,
 ) -> Result<Comparison<'a>> {
-    let inputs = Inputs::load(snapshot, policy.conflicted_lock())?;
-    compare_inputs(cx, snapshot, inputs, policy)
+    Inputs::load(snapshot, policy.conflicted_lock())
+        .and_then(|inputs| compare_inputs(cx, snapshot, inputs, policy))
+        .map_err(|error| repair::explain(cx, snapshot, error))
 }
 
 /// Like [`compare`], for inputs that the command has loaded or made itself.

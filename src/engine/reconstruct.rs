@@ -98,10 +98,7 @@ impl ContentSearch {
         }
         let mut series = Vec::new();
         for (patch, applied) in inputs.series.iter().zip(&outline.applied) {
-            let note = inputs
-                .lock
-                .as_ref()
-                .and_then(|lock| lock.note_for(patch.file()));
+            let note = inputs.last_written.note_for(patch.file());
             let offsets: &[i64] = note.map_or(&[], |note| &note.offsets);
             series.push(AppliedPatch {
                 patch: &patch.patch,

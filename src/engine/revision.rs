@@ -6,28 +6,36 @@ use std::collections::BTreeSet;
 use crate::base::error::{Error, Result};
 use crate::base::file::Entry;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, HashTree, Tree};
+use crate::base::tree::{self, Tree};
 use crate::effects::transaction::Plan;
 use crate::engine::comparison::Comparison;
-use crate::engine::drift::{Cause, Causes};
-use crate::engine::inputs::Inputs;
-use crate::engine::last_written::LastWritten;
+use crate::engine::drift::{Cause, Drift};
+use crate::engine::inputs::{Inputs, LockState};
+use crate::engine::new_series::NewSeries;
 use crate::engine::plan;
-use crate::model::lock::{Lock, LockedChart};
+use crate::model::lock::LockedChart;
 use crate::model::manifest::Manifest;
-use crate::model::manifest::edit::{EditedManifest, Editor};
+use crate::model::manifest::edit::EditedManifest;
+use crate::model::record::Record;
 use crate::model::series::build::Build;
-use crate::model::series::{self, SeriesPatch, safety};
+use crate::model::series::{SeriesPatch, safety};
 
 /// What a command wants the package to become.
 pub(crate) struct Revision {
     pub(crate) series: Vec<SeriesPatch>,
     /// The new manifest, if it changes.
     pub(crate) manifest: Option<EditedManifest>,
+    /// The lock's entries.
+    pub(crate) pins: Vec<LockedChart>,
+    pub(crate) base: Tree,
     /// What the series has to give.
     pub(crate) tree: Tree,
     /// The vendored files to write.
     pub(crate) write: BTreeSet<TreePath>,
+    /// Hand-edited files to write, with a change of the inputs merged in.
+    pub(crate) merged: Tree,
+    /// The vendored files that stay as they are, and from now on are hand edits.
+    pub(crate) keep: BTreeSet<TreePath>,
 }
 
 impl Revision {
@@ -36,38 +44,51 @@ impl Revision {
         Revision {
             series: comparison.inputs.series.clone(),
             manifest: None,
+            pins: unmoved_pins(comparison),
+            base: comparison.build.base.clone(),
             tree: comparison.expected().clone(),
             write: BTreeSet::new(),
+            merged: Tree::new(),
+            keep: BTreeSet::new(),
         }
     }
 
-    /// All that has to be written. `causes` are those of the drift before the revision.
-    pub(crate) fn plan(&self, comparison: &Comparison<'_>, causes: &Causes) -> Result<Plan> {
+    /// Takes the patches that the series no longer has off the manifest's list.
+    pub(crate) fn unlist_dropped(&mut self, comparison: &Comparison<'_>) -> Result<()> {
         let inputs = &comparison.inputs;
-        let build = self.replay(comparison)?;
+        let mut editor = inputs.editor(comparison.limits())?;
+        NewSeries::new(inputs, comparison.sharing(), &self.series).unlist_dropped(&mut editor)?;
+        self.manifest = Some(editor.finish()?);
+        Ok(())
+    }
+
+    fn writes(&self, path: &TreePath) -> bool {
+        self.write.contains(path) || self.merged.contains_key(path)
+    }
+
+    /// All that has to be written. `drift` is that before the revision.
+    pub(crate) fn plan(&self, comparison: &Comparison<'_>, drift: &Drift) -> Result<Plan> {
+        let inputs = &comparison.inputs;
+        let build = self.replay(inputs)?;
         let mut plan = Plan::default();
         plan.keep_copies(comparison.sole_copies());
-        for dropped in plan::lacking(&inputs.series, &self.series) {
-            plan.keep_copy(dropped.file(), &inputs.files[dropped.file()]);
-        }
-        plan::vendored_files(
-            &mut plan,
-            comparison.package(),
-            &comparison.vendored.on_disk,
-            build.tree(),
-            &self.write,
-        )?;
-        plan::series(&mut plan, inputs, self.new_manifest(inputs), &self.series)?;
+        let mut wanted = build.tree().clone();
+        wanted.extend(self.merged.clone());
+        let paths = self
+            .write
+            .iter()
+            .chain(self.merged.keys())
+            .cloned()
+            .collect();
+        let on_disk = &comparison.vendored.on_disk;
+        plan::vendored_files(&mut plan, comparison.package(), on_disk, &wanted, &paths)?;
+        let series = NewSeries::new(inputs, comparison.sharing(), &self.series);
+        series.plan(&mut plan, self.new_manifest(inputs))?;
         if let Some(manifest) = &self.manifest {
             plan::manifest(&mut plan, inputs, &manifest.bytes);
         }
-        let written = self.last_written(comparison, causes);
-        let lock = Lock::new(
-            unmoved_pins(comparison),
-            build.notes(&self.series),
-            &written,
-        );
-        plan::lock(&mut plan, inputs, &lock);
+        let record = self.record(comparison, drift, &build);
+        plan::lock(&mut plan, inputs, self.pins.clone(), record);
         Ok(plan)
     }
 
@@ -78,11 +99,10 @@ impl Revision {
         }
     }
 
-    fn replay(&self, comparison: &Comparison<'_>) -> Result<Build> {
-        let manifest = self.new_manifest(&comparison.inputs);
+    fn replay(&self, inputs: &Inputs) -> Result<Build> {
+        let manifest = self.new_manifest(inputs);
         let unsaved = |error: Error| error.about("nothing was saved").without_line();
-        let build = Build::replay(manifest, comparison.build.base.clone(), &self.series)
-            .map_err(unsaved)?;
+        let build = Build::replay(manifest, self.base.clone(), &self.series).map_err(unsaved)?;
         safety::check(manifest, build.tree()).map_err(unsaved)?;
         if let Some(path) = tree::differing(build.tree(), &self.tree).first() {
             let message = "nothing was saved, because the new series would not give this file back";
@@ -94,52 +114,41 @@ impl Revision {
 
     /// The new record of what was written. It is the new tree, except where a file stays out of
     /// date: that has to be known as such afterwards too.
-    fn last_written(&self, comparison: &Comparison<'_>, causes: &Causes) -> HashTree {
-        let mut written = tree::hashes(&self.tree);
+    fn record(&self, comparison: &Comparison<'_>, drift: &Drift, build: &Build) -> Record {
+        let last_written = &comparison.inputs.last_written;
+        let actual_hash = |path: &TreePath| comparison.actual.get(path).and_then(Entry::hash);
+        let mut record = Record::new(tree::hashes(&self.tree), build.notes(&self.series));
         for path in tree::differing(&self.tree, &comparison.actual) {
             let is_compared = comparison.in_focus(&path);
-            if is_compared && self.write.contains(&path) {
+            if is_compared && self.writes(&path) {
                 continue;
             }
-            let cause = causes.get(&path).copied();
+            let cause = drift.causes.get(&path).copied();
+            let lacks_a_change =
+                cause.is_some_and(Cause::is_out_of_date) || drift.merged.contains_key(&path);
             if cause == Some(Cause::OutOfDate) {
-                let as_it_is = comparison.actual.get(&path).and_then(Entry::hash);
-                tree::set(&mut written, &path, as_it_is);
-            } else if (cause == Some(Cause::EditedAndOutOfDate) || !is_compared)
-                && let Some(old) = comparison.inputs.last_written.ours()
-            {
-                tree::set(&mut written, &path, old.get(&path).copied());
+                tree::set(&mut record.files, &path, actual_hash(&path));
+            } else if lacks_a_change || !is_compared {
+                record.copy_from(last_written.ours(), &path);
             }
         }
-        written
+        record.kept.clone_from(&last_written.kept);
+        for path in &self.keep {
+            record.kept.insert(path.clone(), actual_hash(path));
+        }
+        let is_recorded = |path: &TreePath, hash| self.tree.get(path).and_then(Entry::hash) == hash;
+        record.kept.retain(|path, hash| !is_recorded(path, *hash));
+        record
     }
 }
 
 /// The lock's entries as they are, since only `update` and `upgrade` move a pin. A lock that is
 /// missing, wrong or in conflict gets new ones.
 fn unmoved_pins(comparison: &Comparison<'_>) -> Vec<LockedChart> {
-    let inputs = &comparison.inputs;
-    match inputs.last_written {
-        LastWritten::Recorded(_) => inputs.locked_charts().to_vec(),
-        LastWritten::Unknown | LastWritten::Conflicted(_) => comparison.lock_entries(),
-    }
-}
-
-/// Takes the items off the manifest's `patches` list that name a deleted patch, and the globs that
-/// match nothing once only the `kept` patches are left.
-pub(crate) fn unlist(editor: &mut Editor<'_>, inputs: &Inputs, kept: &[SeriesPatch]) -> Result<()> {
-    let Some(rules) = &inputs.manifest.patches else {
-        return Ok(());
-    };
-    let files = inputs.patch_files_with(kept);
-    // From the end, so that the earlier indexes stay right.
-    for (index, rule) in rules.iter().enumerate().rev() {
-        // A name such as `[1].diff` would turn into a glob once its file is gone.
-        let names_deleted_patch = plan::lacking(&inputs.series, kept)
-            .any(|deleted| deleted.file().as_str() == rule.file.as_str());
-        if names_deleted_patch || !series::has_match(&inputs.manifest, &files, &rule.file) {
-            editor.remove("patches", index)?;
+    match comparison.inputs.lock_state {
+        LockState::Sound => comparison.inputs.locked_charts().to_vec(),
+        LockState::Missing | LockState::Conflicted | LockState::WrongHashes => {
+            comparison.lock_entries()
         }
     }
-    Ok(())
 }

@@ -6,5 +6,6 @@ pub(crate) mod lock;
 pub(crate) mod manifest;
 pub(crate) mod merge;
 pub(crate) mod patch;
+pub(crate) mod record;
 pub(crate) mod series;
 pub(crate) mod source;

@@ -5,6 +5,7 @@
 
 mod adopt;
 mod bad_input;
+mod branches;
 mod check;
 mod credentials;
 mod example;
@@ -16,6 +17,7 @@ mod git_view;
 mod hints;
 mod landing;
 mod library;
+mod lock_format;
 mod lost_work;
 mod network;
 mod offline;
@@ -25,6 +27,8 @@ mod paused;
 mod registries;
 mod review;
 mod series;
+mod series_editing;
+mod shared_patches;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;

@@ -220,6 +220,14 @@ impl World {
         world
     }
 
+    /// Vendored and committed, with a lock of format 1.
+    pub fn in_format_1() -> World {
+        let world = World::vendored();
+        world.edit("chartpatch.lock", "format: 2", "format: 1");
+        world.commit();
+        world
+    }
+
     /// With two committed patches to values.yaml, of which the second changes a line of the first.
     pub fn patched() -> World {
         let world = World::vendored();

@@ -10,6 +10,7 @@ use crate::commands::check::Checked;
 use crate::commands::hook::Hook;
 use crate::commands::list::{Listed, ListedChart, ListedPatch};
 use crate::commands::patch::Edited;
+use crate::commands::remove::RemovedChart;
 use crate::commands::update::Updated;
 use crate::commands::upgrade::{Outdated, PatchFate, Upgraded};
 use crate::engine::written::{ChangeKind, ChartVersion, Written};
@@ -128,6 +129,23 @@ fn chart_version(chart: &ChartVersion) -> String {
     match &chart.previous {
         Some(previous) => format!("{} {previous} -> {}", chart.name, chart.version),
         None => format!("{} {}", chart.name, chart.version),
+    }
+}
+
+impl Summarise for RemovedChart {
+    fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
+        let mut charts: Vec<String> = self.charts.iter().map(chart_version).collect();
+        charts.dedup();
+        let verb = if self.written.dry_run {
+            "would remove"
+        } else {
+            "removed"
+        };
+        let changes = changes_headline(&self.written);
+        Summary {
+            headline: format!("{verb} {}; {changes}", charts.join(", ")),
+            lines: change_lines(outcome, &self.written),
+        }
     }
 }
 

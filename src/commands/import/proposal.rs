@@ -6,6 +6,7 @@ use super::draft::{Draft, PatchStep};
 use super::recipe::RecipeLine;
 use super::working_tree::path_in;
 use crate::base::error::{Error, Result};
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
@@ -65,6 +66,7 @@ impl Proposal {
     fn best_trial<'a>(&self, cx: &'a Context, snapshot: &Snapshot) -> Result<Trial<'a>> {
         let plain = self.spell(PatchList::Omitted, snapshot.limits())?;
         let patch_files = snapshot.list(PATCHES, &|_| false)?;
+        let patch_files: BTreeSet<InputPath> = patch_files.into_iter().map(Into::into).collect();
         let has_series_file = patch_files.contains(SERIES_FILE);
         if !has_series_file && series::order(&plain.manifest, &patch_files, None)? == self.patches {
             return Trial::new(cx, snapshot, plain);
@@ -88,8 +90,7 @@ impl Proposal {
             editor.push("charts", &ListItem::chart(chart))?;
         }
         if patch_list == PatchList::Written {
-            let items = self.patches.iter().map(SeriesEntry::list_item);
-            editor.set_list("patches", &Vec::from_iter(items))?;
+            editor.set_list("patches", &series::list_items(&self.patches))?;
         }
         for path in &self.ignore {
             editor.push("ignore", &ListItem::text(path))?;
@@ -101,7 +102,7 @@ impl Proposal {
     /// `remove` rule less, as a recipe may delete a file after patching it. There are none for a
     /// patch outside the package.
     pub(super) fn ways_to_add(&self, package: &Package, patch: &PatchStep) -> Vec<Proposal> {
-        let Some(file) = path_in(package, &patch.file) else {
+        let Some(file) = path_in(package, &patch.file).map(InputPath::from) else {
             return Vec::new();
         };
         let as_in_recipe = SeriesEntry {

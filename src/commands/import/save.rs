@@ -20,11 +20,12 @@ use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
+use crate::engine::drift::Drift;
 use crate::engine::findings::{self, DRIFT_CODES};
 use crate::engine::guard::{WriteGuard, WriteMode};
+use crate::engine::helmignore;
 use crate::engine::revision::Revision;
 use crate::engine::written::ChartVersion;
-use crate::engine::{drift, helmignore};
 use crate::model::manifest::MANIFEST;
 use crate::model::manifest::edit::{EditedManifest, Editor};
 
@@ -185,10 +186,11 @@ impl<'a> PackageImport<'a> {
 /// Plans the manifest, the lock, `.helmignore` and any patch that captures the drift.
 fn plan(trial: &Trial<'_>, drift: &BTreeSet<TreePath>, result: ImportResult) -> Result<Plan> {
     let comparison = &trial.comparison;
-    let causes = drift::causes(comparison, comparison.cx.fetch_mode());
+    let explained = Drift::of(comparison, comparison.cx.fetch_mode());
     let mut revision = if result == ImportResult::Captured {
         let editor = Editor::new(&trial.manifest_bytes, comparison.limits())?;
-        patch::append(comparison, editor, CAPTURED_NAME, CAPTURED_MESSAGE, drift)?
+        let tree = comparison.with_edits(drift);
+        patch::append(comparison, editor, CAPTURED_NAME, CAPTURED_MESSAGE, tree)?
     } else {
         Revision::unchanged(comparison)
     };
@@ -197,7 +199,7 @@ fn plan(trial: &Trial<'_>, drift: &BTreeSet<TreePath>, result: ImportResult) -> 
         bytes: trial.manifest_bytes.clone(),
         manifest: comparison.inputs.manifest.clone(),
     });
-    let mut plan = revision.plan(comparison, &causes)?;
+    let mut plan = revision.plan(comparison, &explained)?;
     helmignore::plan(&mut plan, &comparison.snapshot)?;
     Ok(plan)
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Release, mail, open_series, package_of_patch};
+use super::{mail, package_of_patch};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
@@ -11,6 +11,8 @@ use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::At;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
+use crate::engine::open;
+use crate::engine::policy::Policy;
 use crate::model::manifest::Chart;
 use crate::model::patch::{self, Style};
 use crate::model::series::rebase::{self, Collision};
@@ -31,8 +33,9 @@ pub(crate) fn export(
 ) -> Result<Vec<Outcome<Exported>>> {
     let package = package_of_patch(cx, name)?;
     let outcome = cx.run_package(&package, |diagnostics| {
-        let (_guard, comparison) =
-            open_series(cx, &package, &At::Disk, Release::Requested, diagnostics)?;
+        let (_guard, comparison) = open::open(cx, &package, &At::Disk, Policy::Revise)?;
+        diagnostics.verified = Some(comparison.verified());
+        comparison.require_patches_applied()?;
         export_from(&comparison, name, prefix)
     });
     Ok(vec![outcome])
@@ -40,7 +43,9 @@ pub(crate) fn export(
 
 fn export_from(comparison: &Comparison<'_>, name: &str, prefix: Option<&str>) -> Result<Exported> {
     let package = comparison.package();
-    let index = comparison.inputs.patch_called(package, name)?;
+    let file = comparison.inputs.patch_called(package, name)?;
+    // A patch for several charts does the same to each.
+    let index = comparison.inputs.places_of(file)[0];
     let exported = &comparison.inputs.series[index];
     let patched = apply_alone(comparison, index)?;
     let changed = changed_files(comparison, &patched);

@@ -2,6 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Hint, Run, hint};
+use crate::base::input_path::InputPath;
 use crate::base::path::{self, TreePath};
 use crate::engine::inputs::Inputs;
 use crate::model::manifest::PATCHES;
@@ -25,7 +26,7 @@ pub(super) fn require_plain(name: &str) -> Result<()> {
 
 /// The path for a new patch called `name`. It gets an extension if it has none, and the next
 /// number if most of the series is numbered.
-pub(super) fn choose(name: &str, inputs: &Inputs) -> Result<TreePath> {
+pub(super) fn choose(name: &str, inputs: &Inputs) -> Result<InputPath> {
     let mut name = name.to_owned();
     if !series::has_patch_extension(&name) {
         name.push_str(".diff");
@@ -48,11 +49,12 @@ pub(super) fn choose(name: &str, inputs: &Inputs) -> Result<TreePath> {
         }
     }
     TreePath::parse(&path::join(PATCHES, &file_name))
+        .map(InputPath::from)
         .map_err(|why| Error::invalid(why, "choose another name"))
 }
 
 /// Only a patch of the series can be refreshed.
-fn taken_name_hint(existing: &TreePath, series: &[SeriesPatch]) -> Hint {
+fn taken_name_hint(existing: &InputPath, series: &[SeriesPatch]) -> Hint {
     if !series.iter().any(|patch| patch.file() == existing) {
         return "choose another name, or delete that file, which is not in the series".into();
     }
@@ -115,7 +117,7 @@ fn next_prefix(series: &[SeriesPatch]) -> Option<String> {
 }
 
 /// Whether `existing` is a patch in `patches/` that is called `name`, with or without its number.
-fn goes_by(existing: &TreePath, name: &str) -> bool {
+fn goes_by(existing: &InputPath, name: &str) -> bool {
     if path::parent(existing.as_str()) != PATCHES || existing.as_str() == SERIES_FILE {
         return false;
     }

@@ -13,28 +13,34 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-pub(crate) use self::drop::drop_patch;
+pub(crate) use self::drop::{DropPatch, Effect, drop_patch};
 pub(crate) use self::export::export;
 pub(crate) use self::hand_edits::OnOutOfDate;
 pub(crate) use self::record::{NewPatch, append, record};
-pub(crate) use self::refresh::refresh;
+pub(crate) use self::refresh::{RefreshPatches, refresh};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
+use crate::base::wording;
 use crate::effects::snapshot::At;
+use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
-use crate::engine::drift::{self, Causes};
-use crate::engine::guard::{Access, WriteMode};
+use crate::engine::drift::Drift;
+use crate::engine::guard::WriteGuard;
+use crate::engine::inputs::Inputs;
 use crate::engine::policy::Policy;
 use crate::engine::revision::Revision;
 use crate::engine::written::Written;
-use crate::engine::{open, select};
+use crate::engine::{plan, select};
+use crate::model::manifest::MANIFEST;
 use crate::model::series::{SeriesPatch, carry};
+
+const LISTED_FILES: usize = 10;
 
 /// What a command that changes the series did.
 #[derive(Debug, Serialize)]
@@ -52,60 +58,68 @@ pub(crate) enum Release {
     Locked,
 }
 
+impl Release {
+    fn policy(self) -> Policy {
+        match self {
+            Release::Requested => Policy::Revise,
+            Release::Locked => Policy::ReviseLocked,
+        }
+    }
+}
+
 /// The package to look for the patch `name` in. A patch's path stands for its package.
 fn package_of_patch(cx: &Context, name: &str) -> Result<Package> {
+    // A path that leads up is how a package names a shared patch.
+    let is_path = name.contains('/') && cx.cwd.join(name).is_file();
+    let is_shared = name.starts_with("../") && cx.cwd.join(MANIFEST).is_file();
     let mut paths = Vec::new();
-    if name.contains('/') && cx.cwd.join(name).is_file() {
+    if is_path && !is_shared {
         paths.push(PathBuf::from(name));
     }
     select::sole_package(cx, &paths, &At::Disk)
 }
 
-/// Opens `package`, and makes sure that what each of its patches does is known.
-fn open_series<'a, A: Access>(
-    cx: &'a Context,
-    package: &Package,
-    access: &A,
-    release: Release,
+/// Saves the revision that `decide` makes from `comparison` and its drift.
+fn save(
+    guard: &WriteGuard,
+    comparison: &Comparison<'_>,
     diagnostics: &mut Diagnostics,
-) -> Result<(A::Guard, Comparison<'a>)> {
-    let policy = match release {
-        Release::Requested => Policy::Revise,
-        Release::Locked => Policy::ReviseLocked,
-    };
-    let (guard, comparison) = open::open(cx, package, access, policy)?;
+    decide: impl FnOnce(&Drift, &mut Diagnostics) -> Result<Revision>,
+) -> Result<Edited> {
     diagnostics.verified = Some(comparison.verified());
     comparison.require_patches_applied()?;
-    Ok((guard, comparison))
-}
-
-/// Opens `package`, and saves the revision that `decide` makes from it and its drift.
-fn revise(
-    cx: &Context,
-    package: &Package,
-    release: Release,
-    diagnostics: &mut Diagnostics,
-    decide: impl FnOnce(&Comparison<'_>, &Causes, &mut Diagnostics) -> Result<Revision>,
-) -> Result<Edited> {
-    let (guard, comparison) = open_series(cx, package, &WriteMode::Write, release, diagnostics)?;
-    let causes = drift::causes(&comparison, cx.fetch_mode());
-    let revision = decide(&comparison, &causes, diagnostics)?;
-    let recorded = recorded_files(&comparison, &causes, &revision);
-    let plan = revision.plan(&comparison, &causes)?;
+    let drift = Drift::of(comparison, comparison.cx.fetch_mode());
+    let revision = decide(&drift, diagnostics)?;
+    let recorded = recorded_files(comparison, &drift, &revision);
+    let mut plan = revision.plan(comparison, &drift)?;
+    keep_repaired_patches(&mut plan, &comparison.inputs);
     let written = guard.commit(&plan)?;
-    note_untrackable_patches(&comparison, &revision, &written, diagnostics);
+    note_untrackable_patches(comparison, &revision, &written, diagnostics);
+    if !revision.merged.is_empty() {
+        let files = wording::list_some(revision.merged.keys(), LISTED_FILES);
+        diagnostics.note(format!(
+            "a change to the patches or the manifest has been merged with the edit to {files}"
+        ));
+    }
+    diagnostics.notes.extend(comparison.inputs.migration_note());
     Ok(Edited { recorded, written })
 }
 
+/// A patch that had to be repaired is written anew, and not edited.
+fn keep_repaired_patches(plan: &mut Plan, inputs: &Inputs) {
+    for patch in &inputs.series {
+        if patch.bytes != inputs.files[patch.file()].bytes() {
+            plan::keep_copy_of_patch(plan, inputs, patch.file());
+        }
+    }
+}
+
 /// The drifted files for which `revision` changes the series and not the file.
-fn recorded_files(
-    comparison: &Comparison<'_>,
-    causes: &Causes,
-    revision: &Revision,
-) -> Vec<String> {
+fn recorded_files(comparison: &Comparison<'_>, drift: &Drift, revision: &Revision) -> Vec<String> {
     tree::differing(comparison.expected(), &revision.tree)
         .into_iter()
-        .filter(|path| causes.contains_key(path) && !revision.write.contains(path))
+        .filter(|path| drift.causes.contains_key(path))
+        .filter(|path| !revision.write.contains(path) && !revision.keep.contains(path))
         .map(|path| comparison.package().shown(path))
         .collect()
 }
@@ -178,18 +192,28 @@ impl RevisedTrees<'_> {
         self.after[index] == *self.before(index)
     }
 
-    /// Patch number `index`, made to lead exactly from the tree before it to the one after.
+    /// Patch number `index`, made to lead exactly from the tree before it to the one after. One
+    /// that is shared stays as it is if it leads there at all.
     fn remake(&self, index: usize) -> Result<SeriesPatch> {
         let comparison = self.comparison;
         let patch = &comparison.inputs.series[index];
+        let dests = comparison.inputs.manifest.dests();
         let remade = carry::remake(
             patch,
             &comparison.build.applied[index].sections,
-            &comparison.inputs.manifest.dests(),
+            &dests,
             self.before(index),
             &self.after[index],
             comparison.limits(),
         )?;
-        Ok(remade.unwrap_or_else(|| patch.clone()))
+        let Some(remade) = remade else {
+            return Ok(patch.clone());
+        };
+        let applied = patch.try_on(&dests, self.before(index));
+        let leads_there = applied.is_some_and(|applied| applied.tree == self.after[index]);
+        if leads_there && comparison.sharing().of(patch.file()).is_some() {
+            return Ok(patch.clone());
+        }
+        Ok(remade)
     }
 }

@@ -1,26 +1,27 @@
-//! `patch new`: records hand edits as the last patch of the series.
+//! `patch new`: records hand edits as a new patch.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Edited, OnOutOfDate, Release, file_name, hand_edits, revise};
+use super::hand_edits::{self, Choice};
+use super::{Edited, OnOutOfDate, Release, file_name, save};
 use crate::base::error::{Error, Result};
-use crate::base::hint::{Hint, Run, hint};
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
 use crate::base::outcome::Outcome;
-use crate::base::path::{self, TreePath};
 use crate::base::tree::Tree;
 use crate::effects::snapshot::At;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
-use crate::engine::drift::Causes;
+use crate::engine::drift::Drift;
+use crate::engine::guard::WriteMode;
 use crate::engine::inputs::Inputs;
 use crate::engine::revision::Revision;
-use crate::engine::select;
+use crate::engine::{open, select};
 use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::patch::{self, Style};
-use crate::model::series::{self, SeriesEntry, SeriesPatch};
+use crate::model::series::build::Build;
+use crate::model::series::{self, SeriesEntry, SeriesPatch, carry};
 
 pub(crate) struct NewPatch {
     pub(crate) name: String,
@@ -37,108 +38,69 @@ pub(crate) fn record(cx: &Context, options: &NewPatch) -> Result<Vec<Outcome<Edi
     let package = select::sole_package(cx, &options.files, &At::Disk)?;
     let outcome = cx.run_package(&package, |diagnostics| {
         file_name::require_plain(&options.name)?;
-        revise(
-            cx,
-            &package,
-            options.against,
-            diagnostics,
-            |comparison, causes, diagnostics| {
-                let edits = chosen_edits(comparison, causes, options, diagnostics)?;
-                let editor = comparison.inputs.editor(comparison.limits())?;
-                append(comparison, editor, &options.name, &options.message, &edits)
-            },
-        )
+        let policy = options.against.policy();
+        let (guard, comparison) = open::open(cx, &package, &WriteMode::Write, policy)?;
+        save(&guard, &comparison, diagnostics, |drift, diagnostics| {
+            with_new_patch(&comparison, drift, options, diagnostics)
+        })
     });
     Ok(vec![outcome])
 }
 
-/// A file or folder on the command line.
-struct NamedPath<'a> {
-    given: &'a Path,
-    /// `None` if it is outside the package.
-    in_package: Option<String>,
-}
-
-impl NamedPath<'_> {
-    fn contains(&self, path: &TreePath) -> bool {
-        self.in_package
-            .as_ref()
-            .is_some_and(|named| path::is_within(path.as_str(), named))
-    }
-}
-
-/// The hand edits to record. There has to be one, and one in each path that the user named.
-fn chosen_edits(
+fn with_new_patch(
     comparison: &Comparison<'_>,
-    causes: &Causes,
+    drift: &Drift,
     options: &NewPatch,
     diagnostics: &mut Diagnostics,
-) -> Result<BTreeSet<TreePath>> {
-    let mut named_paths = Vec::new();
-    for given in &options.files {
-        let in_package = comparison.package().locate(given);
-        named_paths.push(NamedPath { given, in_package });
-    }
-    let mut chosen = causes.clone();
-    if !named_paths.is_empty() {
-        chosen.retain(|path, _| named_paths.iter().any(|named| named.contains(path)));
-    }
-    let edits = hand_edits::recordable(comparison, &chosen, options.on_out_of_date, diagnostics)?;
-
-    for named in &named_paths {
-        if !edits.iter().any(|path| named.contains(path)) {
-            let message = format!(
-                "there is no hand edit to record in `{}`",
-                named.given.display()
-            );
-            return Err(Error::invalid(message, no_edit_hint(&chosen, &edits)));
-        }
-    }
-    if edits.is_empty() {
+) -> Result<Revision> {
+    let choice = Choice {
+        files: &options.files,
+        on_out_of_date: options.on_out_of_date,
+    };
+    let edits = hand_edits::chosen(comparison, drift, choice, diagnostics)?;
+    if edits.paths.is_empty() {
         let message = "there is no hand edit to record";
-        return Err(Error::invalid(message, no_edit_hint(&chosen, &edits)));
+        return Err(Error::invalid(
+            message,
+            hand_edits::no_edit_hint(&drift.causes),
+        ));
     }
-    Ok(edits)
+    let editor = comparison.inputs.editor(comparison.limits())?;
+    Ok(Revision {
+        merged: edits.merged,
+        ..append(
+            comparison,
+            editor,
+            &options.name,
+            &options.message,
+            edits.tree,
+        )?
+    })
 }
 
-fn no_edit_hint(drift: &Causes, edits: &BTreeSet<TreePath>) -> Hint {
-    let has_other_drift = drift.keys().any(|path| !edits.contains(path));
-    if has_other_drift {
-        return hint!(
-            "what differs is only behind a change to the patches or the manifest; run {}",
-            Run::Update,
-        );
-    }
-    "edit the vendored files first; files that git or the manifest ignores do not count".into()
-}
-
-/// The package with one more patch, which records the vendored files at `edits`. An empty
+/// The package with one more patch, which leads from the expected tree to `tree`. An empty
 /// `message` means none. `editor` is used only if the manifest has to list the patch.
 pub(crate) fn append(
     comparison: &Comparison<'_>,
     editor: Editor<'_>,
     name: &str,
     message: &str,
-    edits: &BTreeSet<TreePath>,
+    tree: Tree,
 ) -> Result<Revision> {
     let inputs = &comparison.inputs;
-    let tree = comparison.with_edits(edits);
     let file = file_name::choose(name, inputs)?;
     let diff = patch::diff(comparison.expected(), &tree, &Style::git("", None))?;
     let patch = patch_leading_to(comparison, &tree, file, with_message(message, diff))?;
 
-    let mut manifest = None;
-    if needs_listing(inputs, &patch.entry)? {
-        manifest = Some(list_last(editor, inputs, &patch.entry)?);
+    let mut revision = Revision::unchanged(comparison);
+    match in_its_place(comparison, &patch, &tree)? {
+        Some(series) => revision.series = series,
+        None => {
+            revision.manifest = Some(list_last(editor, inputs, &patch.entry)?);
+            revision.series.push(patch);
+        }
     }
-    let mut series = inputs.series.clone();
-    series.push(patch);
-    Ok(Revision {
-        series,
-        manifest,
-        tree,
-        write: BTreeSet::new(),
-    })
+    Ok(Revision { tree, ..revision })
 }
 
 fn with_message(message: &str, diff: Vec<u8>) -> Vec<u8> {
@@ -149,23 +111,57 @@ fn with_message(message: &str, diff: Vec<u8>) -> Vec<u8> {
     [message.as_bytes(), b"\n\n", &diff].concat()
 }
 
-/// Whether the manifest has to list `new` for it to come last, with just its own options. A series
-/// file gets its line when the series is saved.
-fn needs_listing(inputs: &Inputs, new: &SeriesEntry) -> Result<bool> {
-    if inputs.series_file.is_some() {
-        return Ok(false);
+/// The series with `new` where the manifest, as it is, would put it, if that gives `tree` with no
+/// more fuzz. Branches that each start a list, or add to one, would conflict.
+fn in_its_place(
+    comparison: &Comparison<'_>,
+    new: &SeriesPatch,
+    tree: &Tree,
+) -> Result<Option<Vec<SeriesPatch>>> {
+    let inputs = &comparison.inputs;
+    let mut series = inputs.series.clone();
+    // A series file gets its line when the series is saved.
+    let mut index = series.len();
+    if inputs.series_file.is_none() {
+        let mut files = inputs.patch_files.clone();
+        files.insert(new.file().clone());
+        let entries = series::order(&inputs.manifest, &files, None)?;
+        let place = entries.iter().position(|entry| entry.is_like(&new.entry));
+        match place {
+            Some(place) if entries.len() == series.len() + 1 => index = place,
+            _ => return Ok(None),
+        }
     }
-    let mut files = inputs.patch_files.clone();
-    files.insert(new.file.clone());
-    let entries = series::order(&inputs.manifest, &files, None)?;
-    Ok(!entries.last().is_some_and(|last| last.is_like(new)))
+    series.insert(index, new.clone());
+    if index == inputs.series.len() {
+        return Ok(Some(series));
+    }
+    let Ok(build) = Build::replay(&inputs.manifest, comparison.build.base.clone(), &series) else {
+        return Ok(None);
+    };
+    let fuzz_before = comparison.build.fuzzy_hunks(&inputs.series).len();
+    if build.tree() != tree || build.fuzzy_hunks(&series).len() > fuzz_before {
+        return Ok(None);
+    }
+    let exact = carry::remake(
+        new,
+        &build.applied[index].sections,
+        &inputs.manifest.dests(),
+        build.before(index),
+        build.after(index),
+        comparison.limits(),
+    )?;
+    if let Some(exact) = exact {
+        series[index] = exact;
+    }
+    Ok(Some(series))
 }
 
 /// The patch in `bytes`, with the options that it needs to turn the expected tree into `tree`.
 fn patch_leading_to(
     comparison: &Comparison<'_>,
     tree: &Tree,
-    file: TreePath,
+    file: InputPath,
     bytes: Vec<u8>,
 ) -> Result<SeriesPatch> {
     let plain = parse(SeriesEntry::plain(file), bytes, comparison.limits())?;
@@ -192,6 +188,8 @@ fn list_last(mut editor: Editor<'_>, inputs: &Inputs, new: &SeriesEntry) -> Resu
     if inputs.manifest.patches.is_none() && !inputs.series.is_empty() {
         inputs.list_series(&mut editor)?;
     }
-    editor.push("patches", &new.list_item())?;
+    for item in series::list_items([new]) {
+        editor.push("patches", &item)?;
+    }
     editor.finish()
 }

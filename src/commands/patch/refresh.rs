@@ -1,8 +1,9 @@
 //! `patch refresh`: folds hand edits into existing patches, and makes every patch apply exactly.
 
-use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use super::{Edited, OnOutOfDate, Release, RevisedTrees, hand_edits, package_of_patch, revise};
+use super::hand_edits::{self, Choice, ChosenEdits};
+use super::{Edited, OnOutOfDate, RevisedTrees, package_of_patch, save};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
@@ -13,59 +14,64 @@ use crate::effects::snapshot::At;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
-use crate::engine::drift::Causes;
+use crate::engine::drift::Drift;
+use crate::engine::guard::WriteMode;
+use crate::engine::repair::{self, Opened};
 use crate::engine::revision::Revision;
-use crate::engine::{findings, select};
+use crate::engine::{findings, open, select};
 use crate::model::series::SeriesPatch;
-use crate::model::series::build::Build;
 use crate::model::series::rebase::{self, Collision};
 
-/// Folds the hand edits into the patch called `name`. Without a name, each edit in each package
-/// goes to the patch that wrote its lines.
-pub(crate) fn refresh(
-    cx: &Context,
-    name: Option<&str>,
-    on_out_of_date: OnOutOfDate,
-) -> Result<Vec<Outcome<Edited>>> {
-    let packages = match name {
+pub(crate) struct RefreshPatches {
+    /// The patch that takes the edits. Without one, each edit in each package goes to the patch
+    /// that wrote its lines.
+    pub(crate) name: Option<String>,
+    /// The files and folders whose edits to fold in, from the current folder. Empty means all.
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) on_out_of_date: OnOutOfDate,
+}
+
+pub(crate) fn refresh(cx: &Context, options: &RefreshPatches) -> Result<Vec<Outcome<Edited>>> {
+    let packages = match &options.name {
+        Some(_) if !options.files.is_empty() => {
+            vec![select::sole_package(cx, &options.files, &At::Disk)?]
+        }
         Some(name) => vec![package_of_patch(cx, name)?],
         None => select::packages(cx, &[], &At::Disk)?,
     };
     Ok(cx.run_packages(&packages, |package, diagnostics| {
-        revise(
-            cx,
-            package,
-            Release::Requested,
-            diagnostics,
-            |comparison, causes, diagnostics| {
-                refreshed(comparison, causes, name, on_out_of_date, diagnostics)
-            },
-        )
+        let (guard, snapshot) = open::snapshot(package, &WriteMode::Write)?;
+        let Opened { comparison, notes } = repair::compare(cx, &snapshot)?;
+        let edited = save(&guard, &comparison, diagnostics, |drift, diagnostics| {
+            refreshed(&comparison, drift, options, diagnostics)
+        })?;
+        diagnostics.notes.extend(notes);
+        Ok(edited)
     }))
 }
 
 fn refreshed(
     comparison: &Comparison<'_>,
-    causes: &Causes,
-    name: Option<&str>,
-    on_out_of_date: OnOutOfDate,
+    drift: &Drift,
+    options: &RefreshPatches,
     diagnostics: &mut Diagnostics,
 ) -> Result<Revision> {
-    let inputs = &comparison.inputs;
-    let build = &comparison.build;
-    let owner = match name {
-        Some(name) => Some(inputs.patch_called(comparison.package(), name)?),
-        None if inputs.series.len() == 1 => Some(0),
-        None => None,
+    let Comparison { inputs, build, .. } = comparison;
+    let owner = match &options.name {
+        Some(name) => inputs.places_of(inputs.patch_called(comparison.package(), name)?),
+        None if inputs.series.len() == 1 => vec![0],
+        None => Vec::new(),
     };
-    let edits = hand_edits::recordable(comparison, causes, on_out_of_date, diagnostics)?;
-    let edited = comparison.with_edits(&edits);
-    let folded = match owner {
-        Some(owner) => fold_into_one(build, owner, &edited),
-        None => {
-            let blamed = rebase::blame(build, &comparison.actual, &edits);
-            rebase::fold(build, |index| blamed.up_to(index))
-        }
+    let choice = Choice {
+        files: &options.files,
+        on_out_of_date: options.on_out_of_date,
+    };
+    let edits = hand_edits::chosen(comparison, drift, choice, diagnostics)?;
+    let folded = if owner.is_empty() {
+        let blamed = rebase::blame(build, &edits.tree, &edits.paths);
+        rebase::fold(build, |index| blamed.up_to(index))
+    } else {
+        fold_into_one(comparison, &owner, &edits)
     };
     let after =
         folded.map_err(|Collision { patch, path }| collides(&inputs.series[patch], &path))?;
@@ -75,24 +81,38 @@ fn refreshed(
     let series = (0..inputs.series.len())
         .map(|index| trees.remake(index))
         .collect::<Result<_>>()?;
-    let tree = trees.last().clone();
-    report_leftover_edits(&tree, &edited, diagnostics);
-    Ok(Revision {
+    report_leftover_edits(trees.last(), &edits.tree, diagnostics);
+    let mut revision = Revision {
         series,
-        manifest: None,
-        tree,
-        write: BTreeSet::new(),
-    })
+        tree: trees.last().clone(),
+        merged: edits.merged,
+        ..Revision::unchanged(comparison)
+    };
+    if revision.series.len() < inputs.entries.len() {
+        revision.unlist_dropped(comparison)?;
+    }
+    Ok(revision)
 }
 
-/// The tree after each patch, once patch number `owner` makes all the edits in `edited`.
-fn fold_into_one(build: &Build, owner: usize, edited: &Tree) -> Result<Vec<Tree>, Collision> {
+/// The tree after each patch, once one patch makes all the `edits`. It has several `places` in the
+/// series if it is for several charts, and each then takes the edits of its own chart.
+fn fold_into_one(
+    comparison: &Comparison<'_>,
+    places: &[usize],
+    edits: &ChosenEdits,
+) -> Result<Vec<Tree>, Collision> {
+    let Comparison { inputs, build, .. } = comparison;
+    let place_for = |path: &TreePath| {
+        let chart = inputs.manifest.owner(path).map(|chart| &chart.request.name);
+        let is_for_chart = |place: &&usize| inputs.series[**place].entry.chart.as_ref() == chart;
+        *places.iter().find(is_for_chart).unwrap_or(&places[0])
+    };
     rebase::fold(build, |index| {
-        if index >= owner {
-            edited.clone()
-        } else {
-            build.tree().clone()
+        let mut tree = build.tree().clone();
+        for path in edits.paths.iter().filter(|path| place_for(path) <= index) {
+            tree::set(&mut tree, path, edits.tree.get(path).cloned());
         }
+        tree
     })
 }
 

@@ -298,7 +298,12 @@ fn ignore_list(manifest: &Manifest) -> Option<String> {
 fn patch_list(manifest: &Manifest) -> Option<String> {
     let rules = manifest.patches.as_ref()?.iter();
     Some(bracketed(rules.map(|rule| {
-        patch_item(rule.file.as_str(), rule.chart.as_deref(), rule.strip)
+        let charts = match &rule.charts[..] {
+            [] => None,
+            [chart] => Some(chart.clone()),
+            several => Some(bracketed(several.iter().cloned())),
+        };
+        patch_item(rule.file.as_str(), charts.as_deref(), rule.strip)
     })))
 }
 

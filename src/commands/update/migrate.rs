@@ -1,4 +1,4 @@
-//! `update --migrate`: moves a lock to the latest generation, and leaves the expected tree as it
+//! `update --migrate`: moves a lock to the latest format, and leaves the expected tree as it
 //! is. It needs no source, and neither reads nor writes a vendored file.
 
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::select::Selection;
 use crate::engine::written::ChartVersion;
 use crate::engine::{open, plan};
-use crate::model::lock::Generation;
+use crate::model::lock::LockFormat;
 use crate::model::manifest::MANIFEST;
 use crate::model::series::SERIES_FILE;
 
@@ -45,11 +45,13 @@ fn migrate_package(
             "there is no lock to migrate; {} writes one",
             Run::Update
         )),
-        Some(lock) if lock.generation < Generation::LATEST => {
+        Some(lock) if lock.format < LockFormat::LATEST => {
             // Each step keeps one newer rule from changing the expected tree.
             keep_order(&mut plan, &snapshot, &inputs, diagnostics)?;
-            inputs.generation = Generation::LATEST;
-            plan::lock(&mut plan, &inputs, lock);
+            inputs.format = LockFormat::LATEST;
+            let mut record = lock.record().unwrap_or_default();
+            record.kept.clone_from(&inputs.last_written.kept);
+            plan::lock(&mut plan, &inputs, lock.charts.clone(), record);
         }
         Some(_) => {}
     }
@@ -76,7 +78,6 @@ fn keep_order(
     let mut editor = inputs.editor(snapshot.limits())?;
     inputs.list_series(&mut editor)?;
     let edited = editor.finish()?;
-    plan::series(plan, inputs, &edited.manifest, &inputs.series)?;
     plan::manifest(plan, inputs, &edited.bytes);
     diagnostics.note(hint!(
         "the new `patches` list in {} keeps the order as it was; to follow {} instead, delete \

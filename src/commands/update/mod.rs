@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::outcome::Outcome;
-use crate::base::tree::{self, HashTree};
+use crate::base::tree;
 use crate::base::wording;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::Plan;
@@ -25,7 +25,8 @@ use crate::engine::policy::{Policy, carry_hint};
 use crate::engine::select::Selection;
 use crate::engine::written::{ChartVersion, Written};
 use crate::engine::{findings, open, plan};
-use crate::model::lock::{Lock, PatchNote};
+use crate::model::lock::LockedChart;
+use crate::model::record::{PatchNote, Record};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct UpdateOptions {
@@ -102,7 +103,14 @@ pub(super) fn plan_update(
         comparison.expected(),
         &drift,
     )?;
-    plan::lock(&mut plan, &comparison.inputs, &new_lock(comparison));
+    let inputs = &comparison.inputs;
+    plan::lock(
+        &mut plan,
+        inputs,
+        new_pins(comparison),
+        new_record(comparison),
+    );
+    diagnostics.notes.extend(inputs.migration_note());
 
     // The lock is being written anew, which mends what was wrong with the old one.
     let mut untrackable_inputs = Vec::new();
@@ -165,8 +173,8 @@ fn fuzz_on_new_releases(comparison: &Comparison<'_>) -> Vec<Finding> {
     refusals
 }
 
-/// The lock after the update. The charts outside `--chart` keep what the old one has for them.
-fn new_lock(comparison: &Comparison<'_>) -> Lock {
+/// The lock's entries after the update. The charts outside `--chart` keep their old ones.
+fn new_pins(comparison: &Comparison<'_>) -> Vec<LockedChart> {
     let mut charts = comparison.lock_entries();
     charts.retain(|chart| comparison.in_focus(&chart.layout.dest));
     for chart in comparison.inputs.locked_charts() {
@@ -174,18 +182,28 @@ fn new_lock(comparison: &Comparison<'_>) -> Lock {
             charts.push(chart.clone());
         }
     }
-    Lock::new(charts, patch_notes(comparison), &last_written(comparison))
+    charts
 }
 
-fn last_written(comparison: &Comparison<'_>) -> HashTree {
-    let mut written = tree::hashes(comparison.expected());
-    written.retain(|path, _| comparison.in_focus(path));
-    if let Some(old) = comparison.inputs.last_written.ours() {
-        for (path, hash) in old.iter().filter(|(path, _)| !comparison.in_focus(path)) {
-            written.insert(path.clone(), *hash);
+/// What has been written after the update. The charts outside `--chart` keep their old record.
+fn new_record(comparison: &Comparison<'_>) -> Record {
+    let inputs = &comparison.inputs;
+    let mut files = tree::hashes(comparison.expected());
+    files.retain(|path, _| comparison.in_focus(path));
+    let mut record = Record::new(files, patch_notes(comparison));
+    record.kept.clone_from(&inputs.last_written.kept);
+    record.kept.retain(|path, _| !comparison.in_focus(path));
+    match inputs.last_written.ours() {
+        Some(old) => {
+            let mut files = old.files.clone();
+            files.retain(|path, _| !comparison.in_focus(path));
+            record.files.append(&mut files);
+            record.gaps.clone_from(&old.gaps);
         }
+        None => record.gaps = inputs.all_dests(),
     }
-    written
+    record.gaps.retain(|path| !comparison.in_focus(path));
+    record
 }
 
 /// A patch that was not really applied, as its chart was not fetched, keeps its old note.
@@ -197,8 +215,7 @@ fn patch_notes(comparison: &Comparison<'_>) -> Vec<PatchNote> {
             .sections
             .iter()
             .any(|section| section.content_unknown)
-            && let Some(lock) = &inputs.lock
-            && let Some(old) = lock.note_for(&note.file)
+            && let Some(old) = inputs.last_written.note_for(&note.file)
         {
             note.clone_from(old);
         }

@@ -160,6 +160,7 @@ fn forecast(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Vec<Pa
         new_base: &base_at(old, chart, version)?,
         labels: UpstreamLabels { old: "", new: "" },
         resolved: &BTreeMap::new(),
+        is_shared: &|file| old.sharing().of(file).is_some(),
         limits: old.limits(),
     };
     let carried = carry::carry_series(&series_move)?;

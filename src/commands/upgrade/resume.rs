@@ -21,6 +21,7 @@ use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::paused::{self, Presence};
+use crate::engine::sharing::Sharing;
 use crate::model::layout;
 use crate::model::manifest::Manifest;
 use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator};
@@ -41,11 +42,12 @@ pub(crate) fn resume(
 ) -> Result<Vec<Outcome<Upgraded>>> {
     let packages = paused_package::packages(cx, paths)?;
     Ok(cx.run_packages(&packages, |package, diagnostics| {
-        resume_package(package, choices, diagnostics)
+        resume_package(cx, package, choices, diagnostics)
     }))
 }
 
 fn resume_package(
+    cx: &Context,
     package: &Package,
     choices: &Choices<'_>,
     diagnostics: &mut Diagnostics,
@@ -81,6 +83,11 @@ fn resume_package(
         snapshot: &snapshot,
         guard: &guard,
         inputs: &inputs,
+        sharing: Sharing {
+            cx,
+            snapshot: &snapshot,
+            entries: &inputs.entries,
+        },
         on_disk: &now.on_disk,
         actual: &now.actual,
         old_state: Some(&files),

@@ -15,13 +15,15 @@ use crate::effects::transaction::Plan;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{WriteGuard, WriteMode};
 use crate::engine::inputs::Inputs;
+use crate::engine::new_series::NewSeries;
 use crate::engine::paused::PausedFiles;
-use crate::engine::{plan, revision};
-use crate::model::lock::Lock;
+use crate::engine::plan;
+use crate::engine::sharing::Sharing;
 use crate::model::manifest::edit::Editor;
 use crate::model::merge::{
     Conflict, ConflictKind, Doubt, Merged, NEW_UPSTREAM, OLD_UPSTREAM, Rename,
 };
+use crate::model::record::Record;
 use crate::model::series::build::Build;
 use crate::model::series::carry::{self, Carried, Fate, SeriesMove, UpstreamLabels};
 use crate::model::series::{SeriesPatch, safety};
@@ -31,6 +33,7 @@ pub(super) struct UpgradeRun<'a> {
     pub(super) snapshot: &'a Snapshot,
     pub(super) guard: &'a WriteGuard,
     pub(super) inputs: &'a Inputs,
+    pub(super) sharing: Sharing<'a>,
     /// The vendored files on disk.
     pub(super) on_disk: &'a Files,
     /// The vendored files as git sees them.
@@ -51,6 +54,7 @@ impl UpgradeRun<'_> {
         let first_conflict = carried
             .iter()
             .position(|patch| patch.fate == Fate::Conflict);
+        self.require_shared_patches_fit(&carried)?;
         // What follows a conflict is only a forecast, which a dry run is there to show.
         if let Some(index) = first_conflict
             && !self.is_dry_run()
@@ -85,6 +89,25 @@ impl UpgradeRun<'_> {
         })
     }
 
+    /// Refuses before the user resolves a conflict in a patch that cannot be rewritten anyway.
+    fn require_shared_patches_fit(&self, carried: &[Carried]) -> Result<()> {
+        for (patch, carried) in self.inputs.series.iter().zip(carried) {
+            let file = patch.file();
+            let (shared, why) = match carried.fate {
+                Fate::Conflict => (self.sharing.of(file), "it conflicts with the new release"),
+                Fate::Refreshed | Fate::PartlyAbsorbed => (
+                    self.sharing.beyond_package(file),
+                    "it would have to be rewritten for the new release",
+                ),
+                Fate::Unchanged | Fate::Absorbed | Fate::Waiting => continue,
+            };
+            if let Some(shared) = shared {
+                return Err(shared.refusal(file, why));
+            }
+        }
+        Ok(())
+    }
+
     fn is_dry_run(&self) -> bool {
         self.guard.mode == WriteMode::DryRun
     }
@@ -112,6 +135,7 @@ impl UpgradeRun<'_> {
                 new: &new_label,
             },
             resolved: &upgrade.resolved,
+            is_shared: &|file| self.sharing.of(file).is_some(),
             limits: self.snapshot.limits(),
         };
         carry::carry_series(&series_move)
@@ -142,7 +166,8 @@ impl UpgradeRun<'_> {
             .filter_map(|patch| patch.patch)
             .collect();
         let mut editor = Editor::new(&upgrade.manifest, self.snapshot.limits())?;
-        revision::unlist(&mut editor, self.inputs, &series)?;
+        let new_series = NewSeries::new(self.inputs, self.sharing, &series);
+        new_series.unlist_dropped(&mut editor)?;
         let edited = editor.finish()?;
 
         let build = Build::replay(&edited.manifest, upgrade.new_base, &series)?;
@@ -156,20 +181,18 @@ impl UpgradeRun<'_> {
         }
 
         let mut plan = self.plan_vendored(&tree)?;
-        plan::series(&mut plan, self.inputs, &edited.manifest, &series)?;
-        for old in &self.inputs.series {
-            let may_lose_lines = match series.iter().find(|new| new.file() == old.file()) {
-                None => true,
-                // A merge keeps all of a patch that upstream lacks, but a resolution need not.
-                Some(new) => new.bytes != old.bytes && !upgrade.resolved.is_empty(),
-            };
-            if may_lose_lines {
-                plan.keep_copy(old.file(), &self.inputs.files[old.file()]);
+        new_series.plan(&mut plan, &edited.manifest)?;
+        for patch in &series {
+            // A merge keeps all of a patch that upstream lacks, but a resolution need not.
+            if !upgrade.resolved.is_empty()
+                && patch.bytes != self.inputs.files[patch.file()].bytes()
+            {
+                plan::keep_copy_of_patch(&mut plan, self.inputs, patch.file());
             }
         }
         plan::manifest(&mut plan, self.inputs, &edited.bytes);
-        let lock = Lock::new(upgrade.charts, build.notes(&series), &tree::hashes(&tree));
-        plan::lock(&mut plan, self.inputs, &lock);
+        let record = Record::new(tree::hashes(&tree), build.notes(&series));
+        plan::lock(&mut plan, self.inputs, upgrade.charts, record);
         if let Some(files) = self.old_state {
             state::plan_removing(&mut plan, files);
         }

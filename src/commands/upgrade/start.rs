@@ -93,6 +93,7 @@ fn upgrade_package(
         snapshot: &snapshot,
         guard: &guard,
         inputs: &old.inputs,
+        sharing: old.sharing(),
         on_disk: &old.vendored.on_disk,
         actual: &old.actual,
         old_state: old_state.as_ref(),

@@ -19,11 +19,12 @@ use crate::base::tree::{self, Files, HashTree, Tree};
 use crate::effects::rescue::SoleCopy;
 use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
-use crate::engine::inputs::Inputs;
+use crate::engine::inputs::{InputHashes, Inputs};
 use crate::engine::paused::{CONTENT, DESCRIPTION, PausedFiles, UpgradeOutline};
 use crate::model::chart::archive;
-use crate::model::lock::{Lock, LockedChart};
+use crate::model::lock::{Lock, LockFormat, LockedChart};
 use crate::model::merge::{Conflict, ConflictChoices};
+use crate::model::record::Record;
 
 const FORMAT: u32 = 1;
 
@@ -65,7 +66,7 @@ pub(super) struct PausedUpgrade {
     /// The branch, or else the commit, that was checked out.
     position: Option<String>,
     /// The hashes of the manifest, the lock and the patches.
-    pub(super) inputs: HashTree,
+    pub(super) inputs: InputHashes,
     pub(super) upgrade: UpgradePlan,
     pub(super) paused_at: PausedAt,
 }
@@ -243,6 +244,7 @@ impl PausedUpgrade {
             paused_at,
         } = self;
         let new_base = tree::hashes(&upgrade.new_base);
+        let as_upstream = Record::new(new_base.clone(), Vec::new());
         let mut resolved = BTreeMap::new();
         for (index, tree) in &upgrade.resolved {
             resolved.insert(*index, tree::hashes(tree));
@@ -266,7 +268,7 @@ impl PausedUpgrade {
             outline,
             moves: upgrade.moves,
             manifest: File::plain(upgrade.manifest).hash(),
-            lock: Lock::new(upgrade.charts, Vec::new(), &new_base).to_text(),
+            lock: Lock::new(LockFormat::One, upgrade.charts, &as_upstream).to_text(),
             old_base: tree::hashes(&upgrade.old_base),
             new_base,
             resolved,

@@ -11,6 +11,7 @@ mod files;
 mod ignore;
 mod libgit2;
 mod location;
+mod merging;
 mod program;
 pub(crate) mod remote;
 
@@ -24,6 +25,7 @@ pub(crate) use self::files::{Blob, GitFiles, IndexState};
 use self::ignore::{IgnoreRules, IgnoredFolders};
 use self::libgit2::{Libgit2, NeedsGit};
 use self::program::GitProgram;
+pub(crate) use self::program::LoggedCommit;
 use crate::base::error::Result;
 use crate::effects::parallel::Memo;
 use crate::effects::settings::Settings;
@@ -44,6 +46,7 @@ pub(crate) struct Repo {
     commits: Memo<String, Result<Arc<GitFiles>>>,
     config: OnceLock<Result<Config>>,
     ignored_folders: IgnoredFolders,
+    incoming: OnceLock<Vec<String>>,
 }
 
 impl Repo {
@@ -64,6 +67,7 @@ impl Repo {
             commits: Memo::default(),
             config: OnceLock::new(),
             ignored_folders: Memo::default(),
+            incoming: OnceLock::new(),
         }))
     }
 
@@ -185,6 +189,41 @@ impl Repo {
             return Ok(Vec::new());
         }
         attributes::conversions(&self.libgit2, &self.program, &self.config()?, paths)
+    }
+
+    /// The other side of the merge, rebase, cherry-pick or revert at which git has stopped.
+    pub(crate) fn incoming_commits(&self) -> &[String] {
+        self.incoming.get_or_init(|| {
+            let revisions = merging::incoming_revisions(self.git_dir()).into_iter();
+            revisions
+                .filter_map(|revision| self.resolve(revision).ok()?)
+                .collect()
+        })
+    }
+
+    /// Whether git has stopped for the user to resolve something. A stash names no commit.
+    pub(crate) fn is_merging(&self) -> bool {
+        let is_unmerged = |blob: &Blob| blob.state == IndexState::Unmerged;
+        !self.incoming_commits().is_empty()
+            || self
+                .index()
+                .is_ok_and(|index| index.values().any(is_unmerged))
+    }
+
+    /// The last `most` commits from `tip`, or from `--all`, that changed one of `paths`. None comes
+    /// before its children.
+    pub(crate) fn log(
+        &self,
+        tip: &str,
+        paths: &[String],
+        most: usize,
+    ) -> Result<Vec<LoggedCommit>> {
+        self.program.log(tip, paths, most)
+    }
+
+    /// The folder in which git keeps this working tree's own files.
+    pub(crate) fn git_dir(&self) -> &Path {
+        self.program.git_dir()
     }
 
     /// The folder in which git keeps what outlasts a linked working tree.

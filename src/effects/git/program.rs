@@ -18,6 +18,11 @@ pub(super) struct GitProgram {
     settings: Arc<Settings>,
 }
 
+pub(crate) struct LoggedCommit {
+    pub(crate) id: String,
+    pub(crate) is_merge: bool,
+}
+
 impl GitProgram {
     pub(super) fn new(location: RepoLocation, settings: Arc<Settings>) -> GitProgram {
         GitProgram { location, settings }
@@ -176,10 +181,41 @@ impl GitProgram {
         }
     }
 
+    pub(super) fn log(
+        &self,
+        tip: &str,
+        paths: &[String],
+        most: usize,
+    ) -> Result<Vec<LoggedCommit>> {
+        let max_count = format!("--max-count={most}");
+        let pathspecs: Vec<String> = paths
+            .iter()
+            .map(|path| format!(":(literal){path}"))
+            .collect();
+        let mut arguments = vec![
+            "--no-literal-pathspecs",
+            "rev-list",
+            "--parents",
+            "--date-order",
+        ];
+        arguments.extend([&max_count, tip, "--"]);
+        arguments.extend(pathspecs.iter().map(String::as_str));
+        let mut commits = Vec::new();
+        for line in command::text(&self.output(&arguments)?).lines() {
+            let mut ids = line.split(' ');
+            commits.push(LoggedCommit {
+                id: ids.next().unwrap_or_default().to_owned(),
+                is_merge: ids.count() > 1,
+            });
+        }
+        Ok(commits)
+    }
+
     /// The blobs that the last commits to change `path`, on any branch, found or left there.
     pub(super) fn blobs_of(&self, path: &str) -> Result<BTreeSet<String>> {
         let pathspec = format!(":(literal){path}");
         let log = self.output(&[
+            "--no-literal-pathspecs",
             "log",
             "--max-count=50",
             "--full-history",

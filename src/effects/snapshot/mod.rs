@@ -22,6 +22,7 @@ pub(crate) use self::vendored::Vendored;
 use crate::base::error::{Error, Result};
 use crate::base::file::{File, Mode};
 use crate::base::finding::Finding;
+use crate::base::input_path::InputPath;
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{CHART_FILE, Files};
@@ -34,7 +35,7 @@ pub(crate) const DEEPEN_HINT: &str =
     "fetch more history with `git fetch --unshallow`, or `fetch-depth: 0` in actions/checkout";
 
 /// Which state of the repository to read.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum At {
     Disk,
     Index,
@@ -191,6 +192,39 @@ impl Snapshot {
         }
     }
 
+    /// Like [`Snapshot::file`], for a file that may lie outside the package.
+    pub(crate) fn input(&self, path: &InputPath, limit: Limit) -> Result<Option<File>> {
+        let (levels, rest) = path.split();
+        self.above(levels)
+            .and_then(|above| above.file(&rest, limit))
+            .map_err(|error| seen_from_below(error, levels))
+    }
+
+    /// A vendored file, which may be a symlink. `None` too if a folder is there.
+    pub(crate) fn file_or_link(&self, path: &TreePath) -> Result<Option<File>> {
+        match self.kind(path.as_str())? {
+            Some(EntryKind::File | EntryKind::Link) => Ok(self.read([path.clone()])?.remove(path)),
+            Some(EntryKind::Folder) | None => Ok(None),
+        }
+    }
+
+    /// The same state, seen from the folder that is `levels` above the package.
+    pub(crate) fn above(&self, levels: usize) -> Result<Snapshot> {
+        let Some(dir) = path::resolve(&self.package.dir, &"../".repeat(levels)) else {
+            let hint = "a patch has to lie in the repository; copy it in";
+            return Err(Error::invalid("this path leaves the repository", hint));
+        };
+        Ok(self.of_folder(&dir))
+    }
+
+    /// The same state, seen from the folder `rooted`.
+    pub(crate) fn of_folder(&self, rooted: &str) -> Snapshot {
+        Snapshot {
+            package: Package::new(&self.package.workspace, rooted),
+            ..self.clone()
+        }
+    }
+
     /// The files and links at or below `top`, except where `skip` says. `top` may not be a link.
     pub(crate) fn list(
         &self,
@@ -234,6 +268,15 @@ impl Snapshot {
     ) -> Result<Vec<Finding>> {
         untrackable::inputs(self, others, series)
     }
+}
+
+/// `error`, whose path starts `levels` above a package, with that path from the package.
+pub(crate) fn seen_from_below(error: Error, levels: usize) -> Error {
+    let mut finding = Finding::from(error);
+    if let Some(path) = &mut finding.path {
+        path.insert_str(0, &"../".repeat(levels));
+    }
+    finding.into()
 }
 
 fn symlink_refused(path: &str) -> Error {

@@ -45,14 +45,18 @@ pub(super) fn inputs(
     if !snapshot.is_working_tree() {
         return Ok(Vec::new());
     }
-    let patch_files = series.iter().map(|patch| &patch.entry.file);
+    let mut own_patches = Vec::new();
+    for patch in series {
+        own_patches.extend(patch.file().in_package().map(|path| (path, patch)));
+    }
+    let patch_files = own_patches.iter().map(|(path, _)| path);
     let ignored = snapshot.ignored(others.iter().chain(patch_files))?;
     let mut findings = ignored_findings(snapshot, &ignored)?;
 
-    let needing_crlf = series
+    let needing_crlf = own_patches
         .iter()
-        .filter(|patch| patch.patch.needs_its_crlf())
-        .map(|patch| (&patch.entry.file, patch.bytes.as_slice()));
+        .filter(|(_, patch)| patch.patch.needs_its_crlf())
+        .map(|(path, patch)| (path, patch.bytes.as_slice()));
     for path in git_rules::losing_crlf(snapshot, needing_crlf)? {
         findings.push(altered_finding(snapshot, path, Alteration::PatchLineEnds));
     }

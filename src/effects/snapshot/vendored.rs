@@ -9,7 +9,8 @@ use crate::base::file::{Entry, File, Mode};
 use crate::base::finding::Finding;
 use crate::base::path::TreePath;
 use crate::base::text;
-use crate::base::tree::{self, Files, HashTree, Tree};
+use crate::base::tree::{self, Files, Tree};
+use crate::model::record::Record;
 
 /// What a snapshot has in the dests.
 pub(crate) struct Vendored {
@@ -60,7 +61,7 @@ impl Vendored {
         &self,
         snapshot: &Snapshot,
         expected: &Tree,
-        last_written: &[HashTree],
+        last_written: &[Record],
     ) -> Result<Tree> {
         let mut vendored = tree::from_files(&self.on_disk);
         for (path, converted) in &self.converted {
@@ -127,7 +128,7 @@ fn is_crlf_meant(
     path: &TreePath,
     on_disk: &File,
     expected: &Tree,
-    last_written: &[HashTree],
+    last_written: &[Record],
 ) -> bool {
     if let Some(entry) = expected.get(path) {
         let is_as_expected = entry.digest() == Some(on_disk.digest());
@@ -141,7 +142,7 @@ fn is_crlf_meant(
     }
     last_written
         .iter()
-        .filter_map(|hashes| hashes.get(path))
+        .filter_map(|record| record.files.get(path))
         .any(|written| written.digest == on_disk.digest())
 }
 

@@ -7,6 +7,7 @@ use crate::base::path::TreePath;
 use crate::effects::disk::{self, Durability};
 use crate::effects::rescue::SoleCopy;
 use crate::model::manifest::LOCK;
+use crate::model::record::Record;
 
 /// The changes to one package. A dry run prints them instead of committing them.
 #[derive(Default)]
@@ -14,6 +15,8 @@ pub(crate) struct Plan {
     changes: BTreeMap<TreePath, Change>,
     /// What the changes would destroy, and has to be saved first.
     sole_copies: Vec<SoleCopy>,
+    /// The local record to leave once the changes are made.
+    pub(crate) record: Option<Record>,
 }
 
 /// What happens to one file.

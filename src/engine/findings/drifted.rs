@@ -7,13 +7,14 @@ use super::remedies::Remedies;
 use crate::base::file::{Entry, Mode};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::HashTree;
 use crate::base::wording;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::comparison::Comparison;
-use crate::engine::drift::{Cause, Causes};
+use crate::engine::drift::{Cause, Drift};
 use crate::engine::inputs::Inputs;
 use crate::engine::paused;
 use crate::model::series;
@@ -22,17 +23,20 @@ use crate::model::series;
 pub(super) struct DriftReporter<'a> {
     comparison: &'a Comparison<'a>,
     /// The patches that are not as `update` last saw them.
-    changed_patches: Vec<&'a TreePath>,
+    changed_patches: Vec<&'a InputPath>,
     /// One of those that is right on the disk, and was left out of `git add`.
-    unstaged_patch: Option<&'a TreePath>,
+    unstaged_patch: Option<&'a InputPath>,
     absent_dests: BTreeSet<TreePath>,
     left_by_upgrade: HashTree,
     remedies: Remedies<'a>,
 }
 
 impl<'a> DriftReporter<'a> {
-    pub(super) fn new(comparison: &'a Comparison<'a>, causes: &Causes) -> DriftReporter<'a> {
-        let changed_patches = changed_patches(&comparison.inputs);
+    pub(super) fn new(comparison: &'a Comparison<'a>, drift: &'a Drift) -> DriftReporter<'a> {
+        let mut changed_patches = changed_since_record(&comparison.inputs);
+        if changed_patches.is_empty() {
+            changed_patches.extend(&drift.changed_patches);
+        }
         DriftReporter {
             unstaged_patch: changed_patches
                 .iter()
@@ -40,7 +44,7 @@ impl<'a> DriftReporter<'a> {
                 .find(|patch| is_left_unstaged(comparison, patch)),
             absent_dests: comparison.absent_dests(),
             left_by_upgrade: paused::added_files(comparison.package()),
-            remedies: Remedies::new(comparison, causes),
+            remedies: Remedies::new(comparison, &drift.causes),
             changed_patches,
             comparison,
         }
@@ -75,7 +79,8 @@ impl<'a> DriftReporter<'a> {
 
     /// Whether a patched file has drifted although its upstream original was not found.
     fn is_proven_without_original(&self, path: &TreePath, cause: Cause) -> bool {
-        if self.changed_patches.is_empty() {
+        let inputs = &self.comparison.inputs;
+        if inputs.format.holds_record() && self.changed_patches.is_empty() {
             // The lock recorded what these very patches give.
             cause.has_hand_edit()
         } else {
@@ -91,22 +96,27 @@ impl<'a> DriftReporter<'a> {
 
     /// A file that was never written, or went with its whole dest, is only missing.
     fn was_deleted_by_hand(&self, path: &TreePath) -> bool {
-        self.comparison.inputs.last_written.is_known()
+        self.comparison.inputs.was_vendored()
             && !self.absent_dests.iter().any(|dest| path.is_within(dest))
     }
 
     fn hand_edit(&self, path: &TreePath, code: Code, cause: Cause) -> Finding {
         let finding = describe_edit(self.comparison, path, code)
             .with_hint(self.remedies.for_hand_edit(path, cause));
-        if cause.is_out_of_date() {
-            return finding.with_cause("it is also behind a change to the patches or the manifest");
+        match cause {
+            Cause::EditedAndOutOfDate => {
+                finding.with_cause("it is also behind a change to the patches or the manifest")
+            }
+            Cause::EditedOrOutOfDate => finding.with_cause(
+                "or else a patch has changed; there is too little history here to tell",
+            ),
+            Cause::HandEdit | Cause::OutOfDate => finding,
         }
-        finding
     }
 
     fn out_of_date(&self, path: &TreePath, code: Code) -> Finding {
         if let Some(patch) = self.unstaged_patch {
-            let message = format!("the lock is staged, and {patch}, which goes with it, is not");
+            let message = format!("this file is staged, and {patch}, which goes with it, is not");
             return Finding::new(code, message)
                 .with_hint(hint!("run {}", Run::Git.arg("add").path(patch)));
         }
@@ -125,9 +135,9 @@ impl<'a> DriftReporter<'a> {
     }
 
     /// The changed patches that touch `path`, or all of them if none does now.
-    fn changed_patches_for(&self, path: &TreePath) -> Vec<&'a TreePath> {
+    fn changed_patches_for(&self, path: &TreePath) -> Vec<&'a InputPath> {
         let Comparison { build, inputs, .. } = self.comparison;
-        let touching: Vec<&TreePath> = build
+        let touching: Vec<&InputPath> = build
             .touching(path)
             .into_iter()
             .map(|index| inputs.series[index].file())
@@ -157,18 +167,18 @@ fn wrong_mode_in_index(path: &TreePath, expected: Mode) -> Finding {
         .with_hint(hint!("git ignores modes here, so run {}", command))
 }
 
-fn changed_patches(inputs: &Inputs) -> Vec<&TreePath> {
-    let Some(lock) = &inputs.lock else {
+fn changed_since_record(inputs: &Inputs) -> Vec<&InputPath> {
+    let Some(record) = inputs.last_written.ours() else {
         return Vec::new();
     };
     let mut changed = Vec::new();
     for (index, patch) in inputs.series.iter().enumerate() {
-        let note = lock.patches.get(index);
+        let note = record.patches.get(index);
         if !note.is_some_and(|note| note.file == *patch.file() && note.digest == patch.digest()) {
             changed.push(patch.file());
         }
     }
-    for note in &lock.patches {
+    for note in &record.patches {
         if !inputs.series.iter().any(|patch| *patch.file() == note.file) {
             changed.push(&note.file);
         }
@@ -176,20 +186,21 @@ fn changed_patches(inputs: &Inputs) -> Vec<&TreePath> {
     changed
 }
 
-/// Whether the working tree has this patch as the staged lock knows it, which may be not at all,
+/// Whether the working tree has this patch as the record knows it, which may be not at all,
 /// and the index does not.
-fn is_left_unstaged(comparison: &Comparison<'_>, path: &TreePath) -> bool {
+fn is_left_unstaged(comparison: &Comparison<'_>, path: &InputPath) -> bool {
     if comparison.snapshot.at != At::Index {
         return false;
     }
     let inputs = &comparison.inputs;
-    let note = inputs.lock.as_ref().and_then(|lock| lock.note_for(path));
-    let in_lock = note.map(|note| note.digest);
+    let note = inputs.last_written.note_for(path);
+    let recorded = note.map(|note| note.digest);
     let is_staged = inputs
         .series
         .iter()
-        .any(|patch| patch.file() == path && Some(patch.digest()) == in_lock);
+        .any(|patch| patch.file() == path && Some(patch.digest()) == recorded);
     let on_disk = Snapshot::new(comparison.package(), At::Disk)
-        .and_then(|disk| disk.file(path, Limit::Patch));
-    !is_staged && on_disk.is_ok_and(|file| file.map(|file| series::digest(file.bytes())) == in_lock)
+        .and_then(|disk| disk.input(path, Limit::Patch));
+    !is_staged
+        && on_disk.is_ok_and(|file| file.map(|file| series::digest(file.bytes())) == recorded)
 }

@@ -11,7 +11,8 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::comparison::Comparison;
-use crate::engine::drift::{self, Causes, Earlier};
+use crate::engine::drift::{Causes, Drift, DriftJudge};
+use crate::engine::git_merge;
 use crate::model::{layout, patch};
 
 /// How many lines of a difference a finding shows.
@@ -57,6 +58,9 @@ pub(crate) fn describe_edit(comparison: &Comparison<'_>, path: &TreePath, code: 
         let message = "this file has conflict markers from an upgrade that cannot be continued";
         return Finding::new(code, message).at(path).on_line(line);
     }
+    if let Some(unresolved) = git_merge::unresolved(comparison, path) {
+        return Finding { code, ..unresolved };
+    }
     describe(
         comparison,
         "this file",
@@ -92,7 +96,7 @@ pub(crate) fn endangered_edits(comparison: &Comparison<'_>) -> Result<Vec<Findin
     let absent = comparison.absent_dests();
     let present = dests.difference(&absent).collect();
     let actual = &comparison.actual;
-    let edits = hand_edits(comparison, actual, &present, &[Earlier::Head]);
+    let edits = hand_edits(comparison, actual, &present, At::Disk);
     let remedies = Remedies::new(comparison, &edits);
     let mut findings = Vec::new();
     for (path, cause) in &edits {
@@ -103,6 +107,32 @@ pub(crate) fn endangered_edits(comparison: &Comparison<'_>) -> Result<Vec<Findin
         findings.extend(edits_in_index(comparison, &absent)?);
     }
     Ok(findings)
+}
+
+/// A refusal for each hand edit that writing `paths` would discard.
+pub(crate) fn overwritten_edits(
+    comparison: &Comparison<'_>,
+    drift: &Drift,
+    paths: &BTreeSet<TreePath>,
+) -> Vec<Finding> {
+    let mut refusals = Vec::new();
+    for path in paths {
+        let is_edited = drift
+            .causes
+            .get(path)
+            .is_some_and(|cause| cause.has_hand_edit());
+        // Outside `--chart` the causes are not worked out, so any difference may be a hand edit.
+        let may_be_edited = !comparison.in_focus(path)
+            && comparison.actual.get(path) != comparison.expected().get(path);
+        if is_edited || may_be_edited {
+            let hint = hint!(
+                "record it first with {}, or discard it by adding `--force`",
+                record_command(comparison),
+            );
+            refusals.push(describe_edit(comparison, path, Code::HandEdit).with_hint(hint));
+        }
+    }
+    refusals
 }
 
 /// The hand edits that git's index has in dests that are `absent` from the disk. A leftover
@@ -123,12 +153,7 @@ fn edits_in_index(
         .filter(|dest| absent.contains(*dest))
         .collect();
     let mut findings = Vec::new();
-    for (path, _) in hand_edits(
-        comparison,
-        &staged,
-        &only_in_index,
-        &[Earlier::Head, Earlier::Index],
-    ) {
+    for (path, _) in hand_edits(comparison, &staged, &only_in_index, At::Index) {
         let dest = layout::owner(&dests, &path).unwrap_or(&path);
         let hint = hint!(
             "bring it back with {} and keep it with {}, or discard it with {}",
@@ -151,22 +176,27 @@ fn edits_in_index(
     Ok(findings)
 }
 
-/// The paths in `within` at which `files` has a hand edit.
+/// The paths in `within` at which `files`, which come from `source`, have a hand edit.
 fn hand_edits(
     comparison: &Comparison<'_>,
     files: &Tree,
     within: &BTreeSet<&TreePath>,
-    earlier_states: &[Earlier],
+    source: At,
 ) -> Causes {
     let dests = comparison.inputs.all_dests();
     let mut paths = tree::differing(comparison.expected(), files);
     paths.retain(|path| comparison.in_focus(path));
     paths.retain(|path| layout::owner(&dests, path).is_some_and(|dest| within.contains(dest)));
-    // Without a record, a file that is not there has simply not been written yet.
-    paths.retain(|path| files.contains_key(path) || comparison.inputs.last_written.is_known());
-    let fetch_mode = comparison.cx.fetch_mode();
-    drift::classify(comparison, files, paths, fetch_mode, earlier_states)
-        .into_iter()
-        .filter(|(_, cause)| cause.has_hand_edit())
-        .collect()
+    // Without a lock, a file that is not there has simply not been written yet.
+    paths.retain(|path| files.contains_key(path) || comparison.inputs.was_vendored());
+    if paths.is_empty() {
+        return Causes::new();
+    }
+    let mut judge = DriftJudge::new(comparison, files, comparison.cx.fetch_mode());
+    if source == At::Index {
+        judge = judge.with_index();
+    }
+    let mut causes = judge.explain(paths).causes;
+    causes.retain(|_, cause| cause.has_hand_edit());
+    causes
 }

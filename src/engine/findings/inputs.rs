@@ -2,13 +2,14 @@
 
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::effects::snapshot::Snapshot;
 use crate::engine::comparison::Comparison;
 use crate::model::manifest::PATCHES;
 use crate::model::patch::Patch;
-use crate::model::series::{self, SERIES_FILE};
+use crate::model::series::{self, SERIES_FILE, SeriesFile};
 
 /// The warnings about sources, rules and patches.
 pub(crate) fn input_warnings(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
@@ -44,17 +45,17 @@ fn unlisted_patches(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
     let Comparison {
         snapshot, inputs, ..
     } = comparison;
-    let mut unused: Vec<&TreePath> = inputs
+    let commented_out = inputs.series_file.as_ref().map(SeriesFile::commented_out);
+    let commented_out = commented_out.unwrap_or_default();
+    let unused: Vec<TreePath> = inputs
         .patch_files
         .iter()
         .filter(|file| path::is_within(file.as_str(), PATCHES))
         .filter(|file| !inputs.files.contains_key(*file) && !inputs.manifest.ignores(file.as_str()))
+        .filter(|file| !commented_out.contains(*file))
+        .filter_map(InputPath::in_package)
         .collect();
-    if let Some(series_file) = &inputs.series_file {
-        let commented_out = series_file.commented_out();
-        unused.retain(|file| !commented_out.contains(*file));
-    }
-    let ignored_by_git = snapshot.ignored(unused.iter().copied())?;
+    let ignored_by_git = snapshot.ignored(&unused)?;
     let hint = if inputs.manifest.patches.is_some() {
         "add it to `patches` in chartpatch.yaml, delete it, or list it under `ignore`"
     } else if inputs.series_file.is_some() {
@@ -65,8 +66,14 @@ fn unlisted_patches(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
          delete it, or list it under `ignore`"
     };
     let mut findings = Vec::new();
-    for file in unused {
-        if !ignored_by_git.contains(file) && is_patch(snapshot, file) {
+    for file in &unused {
+        let is_for_another_package = || {
+            comparison
+                .sharing()
+                .beyond_package(&file.clone().into())
+                .is_some()
+        };
+        if !ignored_by_git.contains(file) && is_patch(snapshot, file) && !is_for_another_package() {
             let warning = Finding::new(Code::PatchUnlisted, "this patch is not in the series");
             findings.push(warning.at(file).with_hint(hint));
         }

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use self::drifted::DriftReporter;
 pub(crate) use self::edits::{
-    DRIFT_CODES, describe_edit, drift_code, endangered_edits, with_excerpt,
+    DRIFT_CODES, describe_edit, drift_code, endangered_edits, overwritten_edits, with_excerpt,
 };
 pub(crate) use self::inputs::input_warnings;
 pub(crate) use self::remedies::{record_as_it_is, upgrade_marker};
@@ -22,7 +22,7 @@ use crate::base::finding::{Code, Finding};
 use crate::base::path::TreePath;
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
-use crate::engine::drift;
+use crate::engine::drift::Drift;
 use crate::model::manifest::{LOCK, MANIFEST};
 
 /// Everything that `check` has to say.
@@ -39,11 +39,12 @@ pub(crate) fn check(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
 
 fn drift_findings(comparison: &Comparison<'_>, untrackable: &[Finding]) -> Vec<Finding> {
     let untrackable: BTreeSet<&str> = untrackable.iter().filter_map(Finding::path).collect();
-    let causes = drift::causes(comparison, FetchMode::Offline);
+    let drift = Drift::of(comparison, FetchMode::Offline);
+    let causes = &drift.causes;
     let mut findings = Vec::new();
     if !causes.is_empty() {
-        let reporter = DriftReporter::new(comparison, &causes);
-        for (path, cause) in &causes {
+        let reporter = DriftReporter::new(comparison, &drift);
+        for (path, cause) in causes {
             // What git does to a file explains its drift, unless git ignores it and it was edited.
             let is_gits_doing =
                 untrackable.contains(path.as_str()) && !comparison.vendored.ignored.contains(path);
@@ -76,7 +77,7 @@ pub(crate) fn untrackable(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
         path.is_some_and(|path| comparison.in_focus(&path))
     });
     let mut own_files = vec![TreePath::fixed(MANIFEST), TreePath::fixed(LOCK)];
-    own_files.retain(|path| inputs.files.contains_key(path));
+    own_files.retain(|path| inputs.files.contains_key(path.as_str()));
     findings.extend(snapshot.untrackable_inputs(&own_files, &inputs.series)?);
     Ok(findings)
 }

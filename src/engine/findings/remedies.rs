@@ -13,10 +13,11 @@ use crate::base::text;
 use crate::effects::snapshot::At;
 use crate::engine::comparison::{Comparison, Pending};
 use crate::engine::drift::{Cause, Causes};
+use crate::engine::git_merge;
 use crate::engine::inputs::Inputs;
 use crate::model::manifest::{LOCK, MANIFEST, PATCHES};
 use crate::model::merge::{NEW_UPSTREAM, OLD_UPSTREAM};
-use crate::model::series::{self, SERIES_FILE};
+use crate::model::series::{self, SERIES_FILE, rebase};
 
 /// The hand edits of a package. Later cases are harder to record.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +71,19 @@ impl<'a> Remedies<'a> {
                 "no patch may record conflict markers; put the locked release back with {}",
                 discard
             )
+        } else if git_merge::unresolved(comparison, path).is_some() {
+            hint!(
+                "resolve it as in any other code and remove the markers, then run {}; or build it \
+                 from the patches with {}",
+                Run::PatchRefresh,
+                discard,
+            )
+        } else if cause == Cause::EditedOrOutOfDate {
+            hint!(
+                "if the file is right, keep it with {}; or, if the patches are, discard it with {}",
+                self.recording(record_as_it_is(comparison).path(path)),
+                discard,
+            )
         } else if cause.is_out_of_date() {
             let keep = match comparison.pending {
                 Pending::Followed => "record it against the locked release",
@@ -81,6 +95,13 @@ impl<'a> Remedies<'a> {
                 "{} with {}; or discard the edit with {}",
                 keep,
                 self.recording(record_as_it_is(comparison).path(path)),
+                discard,
+            )
+        } else if self.is_resolution(path) {
+            hint!(
+                "if this is how you resolved git's conflict, give it to its patch with {}; or \
+                 discard it with {}",
+                Run::PatchRefresh,
                 discard,
             )
         } else {
@@ -119,6 +140,19 @@ impl<'a> Remedies<'a> {
             update,
             self.discard(),
         ))
+    }
+
+    /// Whether git has stopped in a merge, and `patch refresh` would take the edit at `path`.
+    fn is_resolution(&self, path: &TreePath) -> bool {
+        let Comparison {
+            snapshot,
+            build,
+            actual,
+            ..
+        } = self.comparison;
+        self.hand_edits == HandEdits::Recordable
+            && git_merge::is_in_progress(snapshot)
+            && rebase::blame(build, actual, &BTreeSet::from([path.clone()])).has_owned_edit()
     }
 
     fn is_in_absent_dest(&self, path: &TreePath) -> bool {
@@ -177,18 +211,21 @@ impl<'a> Remedies<'a> {
 
 fn classify(comparison: &Comparison<'_>, path: &TreePath, cause: Cause) -> HandEdits {
     let is_managed = comparison.inputs.manifest.manages(path);
-    // Without a record, a file that is not there has simply not been written yet.
-    let is_unwritten =
-        !comparison.inputs.last_written.is_known() && !comparison.actual.contains_key(path);
+    // Without a lock, a file that is not there has simply not been written yet.
+    let is_unwritten = !comparison.inputs.was_vendored() && !comparison.actual.contains_key(path);
     if !cause.has_hand_edit() || is_unwritten {
         HandEdits::None
-    } else if !is_managed || upgrade_marker(comparison, path).is_some() {
+    } else if !is_managed || has_markers(comparison, path) {
         HandEdits::Unrecordable
     } else if cause.is_out_of_date() {
         HandEdits::AlsoOutOfDate
     } else {
         HandEdits::Recordable
     }
+}
+
+fn has_markers(comparison: &Comparison<'_>, path: &TreePath) -> bool {
+    upgrade_marker(comparison, path).is_some() || git_merge::unresolved(comparison, path).is_some()
 }
 
 /// `NAME`, or another placeholder if someone has pasted that one before.

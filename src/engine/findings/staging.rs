@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::error::Result;
 use crate::base::hint::{CommandLine, Run};
+use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
 use crate::base::tree;
 use crate::effects::snapshot::{At, Snapshot};
@@ -20,7 +21,7 @@ pub(super) enum WorkingTree {
     Same,
     /// The files that differ.
     Differs {
-        inputs: BTreeSet<TreePath>,
+        inputs: BTreeSet<InputPath>,
         vendored: BTreeSet<TreePath>,
     },
     /// It cannot be loaded, or an upgrade has stopped in it.
@@ -43,7 +44,7 @@ impl WorkingTree {
         let loaded = Inputs::load(&disk, ConflictedLock::Refuse)?;
         let expected = comparison.expected();
         let on_disk = loaded.read_vendored(&disk, expected)?;
-        let actual = on_disk.as_git_sees_it(&disk, expected, loaded.last_written.as_slice())?;
+        let actual = on_disk.as_git_sees_it(&disk, expected, &loaded.last_written.records)?;
         let inputs = tree::differing(&loaded.hashes(), &comparison.inputs.hashes());
         let vendored = tree::differing(&actual, &comparison.actual);
         if inputs.is_empty() && vendored.is_empty() {

@@ -11,7 +11,7 @@ use crate::base::tree::{self, HashTree};
 use crate::effects::disk;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
-use crate::engine::inputs::input_hash;
+use crate::engine::inputs::{InputHashes, input_hash};
 use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator};
 
 /// These fields are part of the stored format of `upgrade.json`.
@@ -23,7 +23,7 @@ pub(crate) struct UpgradeOutline {
     #[serde(default)]
     pub(crate) head: Option<String>,
     /// The hashes of the manifest, the lock and the patches.
-    pub(crate) inputs: HashTree,
+    pub(crate) inputs: InputHashes,
     /// The vendored files before the upgrade.
     pub(crate) original: HashTree,
     /// The vendored files as the upgrade left them.
@@ -78,7 +78,7 @@ impl UpgradeOutline {
         // Keeping the old file is one way to resolve its conflict, so alone these show nothing.
         let mut replaced_conflicts = 0;
         for path in tree::differing(&self.original, &self.stopped) {
-            let file = read(package, &path)?;
+            let file = read(package, path.as_str())?;
             if self.has_markers(&path, file.as_ref()) {
                 return Ok(Presence::InTree);
             }
@@ -105,7 +105,7 @@ impl UpgradeOutline {
 
     fn have_inputs_changed(&self, package: &Package) -> Result<bool> {
         for (path, hash) in &self.inputs {
-            if read(package, path)?.as_ref().map(input_hash) != Some(*hash) {
+            if read(package, path.as_str())?.as_ref().map(input_hash) != Some(*hash) {
                 return Ok(true);
             }
         }
@@ -170,11 +170,11 @@ impl SignReader<'_> {
     }
 }
 
-fn read(package: &Package, path: &TreePath) -> Result<Option<File>> {
+fn read(package: &Package, path: &str) -> Result<Option<File>> {
     let most_bytes = package.workspace.settings.limits.get(Limit::Unpacked);
     // Conflict markers bring three versions of the file.
     let most_bytes = most_bytes.saturating_mul(3);
-    disk::read(&package.on_disk().join(path.as_str()), most_bytes)
+    disk::read(&package.on_disk().join(path), most_bytes)
         .map_err(|error| Error::io("read this file", &error).at(path))
 }
 

@@ -212,7 +212,7 @@ fn restore_hint(then: &Snapshot, now: &Snapshot) -> Result<Hint> {
         return Ok("restore it in a new commit".into());
     }
     let mut files: Vec<String> = match Inputs::load(then, ConflictedLock::Reconcile) {
-        Ok(inputs) => inputs.files.keys().map(TreePath::to_string).collect(),
+        Ok(inputs) => inputs.files.keys().map(ToString::to_string).collect(),
         Err(_) => PACKAGE_FILES.map(str::to_owned).into(),
     };
     files.retain(|file| !lacks(then, file) && lacks(now, file));

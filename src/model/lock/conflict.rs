@@ -5,14 +5,14 @@ use crate::base::error::Result;
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::text;
-use crate::base::tree::HashTree;
 use crate::model::manifest::LOCK;
+use crate::model::record::Record;
 
 pub(crate) struct Reconciled {
     /// The pins on which the two sides do not disagree.
     pub(crate) lock: Lock,
-    /// What was last written on each side.
-    pub(crate) last_written: Vec<HashTree>,
+    /// What was last written on each side, if the format holds that.
+    pub(crate) records: Vec<Record>,
 }
 
 /// Which part of a file with conflict markers a line is in.
@@ -34,9 +34,9 @@ const MARKERS: [(&[u8], Region); 4] = [
 pub(crate) fn reconcile(bytes: &[u8], limits: &Limits) -> Result<Reconciled> {
     let ours = read_side(bytes, Region::Ours, limits)?;
     let theirs = read_side(bytes, Region::Theirs, limits)?;
-    let last_written = vec![ours.last_written(), theirs.last_written()];
+    let records = ours.record().into_iter().chain(theirs.record()).collect();
     // The merge brings in whatever else a migration on one side wrote.
-    let generation = ours.generation.max(theirs.generation);
+    let format = ours.format.max(theirs.format);
 
     let mut charts: Vec<LockedChart> = Vec::new();
     for chart in &ours.charts {
@@ -54,11 +54,11 @@ pub(crate) fn reconcile(bytes: &[u8], limits: &Limits) -> Result<Reconciled> {
     }
     Ok(Reconciled {
         lock: Lock {
-            generation,
+            format,
             charts,
             ..ours
         },
-        last_written,
+        records,
     })
 }
 

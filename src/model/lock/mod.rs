@@ -1,15 +1,16 @@
-//! `chartpatch.lock`: the pins, the hashes of the upstream files, and what `update` last wrote.
+//! `chartpatch.lock`: the pins and the hashes of the upstream files. Format 1 also has the record
+//! of what was last written.
 
 mod conflict;
-mod generation;
+mod format;
 mod read;
 mod write;
 
 use std::collections::BTreeMap;
 
 pub(crate) use self::conflict::{Reconciled, reconcile};
-pub(crate) use self::generation::Generation;
-use crate::base::digest::{self, Digest};
+pub(crate) use self::format::LockFormat;
+use crate::base::digest;
 use crate::base::error::{Error, Result};
 use crate::base::file::FileHash;
 use crate::base::hint::{Run, hint};
@@ -19,18 +20,14 @@ use crate::base::text;
 use crate::base::tree::{self, HashTree};
 use crate::model::layout::{self, Layout};
 use crate::model::manifest::{Chart, LOCK, Manifest};
+use crate::model::record::{PatchNote, Record};
 use crate::model::source::{ChartRequest, Pin, Source};
-
-const FORMAT: u64 = 1;
-
-/// The key that marks a lock of [`Generation::Quilt`].
-const QUILT_KEY: &str = "quilt";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lock {
-    pub(crate) generation: Generation,
+    pub(crate) format: LockFormat,
     pub(crate) charts: Vec<LockedChart>,
-    pub(crate) patches: Vec<PatchNote>,
+    patches: Vec<PatchNote>,
     /// How the tree that was last written differs from the placed upstream files. `None` is a file
     /// that was left out.
     written_changes: BTreeMap<TreePath, Option<FileHash>>,
@@ -48,15 +45,6 @@ pub(crate) struct LockedChart {
     pub(crate) layout: Layout,
     /// Every upstream file below `path`.
     pub(crate) files: HashTree,
-}
-
-/// A patch as `update` last saw it. It helps messages and offline proofs; no verdict rests on it.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct PatchNote {
-    pub(crate) file: TreePath,
-    pub(crate) digest: Digest,
-    /// How far each hunk landed from its stated line; empty if all landed there.
-    pub(crate) offsets: Vec<i64>,
 }
 
 impl LockedChart {
@@ -159,21 +147,20 @@ fn differs(what: &str, locked: Option<&str>, asked: Option<&str>) -> String {
 }
 
 impl Lock {
-    /// The lock gets its package's generation when it is saved.
-    pub(crate) fn new(
-        mut charts: Vec<LockedChart>,
-        patches: Vec<PatchNote>,
-        written: &HashTree,
-    ) -> Lock {
+    /// It holds `record` only if its format does.
+    pub(crate) fn new(format: LockFormat, mut charts: Vec<LockedChart>, record: &Record) -> Lock {
         charts.sort_by(|a, b| a.layout.dest.cmp(&b.layout.dest));
         let mut lock = Lock {
+            format,
             charts,
-            patches,
             ..Lock::default()
         };
-        for path in tree::differing(&lock.placed_upstream(), written) {
-            let hash = written.get(&path).copied();
-            lock.written_changes.insert(path, hash);
+        if format.holds_record() {
+            lock.patches.clone_from(&record.patches);
+            for path in tree::differing(&lock.placed_upstream(), &record.files) {
+                let hash = record.files.get(&path).copied();
+                lock.written_changes.insert(path, hash);
+            }
         }
         lock
     }
@@ -181,7 +168,12 @@ impl Lock {
     pub(crate) fn parse(bytes: &[u8], limits: &Limits) -> Result<Lock> {
         if let Some(line) = text::merge_marker(bytes) {
             let message = "a merge left conflict markers in the lock";
-            let hint = hint!("run {}, which repairs it", Run::Update);
+            let hint = hint!(
+                "resolve the vendored files and run {}, or build them anew with {}; either \
+                 repairs it",
+                Run::PatchRefresh,
+                Run::Update,
+            );
             return Err(Error::invalid(message, hint).at_line(LOCK, line));
         }
         text::decode(bytes)
@@ -202,17 +194,16 @@ impl Lock {
         )
     }
 
-    /// What `update` last wrote.
-    pub(crate) fn last_written(&self) -> HashTree {
+    /// What was last written, if the format holds that.
+    pub(crate) fn record(&self) -> Option<Record> {
+        if !self.format.holds_record() {
+            return None;
+        }
         let mut written = self.placed_upstream();
         for (path, hash) in &self.written_changes {
             tree::set(&mut written, path, *hash);
         }
-        written
-    }
-
-    pub(crate) fn note_for(&self, patch: &TreePath) -> Option<&PatchNote> {
-        self.patches.iter().find(|note| note.file == *patch)
+        Some(Record::new(written, self.patches.clone()))
     }
 
     fn at_dest(&self, dest: &TreePath) -> Option<&LockedChart> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{FORMAT, Generation, Lock, LockedChart, PatchNote, QUILT_KEY};
+use super::{Lock, LockFormat, LockedChart};
 use crate::base::digest::{self, Digest};
 use crate::base::error::{Error, Result};
 use crate::base::file::FileHash;
@@ -16,6 +16,7 @@ use crate::base::tree::HashTree;
 use crate::base::yaml::{self, Node, Value};
 use crate::model::layout::Layout;
 use crate::model::manifest;
+use crate::model::record::PatchNote;
 use crate::model::source::{Pin, Source, SourceKind};
 
 #[derive(Deserialize)]
@@ -62,7 +63,7 @@ fn restore_hint() -> Hint {
 
 pub(super) fn lock(text: &str, limits: &Limits) -> Result<Lock> {
     let root = yaml::parse(text, limits).map_err(|error| error.with_hint(restore_hint()))?;
-    check_format(&root)?;
+    let format = format_of(&root)?;
     let wire: LockWire = yaml::read(&root, restore_hint())?;
     let mut charts = Vec::new();
     for (wire, node) in wire.charts.into_iter().zip(root.field_items("charts")) {
@@ -70,33 +71,31 @@ pub(super) fn lock(text: &str, limits: &Limits) -> Result<Lock> {
             .map_err(|why| Error::invalid(why, restore_hint()).on_line(node.line))?;
         charts.push(chart);
     }
-    let generation = match root.field_text(QUILT_KEY) {
-        Some("true") => Generation::Quilt,
-        _ => Generation::Original,
-    };
     Ok(Lock {
-        generation,
+        format,
         charts,
         patches: wire.patches.into_iter().map(patch_note).collect(),
         written_changes: wire.written,
     })
 }
 
-fn check_format(root: &Node) -> Result<()> {
-    match root
+fn format_of(root: &Node) -> Result<LockFormat> {
+    let number = root
         .field_text("format")
-        .and_then(|format| format.parse::<u64>().ok())
-    {
-        Some(FORMAT) => Ok(()),
-        Some(later) if later > FORMAT => Err(Error::invalid(
-            format!("the lock has format {later}, and this release reads format {FORMAT}"),
+        .and_then(|text| text.parse::<u64>().ok());
+    let latest = LockFormat::LATEST.number();
+    if let Some(later) = number.filter(|number| *number > latest) {
+        return Err(Error::invalid(
+            format!("the lock has format {later}, and this release reads formats up to {latest}"),
             "install a newer chartpatch",
-        )),
-        _ => Err(Error::invalid(
+        ));
+    }
+    number.and_then(LockFormat::from_number).ok_or_else(|| {
+        Error::invalid(
             "this is no chartpatch lock: it has no `format`",
             restore_hint(),
-        )),
-    }
+        )
+    })
 }
 
 fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, String> {
@@ -158,7 +157,7 @@ fn patch_note(wire: PatchNoteWire) -> PatchNote {
         .map(|offset| offset.parse::<i32>().map_or(0, i64::from))
         .collect();
     PatchNote {
-        file: wire.file,
+        file: wire.file.into(),
         digest: wire.digest,
         offsets,
     }

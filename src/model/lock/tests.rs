@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
 use super::*;
+use crate::base::digest::Digest;
 use crate::base::file::File;
 use crate::base::hint::Viewpoint;
+use crate::base::input_path::InputPath;
 use crate::model::manifest::ChartKey;
 
 fn manifest(charts: &[&str]) -> Manifest {
@@ -35,7 +37,7 @@ fn lock_of(charts: Vec<LockedChart>) -> Lock {
         ..Lock::default()
     }
     .placed_upstream();
-    Lock::new(charts, Vec::new(), &placed)
+    Lock::new(LockFormat::One, charts, &Record::new(placed, Vec::new()))
 }
 
 fn parse(text: &str) -> Result<Lock> {
@@ -46,17 +48,17 @@ fn parse(text: &str) -> Result<Lock> {
 fn a_lock_reads_back_as_it_was_written() {
     let written = hashes(&[("charts/a/new: file", "n")]);
     let note = PatchNote {
-        file: TreePath::fixed("patches/x.diff"),
+        file: InputPath::fixed("patches/x.diff"),
         digest: Digest::of(b"x"),
         offsets: vec![0, -3],
     };
     let chart = locked("name: a, repo: r, remove: [tests]", "1.10");
-    let text = Lock::new(vec![chart], vec![note.clone()], &written).to_text();
+    let record = Record::new(written, vec![note]);
+    let text = Lock::new(LockFormat::One, vec![chart], &record).to_text();
 
     let lock = parse(&text).unwrap();
     assert_eq!(lock.to_text(), text);
-    assert_eq!(lock.last_written(), written);
-    assert_eq!(lock.patches, [note]);
+    assert_eq!(lock.record(), Some(record));
     assert_eq!(lock.charts[0].pin.version.as_deref(), Some("1.10"));
     assert_eq!(
         lock.placed_upstream(),
@@ -172,8 +174,8 @@ fn a_conflict_keeps_the_pins_on_which_the_sides_agree() {
         .collect();
     assert_eq!(names, ["same", "new"]);
     assert_eq!(
-        reconciled.last_written,
-        [ours.last_written(), theirs.last_written()]
+        reconciled.records,
+        [ours.record().unwrap(), theirs.record().unwrap()]
     );
 }
 

@@ -2,9 +2,10 @@
 
 use std::fmt::{self, Write};
 
-use super::{FORMAT, Lock, LockedChart, PatchNote, QUILT_KEY};
+use super::{Lock, LockedChart};
 use crate::base::yaml;
 use crate::model::manifest::ChartKey;
+use crate::model::record::PatchNote;
 
 const HEADER: &str = "# Written by chartpatch. Commit it, and leave it to `chartpatch update`.";
 
@@ -16,11 +17,9 @@ pub(super) fn lock(lock: &Lock) -> String {
 
 fn write_lock(out: &mut String, lock: &Lock) -> fmt::Result {
     writeln!(out, "{HEADER}")?;
-    writeln!(out, "format: {FORMAT}")?;
-    if lock.generation.follows_series_file() {
-        writeln!(out, "{QUILT_KEY}: true")?;
-    }
-    writeln!(out, "charts:")?;
+    writeln!(out, "format: {}", lock.format.number())?;
+    let no_charts = if lock.charts.is_empty() { " []" } else { "" };
+    writeln!(out, "charts:{no_charts}")?;
     for chart in &lock.charts {
         write_chart(out, chart)?;
     }

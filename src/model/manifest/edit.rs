@@ -188,6 +188,26 @@ impl<'a> Editor<'a> {
         self.require_length(key, items.len() - 1)
     }
 
+    /// Puts `new`, which may be no items, in place of one item of the top-level list `key`.
+    pub(crate) fn replace(&mut self, key: &str, index: usize, new: &[ListItem]) -> Result<()> {
+        if new.is_empty() {
+            return self.remove(key, index);
+        }
+        let root = self.root()?;
+        let (_, list) = root.pair(key).ok_or_else(cannot_edit)?;
+        let items = list.items();
+        let item = items.get(index).ok_or_else(cannot_edit)?;
+        if list.delimited {
+            let inline: Vec<String> = new.iter().map(ListItem::inline).collect();
+            self.splice(item.span.clone(), &inline.join(", "));
+        } else {
+            let Dash { line_start, lead } = self.dash(item)?;
+            let lines: String = new.iter().map(|item| item.block(&lead)).collect();
+            self.splice(line_start..self.line_after(item), &lines);
+        }
+        self.require_length(key, items.len() - 1 + new.len())
+    }
+
     /// Where `item` of a list in brackets stands, with the comma after it, or else the one before.
     fn span_with_comma(&self, item: &Node, previous: Option<&Node>) -> Range<usize> {
         if let Some(rest) = self.text[item.span.end..].trim_start().strip_prefix(',') {

@@ -16,13 +16,16 @@ impl ListItem {
     }
 
     /// An item of `patches`: the bare path, or with options a map on one line.
-    pub(crate) fn patch(file: &str, chart: Option<&str>, strip: Option<usize>) -> ListItem {
-        if chart.is_none() && strip.is_none() {
+    pub(crate) fn patch(file: &str, charts: &[&str], strip: Option<usize>) -> ListItem {
+        if charts.is_empty() && strip.is_none() {
             return ListItem::text(file);
         }
         let mut fields = vec![("file", yaml::scalar(file))];
-        if let Some(chart) = chart {
-            fields.push(("chart", yaml::scalar(chart)));
+        let names: Vec<String> = charts.iter().map(|chart| yaml::scalar(chart)).collect();
+        match &names[..] {
+            [] => {}
+            [name] => fields.push(("chart", name.clone())),
+            names => fields.push(("chart", format!("[{}]", names.join(", ")))),
         }
         if let Some(strip) = strip {
             fields.push(("strip", strip.to_string()));

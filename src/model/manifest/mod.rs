@@ -48,7 +48,8 @@ pub(crate) struct Chart {
 #[derive(Clone, Debug)]
 pub(crate) struct PatchRule {
     pub(crate) file: Rule,
-    pub(crate) chart: Option<String>,
+    /// It is applied once for each of these; if there is none, once for the package.
+    pub(crate) charts: Vec<String>,
     pub(crate) strip: Option<usize>,
     pub(crate) line: usize,
 }

@@ -2,7 +2,7 @@
 
 use super::keys::ChartKey;
 use super::track::Track;
-use super::wire::{ChartWire, ManifestWire, PatchWire};
+use super::wire::{ChartNames, ChartWire, ManifestWire, PatchWire};
 use super::{Chart, Manifest, PatchRule, default_dest, forbidden_dest};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
@@ -258,18 +258,37 @@ fn lies_inside_file(inner: &Layout, outer: &Layout) -> bool {
     outer.is_file && inner.dest.is_within(&outer.dest)
 }
 
+fn check_chart_names(names: &[String], charts: &[Chart]) -> Result<()> {
+    let known: Vec<&String> = charts.iter().map(|chart| &chart.request.name).collect();
+    let hint = format!("the charts here are {}", wording::list_some(&known, 10));
+    if names.is_empty() {
+        return Err(Error::invalid("`chart` is an empty list", hint));
+    }
+    for (index, name) in names.iter().enumerate() {
+        if !known.contains(&name) {
+            let message = format!("`chart: {name}` names no chart of this manifest");
+            return Err(Error::invalid(message, hint));
+        }
+        if names[..index].contains(name) {
+            let hint = "a patch is never applied twice; remove one of the two";
+            return Err(Error::invalid(
+                format!("`chart` lists `{name}` twice"),
+                hint,
+            ));
+        }
+    }
+    Ok(())
+}
+
 fn patch_rule(PatchWire(wire): PatchWire, node: &Node, charts: &[Chart]) -> Result<PatchRule> {
-    let names: Vec<&String> = charts.iter().map(|chart| &chart.request.name).collect();
-    if let Some(chart) = &wire.chart
-        && !names.contains(&chart)
-    {
-        let message = format!("`chart: {chart}` names no chart of this manifest");
-        let hint = format!("the charts here are {}", wording::list_some(names, 10));
-        return Err(Error::invalid(message, hint).on_line(node.line));
+    let mut named = Vec::new();
+    if let Some(ChartNames(names)) = wire.chart {
+        check_chart_names(&names, charts).map_err(|error| error.on_line(node.line))?;
+        named = names;
     }
     Ok(PatchRule {
         file: wire.file,
-        chart: wire.chart,
+        charts: named,
         strip: wire.strip.map(|strip| strip.min(MOST_STRIP) as usize),
         line: node.line,
     })

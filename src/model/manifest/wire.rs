@@ -112,13 +112,52 @@ impl ChartWire {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PatchOptions {
-    /// The patch's path from the package, or a glob.
+    /// The patch's path from the package, or a glob. It may start with ../ for a shared patch.
+    #[serde(deserialize_with = "Rule::deserialize_outward")]
     #[schemars(with = "String")]
     pub(super) file: Rule,
-    /// Read the patch's paths in this chart's dest.
-    pub(super) chart: Option<String>,
+    /// Read the patch's paths in this chart's dest. With a list, it is applied to each in turn.
+    pub(super) chart: Option<ChartNames>,
     /// Strip this many leading parts, as `patch -p` does.
     pub(super) strip: Option<u64>,
+}
+
+/// One name, or a list of them.
+pub(super) struct ChartNames(pub(super) Vec<String>);
+
+impl<'de> Deserialize<'de> for ChartNames {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrMore;
+
+        impl<'de> Visitor<'de> for OneOrMore {
+            type Value = Vec<String>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a chart's name, or a list of them")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<String>, E> {
+                Ok(vec![text.to_owned()])
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Vec<String>, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
+            }
+        }
+
+        deserializer.deserialize_any(OneOrMore).map(ChartNames)
+    }
+}
+
+impl JsonSchema for ChartNames {
+    fn schema_name() -> Cow<'static, str> {
+        "ChartNames".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let list = json_schema!({ "type": "array", "items": { "type": "string" }, "minItems": 1 });
+        json_schema!({ "anyOf": [{ "type": "string" }, list] })
+    }
 }
 
 /// A path, or a map with options. An untagged enum would lose the line and the cause of an error.
@@ -136,7 +175,7 @@ impl<'de> Deserialize<'de> for PatchWire {
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<PatchOptions, E> {
-                Rule::deserialize(text.into_deserializer()).map(|file| PatchOptions {
+                Rule::deserialize_outward(text.into_deserializer()).map(|file| PatchOptions {
                     file,
                     chart: None,
                     strip: None,

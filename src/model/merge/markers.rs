@@ -83,3 +83,18 @@ pub(crate) fn marker_line(
     }
     None
 }
+
+/// `bytes`, with only our side of each conflict.
+pub(super) fn our_side(bytes: &[u8], marker_length: usize) -> Vec<u8> {
+    let mut kept = Vec::new();
+    let mut is_kept = true;
+    for line in text::lines(bytes) {
+        if labelled_marker_length(line) == Some(marker_length) {
+            // The base and their side lie between the other two labelled markers.
+            is_kept = !line.starts_with(b"|");
+        } else if is_kept {
+            kept.extend_from_slice(line);
+        }
+    }
+    kept
+}

@@ -145,6 +145,23 @@ pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -
 }
 
 impl Merged {
+    /// The tree, with our side of each conflict.
+    pub(crate) fn favouring_ours(mut self) -> Tree {
+        for conflict in self.conflicts {
+            let path = &conflict.path;
+            let marked = self.tree.get(path).and_then(Entry::known);
+            let ours = match (conflict.kind, marked) {
+                (ConflictKind::Lines, Some(file)) => {
+                    let bytes = markers::our_side(file.bytes(), conflict.marker_length);
+                    Some(Entry::new(bytes, file.mode))
+                }
+                _ => conflict.choices.ours,
+            };
+            tree::set(&mut self.tree, path, ours);
+        }
+        self.tree
+    }
+
     /// Merges one file, and puts the result at `path`.
     fn merge_file(&mut self, path: &TreePath, versions: FileVersions<'_>, sides: Sides<'_>) {
         match file::merge(versions, sides) {

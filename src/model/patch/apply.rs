@@ -37,6 +37,14 @@ pub(crate) struct Applied {
 }
 
 impl Applied {
+    /// A change that no patch has made yet, and so has no sections.
+    pub(crate) fn as_a_whole(tree: Tree) -> Applied {
+        Applied {
+            tree,
+            sections: Vec::new(),
+        }
+    }
+
     pub(crate) fn placements(&self) -> impl Iterator<Item = &Placement> {
         self.sections
             .iter()
@@ -67,7 +75,7 @@ pub(crate) fn apply(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<A
 }
 
 /// As [`apply`], but silent: for trying out a patch that the user may never see.
-pub(super) fn trial(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<Applied> {
+pub(crate) fn trial(patch: &Patch, scope: &Scope<'_>, before: &Tree) -> Result<Applied> {
     let resolved = strip::resolve(&patch.sections, scope, before)?;
     doubt::require_none(&resolved, scope, before)?;
     apply_resolved(&resolved, before)

@@ -25,7 +25,7 @@ mod strip;
 mod undo;
 mod write;
 
-pub(crate) use self::apply::{Applied, AppliedSection, apply, require_not_for};
+pub(crate) use self::apply::{Applied, AppliedSection, apply, require_not_for, trial};
 pub(crate) use self::header::About;
 use self::hunk::{HunkLine, Op};
 use self::omission::Omission;

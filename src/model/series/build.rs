@@ -6,13 +6,14 @@ use super::{SeriesPatch, safety};
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
+use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
 use crate::base::snippet;
 use crate::base::tree::Tree;
 use crate::model::layout::{self, Layout};
-use crate::model::lock::PatchNote;
 use crate::model::manifest::Manifest;
 use crate::model::patch::{self, Applied, Dest};
+use crate::model::record::PatchNote;
 
 /// How many warnings one patch gets. The diff of an untidy folder can give thousands.
 const MAX_WARNINGS: usize = 20;
@@ -36,7 +37,7 @@ pub(crate) struct Build {
 pub(crate) struct FuzzyHunk<'a> {
     /// The vendored file that it went into.
     pub(crate) target: &'a TreePath,
-    pub(crate) patch: &'a TreePath,
+    pub(crate) patch: &'a InputPath,
     /// Its line in the patch.
     pub(crate) line: usize,
     number: usize,
@@ -110,9 +111,14 @@ impl Build {
 
     /// The indexes of the patches that touch `path`.
     pub(crate) fn touching(&self, path: &TreePath) -> Vec<usize> {
-        (0..self.applied.len())
-            .filter(|index| self.applied[*index].paths().contains(path))
-            .collect()
+        let touches = |index: &usize| {
+            let applied = &self.applied[*index];
+            if applied.sections.is_empty() {
+                return self.before(*index).get(path) != applied.tree.get(path);
+            }
+            applied.paths().contains(path)
+        };
+        (0..self.applied.len()).filter(touches).collect()
     }
 
     /// The files that a patch changes without their content being known, so that nothing shows
@@ -158,7 +164,7 @@ impl Build {
         warnings
     }
 
-    /// What the lock records of each patch. `series` is the one that was applied.
+    /// What a record has of each patch. `series` is the one that was applied.
     pub(crate) fn notes(&self, series: &[SeriesPatch]) -> Vec<PatchNote> {
         let mut notes = Vec::new();
         for (applied, patch) in self.applied.iter().zip(series) {

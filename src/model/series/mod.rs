@@ -5,6 +5,7 @@ pub(crate) mod carry;
 mod order;
 mod quilt;
 pub(crate) mod rebase;
+pub(crate) mod repair;
 pub(crate) mod safety;
 pub(crate) mod strays;
 
@@ -13,16 +14,17 @@ pub(crate) use self::quilt::{SERIES_FILE, SeriesFile, with_start};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
-use crate::base::path::TreePath;
+use crate::base::tree::Tree;
 use crate::base::{snippet, text, wording};
 use crate::model::manifest::ListItem;
-use crate::model::patch::{Dest, Patch, Scope};
+use crate::model::patch::{self, Applied, Dest, Patch, Scope};
 
 /// A place in the series.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SeriesEntry {
-    pub(crate) file: TreePath,
+    pub(crate) file: InputPath,
     pub(crate) chart: Option<String>,
     pub(crate) strip: Option<usize>,
     /// The index of what put it there: an item of the manifest's `patches` list, or else a line of
@@ -32,7 +34,7 @@ pub(crate) struct SeriesEntry {
 
 impl SeriesEntry {
     /// An entry with no options, which no list names.
-    pub(crate) fn plain(file: TreePath) -> SeriesEntry {
+    pub(crate) fn plain(file: InputPath) -> SeriesEntry {
         SeriesEntry {
             file,
             chart: None,
@@ -41,15 +43,28 @@ impl SeriesEntry {
         }
     }
 
-    /// The item that puts it in the manifest's `patches` list.
-    pub(crate) fn list_item(&self) -> ListItem {
-        ListItem::patch(self.file.as_str(), self.chart.as_deref(), self.strip)
-    }
-
     /// Whether the two are the same file with the same options, whatever put them in the series.
     pub(crate) fn is_like(&self, other: &SeriesEntry) -> bool {
         self.file == other.file && self.chart == other.chart && self.strip == other.strip
     }
+}
+
+/// The items that put `entries` in the manifest's `patches` list.
+pub(crate) fn list_items<'a>(entries: impl IntoIterator<Item = &'a SeriesEntry>) -> Vec<ListItem> {
+    let entries = Vec::from_iter(entries);
+    let mut items = Vec::new();
+    for uses in entries.chunk_by(|one, next| one.file == next.file) {
+        let charts: Vec<&str> = uses
+            .iter()
+            .filter_map(|entry| entry.chart.as_deref())
+            .collect();
+        items.push(ListItem::patch(
+            uses[0].file.as_str(),
+            &charts,
+            uses[0].strip,
+        ));
+    }
+    items
 }
 
 /// A patch in its place.
@@ -75,7 +90,7 @@ impl SeriesPatch {
         })
     }
 
-    pub(crate) fn file(&self) -> &TreePath {
+    pub(crate) fn file(&self) -> &InputPath {
         &self.entry.file
     }
 
@@ -85,6 +100,22 @@ impl SeriesPatch {
             chart: self.entry.chart.as_deref(),
             strip: self.entry.strip,
         }
+    }
+
+    /// What it makes of `before`, if it applies. Nothing is logged.
+    pub(crate) fn try_on(&self, dests: &[Dest], before: &Tree) -> Option<Applied> {
+        patch::trial(&self.patch, &self.scope(dests), before).ok()
+    }
+
+    /// The same, if each hunk finds all its context.
+    pub(crate) fn apply_without_fuzz(&self, dests: &[Dest], before: &Tree) -> Option<Applied> {
+        let applied = self.try_on(dests, before)?;
+        let is_seen = applied
+            .sections
+            .iter()
+            .all(|section| !section.content_unknown);
+        let has_fuzz = applied.placements().any(|placement| placement.fuzz > 0);
+        (is_seen && !has_fuzz).then_some(applied)
     }
 
     pub(crate) fn digest(&self) -> Digest {
@@ -111,35 +142,34 @@ pub(crate) fn stem(name: &str) -> &str {
 }
 
 /// The ways to name a patch, from the most exact to the least.
-const SPELLINGS: [fn(&TreePath) -> &str; 4] = [
-    TreePath::as_str,
-    TreePath::name,
+const SPELLINGS: [fn(&InputPath) -> &str; 4] = [
+    InputPath::as_str,
+    InputPath::name,
     |file| stem(file.name()),
     bare_name,
 ];
 
 /// A patch's name without its number and extension.
-pub(crate) fn bare_name(file: &TreePath) -> &str {
+pub(crate) fn bare_name(file: &InputPath) -> &str {
     stem(file.name())
         .trim_start_matches(|c: char| c.is_ascii_digit())
         .trim_start_matches(['-', '_'])
 }
 
-/// The index of the patch that `name` means: its path, its file name, or that without its
-/// extension or number.
-pub(crate) fn find(series: &[SeriesPatch], name: &str) -> Result<usize> {
+/// The patch that `name` means: by its path, its file name, or that without its extension or
+/// number.
+pub(crate) fn find<'a>(series: &'a [SeriesEntry], name: &str) -> Result<&'a InputPath> {
     const LISTED: usize = 12;
+    let mut files: Vec<&InputPath> = series.iter().map(|entry| &entry.file).collect();
+    files.dedup();
     for spelling in SPELLINGS {
-        let found: Vec<usize> = (0..series.len())
-            .filter(|index| spelling(series[*index].file()) == name)
-            .collect();
+        let mut found = files.clone();
+        found.retain(|file| spelling(file) == name);
         match found[..] {
             [] => {}
-            [index] => return Ok(index),
+            [file] => return Ok(file),
             _ => {
-                let files =
-                    wording::list_some(found.iter().map(|index| series[*index].file()), LISTED);
-                let message = format!("`{name}` could mean {files}");
+                let message = format!("`{name}` could mean {}", wording::list_some(found, LISTED));
                 return Err(Error::invalid(
                     message,
                     "give the patch's path from the package",
@@ -153,10 +183,7 @@ pub(crate) fn find(series: &[SeriesPatch], name: &str) -> Result<usize> {
             Run::PatchNew.arg("NAME")
         )
     } else {
-        hint!(
-            "the series is {}",
-            wording::list_some(series.iter().map(SeriesPatch::file), LISTED)
-        )
+        hint!("the series is {}", wording::list_some(files, LISTED))
     };
     Err(Error::invalid(
         format!("no patch of the series is called `{name}`"),

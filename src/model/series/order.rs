@@ -6,7 +6,8 @@ use super::quilt::SeriesFile;
 use super::{SeriesEntry, has_patch_extension};
 use crate::base::error::{Error, Result};
 use crate::base::glob::Rule;
-use crate::base::path::{self, TreePath};
+use crate::base::input_path::InputPath;
+use crate::base::path;
 use crate::base::{text, wording};
 use crate::model::manifest::{MANIFEST, Manifest, PATCHES, PatchRule};
 
@@ -14,7 +15,7 @@ use crate::model::manifest::{MANIFEST, Manifest, PATCHES, PatchRule};
 /// The manifest's list decides, or else `series_file`, or else the files' names.
 pub(crate) fn order(
     manifest: &Manifest,
-    files: &BTreeSet<TreePath>,
+    files: &BTreeSet<InputPath>,
     series_file: Option<&SeriesFile>,
 ) -> Result<Vec<SeriesEntry>> {
     let candidates = Candidates { manifest, files };
@@ -26,14 +27,14 @@ pub(crate) fn order(
 }
 
 /// Whether an item of the manifest's list finds one of `files`, as each has to.
-pub(crate) fn has_match(manifest: &Manifest, files: &BTreeSet<TreePath>, item: &Rule) -> bool {
+pub(crate) fn has_match(manifest: &Manifest, files: &BTreeSet<InputPath>, item: &Rule) -> bool {
     let candidates = Candidates { manifest, files };
     files.contains(item.as_str()) || !candidates.matching(|file| item.names(file)).is_empty()
 }
 
 struct Candidates<'a> {
     manifest: &'a Manifest,
-    files: &'a BTreeSet<TreePath>,
+    files: &'a BTreeSet<InputPath>,
 }
 
 impl Candidates<'_> {
@@ -89,18 +90,14 @@ impl Candidates<'_> {
         let mut seen = BTreeSet::new();
         for (index, rule) in rules.iter().enumerate() {
             for file in self.files_of(rule, rules)? {
-                if self.manifest.is_in_a_dest(file) {
+                let own = file.in_package();
+                if own.is_some_and(|file| self.manifest.is_in_a_dest(&file)) {
                     let message = format!("the patch `{file}` lies inside a dest");
                     let hint = format!("move it to `{PATCHES}/`");
                     return Err(Error::invalid(message, hint).at_line(MANIFEST, rule.line));
                 }
                 if seen.insert(file) {
-                    entries.push(SeriesEntry {
-                        file: file.clone(),
-                        chart: rule.chart.clone(),
-                        strip: rule.strip,
-                        rule: Some(index),
-                    });
+                    entries.extend(entries_for(file, rule, index));
                 } else if file.as_str() == rule.file.as_str() {
                     return Err(listed_twice(file).at_line(MANIFEST, rule.line));
                 }
@@ -110,7 +107,7 @@ impl Candidates<'_> {
     }
 
     /// The files that `rule`, which is one of `rules`, puts into the series.
-    fn files_of(&self, rule: &PatchRule, rules: &[PatchRule]) -> Result<Vec<&TreePath>> {
+    fn files_of(&self, rule: &PatchRule, rules: &[PatchRule]) -> Result<Vec<&InputPath>> {
         if let Some(file) = self.files.get(rule.file.as_str()) {
             return Ok(vec![file]);
         }
@@ -131,7 +128,7 @@ impl Candidates<'_> {
 
     fn missing(&self, name: &str) -> Error {
         let mut hint = "restore it, or take it off the list".to_owned();
-        if let Some(nearest) = wording::nearest(name, self.files.iter().map(TreePath::as_str)) {
+        if let Some(nearest) = wording::nearest(name, self.files.iter().map(InputPath::as_str)) {
             hint += &format!("; the nearest is `{nearest}`");
         }
         Error::invalid(format!("the listed patch `{name}` is missing"), hint)
@@ -139,8 +136,8 @@ impl Candidates<'_> {
 
     /// The files that pass `test`, in natural order. As in a shell, hidden files are skipped,
     /// since editors and file managers leave them about.
-    fn matching(&self, test: impl Fn(&str) -> bool) -> Vec<&TreePath> {
-        let mut found: Vec<&TreePath> = self
+    fn matching(&self, test: impl Fn(&str) -> bool) -> Vec<&InputPath> {
+        let mut found: Vec<&InputPath> = self
             .files
             .iter()
             .filter(|file| !file.name().starts_with('.') && !self.manifest.ignores(file.as_str()))
@@ -151,7 +148,21 @@ impl Candidates<'_> {
     }
 }
 
-fn listed_twice(file: &TreePath) -> Error {
+/// The places that `rule`, which has this `index`, gives to `file`.
+fn entries_for(file: &InputPath, rule: &PatchRule, index: usize) -> Vec<SeriesEntry> {
+    let entry = |chart: Option<&String>| SeriesEntry {
+        file: file.clone(),
+        chart: chart.cloned(),
+        strip: rule.strip,
+        rule: Some(index),
+    };
+    if rule.charts.is_empty() {
+        return vec![entry(None)];
+    }
+    rule.charts.iter().map(Some).map(entry).collect()
+}
+
+fn listed_twice(file: &InputPath) -> Error {
     let hint = "a patch is never applied twice; remove one of the two";
     Error::invalid(format!("`{file}` is listed twice"), hint)
 }

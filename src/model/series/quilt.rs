@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::SeriesEntry;
 use crate::base::error::{Error, Result};
+use crate::base::input_path::InputPath;
 use crate::base::path::{self, TreePath};
 use crate::base::snippet;
 use crate::base::text::{self, BOM, Encoding};
@@ -79,7 +80,7 @@ impl SeriesFile {
     }
 
     /// The files that the comment lines name, which were left out on purpose.
-    pub(crate) fn commented_out(&self) -> BTreeSet<TreePath> {
+    pub(crate) fn commented_out(&self) -> BTreeSet<InputPath> {
         let mut files = BTreeSet::new();
         for line in &self.lines {
             let line = String::from_utf8_lossy(line);
@@ -132,8 +133,10 @@ impl SeriesFile {
     }
 }
 
-fn patch_path(name: &str) -> Result<TreePath, String> {
-    Ok(TreePath::fixed(PATCHES).join(&TreePath::parse(name)?))
+fn patch_path(name: &str) -> Result<InputPath, String> {
+    Ok(TreePath::fixed(PATCHES)
+        .join(&TreePath::parse(name)?)
+        .into())
 }
 
 fn read_entry<'a>(name: &str, mut options: impl Iterator<Item = &'a str>) -> Result<SeriesEntry> {

@@ -12,7 +12,7 @@ fn manifest(rest: &str) -> Manifest {
 fn entries(rest: &str, files: &[&'static str]) -> Result<Vec<SeriesEntry>> {
     order(
         &manifest(rest),
-        &files.iter().copied().map(TreePath::fixed).collect(),
+        &files.iter().copied().map(InputPath::fixed).collect(),
         None,
     )
 }
@@ -28,7 +28,7 @@ fn ordered(rest: &str, files: &[&'static str]) -> Vec<String> {
 /// A patch that turns the one line of values.yaml from `old` into `new`.
 fn patch(file: &'static str, old: &str, new: &str) -> SeriesPatch {
     let text = format!("--- a/values.yaml\n+++ b/values.yaml\n@@ -1 +1 @@\n-{old}\n+{new}\n");
-    let entry = SeriesEntry::plain(TreePath::fixed(file));
+    let entry = SeriesEntry::plain(InputPath::fixed(file));
     SeriesPatch::parse(entry, text.into_bytes(), &Limits::default()).unwrap()
 }
 
@@ -102,14 +102,15 @@ fn a_list_that_cannot_be_followed_is_refused_on_its_line() {
 
 #[test]
 fn a_patch_is_found_by_its_most_exact_name() {
-    let series = [
-        patch("patches/01-tls.diff", "0", "1"),
-        patch("patches/02-tls.diff", "1", "2"),
-        patch("patches/03-probe.diff", "2", "3"),
+    let files = [
+        "patches/01-tls.diff",
+        "patches/02-tls.diff",
+        "patches/03-probe.diff",
     ];
-    assert_eq!(find(&series, "patches/02-tls.diff").unwrap(), 1);
-    assert_eq!(find(&series, "01-tls").unwrap(), 0);
-    assert_eq!(find(&series, "probe").unwrap(), 2);
+    let series = entries("", &files).unwrap();
+    assert_eq!(find(&series, files[1]).unwrap().as_str(), files[1]);
+    assert_eq!(find(&series, "01-tls").unwrap().as_str(), files[0]);
+    assert_eq!(find(&series, "probe").unwrap().as_str(), files[2]);
     assert!(
         find(&series, "tls")
             .unwrap_err()

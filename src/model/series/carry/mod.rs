@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::SeriesPatch;
 use super::build::Build;
 use crate::base::error::Result;
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
@@ -83,6 +84,8 @@ pub(crate) struct SeriesMove<'a> {
     pub(crate) labels: UpstreamLabels<'a>,
     /// For patches whose conflicts the user has resolved: the tree after each, by index.
     pub(crate) resolved: &'a BTreeMap<usize, Tree>,
+    /// Whether a patch had better stay as it is, even if its hunks have moved.
+    pub(crate) is_shared: &'a dyn Fn(&InputPath) -> bool,
     pub(crate) limits: &'a Limits,
 }
 
@@ -141,9 +144,17 @@ impl SeriesMove<'_> {
         )?;
         Ok(match remade {
             None => Carried::new(Fate::Unchanged, patch.clone(), merged),
+            Some(_) if self.can_stay(patch, before, &merged.tree) => {
+                Carried::new(Fate::Unchanged, patch.clone(), merged)
+            }
             Some(remade) if merged.shared => Carried::new(Fate::PartlyAbsorbed, remade, merged),
             Some(remade) => Carried::new(Fate::Refreshed, remade, merged),
         })
+    }
+
+    fn can_stay(&self, patch: &SeriesPatch, before: &Tree, after: &Tree) -> bool {
+        let applied = patch.apply_without_fuzz(self.dests, before);
+        applied.is_some_and(|applied| applied.tree == *after) && (self.is_shared)(patch.file())
     }
 
     /// What patch number `index` makes of `before`: the user's resolution, or else a merge.

@@ -31,7 +31,9 @@ fn series_of(diffs: &[String]) -> Vec<SeriesPatch> {
     let mut series = Vec::new();
     for (diff, number) in diffs.iter().zip(1..) {
         let entry = SeriesEntry {
-            file: TreePath::parse(&format!("patches/{number}.diff")).unwrap(),
+            file: TreePath::parse(&format!("patches/{number}.diff"))
+                .unwrap()
+                .into(),
             chart: None,
             strip: None,
             rule: None,
@@ -61,6 +63,7 @@ fn carry_resolved(
             new: "v2",
         },
         resolved,
+        is_shared: &|_| false,
         limits: &limits,
     };
     carry_series(&series_move).unwrap()

@@ -13,6 +13,9 @@ use crate::model::series::build::Build;
 /// The index of the patch that something belongs to. `None` if it belongs to no patch.
 type Owner = Option<usize>;
 
+/// How many lines around an edit count as near it.
+const NEARBY_LINES: usize = 3;
+
 /// The hand edits of some files, each with the patch that it belongs to.
 pub(crate) struct Blamed<'a> {
     expected: &'a Tree,
@@ -38,6 +41,17 @@ struct BlamedText<'a> {
 struct BlamedEdit {
     edit: Edit,
     owner: Owner,
+    nearby_owners: BTreeSet<usize>,
+}
+
+/// One edit, for a caller that knows more about where it belongs.
+pub(crate) struct BlamedChange<'a> {
+    pub(crate) path: &'a TreePath,
+    pub(crate) removed: &'a [&'a [u8]],
+    pub(crate) added: &'a [&'a [u8]],
+    pub(crate) owner: Owner,
+    /// The patches that wrote its lines, or those that a hunk would have as their context.
+    pub(crate) nearby_owners: BTreeSet<usize>,
 }
 
 /// Gives each edit between the expected tree and `vendored`, at `paths`, to the patch that wrote
@@ -60,6 +74,45 @@ pub(crate) fn blame<'a>(
 }
 
 impl Blamed<'_> {
+    /// Whether any edit belongs to a patch.
+    pub(crate) fn has_owned_edit(&self) -> bool {
+        self.up_to(usize::MAX) != *self.expected
+    }
+
+    /// Gives each edit to the patch that `choose` names for it.
+    pub(crate) fn reassign(&mut self, choose: impl Fn(&BlamedChange<'_>) -> Owner) {
+        for (&path, file) in &mut self.files {
+            match file {
+                BlamedFile::Whole { edited, owner } => {
+                    *owner = choose(&BlamedChange {
+                        path,
+                        removed: &lines_of(self.expected.get(path)),
+                        added: &lines_of(*edited),
+                        owner: *owner,
+                        nearby_owners: owner.iter().copied().collect(),
+                    });
+                }
+                BlamedFile::Text(text) => text.reassign(path, &choose),
+            }
+        }
+    }
+
+    /// Gives the edits at `path` that belong to a patch before number `index` to that one.
+    pub(crate) fn move_up_to(&mut self, path: &TreePath, index: usize) {
+        let mut owners = Vec::new();
+        match self.files.get_mut(path) {
+            Some(BlamedFile::Whole { owner, .. }) => owners.push(owner),
+            Some(BlamedFile::Text(text)) => {
+                owners.extend(text.edits.iter_mut().map(|edit| &mut edit.owner));
+                owners.push(&mut text.mode_owner);
+            }
+            None => {}
+        }
+        for owner in owners.into_iter().flatten() {
+            *owner = index.max(*owner);
+        }
+    }
+
     /// The expected tree with the edits that belong to patch number `index` or an earlier one.
     pub(crate) fn up_to(&self, index: usize) -> Tree {
         let mut tree = self.expected.clone();
@@ -79,13 +132,32 @@ impl Blamed<'_> {
     }
 }
 
+fn lines_of(entry: Option<&Entry>) -> Vec<&[u8]> {
+    let file = entry.and_then(Entry::known);
+    file.map_or(Vec::new(), |file| text::lines(file.bytes()))
+}
+
 impl BlamedText<'_> {
+    fn reassign(&mut self, path: &TreePath, choose: impl Fn(&BlamedChange<'_>) -> Owner) {
+        let expected_lines = text::lines(self.expected.bytes());
+        let edited_lines = text::lines(self.edited.bytes());
+        for blamed in &mut self.edits {
+            blamed.owner = choose(&BlamedChange {
+                path,
+                removed: &expected_lines[blamed.edit.old.clone()],
+                added: &edited_lines[blamed.edit.new.clone()],
+                owner: blamed.owner,
+                nearby_owners: blamed.nearby_owners.clone(),
+            });
+        }
+    }
+
     fn up_to(&self, index: usize) -> Entry {
         let expected_lines = text::lines(self.expected.bytes());
         let edited_lines = text::lines(self.edited.bytes());
         let mut lines: Vec<&[u8]> = Vec::new();
         let mut copied = 0;
-        for BlamedEdit { edit, owner } in &self.edits {
+        for BlamedEdit { edit, owner, .. } in &self.edits {
             if is_up_to(*owner, index) {
                 lines.extend(&expected_lines[copied..edit.old.start]);
                 lines.extend(&edited_lines[edit.new.clone()]);
@@ -149,7 +221,11 @@ fn blame_text<'a>(
             // With no lines to go by, the edit belongs to the patch that made the file.
             owner = owner.or(mode_owner);
         }
-        edits.push(BlamedEdit { edit, owner });
+        edits.push(BlamedEdit {
+            nearby_owners: line_owners.near(&edit),
+            edit,
+            owner,
+        });
     }
     BlamedText {
         expected,
@@ -240,6 +316,12 @@ impl LineOwners {
         }
         owners.extend(&self.0[copied..]);
         LineOwners(owners)
+    }
+
+    fn near(&self, edit: &Edit) -> BTreeSet<usize> {
+        let first = gap_before(edit.old.start.saturating_sub(NEARBY_LINES));
+        let last = gap_before(edit.old.end + NEARBY_LINES).min(self.0.len() - 1);
+        self.0[first..=last].iter().flatten().copied().collect()
     }
 
     /// An insertion belongs with the lines around it; any other edit, with the lines that it

@@ -5,7 +5,7 @@
 
 mod blame;
 
-pub(crate) use self::blame::blame;
+pub(crate) use self::blame::{BlamedChange, blame};
 use super::build::Build;
 use crate::base::path::TreePath;
 use crate::base::tree::Tree;
@@ -37,15 +37,19 @@ fn edited_after(build: &Build, index: usize, mut tree: Tree) -> Result<Tree, Col
     Ok(tree)
 }
 
-/// The tree after each patch, if patch number `dropped` did nothing.
-pub(crate) fn without(build: &Build, dropped: usize) -> Result<Vec<Tree>, Collision> {
-    let mut trees: Vec<Tree> = (0..dropped)
-        .map(|earlier| build.after(earlier).clone())
-        .collect();
-    trees.push(build.before(dropped).clone());
-    for later in dropped + 1..build.applied.len() {
-        let tree = reapply(build, later, &trees[later - 1])?;
-        trees.push(tree);
+/// The tree after each patch, if those at the indexes `dropped` did nothing.
+pub(crate) fn without(build: &Build, dropped: &[usize]) -> Result<Vec<Tree>, Collision> {
+    let mut trees: Vec<Tree> = Vec::new();
+    for index in 0..build.applied.len() {
+        let before = trees.last().unwrap_or(&build.base);
+        let after = if dropped.contains(&index) {
+            before.clone()
+        } else if dropped.iter().all(|later| *later > index) {
+            build.after(index).clone()
+        } else {
+            reapply(build, index, before)?
+        };
+        trees.push(after);
     }
     Ok(trees)
 }

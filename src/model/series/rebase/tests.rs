@@ -40,7 +40,9 @@ fn build_through(trees: &[Tree]) -> Build {
     let mut series = Vec::new();
     for (index, pair) in trees.windows(2).enumerate() {
         let entry = SeriesEntry {
-            file: TreePath::parse(&format!("patches/{index}.diff")).unwrap(),
+            file: TreePath::parse(&format!("patches/{index}.diff"))
+                .unwrap()
+                .into(),
             chart: None,
             strip: None,
             rule: None,
@@ -129,18 +131,18 @@ fn fold_names_the_later_patch_that_wrote_the_edited_line() {
 fn without_a_patch_the_others_keep_their_changes() {
     let build = three_patches();
     assert_eq!(
-        without(&build, 1),
+        without(&build, &[1]),
         Ok(charts(&["a B c d e f", "a B c d e f", "a BB c d e f"]))
     );
     assert_eq!(
-        without(&build, 2),
+        without(&build, &[2]),
         Ok(charts(&["a B c d e f", "a B c d E f", "a B c d E f"]))
     );
 }
 
 #[test]
 fn without_names_the_patch_that_needs_the_dropped_one() {
-    assert_eq!(without(&three_patches(), 0), Err(collision_with(2)));
+    assert_eq!(without(&three_patches(), &[0]), Err(collision_with(2)));
 }
 
 #[test]

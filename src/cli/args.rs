@@ -34,6 +34,9 @@ pub(super) struct Global {
     /// Reach OCI registries without TLS
     #[arg(long, global = true)]
     pub(super) plain_http: bool,
+    /// Print only what needs attention, and show no progress
+    #[arg(short, long, global = true)]
+    pub(super) quiet: bool,
     /// Log to stderr what is tried and why; -vv logs more
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub(super) verbose: u8,
@@ -48,6 +51,8 @@ pub(super) enum Command {
     Update(UpdateArgs),
     /// Compare the vendored tree with upstream plus the patches
     Check(CheckArgs),
+    /// List the packages that need attention, each with its next command; offline, and exits with 0
+    Status(Packages),
     /// Print the drift as one patch, from the expected tree to the vendored one
     Diff(DiffArgs),
     /// Record, refresh, drop or export patches
@@ -341,6 +346,9 @@ pub(super) struct ValuesArgs {
     /// A value for helm
     #[arg(long, value_name = "K=V")]
     pub(super) set: Vec<String>,
+    /// The release's name
+    #[arg(long, value_name = "NAME")]
+    pub(super) release: Option<String>,
     /// The release's namespace
     #[arg(short, long)]
     pub(super) namespace: Option<String>,
@@ -391,7 +399,7 @@ pub(super) struct RenderArgs {
 
 #[derive(Subcommand)]
 pub(super) enum HookCommand {
-    /// Install a pre-commit hook that runs `check --staged --offline`; another hook is never
+    /// Install a pre-commit hook that runs `check --staged --offline -q`; another hook is never
     /// overwritten
     Install,
 }

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use clap::Parser;
 
 use self::args::{Cli, Global};
+use self::report::text::Verbosity;
 use crate::base::error::{Error, Result};
 use crate::base::finding::Status;
 use crate::effects::settings::{Env, Settings};
@@ -43,7 +44,12 @@ pub fn main() -> ExitCode {
     // Without a handler a signal is a kill, which the journal covers.
     _ = ctrlc::set_handler(on_signal);
 
-    let status = run::run(&context(global), command);
+    let verbosity = if global.quiet {
+        Verbosity::Quiet
+    } else {
+        Verbosity::Normal
+    };
+    let status = run::run(&context(global), command, verbosity);
     if interrupt::check().is_err() {
         return ExitCode::from(INTERRUPTED);
     }
@@ -92,7 +98,9 @@ fn context(global: Global) -> Result<Context> {
     } else {
         progress::Stderr::without_bars()
     };
-    settings.progress = Some(Arc::new(progress));
+    if !global.quiet {
+        settings.progress = Some(Arc::new(progress));
+    }
     let focus = global.chart.map_or(Focus::AllCharts, Focus::Chart);
     Ok(Context::new(settings, current_dir()?, focus))
 }

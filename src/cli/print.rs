@@ -5,11 +5,12 @@ use std::io::{self, IsTerminal, Write};
 use serde::Serialize;
 
 use super::args::Format;
-use super::report::text::{self, Summarise};
+use super::report::text::{self, Summarise, Verbosity};
 use super::report::{self, escape};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding, Status};
 use crate::base::outcome::{self, Outcome};
+use crate::commands::status::PackageStatus;
 
 /// A command's report, or the error that kept it from finding its packages.
 pub(super) type Outcomes<D> = Result<Vec<Outcome<D>>>;
@@ -51,6 +52,14 @@ pub(super) fn line(line: Result<String>) -> Status {
     }
 }
 
+/// Prints a line that only says that all went well.
+pub(super) fn confirmation(verbosity: Verbosity, text: Result<String>) -> Status {
+    if verbosity == Verbosity::Quiet && text.is_ok() {
+        return Status::Ok;
+    }
+    line(text)
+}
+
 /// Prints a report for a program. Even a command that could not start gets one.
 pub(super) fn for_programs<D>(
     outcomes: Outcomes<D>,
@@ -66,18 +75,40 @@ pub(super) fn for_programs<D>(
 /// Prints a report as JSON, or as the text that `render` makes of it.
 pub(super) fn report_with<D: Serialize>(
     format: Format,
+    verbosity: Verbosity,
     outcomes: Outcomes<D>,
-    render: fn(&[Outcome<D>]) -> String,
+    render: fn(&[Outcome<D>], Verbosity) -> String,
 ) -> Status {
     match (format, outcomes) {
         (Format::Json, outcomes) => for_programs(outcomes, report::json),
-        (Format::Text, Ok(outcomes)) => styled(&render(&outcomes), outcome::worst(&outcomes)),
+        (Format::Text, Ok(outcomes)) => {
+            styled(&render(&outcomes, verbosity), outcome::worst(&outcomes))
+        }
         (Format::Text, Err(error)) => failure(error),
     }
 }
 
-pub(super) fn report<D: Serialize + Summarise>(format: Format, outcomes: Outcomes<D>) -> Status {
-    report_with(format, outcomes, text::render)
+pub(super) fn report<D: Serialize + Summarise>(
+    format: Format,
+    verbosity: Verbosity,
+    outcomes: Outcomes<D>,
+) -> Status {
+    report_with(format, verbosity, outcomes, text::render)
+}
+
+/// Prints the report of `status`, which succeeds whatever the verdicts on its packages are.
+pub(super) fn status(
+    format: Format,
+    verbosity: Verbosity,
+    outcomes: Outcomes<PackageStatus>,
+) -> Status {
+    match (format, outcomes) {
+        (Format::Json, Ok(outcomes)) => plain(report::json(&outcomes), Status::Ok),
+        (Format::Text, Ok(outcomes)) => {
+            styled(&report::status::render(&outcomes, verbosity), Status::Ok)
+        }
+        (_, error) => report_with(format, verbosity, error, report::status::render),
+    }
 }
 
 /// Prints patches: byte for byte into a pipe or a file, but made safe and coloured on a terminal.

@@ -1,4 +1,4 @@
-//! Shows waits on stderr, and on a terminal a bar for each download that takes a while.
+//! Shows waits on stderr, and on a terminal a bar for rendering and for each slow download.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -8,10 +8,13 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::report::escape;
 use crate::base::{path, wording};
-use crate::effects::settings::Progress;
+use crate::effects::settings::{PackageDone, Progress};
 
 /// A download that is done sooner is not shown at all.
 const BAR_DELAY: Duration = Duration::from_millis(400);
+
+/// How often the bar of packages is drawn, so that its clock runs while none gets done.
+const TICK: Duration = Duration::from_millis(200);
 
 /// How many characters of a download's file name stand before its bar.
 const NAME_CHARS: usize = 40;
@@ -50,6 +53,17 @@ impl Progress for Stderr {
         })
     }
 
+    fn packages(&self, action: &str, total: usize) -> PackageDone {
+        let Some(bars) = &self.bars else {
+            return Box::new(|| {});
+        };
+        let template = "{msg} [{bar:25}] {pos}/{len} packages, {elapsed}";
+        let bar = bars.add(styled_bar(template, action, total as u64));
+        bar.tick();
+        bar.enable_steady_tick(TICK);
+        Box::new(move || bar.inc(1))
+    }
+
     fn waiting(&self, reason: &str) {
         match &self.bars {
             Some(bars) => bars.suspend(|| print_line(reason)),
@@ -63,10 +77,15 @@ fn download_bar(name: &str, total: Option<u64>) -> ProgressBar {
         Some(_) => "{msg} [{bar:25}] {bytes}/{total_bytes}",
         None => "{msg} {bytes}",
     };
+    styled_bar(template, name, total.unwrap_or(0))
+}
+
+/// A bar that leaves nothing behind when it is dropped.
+fn styled_bar(template: &str, name: &str, total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template(template)
         .unwrap_or_else(|_| ProgressStyle::default_bar())
         .progress_chars("=> ");
-    ProgressBar::new(total.unwrap_or(0))
+    ProgressBar::new(total)
         .with_style(style)
         .with_message(name.to_owned())
         .with_finish(ProgressFinish::AndClear)

@@ -8,6 +8,7 @@ use super::args::{
 };
 use super::docs;
 use super::print::{self, Outcomes};
+use super::report::text::Verbosity;
 use super::report::{self, markdown, summary};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Status;
@@ -20,7 +21,7 @@ use crate::commands::patch::{self, Effect, NewPatch, OnOutOfDate, Release};
 use crate::commands::remove::{self, RemoveChart};
 use crate::commands::update::{self, UpdateOptions};
 use crate::commands::upgrade::{self, Choices, UpgradeTo, Upgraded, WhenOutdated};
-use crate::commands::{diff, hook, list, render, review};
+use crate::commands::{diff, hook, list, render, review, status};
 use crate::engine::context::Context;
 use crate::engine::findings::DRIFT_CODES;
 use crate::engine::guard::{OnHandEdit, WriteMode};
@@ -37,37 +38,42 @@ fn with<T>(started: &Started, command: impl FnOnce(&Context) -> Result<T>) -> Re
     }
 }
 
-pub(super) fn run(started: &Started, command: Command) -> Status {
+pub(super) fn run(started: &Started, command: Command, verbosity: Verbosity) -> Status {
     match command {
-        Command::Update(args) => run_update(started, &args),
-        Command::Check(args) => run_check(started, args),
+        Command::Update(args) => run_update(started, &args, verbosity),
+        Command::Check(args) => run_check(started, args, verbosity),
+        Command::Status(args) => {
+            let outcomes = with(started, |cx| status::status(cx, &args.select.paths));
+            print::status(args.output.format, verbosity, outcomes)
+        }
         Command::Diff(args) => run_diff(started, args),
-        Command::Patch(command) => run_patch(started, command),
+        Command::Patch(command) => run_patch(started, command, verbosity),
         Command::List(args) => {
             let outcomes = with(started, |cx| list::list(cx, &args.select.paths));
-            print::report(args.output.format, outcomes)
+            // The list is what was asked for, so `-q` leaves it whole.
+            print::report(args.output.format, Verbosity::Normal, outcomes)
         }
         Command::Upgrade(args) => {
             let outcomes = with(started, |cx| run_upgrade(cx, &args));
-            print::report(args.packages.output.format, outcomes)
+            print::report(args.packages.output.format, verbosity, outcomes)
         }
-        Command::Outdated(args) => run_outdated(started, &args),
-        Command::Add(args) => run_add(started, args),
-        Command::Remove(args) => run_remove(started, args),
-        Command::Import(args) => run_import(started, &args),
+        Command::Outdated(args) => run_outdated(started, &args, verbosity),
+        Command::Add(args) => run_add(started, args, verbosity),
+        Command::Remove(args) => run_remove(started, args, verbosity),
+        Command::Import(args) => run_import(started, &args, verbosity),
         Command::Review(args) => run_review(started, args),
         Command::Render(args) => run_render(started, args),
         Command::Hook(HookCommand::Install) => {
-            print::line(with(started, hook::install).map(summary::hook))
+            print::confirmation(verbosity, with(started, hook::install).map(summary::hook))
         }
-        Command::Cache(command) => print::line(with(started, |cx| run_cache(cx, &command))),
+        Command::Cache(command) => run_cache(started, &command, verbosity),
         Command::Completions { shell } => print::plain(docs::completions(shell), Status::Ok),
         Command::Man => print::plain(docs::man_page(), Status::Ok),
         Command::Schema => print::plain(manifest::schema(), Status::Ok),
     }
 }
 
-fn run_update(started: &Started, args: &args::UpdateArgs) -> Status {
+fn run_update(started: &Started, args: &args::UpdateArgs, verbosity: Verbosity) -> Status {
     let options = UpdateOptions {
         on_hand_edit: on_hand_edit(args.force),
         mode: write_mode(args.dry_run),
@@ -80,10 +86,10 @@ fn run_update(started: &Started, args: &args::UpdateArgs) -> Status {
             update::update(cx, paths, options)
         }
     });
-    print::report(args.packages.output.format, outcomes)
+    print::report(args.packages.output.format, verbosity, outcomes)
 }
 
-fn run_check(started: &Started, args: args::CheckArgs) -> Status {
+fn run_check(started: &Started, args: args::CheckArgs, verbosity: Verbosity) -> Status {
     let options = CheckOptions {
         paths: args.select.paths,
         state: asked_state(args.state),
@@ -97,8 +103,8 @@ fn run_check(started: &Started, args: args::CheckArgs) -> Status {
     };
     let outcomes = with(started, |cx| check::check(cx, &options));
     match args.format {
-        CheckFormat::Text => print::report(Format::Text, outcomes),
-        CheckFormat::Json => print::report(Format::Json, outcomes),
+        CheckFormat::Text => print::report(Format::Text, verbosity, outcomes),
+        CheckFormat::Json => print::report(Format::Json, verbosity, outcomes),
         CheckFormat::Sarif => print::for_programs(outcomes, report::sarif),
         CheckFormat::Gitlab => print::for_programs(outcomes, report::gitlab),
         CheckFormat::Markdown => print::for_programs(outcomes, markdown::check),
@@ -133,7 +139,7 @@ fn run_diff(started: &Started, args: args::DiffArgs) -> Status {
     )
 }
 
-fn run_patch(started: &Started, command: PatchCommand) -> Status {
+fn run_patch(started: &Started, command: PatchCommand, verbosity: Verbosity) -> Status {
     match command {
         PatchCommand::New {
             name,
@@ -156,6 +162,7 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
             };
             print::report(
                 output.format,
+                verbosity,
                 with(started, |cx| patch::record(cx, &options)),
             )
         }
@@ -171,7 +178,7 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
                 on_out_of_date: on_out_of_date(force),
             };
             let outcomes = with(started, |cx| patch::refresh(cx, &options));
-            print::report(output.format, outcomes)
+            print::report(output.format, verbosity, outcomes)
         }
         PatchCommand::Drop {
             name,
@@ -185,7 +192,7 @@ fn run_patch(started: &Started, command: PatchCommand) -> Status {
                 on_hand_edit: on_hand_edit(force),
             };
             let outcomes = with(started, |cx| patch::drop_patch(cx, &options));
-            print::report(output.format, outcomes)
+            print::report(output.format, verbosity, outcomes)
         }
         PatchCommand::Export {
             name,
@@ -223,7 +230,7 @@ fn run_upgrade(cx: &Context, args: &args::UpgradeArgs) -> Outcomes<Upgraded> {
     upgrade::upgrade(cx, paths, options)
 }
 
-fn run_outdated(started: &Started, args: &args::OutdatedArgs) -> Status {
+fn run_outdated(started: &Started, args: &args::OutdatedArgs, verbosity: Verbosity) -> Status {
     let when_outdated = if args.exit_code {
         WhenOutdated::Fail
     } else {
@@ -232,10 +239,11 @@ fn run_outdated(started: &Started, args: &args::OutdatedArgs) -> Status {
     let outcomes = with(started, |cx| {
         upgrade::outdated(cx, &args.packages.select.paths, when_outdated)
     });
-    print::report(args.packages.output.format, outcomes)
+    let format = args.packages.output.format;
+    print::report_with(format, verbosity, outcomes, report::outdated::render)
 }
 
-fn run_add(started: &Started, args: args::AddArgs) -> Status {
+fn run_add(started: &Started, args: args::AddArgs, verbosity: Verbosity) -> Status {
     let options = AddOptions {
         source: args.source,
         repo: args.repo,
@@ -247,11 +255,12 @@ fn run_add(started: &Started, args: args::AddArgs) -> Status {
     };
     print::report(
         args.output.format,
+        verbosity,
         with(started, |cx| add::add(cx, &options)),
     )
 }
 
-fn run_remove(started: &Started, args: args::RemoveArgs) -> Status {
+fn run_remove(started: &Started, args: args::RemoveArgs, verbosity: Verbosity) -> Status {
     let options = RemoveChart {
         name: args.name,
         on_hand_edit: on_hand_edit(args.force),
@@ -259,11 +268,12 @@ fn run_remove(started: &Started, args: args::RemoveArgs) -> Status {
     };
     print::report(
         args.output.format,
+        verbosity,
         with(started, |cx| remove::remove(cx, &options)),
     )
 }
 
-fn run_import(started: &Started, args: &args::ImportArgs) -> Status {
+fn run_import(started: &Started, args: &args::ImportArgs, verbosity: Verbosity) -> Status {
     let options = ImportOptions {
         on_drift: if args.capture {
             OnDrift::Capture
@@ -273,7 +283,12 @@ fn run_import(started: &Started, args: &args::ImportArgs) -> Status {
         mode: write_mode(args.dry_run),
     };
     let outcomes = with(started, |cx| import::import(cx, &args.paths, options));
-    print::report_with(args.output.format, outcomes, report::import::render)
+    print::report_with(
+        args.output.format,
+        verbosity,
+        outcomes,
+        report::import::render,
+    )
 }
 
 fn run_review(started: &Started, args: args::ReviewArgs) -> Status {
@@ -299,22 +314,28 @@ fn run_render(started: &Started, args: args::RenderArgs) -> Status {
             warnings(args.strict),
         )
     });
-    print::report(args.packages.output.format, outcomes)
+    // The changes are what was asked for, so `-q` leaves them whole.
+    print::report(args.packages.output.format, Verbosity::Normal, outcomes)
 }
 
-fn run_cache(cx: &Context, command: &CacheCommand) -> Result<String> {
+fn run_cache(started: &Started, command: &CacheCommand, verbosity: Verbosity) -> Status {
     let keep = match command {
-        CacheCommand::Dir => return Ok(cache::folder(cx)?.display().to_string()),
+        CacheCommand::Dir => {
+            let folder = with(started, |cx| Ok(cache::folder(cx)?.display().to_string()));
+            return print::line(folder);
+        }
         CacheCommand::Prune { all: true, .. } => Keep::Nothing,
         CacheCommand::Prune { older_than, .. } => Keep::UsedWithinDays(*older_than),
     };
-    cache::prune(cx, keep).map(summary::pruned)
+    let pruned = with(started, |cx| cache::prune(cx, keep));
+    print::confirmation(verbosity, pruned.map(summary::pruned))
 }
 
 fn helm_values(args: args::ValuesArgs) -> render::Values {
     render::Values {
         files: args.files,
         set: args.set,
+        release: args.release,
         namespace: args.namespace,
         kube_version: args.kube_version,
         api_versions: args.api_versions,

@@ -12,6 +12,7 @@ use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
+use crate::engine::guard::ReadGuard;
 use crate::engine::history::{self, AskedState};
 use crate::engine::policy::Policy;
 use crate::engine::select::Selection;
@@ -78,13 +79,7 @@ pub(crate) fn check_package(
     policy: Policy,
     diagnostics: &mut Diagnostics,
 ) -> Result<Checked> {
-    let (_guard, comparison) = open::open(cx, package, at, policy)?;
-    if has_half_tried_patch(&comparison) {
-        // A patch applies whole or not at all, so the other charts' files are needed after all.
-        open::compare(cx, &comparison.snapshot, Policy::Review)?;
-    }
-    diagnostics.verified = Some(comparison.verified());
-    diagnostics.findings.extend(findings::check(&comparison)?);
+    let (_guard, comparison) = examine(cx, package, at, policy, diagnostics)?;
     let compared = comparison
         .expected()
         .keys()
@@ -93,6 +88,24 @@ pub(crate) fn check_package(
         file_count: compared.count(),
         patch_count: comparison.inputs.series.len(),
     })
+}
+
+/// Reports the package's findings, and gives the comparison that they come from.
+pub(crate) fn examine<'a>(
+    cx: &'a Context,
+    package: &Package,
+    at: &At,
+    policy: Policy,
+    diagnostics: &mut Diagnostics,
+) -> Result<(ReadGuard, Comparison<'a>)> {
+    let (guard, comparison) = open::open(cx, package, at, policy)?;
+    if has_half_tried_patch(&comparison) {
+        // A patch applies whole or not at all, so the other charts' files are needed after all.
+        open::compare(cx, &comparison.snapshot, Policy::Review)?;
+    }
+    diagnostics.verified = Some(comparison.verified());
+    diagnostics.findings.extend(findings::check(&comparison)?);
+    Ok((guard, comparison))
 }
 
 /// Whether a patch changes both the chart that `--chart` names and a file that was not fetched.

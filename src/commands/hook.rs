@@ -9,7 +9,10 @@ use crate::base::finding::Code;
 use crate::effects::disk;
 use crate::engine::context::Context;
 
-const COMMAND: &str = "chartpatch check --staged --offline";
+const COMMAND: &str = "chartpatch check --staged --offline -q";
+
+/// What the hooks of earlier releases run.
+const EARLIER_COMMAND: &str = "chartpatch check --staged --offline";
 
 const HEADER: &str = concat!(
     "#!/bin/sh\n",
@@ -23,20 +26,24 @@ const PACKAGE_FILES: &str = "':(top,glob)**/chartpatch.yaml' ':(top,glob)**/char
 ///
 /// Some editors run git with `--literal-pathspecs`, which a hook inherits, and under which the
 /// globs would match nothing.
-fn script() -> String {
+fn script(command: &str) -> String {
     format!(
         "{HEADER}\
          packages() {{ git --no-literal-pathspecs \"$@\" -- {PACKAGE_FILES}; }}\n\
          [ -n \"$(packages ls-files)\" ] ||\n  \
          [ -n \"$(packages diff --cached --name-only --no-renames)\" ] ||\n  \
          exit 0\n\
-         exec {COMMAND}\n"
+         exec {command}\n"
     )
 }
 
-/// What earlier releases installed. It passes the commit that removes the last package.
-fn outdated_script() -> String {
-    format!("{HEADER}[ -n \"$(git ls-files -- {PACKAGE_FILES})\" ] || exit 0\nexec {COMMAND}\n")
+/// What earlier releases installed. The first passes the commit that removes the last package, and
+/// both print a line for each package.
+fn earlier_scripts() -> [String; 2] {
+    let first = format!(
+        "{HEADER}[ -n \"$(git ls-files -- {PACKAGE_FILES})\" ] || exit 0\nexec {EARLIER_COMMAND}\n"
+    );
+    [first, script(EARLIER_COMMAND)]
 }
 
 /// What `install` did. Each case has the hook's path.
@@ -61,14 +68,14 @@ pub(crate) fn install(cx: &Context) -> Result<Hook> {
         .display()
         .to_string();
     let failed = |error: io::Error| Error::io(format!("install {shown}"), &error);
-    if fs::read(&file).is_ok_and(|bytes| bytes == outdated_script().as_bytes()) {
-        fs::write(&file, script()).map_err(failed)?;
+    if fs::read_to_string(&file).is_ok_and(|text| earlier_scripts().contains(&text)) {
+        fs::write(&file, script(COMMAND)).map_err(failed)?;
         return Ok(Hook::Installed(shown));
     }
     if disk::metadata(&file).map_err(failed)?.is_some() {
         return examine_existing(&file, shown);
     }
-    disk::create_all(&file, &File::new(script(), Mode::Executable)).map_err(failed)?;
+    disk::create_all(&file, &File::new(script(COMMAND), Mode::Executable)).map_err(failed)?;
     Ok(Hook::Installed(shown))
 }
 

@@ -5,16 +5,19 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::base::error::Result;
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::hint;
 use crate::base::outcome::Outcome;
+use crate::commands::upgrade::{self, Move};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::EvenMidUpgrade;
 use crate::engine::inputs::{ConflictedLock, Inputs};
-use crate::engine::open;
 use crate::engine::policy::Policy;
 use crate::engine::select::Selection;
+use crate::engine::{open, paused};
 use crate::model::manifest::Chart;
 use crate::model::patch::{About, Applied};
 use crate::model::series::SeriesPatch;
@@ -25,6 +28,8 @@ use crate::model::source::SourceKind;
 pub(crate) struct Listed {
     pub(crate) charts: Vec<ListedChart>,
     pub(crate) patches: Vec<ListedPatch>,
+    /// Whether the vendored files are between two releases. The lock is still at the old one.
+    pub(crate) upgrade_stopped: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -32,6 +37,8 @@ pub(crate) struct ListedChart {
     pub(crate) name: String,
     /// The locked version.
     pub(crate) version: Option<String>,
+    /// The version that a stopped upgrade is moving to.
+    pub(crate) upgrading_to: Option<String>,
     /// The manifest's `version` or `ref`.
     pub(crate) requested: Option<String>,
     /// Whether the lock fits the manifest.
@@ -96,6 +103,9 @@ fn list_package(cx: &Context, package: &Package, diagnostics: &mut Diagnostics) 
         charts.retain(|chart| chart.request.name == name);
     }
 
+    let stopped = stopped_upgrade(package, diagnostics)?;
+    let moves = stopped.as_deref().unwrap_or_default();
+
     let mut build = None;
     if !inputs.series.is_empty() {
         match apply_series(cx, &snapshot, &inputs) {
@@ -113,10 +123,28 @@ fn list_package(cx: &Context, package: &Package, diagnostics: &mut Diagnostics) 
     Ok(Listed {
         charts: charts
             .iter()
-            .map(|chart| describe_chart(package, &inputs, chart))
+            .map(|chart| describe_chart(package, &inputs, chart, moves))
             .collect(),
         patches,
+        upgrade_stopped: stopped.is_some(),
     })
+}
+
+/// The moves of the upgrade that has stopped here, if one has. That is only a note, since scripts
+/// rely on the exit code of `list`.
+fn stopped_upgrade(package: &Package, diagnostics: &mut Diagnostics) -> Result<Option<Vec<Move>>> {
+    let unfinished = match paused::require_no_upgrade(package) {
+        Ok(()) => return Ok(None),
+        Err(error) if error.code() == Code::UpgradeUnfinished => error,
+        Err(error) => return Err(error),
+    };
+    let (moves, reason) = match upgrade::stopped_moves(package) {
+        Ok(moves) => (moves, unfinished),
+        Err(damaged) => (Vec::new(), damaged),
+    };
+    let Finding { message, hint, .. } = reason.into();
+    diagnostics.note(hint!("{}; {}", message, hint.unwrap_or_default()));
+    Ok(Some(moves))
 }
 
 /// A Makefile may ask for the version on every run, so the network comes last.
@@ -136,15 +164,24 @@ fn touches_any(applied: &Applied, charts: &[&Chart]) -> bool {
         .any(|chart| paths.iter().any(|path| path.is_within(&chart.layout.dest)))
 }
 
-fn describe_chart(package: &Package, inputs: &Inputs, chart: &Chart) -> ListedChart {
+fn describe_chart(
+    package: &Package,
+    inputs: &Inputs,
+    chart: &Chart,
+    moves: &[Move],
+) -> ListedChart {
     let request = &chart.request;
     let fitting = inputs.pin_for(chart);
     let pin = fitting
         .or(inputs.predecessor(chart))
         .map(|locked| &locked.pin);
+    let upgrade = moves.iter().find(|moved| {
+        moved.name == request.name && pin.is_none_or(|pin| pin.label() == moved.from)
+    });
     ListedChart {
         name: request.name.clone(),
         version: pin.and_then(|pin| pin.version.clone()),
+        upgrading_to: upgrade.map(|moved| moved.to.clone()),
         requested: request.version.clone().or(request.git_ref.clone()),
         locked: fitting.is_some(),
         kind: request.source.kind(),

@@ -11,5 +11,6 @@ pub(crate) mod patch;
 pub(crate) mod remove;
 pub(crate) mod render;
 pub(crate) mod review;
+pub(crate) mod status;
 pub(crate) mod update;
 pub(crate) mod upgrade;

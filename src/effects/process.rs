@@ -14,6 +14,9 @@ const MAX_COMPLAINT_CHARS: usize = 800;
 /// The option by which helm is given chart values, which are often passwords.
 pub(crate) const HELM_SET: &str = "--set=";
 
+/// The same, for a value whose type helm must not guess.
+pub(crate) const HELM_SET_JSON: &str = "--set-json=";
+
 /// Runs `command` with `input` and collects its output. `install_hint` is the advice for when the
 /// program is not installed.
 ///
@@ -64,8 +67,10 @@ fn loggable_command_line(command: &Command) -> String {
 
 fn loggable_word(word: &OsStr) -> String {
     let word = word.to_string_lossy();
-    if word.starts_with(HELM_SET) {
-        return format!("{HELM_SET}REDACTED");
+    for option in [HELM_SET, HELM_SET_JSON] {
+        if word.starts_with(option) {
+            return format!("{option}REDACTED");
+        }
     }
     wording::shell_word(&address::for_log(word))
 }

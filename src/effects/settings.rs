@@ -62,10 +62,16 @@ impl Env {
     }
 }
 
+/// Is called each time that a package is done.
+pub(crate) type PackageDone = Box<dyn Fn() + Sync>;
+
 /// Is told about slow work, so that the CLI can show it.
 pub(crate) trait Progress: Send + Sync {
     /// Announces a download. The returned function is told how many bytes have arrived.
     fn download(&self, url: &str, total: Option<u64>) -> Box<dyn FnMut(u64)>;
+
+    /// Announces an `action` on `total` packages. It is over when the result is dropped.
+    fn packages(&self, action: &str, total: usize) -> PackageDone;
 
     /// Announces a wait.
     fn waiting(&self, reason: &str);
@@ -96,6 +102,14 @@ impl Settings {
             progress: None,
             env,
         })
+    }
+
+    /// Announces an `action` on `total` packages, if progress is shown.
+    pub(crate) fn start_packages(&self, action: &str, total: usize) -> PackageDone {
+        match &self.progress {
+            Some(progress) => progress.packages(action, total),
+            None => Box::new(|| {}),
+        }
     }
 
     /// Announces a wait, if progress is shown.

@@ -69,8 +69,8 @@ fn each_patch_gets_its_fate() {
     world
         .run_untouched("outdated")
         .ok()
-        .says("app: locked 1.0.0, allowed 1.1.0, newest 1.1.0")
-        .says("at 1.1.0: absorbed");
+        .says("app    1.0.0   1.1.0    1.1.0")
+        .says("  absorbed: ");
     world.run_untouched("outdated --exit-code").exits(1);
     let run = world.json("upgrade").ok();
     assert_eq!(fates(&run), want);
@@ -117,10 +117,7 @@ fn ranges_move_in_the_lock_and_track_holds_back() {
         world.server.publish("app", version, &app(version));
     }
     world.write("chartpatch.yaml", world.manifest("    track: 1.0\n"));
-    world
-        .run("outdated")
-        .ok()
-        .says("allowed 1.0.3, newest 2.0.0");
+    world.run("outdated").ok().says("1.0.3    2.0.0");
     world.run("upgrade").ok().says("1.0.0 -> 1.0.3");
     world.write("chartpatch.yaml", world.manifest("").replace("1.0.0", "^1"));
     world.run("upgrade").ok().says("1.0.3 -> 1.4.0");

@@ -200,3 +200,113 @@ fn no_part_of_a_secret_is_shown_in_any_form() {
         world.run(render).exits(1).says("): (secret)…");
     }
 }
+
+/// A package in `pkg` whose chart needs the value `host`, with a hand edit that shows all values.
+fn needing_values(helm: impl ToString, render_key: &str) -> World {
+    let config = concat!(
+        "kind: ConfigMap\napiVersion: v1\nmetadata: {name: c}\n",
+        "data: {host: {{ required \"a host is needed\" .Values.host }} }\n",
+    );
+    let probe = concat!(
+        "kind: ConfigMap\napiVersion: v1\n",
+        "metadata: {name: {{ .Release.Name }}-in-{{ .Release.Namespace }} }\n",
+        "data: {seen: {{ .Values.seen | toJson | squote }} }\n",
+    );
+    let upstream = app("1.0.0").with("templates/config.yaml", config);
+    let mut world = World::of(Sandbox::in_git(), &upstream);
+    world.set("HELM_BIN", helm);
+    world.sh("rm chartpatch.yaml").ok();
+    world.write("pkg/chartpatch.yaml", world.manifest(render_key));
+    world.write("ci/values.yaml", "host: old\nseen: {file: manifest}\n");
+    world.run("update").ok();
+    world.write("pkg/charts/app/templates/probe.yaml", probe);
+    world.run("-C pkg patch new probe").ok();
+    world.commit();
+    world
+}
+
+#[test]
+fn the_manifest_gives_values_and_the_command_line_wins() {
+    let key = concat!(
+        "render:\n",
+        "  values: [../ci/values.yaml]\n",
+        "  set: ['seen.a=1,seen.list={x,y}', seen.b=manifest, --debug=true]\n",
+        "  release: ours\n",
+        "  namespace: web\n",
+    );
+    for helm in helms() {
+        let world = needing_values(helm, key);
+        world
+            .run("render")
+            .ok()
+            .says("ConfigMap/ours-in-web added")
+            .says(r#"{"a":1,"b":"manifest","file":"manifest","list":["x","y"]}"#);
+        world.write("mine.yaml", "seen: {file: mine, a: mine}\n");
+        world
+            .run("render -f mine.yaml --set seen.b=mine --release mine -n other")
+            .ok()
+            .says("ConfigMap/mine-in-other added")
+            .says(r#"{"a":"mine","b":"mine","file":"mine","list":["x","y"]}"#);
+        world.write("ci/values.yaml", "host: [\n");
+        world.run("render").exits(2).says("parse render.values[0]");
+    }
+}
+
+#[test]
+fn a_map_of_values_is_taken_as_it_is_written() {
+    let key = concat!(
+        "render:\n",
+        "  set:\n",
+        "    host: h\n",
+        "    seen.a: 'x,y'\n",
+        "    seen: {b.c: '{z}', flag: true, text: 'true', lost: '7', v: 1.10}\n",
+    );
+    for helm in helms() {
+        needing_values(helm, key)
+            .run("render --set seen.lost=8")
+            .ok()
+            .says(r#"{"a":"x,y","b.c":"{z}","flag":true,"lost":8,"text":"true","v":"1.10"}"#);
+    }
+}
+
+#[test]
+fn each_side_of_a_review_has_its_own_values() {
+    let world = needing_values(&helms()[0], "");
+    world.run("render").exits(2).says("under `render`");
+
+    // The base has no key yet, and borrows this one.
+    let key = "render: {values: [../ci/values.yaml]}\n";
+    world.write("pkg/chartpatch.yaml", world.manifest(key));
+    let review = "review --base HEAD --render";
+    world.run(review).ok().says("no object changes");
+    world.commit();
+
+    world.edit("ci/values.yaml", "old", "new");
+    for command in [review, "render --base HEAD"] {
+        let run = world.run(command).ok();
+        run.says("-   data.host: old").says("+   data.host: new");
+    }
+    world.commit();
+
+    world.sh("git mv pkg moved").ok();
+    let run = world.run(review).ok().says("**Moved** from `pkg`");
+    run.says("no object changes");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn progress_shows_on_a_terminal_unless_it_is_quiet() {
+    let mut world = needing_values(&helms()[0], "render: {set: [host=h]}\n");
+    world.set("TERM", "xterm");
+    world.edit("pkg/chartpatch.yaml", "host=h", "host=i");
+    for command in ["render", "review --base HEAD --render"] {
+        let on_terminal = |flags: &str| {
+            world.sh(&format!(
+                "script -qec 'chartpatch {command} {flags}' /dev/null"
+            ))
+        };
+        on_terminal("").ok().says("0/1 packages");
+        on_terminal("-q").ok().omits("0/1 packages");
+        assert_eq!(world.run(command).ok().err, "");
+    }
+}

@@ -1,7 +1,8 @@
 //! The result of `import`: what needs a look in each package, then one table.
 
+use super::escape;
 use super::summary::local;
-use super::{escape, text};
+use super::text::{self, Verbosity};
 use crate::base::outcome::Outcome;
 use crate::base::wording::{clip, count, list_some};
 use crate::commands::import::{ImportResult, Imported, Untranslated};
@@ -22,7 +23,10 @@ const TALLY_ORDER: [ImportResult; 5] = [
     ImportResult::Skipped,
 ];
 
-pub(crate) fn render(outcomes: &[Outcome<Imported>]) -> String {
+pub(crate) fn render(outcomes: &[Outcome<Imported>], verbosity: Verbosity) -> String {
+    // The table of a dry run is what was asked for.
+    let mut all = outcomes.iter().flat_map(|outcome| &outcome.details);
+    let is_quiet = verbosity == Verbosity::Quiet && !all.any(|imported| imported.written.dry_run);
     let mut out = String::new();
     for outcome in outcomes {
         // The table names the drifted files.
@@ -36,17 +40,26 @@ pub(crate) fn render(outcomes: &[Outcome<Imported>]) -> String {
     for outcome in outcomes {
         if let Some(imported) = &outcome.details {
             push_remarks(&mut out, outcome, imported);
-            rows.push(row(outcome, imported));
+            if !is_quiet || needs_attention(imported.result) {
+                rows.push(row(outcome, imported));
+            }
         }
     }
-    if !out.is_empty() {
+    if !out.is_empty() && !is_quiet {
         out.push('\n');
     }
     for line in text::table(&rows) {
         push_line(&mut out, &line);
     }
+    if is_quiet {
+        return out;
+    }
     push_summary(&mut out, outcomes);
     out.trim_end().to_owned() + "\n"
+}
+
+fn needs_attention(result: ImportResult) -> bool {
+    matches!(result, ImportResult::Drifted | ImportResult::NotImported)
 }
 
 /// Adds one line. Any line end in it is escaped, so that a recipe's text cannot pass for ours.

@@ -4,8 +4,10 @@ mod ci;
 pub(crate) mod escape;
 pub(crate) mod import;
 pub(crate) mod markdown;
+pub(crate) mod outdated;
 mod render;
 pub(crate) mod review;
+pub(crate) mod status;
 pub(crate) mod summary;
 pub(crate) mod text;
 

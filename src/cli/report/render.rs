@@ -6,6 +6,7 @@ use crate::base::outcome::Outcome;
 use crate::base::wording::{clip, count};
 use crate::commands::render::object_diff::{FieldChange, ObjectChange, ObjectChangeKind};
 use crate::commands::render::{ChartRendering, Rendering};
+use crate::engine::written::Written;
 use crate::model::patch;
 
 /// How many fields of one object are shown. A new CRD has thousands.
@@ -115,6 +116,10 @@ fn indented_diff_line(line: &str) -> Option<String> {
 }
 
 impl Summarise for Rendering {
+    fn written(&self) -> Option<&Written> {
+        None
+    }
+
     fn summarise(&self, _: &Outcome<Self>) -> Summary {
         if self.renders.is_empty() {
             return Summary::default();

@@ -48,6 +48,10 @@ pub(crate) fn render(outcomes: &[Outcome<Reviewed>]) -> String {
 fn package_blocks(outcome: &Outcome<Reviewed>, reviewed: &Reviewed) -> Vec<Block> {
     let package = &outcome.path;
     let mut blocks = Vec::new();
+    if let Some(folder) = &reviewed.moved_from {
+        let text = format!("**Moved** from {}.\n", code(folder));
+        blocks.push(Block::new(Rank::Headline, package, text));
+    }
     if !reviewed.charts.is_empty() {
         let list: String = reviewed.charts.iter().map(chart_line).collect();
         blocks.push(Block::new(Rank::Headline, package, list));
@@ -72,7 +76,8 @@ fn package_blocks(outcome: &Outcome<Reviewed>, reviewed: &Reviewed) -> Vec<Block
     if !reviewed.upstream.is_empty() {
         blocks.extend(upstream_blocks(package, &reviewed.upstream));
     }
-    if blocks.is_empty() && reviewed.change == PackageChange::Changed {
+    let has_only_moved = reviewed.change == PackageChange::Moved && blocks.len() == 1;
+    if has_only_moved || (blocks.is_empty() && reviewed.change == PackageChange::Changed) {
         let text = "No version, source or patch changed.\n";
         blocks.push(Block::new(Rank::Explanation, package, text));
     }

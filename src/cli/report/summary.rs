@@ -12,7 +12,7 @@ use crate::commands::list::{Listed, ListedChart, ListedPatch};
 use crate::commands::patch::Edited;
 use crate::commands::remove::RemovedChart;
 use crate::commands::update::Updated;
-use crate::commands::upgrade::{Outdated, PatchFate, Upgraded};
+use crate::commands::upgrade::{Move, PatchFate, Upgraded};
 use crate::engine::written::{ChangeKind, ChartVersion, Written};
 use crate::model::series::carry::Fate;
 
@@ -84,6 +84,10 @@ fn saved_line(written: &Written) -> Option<String> {
 }
 
 impl Summarise for Checked {
+    fn written(&self) -> Option<&Written> {
+        None
+    }
+
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
         if outcome.status != Status::Ok {
             return Summary::default();
@@ -110,6 +114,10 @@ impl Summarise for Checked {
 }
 
 impl Summarise for Updated {
+    fn written(&self) -> Option<&Written> {
+        Some(&self.written)
+    }
+
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
         let mut charts: Vec<String> = self.charts.iter().map(chart_version).collect();
         charts.dedup();
@@ -133,6 +141,10 @@ fn chart_version(chart: &ChartVersion) -> String {
 }
 
 impl Summarise for RemovedChart {
+    fn written(&self) -> Option<&Written> {
+        Some(&self.written)
+    }
+
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
         let mut charts: Vec<String> = self.charts.iter().map(chart_version).collect();
         charts.dedup();
@@ -150,6 +162,10 @@ impl Summarise for RemovedChart {
 }
 
 impl Summarise for Edited {
+    fn written(&self) -> Option<&Written> {
+        Some(&self.written)
+    }
+
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
         let mut lines: Vec<String> = self
             .recorded
@@ -165,6 +181,14 @@ impl Summarise for Edited {
 }
 
 impl Summarise for Listed {
+    fn written(&self) -> Option<&Written> {
+        None
+    }
+
+    fn caveat(&self) -> Option<&'static str> {
+        self.upgrade_stopped.then_some("stopped")
+    }
+
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
         let charts: Vec<_> = self
             .charts
@@ -176,12 +200,16 @@ impl Summarise for Listed {
             .iter()
             .map(|patch| patch_row(outcome, patch))
             .collect();
+        let mut headline = format!(
+            "{}, {}",
+            count(charts.len(), "chart"),
+            count(patches.len(), "patch")
+        );
+        if self.upgrade_stopped {
+            headline += "; in the middle of an upgrade";
+        }
         Summary {
-            headline: format!(
-                "{}, {}",
-                count(charts.len(), "chart"),
-                count(patches.len(), "patch")
-            ),
+            headline,
             lines: [table(&charts), table(&patches)].concat(),
         }
     }
@@ -193,7 +221,9 @@ fn chart_row(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<String> {
         (None, Some(commit)) => commit.chars().take(SHORT_COMMIT).collect(),
         (None, None) => "-".into(),
     };
-    if !chart.locked {
+    if let Some(target) = &chart.upgrading_to {
+        version += &format!(" -> {target} (stopped)");
+    } else if !chart.locked {
         version += &format!(
             " (not locked: {})",
             chart.requested.as_deref().unwrap_or("any")
@@ -276,15 +306,23 @@ fn fate_word(fate: Fate) -> &'static str {
     }
 }
 
+/// "app 1.0.0 -> 2.0.0, db 3.1.0 -> 3.2.0".
+pub(super) fn moves(charts: &[Move]) -> String {
+    let mut moves: Vec<String> = charts
+        .iter()
+        .map(|chart| format!("{} {} -> {}", chart.name, chart.from, chart.to))
+        .collect();
+    moves.dedup();
+    moves.join(", ")
+}
+
 impl Summarise for Upgraded {
+    fn written(&self) -> Option<&Written> {
+        Some(&self.written)
+    }
+
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let mut moves: Vec<String> = self
-            .charts
-            .iter()
-            .map(|chart| format!("{} {} -> {}", chart.name, chart.from, chart.to))
-            .collect();
-        moves.dedup();
-        let moves = moves.join(", ");
+        let moves = moves(&self.charts);
         let has_conflict = self
             .patches
             .iter()
@@ -308,30 +346,6 @@ impl Summarise for Upgraded {
         };
         let mut lines = fate_rows(outcome, &self.patches, tense);
         lines.extend(saved_line(&self.written));
-        Summary { headline, lines }
-    }
-}
-
-impl Summarise for Outdated {
-    fn summarise(&self, outcome: &Outcome<Self>) -> Summary {
-        let mut lines = Vec::new();
-        for chart in &self.charts {
-            let locked = format!("{}: locked {}", chart.name, chart.locked);
-            lines.push(match (&chart.allowed, &chart.newest) {
-                (Some(allowed), Some(newest)) => {
-                    format!("{locked}, allowed {allowed}, newest {newest}")
-                }
-                _ => format!("{locked}; its source cannot name its versions"),
-            });
-            let version = chart.forecast_for.as_deref().unwrap_or_default();
-            for row in fate_rows(outcome, &chart.patches, Tense::Forecast) {
-                lines.push(format!("  at {version}: {row}"));
-            }
-        }
-        let headline = match self.charts.iter().filter(|chart| chart.outdated).count() {
-            0 => "nothing to upgrade".into(),
-            outdated => format!("{} to upgrade", count(outdated, "chart")),
-        };
         Summary { headline, lines }
     }
 }

@@ -7,14 +7,16 @@ use super::escape;
 use crate::base::finding::{Finding, Severity, Status};
 use crate::base::outcome::Outcome;
 use crate::base::wording::count;
+use crate::engine::written::Written;
 
 /// How many findings of a package show their difference.
 const MOST_DIFFS: usize = 5;
 
 const RED: Style = AnsiColor::Red.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
+pub(super) const BOLD: Style = Style::new().bold();
 
 /// What a command says of a package besides its findings. None of it is escaped yet.
 #[derive(Default)]
@@ -26,48 +28,96 @@ pub(crate) struct Summary {
 
 pub(crate) trait Summarise: Sized {
     fn summarise(&self, outcome: &Outcome<Self>) -> Summary;
+
+    /// What the command wrote, if it is one that writes.
+    fn written(&self) -> Option<&Written>;
+
+    /// The word to use in place of "ok", where the command succeeded and yet all is not well.
+    fn caveat(&self) -> Option<&'static str> {
+        None
+    }
 }
 
-pub(crate) fn render<D: Summarise>(outcomes: &[Outcome<D>]) -> String {
+/// How much a report for people says.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Verbosity {
+    Normal,
+    /// `-q`: only what needs attention.
+    Quiet,
+}
+
+pub(crate) fn render<D: Summarise>(outcomes: &[Outcome<D>], verbosity: Verbosity) -> String {
     let mut out = String::new();
     for outcome in outcomes {
-        let summary = match &outcome.details {
-            Some(details) => details.summarise(outcome),
-            None => Summary::default(),
-        };
-        out += &findings(&outcome.findings);
-        out += &status_line(outcome, summary.headline);
-        for line in &summary.lines {
-            out += &format!("  {}\n", diff_line(&without_workflow_command(line)));
-        }
-        for note in &outcome.notes {
-            out += &labelled("note", note.as_str());
+        if verbosity == Verbosity::Normal || needs_attention(outcome) {
+            out += &package(outcome);
         }
     }
-    if outcomes.len() != 1 {
-        out += &format!("{}\n", totals(outcomes));
+    if outcomes.len() != 1 && verbosity == Verbosity::Normal {
+        let words = outcomes
+            .iter()
+            .map(|outcome| caveat(outcome).unwrap_or(status_word(outcome.status)));
+        out += &format!("{}\n", totals_of(words.collect()));
     }
     out
 }
 
-fn status_line<D>(outcome: &Outcome<D>, headline: String) -> String {
+/// Saved copies count, as nothing else says where they are. So does the plan of a dry run, which is
+/// what was asked for.
+fn needs_attention<D: Summarise>(outcome: &Outcome<D>) -> bool {
+    if outcome.status != Status::Ok || !outcome.findings.is_empty() || !outcome.notes.is_empty() {
+        return true;
+    }
+    let Some(written) = outcome.details.as_ref().and_then(D::written) else {
+        return false;
+    };
+    written.saved.is_some() || (written.dry_run && !written.changes.is_empty())
+}
+
+fn caveat<D: Summarise>(outcome: &Outcome<D>) -> Option<&'static str> {
+    if outcome.status != Status::Ok {
+        return None;
+    }
+    outcome.details.as_ref()?.caveat()
+}
+
+fn package<D: Summarise>(outcome: &Outcome<D>) -> String {
+    let summary = match &outcome.details {
+        Some(details) => details.summarise(outcome),
+        None => Summary::default(),
+    };
+    let mut out = findings(&outcome.findings);
+    out += &status_line(outcome, caveat(outcome), summary.headline);
+    for line in &summary.lines {
+        out += &format!("  {}\n", diff_line(&without_workflow_command(line)));
+    }
+    for note in &outcome.notes {
+        out += &labelled("note", note.as_str());
+    }
+    out
+}
+
+pub(super) fn status_line<D>(
+    outcome: &Outcome<D>,
+    caveat: Option<&str>,
+    headline: String,
+) -> String {
     let mut parts = vec![headline, tally(&outcome.findings)];
     parts.retain(|part| !part.is_empty());
-    let colour = if outcome.status == Status::Ok {
-        GREEN
-    } else {
-        RED
+    let word = match (caveat, outcome.status) {
+        (Some(word), _) => paint(YELLOW.bold(), word),
+        (None, Status::Ok) => paint(GREEN.bold(), status_word(Status::Ok)),
+        (None, status) => paint(RED.bold(), status_word(status)),
     };
     format!(
-        "{} {}: {}\n",
-        paint(colour.bold(), status_word(outcome.status)),
+        "{word} {}: {}\n",
         escape::line(&outcome.path),
         escape::line(&parts.join("; ")),
     )
 }
 
 /// A CI runner would obey a line that starts with `::`, however far it is indented.
-fn without_workflow_command(line: &str) -> String {
+pub(super) fn without_workflow_command(line: &str) -> String {
     if line.trim_start().starts_with("::") {
         line.replacen("::", ":\u{200b}:", 1)
     } else {
@@ -81,7 +131,7 @@ pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> S
     let mut out = String::new();
     let mut diffs_shown = 0;
     while let Some(finding) = findings.next() {
-        out += &heading(finding);
+        out += &format!("{}\n", heading(finding));
         if let (Some(text), Some(number)) = (&finding.snippet, finding.line) {
             out += &snippet(text, number);
         }
@@ -106,7 +156,7 @@ pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> S
 }
 
 /// `error[code]: path:line: message`.
-fn heading(finding: &Finding) -> String {
+pub(super) fn heading(finding: &Finding) -> String {
     let (colour, word) = match finding.code.severity() {
         Severity::Error => (RED, "error"),
         Severity::Warning => (YELLOW, "warning"),
@@ -116,10 +166,10 @@ fn heading(finding: &Finding) -> String {
         &format!("{word}[{}]", finding.code.name()),
     )];
     if let Some(place) = place(finding) {
-        parts.push(paint(Style::new().bold(), &escape::line(&place)));
+        parts.push(paint(BOLD, &escape::line(&place)));
     }
     parts.push(escape::line(&finding.message));
-    parts.join(": ") + "\n"
+    parts.join(": ")
 }
 
 /// The offending line under its number, underlined.
@@ -134,11 +184,11 @@ fn snippet(text: &str, number: usize) -> String {
     Renderer::styled().render(&report) + "\n"
 }
 
-fn labelled(label: &str, text: &str) -> String {
+pub(super) fn labelled(label: &str, text: &str) -> String {
     format!("  {}: {}\n", paint(CYAN, label), escape::line(text))
 }
 
-fn paint(style: Style, text: &str) -> String {
+pub(super) fn paint(style: Style, text: &str) -> String {
     format!("{style}{text}{style:#}")
 }
 
@@ -187,17 +237,22 @@ pub(super) fn tally(findings: &[Finding]) -> String {
 
 /// "21 packages: 19 ok, 2 failed".
 pub(super) fn totals<D>(outcomes: &[Outcome<D>]) -> String {
-    let packages = count(outcomes.len(), "package");
-    let mut parts = Vec::new();
-    for status in [Status::Ok, Status::Failed, Status::Error] {
-        let number = outcomes
-            .iter()
-            .filter(|outcome| outcome.status == status)
-            .count();
-        if number > 0 {
-            parts.push(format!("{number} {}", status_word(status)));
-        }
-    }
+    let words = outcomes.iter().map(|outcome| status_word(outcome.status));
+    totals_of(words.collect())
+}
+
+/// The same, from the word for each package. Caveats come last.
+fn totals_of(mut words: Vec<&str>) -> String {
+    let packages = count(words.len(), "package");
+    let usual = [Status::Ok, Status::Failed, Status::Error].map(status_word);
+    words.sort_by_key(|&word| {
+        let place = usual.iter().position(|&other| other == word);
+        (place.unwrap_or(usual.len()), word)
+    });
+    let parts: Vec<String> = words
+        .chunk_by(|a, b| a == b)
+        .map(|same| format!("{} {}", same.len(), same[0]))
+        .collect();
     if parts.is_empty() {
         packages
     } else {

@@ -9,7 +9,7 @@ use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::path;
 use crate::base::tree::Files;
-use crate::effects::helm::{HelmSandbox, Values};
+use crate::effects::helm::{HelmSandbox, PackageValues, Values};
 use crate::effects::parallel;
 use crate::effects::settings::Settings;
 use crate::effects::workspace::Package;
@@ -32,9 +32,9 @@ enum Attempt<T> {
     Failed(String),
 }
 
-struct BeforeAndAfter<T> {
-    before: T,
-    after: T,
+pub(super) struct BeforeAndAfter<T> {
+    pub(super) before: T,
+    pub(super) after: T,
 }
 
 /// What Helm made of one chart. It holds secrets.
@@ -57,6 +57,7 @@ impl<'a> ChartRenderer<'a> {
         comparison: &'a Comparison<'_>,
         before: &'a Files,
         after: &Files,
+        own_values: BeforeAndAfter<PackageValues>,
         values: &'a Values,
     ) -> Result<ChartRenderer<'a>> {
         Ok(ChartRenderer {
@@ -65,8 +66,8 @@ impl<'a> ChartRenderer<'a> {
             values,
             files_before: before,
             sandboxes: BeforeAndAfter {
-                before: HelmSandbox::new(before)?,
-                after: HelmSandbox::new(after)?,
+                before: HelmSandbox::new(before, own_values.before)?,
+                after: HelmSandbox::new(after, own_values.after)?,
             },
         })
     }
@@ -217,7 +218,8 @@ fn broken_by_change(reason: String) -> Finding {
 
 fn never_rendered(reason: String) -> Finding {
     let message = "this chart does not render with these values, with or without the change";
-    let hint = "pass what it needs with `-f`, `--set`, `--kube-version` or `--api-versions`";
+    let hint = "give it the values that it needs under `render` in chartpatch.yaml, or pass `-f`, \
+                `--set`, `--kube-version` or `--api-versions`";
     Finding::new(Code::Invalid, message)
         .with_cause(reason)
         .with_hint(hint)

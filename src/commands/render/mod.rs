@@ -3,15 +3,17 @@
 mod chart;
 pub(crate) mod object_diff;
 mod package_files;
+mod values;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use self::chart::ChartRenderer;
 pub(crate) use self::chart::ChartRendering;
-use crate::base::error::{Error, Result};
+use self::chart::{BeforeAndAfter, ChartRenderer};
+pub(crate) use self::values::{have_files_changed, require_usable};
+use crate::base::error::Result;
 use crate::base::file::File;
 use crate::base::limits::Limits;
 use crate::base::outcome::{self, Outcome, Warnings};
@@ -20,7 +22,8 @@ use crate::base::tree::CHART_FILE;
 use crate::base::tree::{self, Files, Tree};
 use crate::base::{text, wording, yaml};
 pub(crate) use crate::effects::helm::Values;
-use crate::effects::snapshot::At;
+use crate::effects::snapshot::{At, Snapshot};
+use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
@@ -44,38 +47,45 @@ pub(crate) fn render(
     values: &Values,
     warnings: Warnings,
 ) -> Result<Vec<Outcome<Rendering>>> {
-    require_values_files(values)?;
+    require_usable(values)?;
     let base = match base {
         Some(revision) => Some(At::revision(&*cx.workspace()?, revision, "`--base`")?),
         None => None,
     };
     let selection = Selection::of(cx, paths, &At::Disk)?;
+    let package_done = cx
+        .settings
+        .start_packages("rendering", selection.packages.len());
     let mut outcomes = selection.run(cx, |package, diagnostics| {
-        let (_guard, comparison) = open::open(cx, package, &At::Disk, Policy::Inspect)?;
-        diagnostics.verified = Some(comparison.verified());
-        render_package(&comparison, base.as_ref(), values, diagnostics)
+        let rendering = open_and_render(cx, package, base.as_ref(), values, diagnostics);
+        package_done();
+        rendering
     });
     outcome::weigh_warnings(&mut outcomes, warnings);
     Ok(outcomes)
 }
 
-pub(crate) fn require_values_files(values: &Values) -> Result<()> {
-    for file in &values.files {
-        if !file.is_file() {
-            return Err(Error::invalid(
-                format!("there is no values file `{}`", file.display()),
-                "give a regular file, as helm reads it several times",
-            ));
-        }
-    }
-    Ok(())
+fn open_and_render(
+    cx: &Context,
+    package: &Package,
+    base: Option<&At>,
+    values: &Values,
+    diagnostics: &mut Diagnostics,
+) -> Result<Rendering> {
+    let (_guard, comparison) = open::open(cx, package, &At::Disk, Policy::Inspect)?;
+    diagnostics.verified = Some(comparison.verified());
+    let base = match base {
+        Some(at) => Some(Snapshot::new(package, at.clone())?),
+        None => None,
+    };
+    render_package(&comparison, base.as_ref(), values, diagnostics)
 }
 
-/// Compares the patched charts, hand edits included, with the commit `base`, or else with unpatched
-/// upstream.
+/// Compares the patched charts, hand edits included, with the package as `base` has it, or else
+/// with unpatched upstream.
 pub(crate) fn render_package(
     comparison: &Comparison<'_>,
-    base: Option<&At>,
+    base: Option<&Snapshot>,
     values: &Values,
     diagnostics: &mut Diagnostics,
 ) -> Result<Rendering> {
@@ -89,12 +99,19 @@ pub(crate) fn render_package(
     let patched = fit_for_helm(comparison, &comparison.with_edits(&edits))?;
     let own = package_files::own(comparison)?;
     let before = match base {
-        Some(at) => package_files::all_at(comparison, at)?,
+        Some(base) => package_files::all_in(comparison, base)?,
         None => overlay(&own, fit_for_helm(comparison, &comparison.build.base)?),
     };
     let after = overlay(&own, patched);
 
-    let renderer = ChartRenderer::new(comparison, &before, &after, values)?;
+    let present_values = values::present(comparison, values)?;
+    let base_values = base.and_then(|base| values::at_base(comparison, base, values, diagnostics));
+    let own_values = BeforeAndAfter {
+        before: base_values.unwrap_or_else(|| present_values.clone()),
+        after: present_values,
+    };
+
+    let renderer = ChartRenderer::new(comparison, &before, &after, own_values, values)?;
     let renders = renderer.render_charts(&charts_to_render(comparison, &after), diagnostics)?;
     if renders.is_empty() && diagnostics.findings.is_empty() {
         diagnostics.note("there is no chart here that Helm can render");

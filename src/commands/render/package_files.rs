@@ -29,11 +29,10 @@ pub(super) fn own(comparison: &Comparison<'_>) -> Result<Files> {
     Ok(files)
 }
 
-/// The user's own files and the vendored ones, in the state `at`.
-pub(super) fn all_at(comparison: &Comparison<'_>, at: &At) -> Result<Files> {
-    let snapshot = Snapshot::new(comparison.package(), at.clone())?;
-    let filter = FileFilter::new(comparison, &snapshot)?;
-    read_following_links(&snapshot, "", &|file| filter.excludes(file), 0)
+/// The user's own files and the vendored ones, as `snapshot` has them.
+pub(super) fn all_in(comparison: &Comparison<'_>, snapshot: &Snapshot) -> Result<Files> {
+    let filter = FileFilter::new(comparison, snapshot)?;
+    read_following_links(snapshot, "", &|file| filter.excludes(file), 0)
 }
 
 /// Tells which files of a package can be part of a chart.

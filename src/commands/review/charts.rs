@@ -6,7 +6,9 @@ use crate::base::address;
 use crate::effects::snapshot::Snapshot;
 use crate::engine::comparison::Comparison;
 use crate::engine::inputs;
-use crate::model::manifest::{self, Chart, ChartKey, KeyValue, MANIFEST, Manifest};
+use crate::model::manifest::{
+    self, Assignment, Chart, ChartKey, KeyValue, MANIFEST, Manifest, RenderSettings,
+};
 use crate::model::series::SeriesEntry;
 use crate::model::source::{Pin, Source};
 
@@ -43,6 +45,8 @@ pub(crate) enum ChangedKey {
     Patches,
     /// The order or the options of the patches, where no change to the list explains them.
     Series,
+    /// A key below `render`, by its full name.
+    Render(&'static str),
 }
 
 impl ChangedKey {
@@ -56,6 +60,7 @@ impl ChangedKey {
             ChangedKey::Ignore => "ignore",
             ChangedKey::Patches => "patches",
             ChangedKey::Series => "series",
+            ChangedKey::Render(name) => name,
         }
     }
 }
@@ -106,6 +111,7 @@ pub(super) fn changes(
         changes.compare(name, ChangedKey::WholeChart, Some(summary(removed)), None);
     }
     changes.compare_lists(old_manifest, new_manifest);
+    changes.compare_render(old_manifest, new_manifest);
     if let Some(old) = old
         && patch_list(&old.inputs.manifest) == patch_list(new_manifest)
     {
@@ -256,6 +262,40 @@ impl ChangeList {
         let before = old.and_then(patch_list);
         self.compare(MANIFEST, ChangedKey::Patches, before, patch_list(new));
     }
+
+    fn compare_render(&mut self, old: Option<&Manifest>, new: &Manifest) {
+        let old = render_keys(old.and_then(|old| old.render.clone()).unwrap_or_default());
+        let new = render_keys(new.render.clone().unwrap_or_default());
+        for ((key, before), (_, after)) in old.into_iter().zip(new) {
+            self.compare(MANIFEST, ChangedKey::Render(key), before, after);
+        }
+    }
+}
+
+/// Each key below `render`, with its value as a review shows it.
+fn render_keys(settings: RenderSettings) -> [(&'static str, Option<String>); 4] {
+    let RenderSettings {
+        values,
+        set,
+        release,
+        namespace,
+    } = settings;
+    let values = values.into_iter().map(|file| file.path).collect();
+    let set = set.iter().map(Assignment::spelled).collect();
+    [
+        ("render.values", shown_list(values)),
+        ("render.set", shown_list(set)),
+        ("render.release", release),
+        ("render.namespace", namespace),
+    ]
+}
+
+/// An empty list is the same as no key.
+fn shown_list(items: Vec<String>) -> Option<String> {
+    if items.is_empty() {
+        return None;
+    }
+    Some(address::redact_all(&bracketed(items)))
 }
 
 /// The chart's release and source.

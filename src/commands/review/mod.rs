@@ -2,6 +2,7 @@
 
 mod charts;
 mod diffs;
+mod moves;
 mod patches;
 mod undone;
 
@@ -12,6 +13,7 @@ use serde::Serialize;
 
 pub(crate) use self::charts::{ChangedKey, ChartChange};
 pub(crate) use self::diffs::FileDiff;
+use self::moves::PackageMove;
 pub(crate) use self::patches::{PatchChange, PatchChangeKind};
 use crate::base::error::Result;
 use crate::base::outcome::Outcome;
@@ -30,6 +32,9 @@ use crate::model::manifest::MANIFEST;
 #[derive(Debug, Serialize)]
 pub(crate) struct Reviewed {
     pub(crate) change: PackageChange,
+    /// The folder that a moved package had at the base commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) moved_from: Option<String>,
     pub(crate) charts: Vec<ChartChange>,
     pub(crate) patches: Vec<PatchChange>,
     pub(crate) upstream: Vec<FileDiff>,
@@ -45,12 +50,15 @@ pub(crate) enum PackageChange {
     Added,
     Removed,
     Changed,
+    /// It is in another folder, and may have changed as well.
+    Moved,
 }
 
 impl Reviewed {
     fn new(change: PackageChange) -> Reviewed {
         Reviewed {
             change,
+            moved_from: None,
             charts: Vec::new(),
             patches: Vec::new(),
             upstream: Vec::new(),
@@ -69,22 +77,60 @@ pub(crate) fn review(
     values: Option<&Values>,
 ) -> Result<Vec<Outcome<Reviewed>>> {
     if let Some(values) = values {
-        render::require_values_files(values)?;
+        render::require_usable(values)?;
     }
     let commit = history::fork_point(cx, base, &At::Disk, "`--base`")?;
     let base = At::Commit(commit.clone());
     let mut selection = Selection::to_check(cx, paths, &At::Disk, Some(&commit))?;
-    let in_doubt = history::keep_changed(cx, &mut selection, &commit, &At::Disk)?;
+    let with_new_values = match values {
+        Some(_) => packages_with_new_values(&selection, &base),
+        None => Vec::new(),
+    };
+    let mut in_doubt = history::keep_changed(cx, &mut selection, &commit, &At::Disk)?;
+    for package in with_new_values {
+        in_doubt.remove(&package.shown(""));
+        selection.packages.push(package);
+    }
     take_in_sparse_packages(&mut selection);
+    let moves = moves::find(cx, &mut selection, &base)?;
     let removed = mem::take(&mut selection.removed);
 
+    let total = selection.packages.len();
+    let package_done = values.map(|_| cx.settings.start_packages("rendering", total));
     let mut outcomes = selection.run(cx, |package, diagnostics| {
-        review_package(cx, package, &base, values, diagnostics)
+        let at_base = Snapshot::new(old_self(package, &moves), base.clone())?;
+        let reviewed = review_package(cx, package, &at_base, values, diagnostics);
+        if let Some(package_done) = &package_done {
+            package_done();
+        }
+        reviewed
     });
     outcomes.retain(|outcome| !in_doubt.contains(&outcome.path) || has_news(outcome));
     outcomes.extend(removed.iter().map(|removed| review_removed(cx, removed)));
     outcomes.sort_by(|a, b| folder_of(a).cmp(folder_of(b)));
     Ok(outcomes)
+}
+
+/// The packages whose values files changed. They render otherwise, though their own files may be
+/// as they were.
+fn packages_with_new_values(selection: &Selection, base: &At) -> Vec<Package> {
+    let mut packages = Vec::new();
+    for package in &selection.packages {
+        if let Ok(then) = Snapshot::new(package, base.clone())
+            && let Ok(now) = Snapshot::new(package, At::Disk)
+            && render::have_files_changed(&then, &now)
+        {
+            packages.push(package.clone());
+        }
+    }
+    packages
+}
+
+/// The package in the folder that it had at the base commit.
+fn old_self<'a>(package: &'a Package, moves: &'a [PackageMove]) -> &'a Package {
+    let folder = package.on_disk();
+    let moved = moves.iter().find(|moved| moved.to.on_disk() == folder);
+    moved.map_or(package, |moved| &moved.from)
 }
 
 /// A review is about commits, so git's copy will do for a package that is not checked out.
@@ -123,21 +169,24 @@ fn review_removed(cx: &Context, removed: &Removed) -> Outcome<Reviewed> {
 fn review_package(
     cx: &Context,
     package: &Package,
-    base: &At,
+    at_base: &Snapshot,
     values: Option<&Values>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Reviewed> {
     let (_guard, working_tree) = open::snapshot(package, &At::Disk)?;
-    let at_base = Snapshot::new(package, base.clone())?;
     let new = check_or_rebuild(cx, &working_tree, diagnostics)?;
     let mut reviewed = if at_base.kind(MANIFEST)?.is_some() {
-        let old = rebuild_at_base(cx, &at_base, diagnostics);
-        describe(PackageChange::Changed, &at_base, old.as_ref(), &new)
+        let old = rebuild_at_base(cx, at_base, diagnostics);
+        describe(PackageChange::Changed, at_base, old.as_ref(), &new)
     } else {
-        describe(PackageChange::Added, &at_base, None, &new)
+        describe(PackageChange::Added, at_base, None, &new)
     };
+    if at_base.package.dir != package.dir {
+        reviewed.change = PackageChange::Moved;
+        reviewed.moved_from = Some(at_base.package.shown(""));
+    }
     if let Some(values) = values {
-        match render::render_package(&new, Some(base), values, diagnostics) {
+        match render::render_package(&new, Some(at_base), values, diagnostics) {
             Ok(rendering) => reviewed.renders = Some(rendering.renders),
             Err(error) => diagnostics.report(error),
         }

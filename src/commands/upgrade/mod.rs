@@ -15,16 +15,19 @@ mod resume;
 mod run;
 mod start;
 mod state;
+mod stopped;
 mod target;
+mod upstream_change;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::abort::abort;
-pub(crate) use self::outdated::{Outdated, WhenOutdated, outdated};
+pub(crate) use self::outdated::{Outdated, OutdatedChart, WhenOutdated, outdated};
 pub(crate) use self::resume::{Choices, resume};
 pub(crate) use self::start::{UpgradeOptions, upgrade};
+pub(crate) use self::stopped::{ConflictedFile, StoppedUpgrade, describe_stopped, stopped_moves};
 pub(crate) use self::target::UpgradeTo;
 use crate::base::tree::Tree;
 use crate::effects::workspace::Package;

@@ -271,7 +271,11 @@ fn resolve(
     Ok(resolution)
 }
 
-fn still_open(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
+pub(super) fn still_open(
+    conflict: &Conflict,
+    paused_at: &PausedAt,
+    actual: &Tree,
+) -> Option<Finding> {
     match conflict.kind {
         ConflictKind::Whole => missing_choice(conflict, paused_at, actual),
         ConflictKind::Lines => remaining_marker(conflict, paused_at, actual),

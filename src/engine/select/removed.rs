@@ -26,7 +26,7 @@ const SHORT_COMMIT: usize = 12;
 
 /// A package that has lost both its manifest and its lock.
 pub(crate) struct Removed {
-    pub(super) package: Package,
+    pub(crate) package: Package,
     /// The state that still has it.
     pub(super) base: At,
     /// Its paths start at the workspace's root. `None` if no vendored file was left behind.
@@ -34,7 +34,7 @@ pub(crate) struct Removed {
 }
 
 impl Removed {
-    pub(super) fn left_files(&self) -> bool {
+    pub(crate) fn left_files(&self) -> bool {
         self.warning.is_some()
     }
 

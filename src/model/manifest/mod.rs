@@ -4,11 +4,15 @@ pub(crate) mod edit;
 mod item;
 mod keys;
 mod read;
+mod render;
 mod track;
 mod wire;
 
 pub(crate) use self::item::ListItem;
 pub(crate) use self::keys::{ChartKey, KeyValue};
+pub(crate) use self::render::{
+    AssignedValue, Assignment, RenderSettings, ValuesFile, require_release_name,
+};
 pub(crate) use self::track::Track;
 pub(crate) use self::wire::schema;
 use crate::base::error::Result;
@@ -33,6 +37,7 @@ pub(crate) struct Manifest {
     /// `None` asks for the default series.
     pub(crate) patches: Option<Vec<PatchRule>>,
     pub(crate) ignore: Vec<Rule>,
+    pub(crate) render: Option<RenderSettings>,
 }
 
 /// One item of the `charts` list.

@@ -3,7 +3,7 @@
 use super::keys::ChartKey;
 use super::track::Track;
 use super::wire::{ChartNames, ChartWire, ManifestWire, PatchWire};
-use super::{Chart, Manifest, PatchRule, default_dest, forbidden_dest};
+use super::{Chart, Manifest, PatchRule, default_dest, forbidden_dest, render};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
@@ -44,9 +44,14 @@ pub(super) fn manifest(text: &str, limits: &Limits) -> Result<Manifest> {
             .map(|(item, node)| patch_rule(item, node, &charts))
             .collect()
     });
+    let render = match wire.render.zip(root.get("render")) {
+        Some((wire, node)) => Some(render::read(wire, node)?),
+        None => None,
+    };
     Ok(Manifest {
         patches: patches.transpose()?,
         ignore: wire.ignore,
+        render,
         charts,
     })
 }

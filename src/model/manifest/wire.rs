@@ -24,6 +24,41 @@ pub(super) struct ManifestWire {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub(super) ignore: Vec<Rule>,
+    /// What `render` and `review --render` give to Helm. The command line wins over it.
+    pub(super) render: Option<RenderWire>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Render")]
+pub(super) struct RenderWire {
+    /// Values files, by their path from the package. They have to lie in the repository.
+    #[serde(default)]
+    pub(super) values: Vec<String>,
+    /// Single values: a list of KEY=VALUE as for `helm --set`, or a map from such keys to values.
+    // It is read from the YAML tree, which knows whether a value is in quotes.
+    #[serde(rename = "set")]
+    #[schemars(with = "Option<SetSchema>")]
+    _set: Option<de::IgnoredAny>,
+    /// The release's name.
+    pub(super) release: Option<String>,
+    /// The release's namespace.
+    pub(super) namespace: Option<String>,
+}
+
+struct SetSchema;
+
+impl JsonSchema for SetSchema {
+    fn schema_name() -> Cow<'static, str> {
+        "Set".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "anyOf": [
+            { "type": "array", "items": { "type": "string", "pattern": "^[^=]+=" } },
+            { "type": "object", "additionalProperties": { "not": { "type": "array" } } },
+        ] })
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

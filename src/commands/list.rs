@@ -103,7 +103,7 @@ fn list_package(cx: &Context, package: &Package, diagnostics: &mut Diagnostics) 
         charts.retain(|chart| chart.request.name == name);
     }
 
-    let stopped = stopped_upgrade(package, diagnostics)?;
+    let stopped = stopped_upgrade(package, diagnostics);
     let moves = stopped.as_deref().unwrap_or_default();
 
     let mut build = None;
@@ -132,11 +132,14 @@ fn list_package(cx: &Context, package: &Package, diagnostics: &mut Diagnostics) 
 
 /// The moves of the upgrade that has stopped here, if one has. That is only a note, since scripts
 /// rely on the exit code of `list`.
-fn stopped_upgrade(package: &Package, diagnostics: &mut Diagnostics) -> Result<Option<Vec<Move>>> {
+fn stopped_upgrade(package: &Package, diagnostics: &mut Diagnostics) -> Option<Vec<Move>> {
     let unfinished = match paused::require_no_upgrade(package) {
-        Ok(()) => return Ok(None),
+        Ok(()) => return None,
         Err(error) if error.code() == Code::UpgradeUnfinished => error,
-        Err(error) => return Err(error),
+        Err(error) => {
+            diagnostics.note(format!("an upgrade may have stopped here: {error}"));
+            return None;
+        }
     };
     let (moves, reason) = match upgrade::stopped_moves(package) {
         Ok(moves) => (moves, unfinished),
@@ -144,7 +147,7 @@ fn stopped_upgrade(package: &Package, diagnostics: &mut Diagnostics) -> Result<O
     };
     let Finding { message, hint, .. } = reason.into();
     diagnostics.note(hint!("{}; {}", message, hint.unwrap_or_default()));
-    Ok(Some(moves))
+    Some(moves)
 }
 
 /// A Makefile may ask for the version on every run, so the network comes last.

@@ -86,7 +86,7 @@ pub(crate) fn check_package(
         .filter(|path| comparison.in_focus(path));
     Ok(Checked {
         file_count: compared.count(),
-        patch_count: comparison.inputs.series.len(),
+        patch_count: comparison.inputs.patch_count(),
     })
 }
 

@@ -18,7 +18,7 @@ use crate::engine::new_series::NewSeries;
 use crate::engine::policy::Policy;
 use crate::engine::revision::Revision;
 use crate::engine::written::{ChartVersion, Written};
-use crate::engine::{findings, open, select, upstream};
+use crate::engine::{findings, open, plan, select, upstream};
 use crate::model::layout;
 use crate::model::manifest::Chart;
 use crate::model::series::{SeriesPatch, carry};
@@ -111,9 +111,11 @@ fn remove_from(
             charts.push(ChartVersion::new(package, &upstream.locked, None));
         }
     }
+    let mut plan = revision.plan(&comparison, &drift)?;
+    plan::keep_copies_of_rewritten(&mut plan, &comparison.inputs, &revision.series);
     Ok(RemovedChart {
         charts,
-        written: guard.commit(&revision.plan(&comparison, &drift)?)?,
+        written: guard.commit(&plan)?,
     })
 }
 

@@ -13,6 +13,7 @@ use crate::engine::inputs::Inputs;
 use crate::model::lock::{Lock, LockedChart};
 use crate::model::manifest::{LOCK, MANIFEST};
 use crate::model::record::Record;
+use crate::model::series::SeriesPatch;
 
 /// Plans to make `paths` as `wanted` has them, where the disk has `on_disk`.
 pub(crate) fn vendored_files(
@@ -62,8 +63,17 @@ pub(crate) fn manifest(plan: &mut Plan, inputs: &Inputs, bytes: &[u8]) {
 }
 
 /// Has the patch `file` saved as it was loaded, unless it lies outside the package.
-pub(crate) fn keep_copy_of_patch(plan: &mut Plan, inputs: &Inputs, file: &InputPath) {
+pub(super) fn keep_copy_of_patch(plan: &mut Plan, inputs: &Inputs, file: &InputPath) {
     if let Some((path, loaded)) = file.in_package().zip(inputs.files.get(file)) {
         plan.keep_copy(&path, loaded);
+    }
+}
+
+/// The same for each patch that `series` has with other text.
+pub(crate) fn keep_copies_of_rewritten(plan: &mut Plan, inputs: &Inputs, series: &[SeriesPatch]) {
+    for patch in series {
+        if patch.bytes != inputs.files[patch.file()].bytes() {
+            keep_copy_of_patch(plan, inputs, patch.file());
+        }
     }
 }

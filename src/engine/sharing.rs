@@ -82,6 +82,20 @@ impl Sharing<'_> {
         Some(SharedWith::Package(package.workspace.shown(other)))
     }
 
+    /// The folders of the packages whose lists may name a patch at or below `rooted` from outside.
+    pub(super) fn users_of(&self, rooted: &str) -> Vec<String> {
+        let lists = self.patch_lists();
+        let reaches = |folder: &str, rule: &Rule| {
+            let place = path::resolve(folder, rule.as_str()).unwrap_or_default();
+            rule.levels_up() > 0
+                && (path::is_within(&place, rooted) || may_match(rule, folder, rooted))
+        };
+        let users = lists
+            .iter()
+            .filter(|(folder, rules)| rules.iter().any(|rule| reaches(folder, rule)));
+        users.map(|(folder, _)| folder.clone()).collect()
+    }
+
     /// Outside git there is no top to search from, so only the folders above the package and those
     /// beside it count.
     fn patch_lists(&self) -> Arc<PatchLists> {
@@ -131,4 +145,10 @@ fn names(rule: &Rule, folder: &str, rooted: &str) -> bool {
         return false;
     };
     path::below(rooted, &start).is_some_and(|rest| rule.without_levels().names(rest))
+}
+
+/// Whether `rule`, of the package in `folder`, is a glob that may match at or below `rooted`.
+fn may_match(rule: &Rule, folder: &str, rooted: &str) -> bool {
+    let start = path::resolve(folder, rule.folder());
+    rule.is_glob() && start.is_some_and(|start| path::is_within(rooted, &start))
 }

@@ -25,14 +25,12 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::wording;
 use crate::effects::snapshot::At;
-use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Drift;
 use crate::engine::guard::WriteGuard;
-use crate::engine::inputs::Inputs;
 use crate::engine::policy::Policy;
 use crate::engine::revision::Revision;
 use crate::engine::written::Written;
@@ -92,7 +90,8 @@ fn save(
     let revision = decide(&drift, diagnostics)?;
     let recorded = recorded_files(comparison, &drift, &revision);
     let mut plan = revision.plan(comparison, &drift)?;
-    keep_repaired_patches(&mut plan, &comparison.inputs);
+    // A patch that had to be repaired is written anew, and not edited.
+    plan::keep_copies_of_rewritten(&mut plan, &comparison.inputs, &comparison.inputs.series);
     let written = guard.commit(&plan)?;
     note_untrackable_patches(comparison, &revision, &written, diagnostics);
     if !revision.merged.is_empty() {
@@ -103,15 +102,6 @@ fn save(
     }
     diagnostics.notes.extend(comparison.inputs.migration_note());
     Ok(Edited { recorded, written })
-}
-
-/// A patch that had to be repaired is written anew, and not edited.
-fn keep_repaired_patches(plan: &mut Plan, inputs: &Inputs) {
-    for patch in &inputs.series {
-        if patch.bytes != inputs.files[patch.file()].bytes() {
-            plan::keep_copy_of_patch(plan, inputs, patch.file());
-        }
-    }
 }
 
 /// The drifted files for which `revision` changes the series and not the file.

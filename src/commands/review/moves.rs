@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use crate::base::error::Result;
 use crate::base::path;
-use crate::base::tree::{HashTree, differing};
+use crate::base::tree::differing;
 use crate::effects::snapshot::{self, At, Snapshot};
 use crate::effects::workspace::{Package, Workspace};
 use crate::engine::context::Context;
-use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::inputs::{ConflictedLock, InputHashes, Inputs};
 use crate::engine::select::{self, Removed, Selection};
 use crate::model::manifest::{Chart, MANIFEST, Manifest};
 
@@ -24,7 +24,7 @@ struct Unmatched {
     package: Package,
     manifest: Manifest,
     /// Those of the manifest, the lock and the patches. Empty if one of them cannot be read.
-    inputs: HashTree,
+    inputs: InputHashes,
 }
 
 /// How much two packages have in common. Earlier fields weigh more.

@@ -182,13 +182,9 @@ impl UpgradeRun<'_> {
 
         let mut plan = self.plan_vendored(&tree)?;
         new_series.plan(&mut plan, &edited.manifest)?;
-        for patch in &series {
-            // A merge keeps all of a patch that upstream lacks, but a resolution need not.
-            if !upgrade.resolved.is_empty()
-                && patch.bytes != self.inputs.files[patch.file()].bytes()
-            {
-                plan::keep_copy_of_patch(&mut plan, self.inputs, patch.file());
-            }
+        // A merge keeps all of a patch that upstream lacks, but a resolution need not.
+        if !upgrade.resolved.is_empty() {
+            plan::keep_copies_of_rewritten(&mut plan, self.inputs, &series);
         }
         plan::manifest(&mut plan, self.inputs, &edited.bytes);
         let record = Record::new(tree::hashes(&tree), build.notes(&series));

@@ -80,6 +80,9 @@ impl Since {
         let (_guard, now) = open::snapshot(package, at)?;
         let then = Snapshot::new(package, self.base.clone())?;
         let inputs = Inputs::load(&now, ConflictedLock::Refuse)?;
+        if has_other_shared_patches(&inputs, &then)? {
+            return Ok(Changed::Yes);
+        }
         let sources = local_sources::judge(&inputs, &then, &now, &self.changed_files)?;
         if sources == Changed::No && *at == At::Disk && !working_tree::is_as(&then, &now, &inputs)?
         {
@@ -87,6 +90,15 @@ impl Since {
         }
         Ok(sources)
     }
+}
+
+/// Whether the patches outside the package differ between `inputs` and the state `then`.
+fn has_other_shared_patches(inputs: &Inputs, then: &Snapshot) -> Result<bool> {
+    let mut rules = inputs.manifest.patches.iter().flatten();
+    if rules.all(|rule| rule.file.levels_up() == 0) {
+        return Ok(false);
+    }
+    Ok(Inputs::load(then, ConflictedLock::Refuse)?.hashes() != inputs.hashes())
 }
 
 fn changed_files(repo: &Repo, base: &str, at: &At) -> Result<BTreeSet<String>> {

@@ -359,6 +359,13 @@ impl Inputs {
         Editor::new(self.files.get(MANIFEST).map_or(&[], File::bytes), limits)
     }
 
+    /// A patch for several charts counts once.
+    pub(crate) fn patch_count(&self) -> usize {
+        self.entries
+            .chunk_by(|one, next| one.file == next.file)
+            .count()
+    }
+
     /// Where the patch `file` is in the series: once, or once for each of its charts.
     pub(crate) fn places_of(&self, file: &InputPath) -> Vec<usize> {
         let indexes = 0..self.series.len();

@@ -10,6 +10,7 @@ use crate::base::{path, tree};
 use crate::effects::snapshot::{self, At, EntryKind, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
+use crate::engine::sharing::Sharing;
 use crate::model::manifest::PATCHES;
 
 /// Which of the packages above a path it stands for.
@@ -18,6 +19,7 @@ pub(super) enum Reach {
     /// The innermost one, if there can be none at or below the path.
     Nearest,
     /// The innermost one if none is found at or below the path, and each that has files there.
+    /// Also any other package that has a shared patch there.
     Overlapping,
 }
 
@@ -43,6 +45,16 @@ pub(super) fn search(cx: &Context, given: &Path, at: &At, reach: Reach) -> Resul
         // A deleted file still stands for its package, but a mistyped path must not.
         if is_wanted && (kind.is_some() || was_or_should_be_there(&package, &rooted, at)) {
             found.packages.push(package);
+        }
+    }
+    if reach == Reach::Overlapping {
+        let sharing = Sharing {
+            cx,
+            snapshot: &root.of_folder(&rooted),
+            entries: &[],
+        };
+        for folder in sharing.users_of(&rooted) {
+            found.packages.push(Package::new(&workspace, &folder));
         }
     }
     Ok(found)

@@ -85,7 +85,7 @@ impl<'a> NewSeries<'a> {
         files
     }
 
-    /// Takes the dropped patches off the manifest's list, with each glob that is left with no match.
+    /// Takes the dropped patches off the manifest's list, and each glob left with no match.
     /// An item that would still bring one in gives way to the names of the others.
     pub(crate) fn unlist_dropped(&self, editor: &mut Editor<'_>) -> Result<()> {
         let manifest = &self.inputs.manifest;

@@ -63,7 +63,12 @@ pub(super) fn explain(cx: &Context, snapshot: &Snapshot, error: Error) -> Error 
     let Some(file) = files.find(|file| Some(file.as_str()) == error.finding().path()) else {
         return error;
     };
-    if matches!(repairer.repair(), Ok(None)) {
+    let is_repairable = match repairer.repair() {
+        Ok(opened) => opened.is_some(),
+        // The user has a step to take first.
+        Err(refusal) => refusal.code() == Code::Conflict,
+    };
+    if !is_repairable {
         return error;
     }
     let then = match snapshot.at {

@@ -194,7 +194,7 @@ fn symlinks_and_locks() {
             "chartpatch.lock:",
         ),
         (
-            "sed -i.bak 's|format: 1|format: 9|' chartpatch.lock",
+            "sed -i.bak 's|format: 2|format: 9|' chartpatch.lock",
             "install a newer chartpatch",
         ),
         (": > chartpatch.lock", "no chartpatch lock"),

@@ -61,7 +61,7 @@ fn a_hint_reaches_the_outer_package_from_inside_the_nested_one() {
 
 #[test]
 fn a_file_that_is_edited_and_out_of_date_can_be_kept() {
-    let world = World::patched();
+    let world = World::with_patches(World::in_format_1());
     world.edit("patches/2-spread.diff", "+spread: node", "+spread: rack");
     world.edit(VALUES, "info", "only-here");
     world.edit(DEPLOYMENT, "Recreate", "RollingUpdate");

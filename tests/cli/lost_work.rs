@@ -124,7 +124,7 @@ fn outside_git_the_copies_are_with_our_state() {
 fn nothing_is_written_if_the_copy_cannot_be_saved() {
     let world = World::vendored();
     world.record("mine", VALUES, "info", "only-here");
-    world.write(".git/chartpatch", "a file, where the folder belongs");
+    world.write(".git/chartpatch/saved", "a file, where the folder belongs");
     world
         .run_untouched("patch drop mine")
         .exits(2)

@@ -93,7 +93,7 @@ fn new_works_before_a_lock_and_through_a_symlinked_folder() {
 
 #[test]
 fn a_file_that_is_behind_is_never_recorded() {
-    let world = World::patched();
+    let world = World::with_patches(World::in_format_1());
     world.edit("patches/2-spread.diff", "+spread: node", "+spread: rack");
     world
         .run_untouched("patch new x")

@@ -5,7 +5,8 @@ use crate::support::*;
 const SERIES: &str = "patches/series";
 const LOCK: &str = "chartpatch.lock";
 const MANIFEST: &str = "chartpatch.yaml";
-const QUILT_KEY: &str = "quilt: true\n";
+const FORMAT_1: &str = "format: 1\n";
+const FORMAT_2: &str = "format: 2\n";
 
 /// A patch to the first line of the values file at `path`.
 fn scale(path: &str, old: u32, new: u32) -> String {
@@ -53,11 +54,10 @@ fn quilted(series: impl AsRef<[u8]>) -> World {
 
 /// With `a.diff` and `b.diff` applied, under a lock as the previous release wrote it.
 fn with_old_lock() -> World {
-    let world = World::new();
+    let world = World::in_format_1();
     world.write("patches/a.diff", scale("a/values.yaml", 1, 2));
     world.write("patches/b.diff", create("b/charts/app/extra"));
     world.run("update").ok();
-    world.edit(LOCK, QUILT_KEY, "");
     world.commit();
     world
 }
@@ -250,7 +250,7 @@ fn refresh_and_upgrade_keep_a_strip_level_and_an_absorbed_patch_loses_its_line()
     publish_with_replicas(&world, 4);
     world.run("upgrade").ok().says("absorbed");
     assert_eq!(world.read(SERIES), "# Sent upstream.\nlog.diff\n");
-    assert!(world.read(LOCK).contains(QUILT_KEY));
+    assert!(world.read(LOCK).contains(FORMAT_2));
     world.run("patch drop log").ok();
     assert_eq!(world.read(SERIES), "# Sent upstream.\n");
     world.run("check --strict").ok();
@@ -384,12 +384,8 @@ fn an_old_lock_keeps_its_order_and_the_hint_writes_that_down() {
     assert_eq!(world.files("charts"), vendored);
     let list = "patches:\n  - patches/a.diff\n  - patches/b.diff\n";
     assert_eq!(world.read(MANIFEST), world.manifest(list));
-    assert_eq!(
-        world
-            .read(LOCK)
-            .replacen("format: 1\nquilt: true", "format: 1", 1),
-        lock
-    );
+    let (pins, _record) = lock.split_once("patches:").unwrap();
+    assert_eq!(world.read(LOCK), pins.replace(FORMAT_1, FORMAT_2));
 
     world.sh("rm -r inner; git checkout -q charts").ok();
     world.run_untouched("update --migrate").ok();
@@ -407,7 +403,7 @@ fn a_series_file_that_changes_nothing_needs_no_warning_and_no_list() {
     world.run_untouched("update").ok();
     world.run("update --migrate --offline").ok();
     assert_eq!(world.read(MANIFEST), world.manifest(""));
-    assert!(world.read(LOCK).contains(QUILT_KEY));
+    assert!(world.read(LOCK).contains(FORMAT_2));
 }
 
 #[test]
@@ -424,7 +420,7 @@ fn no_other_command_migrates_an_old_lock_or_reads_its_series_file() {
         .run(&format!("add db --repo {}", world.server.url))
         .ok();
     assert_eq!(world.read(SERIES), "a.diff -R\n");
-    assert!(!world.read(LOCK).contains(QUILT_KEY));
+    assert!(!world.read(LOCK).contains(FORMAT_2));
     assert_eq!(order(&world), ["c.diff"]);
 }
 
@@ -442,8 +438,7 @@ fn an_ignored_series_file_is_named_when_a_patch_fails_without_it() {
 
 #[test]
 fn migrating_keeps_an_empty_series_empty() {
-    let world = World::vendored();
-    world.edit(LOCK, QUILT_KEY, "");
+    let world = World::in_format_1();
     world.write("patches/scale", scale("a/values.yaml", 1, 2));
     world.write(SERIES, "scale\n");
     world.run("update --migrate").ok();
@@ -452,10 +447,10 @@ fn migrating_keeps_an_empty_series_empty() {
 }
 
 #[test]
-fn a_lock_in_conflict_keeps_the_key_of_either_side() {
+fn a_lock_in_conflict_keeps_the_later_format() {
     let world = World::vendored();
     let new = world.read(LOCK);
-    let old = new.replace(QUILT_KEY, "");
+    let old = new.replace(FORMAT_2, FORMAT_1);
     for (ours, theirs, repaired) in [(&old, &new, &new), (&new, &old, &new), (&old, &old, &old)] {
         world.write(
             LOCK,

@@ -128,7 +128,7 @@ fn a_glob_gives_way_to_the_names_that_are_left() {
     assert!(
         world
             .read("a/chartpatch.yaml")
-            .ends_with("patches: [../common/new.diff]\n")
+            .ends_with("patches: [\"../common/new.diff\"]\n")
     );
     world.run("check --strict").ok();
 }

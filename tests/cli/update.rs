@@ -105,7 +105,7 @@ fn without_a_lock_a_differing_file_is_a_hand_edit() {
 
 #[test]
 fn two_branches_that_each_add_a_patch_merge() {
-    let world = World::vendored();
+    let world = World::in_format_1();
     world.sh("git checkout -qb other").ok();
     world.record("theirs", VALUES, "replicas: 1", "replicas: 3");
     world.commit();

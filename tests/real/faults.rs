@@ -74,11 +74,12 @@ fn visible(files: &Files) -> Files {
     files
 }
 
-/// Copies are saved before a write begins, and stay whatever becomes of it.
-fn without_saved_copies(sandbox: &Sandbox) -> Files {
+/// Copies are saved before a write begins, and the local record after it has ended.
+fn files_of_the_write(sandbox: &Sandbox) -> Files {
     let mut files = sandbox.files("");
     files.retain(|path, _| {
-        !path.contains(".chartpatch/saved/") && !path.ends_with(".chartpatch/.gitignore")
+        let mut names = ["saved/", "written.json", ".gitignore"].into_iter();
+        !names.any(|name| path.contains(&format!(".chartpatch/{name}")))
     });
     files
 }
@@ -94,10 +95,10 @@ struct Baseline {
 
 impl Baseline {
     fn record(sandbox: &Sandbox, command: &str) -> Baseline {
-        let old = without_saved_copies(sandbox);
+        let old = files_of_the_write(sandbox);
         let traced = format!("strace -o ../trace -e trace={CALLS} chartpatch {command}");
         let code = sandbox.sh(&format!("{traced} > /dev/null")).code;
-        let new = without_saved_copies(sandbox);
+        let new = files_of_the_write(sandbox);
         let mut counts = BTreeMap::<String, usize>::new();
         for line in sandbox.read("../trace").lines() {
             if let Some((call, _)) = line.split_once('(') {
@@ -129,7 +130,7 @@ impl Baseline {
 
     /// Judges what `run` left when `fault` hit it. Says whether it was killed halfway.
     fn judge(&self, sandbox: &Sandbox, run: &Run, fault: Fault, story: &str) -> bool {
-        let left = without_saved_copies(sandbox);
+        let left = files_of_the_write(sandbox);
         assert!(!run.err.contains("panicked"), "{story}");
         for path in left.keys() {
             assert!(self.may_leave(path), "{story} left {path}");
@@ -176,7 +177,7 @@ fn torture(setup: &[&str], command: &str) {
                 // A command that writes, but has nothing to do, finds the package whole and clears
                 // up.
                 sandbox.run("patch drop none");
-                let found = without_saved_copies(&sandbox);
+                let found = files_of_the_write(&sandbox);
                 assert!(
                     baseline.is_old_or_new(&found),
                     "{story}: {:?}",
@@ -245,7 +246,7 @@ fn patch_drop() {
 #[test]
 fn an_edit_after_a_kill_survives_the_recovery_and_a_kill_of_that() {
     let sandbox = package();
-    let old = without_saved_copies(&sandbox);
+    let old = files_of_the_write(&sandbox);
     sandbox
         .sh("strace -o /dev/null -e inject=renameat2:signal=KILL:when=6 chartpatch upgrade --to 2")
         .exits(137);
@@ -255,7 +256,7 @@ fn an_edit_after_a_kill_survives_the_recovery_and_a_kill_of_that() {
         .exits(137);
     sandbox.run("update").exits(1).says("hand-edit");
     assert_eq!(
-        without_saved_copies(&sandbox),
+        files_of_the_write(&sandbox),
         old.with("charts/app/Chart.yaml", "edited after the kill")
     );
 }

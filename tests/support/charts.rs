@@ -230,7 +230,10 @@ impl World {
 
     /// With two committed patches to values.yaml, of which the second changes a line of the first.
     pub fn patched() -> World {
-        let world = World::vendored();
+        World::with_patches(World::vendored())
+    }
+
+    pub fn with_patches(world: World) -> World {
         world.record(
             "1-scale",
             VALUES,

@@ -117,8 +117,13 @@ impl<'a> DriftReporter<'a> {
     fn out_of_date(&self, path: &TreePath, code: Code) -> Finding {
         if let Some(patch) = self.unstaged_patch {
             let message = format!("this file is staged, and {patch}, which goes with it, is not");
-            return Finding::new(code, message)
-                .with_hint(hint!("run {}", Run::Git.arg("add").path(patch)));
+            // A staged lock shows that all else is staged. A local record does not.
+            let hint = if self.comparison.inputs.format.holds_record() {
+                hint!("run {}", Run::Git.arg("add").path(patch))
+            } else {
+                self.remedies.for_out_of_date()
+            };
+            return Finding::new(code, message).with_hint(hint);
         }
         if code == Code::Extra && self.left_by_upgrade.contains_key(path) {
             let message = "an upgrade added this file, and git has since undone the rest of it";

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::fault::Verdict;
-use super::history::History;
 use super::oracle;
 use super::releases::DEST;
 use super::report::Report;
@@ -92,34 +91,4 @@ pub(super) fn resolve_and_continue(world: &mut World, package: &str) -> Verdict<
         return Ok(report);
     }
     oracle::run(world, &(command + &choices))
-}
-
-/// Finishes a merge or a `stash pop` that git could not. Manifests, locks and patches are all taken
-/// from one side, as they cannot be merged line by line.
-pub(super) fn finish_git_merge(world: &mut World) {
-    let Some(history) = History::open(&world.sandbox.work) else {
-        return;
-    };
-    let unmerged = history.unmerged_paths();
-    if !unmerged.is_empty() {
-        let side = world.pick(["--ours", "--theirs"]).unwrap();
-        for path in unmerged.iter().filter(|path| !path.contains(DEST)) {
-            if world.shell(&format!("git checkout {side} {path}")).code != 0 {
-                world.shell(&format!("rm -f {path}")).ok();
-            }
-        }
-        for package in world.setup.packages {
-            let dest = join(package, DEST);
-            if unmerged.iter().any(|path| path.starts_with(&dest)) {
-                remove_markers(world, package);
-            }
-        }
-        let paths = Vec::from_iter(unmerged).join(" ");
-        world.shell(&format!("git add {paths}")).ok();
-    }
-    if world.sandbox.exists(".git/MERGE_HEAD") {
-        // This can end in a new conflict, as git then pops what `--autostash` put aside.
-        world.shell("git commit -qm merge").ok();
-        finish_git_merge(world);
-    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::conflicts;
 use super::fault::{Class, Fault, Verdict};
+use super::merges;
 use super::oracle;
 use super::releases::Texts;
 use super::report::Problem;
@@ -34,7 +35,7 @@ impl Alternative {
 }
 
 pub(super) fn follow_to_a_clean_check(world: &mut World) -> Verdict {
-    conflicts::finish_git_merge(world);
+    merges::finish(world)?;
     let mut refusal = None;
     let mut followed = Vec::new();
     for _ in 0..MOST_ROUNDS {
@@ -135,7 +136,7 @@ fn run_command(world: &mut World, package: &str, command: &str) -> Verdict<Optio
             return Err(Fault::new(Class::DeadEnd, "git refuses", run.err));
         }
         // As after `git stash pop`.
-        conflicts::finish_git_merge(world);
+        merges::finish(world)?;
         return Ok(None);
     }
     let report = oracle::run(world, command)?;

@@ -81,6 +81,14 @@ impl History {
         paths.map(Result::unwrap).collect()
     }
 
+    /// How many commits lie between HEAD and the first one.
+    pub(super) fn first_parent_depth(&self) -> usize {
+        let mut walk = self.0.revwalk().unwrap();
+        walk.push_head().unwrap();
+        walk.simplify_first_parent().unwrap();
+        walk.count() - 1
+    }
+
     pub(super) fn has_stash(&self) -> bool {
         self.0.find_reference("refs/stash").is_ok()
     }

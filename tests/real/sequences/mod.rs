@@ -11,6 +11,7 @@ mod edits;
 mod fault;
 mod hints;
 mod history;
+mod merges;
 mod operations;
 mod oracle;
 mod releases;

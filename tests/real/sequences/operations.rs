@@ -4,6 +4,7 @@ use super::conflicts;
 use super::edits;
 use super::fault::Verdict;
 use super::history::History;
+use super::merges;
 use super::oracle;
 use super::releases::VERSIONS;
 use super::report::Report;
@@ -40,6 +41,10 @@ enum GitOperation {
     ResetToParent,
     Clean,
     Pull,
+    Merge,
+    Rebase,
+    CherryPick,
+    Revert,
 }
 
 /// How often an operation is chosen, relative to the others.
@@ -57,7 +62,7 @@ const fn odds(operation: Operation, usually: u32, at_a_stop: u32) -> Odds {
     }
 }
 
-const ODDS: [Odds; 22] = [
+const ODDS: [Odds; 26] = [
     odds(Operation::HandEdit, 14, 10),
     odds(Operation::DeleteFile, 2, 1),
     odds(Operation::EditPatchFile, 3, 2),
@@ -80,6 +85,10 @@ const ODDS: [Odds; 22] = [
     odds(Operation::Git(GitOperation::ResetToParent), 1, 2),
     odds(Operation::Git(GitOperation::Clean), 2, 3),
     odds(Operation::Git(GitOperation::Pull), 3, 6),
+    odds(Operation::Git(GitOperation::Merge), 3, 1),
+    odds(Operation::Git(GitOperation::Rebase), 3, 1),
+    odds(Operation::Git(GitOperation::CherryPick), 3, 1),
+    odds(Operation::Git(GitOperation::Revert), 4, 1),
 ];
 
 /// Gives each package patches, without which no upgrade would stop. Most seeds share them.
@@ -141,6 +150,8 @@ fn is_possible(operation: Operation, history: Option<&History>) -> bool {
     match operation {
         GitOperation::StashPop => history.has_stash(),
         GitOperation::SwitchBranch => !history.other_branches().is_empty(),
+        // The first commit has the package.
+        GitOperation::Revert => history.first_parent_depth() >= 2,
         _ => true,
     }
 }
@@ -207,7 +218,8 @@ fn patch_refresh(world: &mut World, package: &str) -> Verdict {
 
 fn patch_drop(world: &mut World, package: &str) -> Verdict {
     if let Some(patch) = world.pick(series::patches(world, package)) {
-        let arguments = format!("patch drop {patch}");
+        let keep = if world.one_in(3) { " --keep" } else { "" };
+        let arguments = format!("patch drop {patch}{keep}");
         oracle::run(world, &chartpatch_in(package, &arguments))?;
     }
     Ok(())
@@ -216,7 +228,7 @@ fn patch_drop(world: &mut World, package: &str) -> Verdict {
 /// Git may refuse any of these. A conflict of git's own is at times left until the next git
 /// command, so that chartpatch meets it too.
 fn git(world: &mut World, operation: GitOperation) -> Verdict {
-    conflicts::finish_git_merge(world);
+    merges::finish(world)?;
     let history = History::open(&world.sandbox.work).unwrap();
     let number = world.unique_number();
     let line = match operation {
@@ -239,15 +251,46 @@ fn git(world: &mut World, operation: GitOperation) -> Verdict {
         GitOperation::ResetToParent => "git reset -q --hard HEAD~1".to_owned(),
         GitOperation::Clean => "git clean -qfd".to_owned(),
         GitOperation::Pull => return pull(world),
+        GitOperation::Merge => bring_in(world, Event::Merges, "git merge -q --no-edit")?,
+        GitOperation::Rebase => bring_in(world, Event::Rebases, "git rebase -q")?,
+        GitOperation::CherryPick => bring_in(world, Event::CherryPicks, "git cherry-pick")?,
+        GitOperation::Revert => {
+            world.count(Event::Reverts);
+            let back = world.random.usize(..2);
+            commit_mostly(world);
+            format!("git revert --no-edit HEAD~{back}")
+        }
     };
     world.shell(&line);
     if !world.one_in(3) {
-        conflicts::finish_git_merge(world);
+        merges::finish(world)?;
     }
     Ok(())
 }
 
-fn pull(world: &mut World) -> Verdict {
+/// The line with which `command` brings in a teammate's new commit, or another branch.
+fn bring_in(world: &mut World, event: Event, command: &str) -> Verdict<String> {
+    world.count(event);
+    commit_mostly(world);
+    let history = History::open(&world.sandbox.work).unwrap();
+    if let Some(branch) = world.pick(history.other_branches())
+        && world.random.bool()
+    {
+        return Ok(format!("{command} {branch}"));
+    }
+    let_teammate_push(world)?;
+    Ok(format!("git fetch -q origin && {command} origin/main"))
+}
+
+/// Git brings nothing in over changes that are not committed.
+fn commit_mostly(world: &mut World) {
+    if !world.one_in(8) {
+        let number = world.unique_number();
+        world.shell(&format!("git add -A && git commit -qm c{number}"));
+    }
+}
+
+fn let_teammate_push(world: &mut World) -> Verdict {
     if !world.sandbox.exists("../teammate") {
         let clone = "git clone -q --template= ../remote.git ../teammate";
         world.shell(clone).ok();
@@ -255,7 +298,11 @@ fn pull(world: &mut World) -> Verdict {
     world.switch_to(Person::Teammate);
     push_a_change(world)?;
     world.switch_to(Person::User);
+    Ok(())
+}
 
+fn pull(world: &mut World) -> Verdict {
+    let_teammate_push(world)?;
     // Git refuses to pull over changes, such as those of a stopped upgrade.
     let lines = [
         "git pull -q --no-rebase --no-edit origin main",
@@ -268,20 +315,25 @@ fn pull(world: &mut World) -> Verdict {
         world.count(Event::Pulls);
     }
     if !world.one_in(3) {
-        conflicts::finish_git_merge(world);
+        merges::finish(world)?;
     }
     Ok(())
 }
 
-/// The teammate adds a patch, or upgrades and resolves each conflict.
+/// The teammate adds or edits a patch, or upgrades and resolves each conflict.
 fn push_a_change(world: &mut World) -> Verdict {
     const MOST_CONFLICTS: usize = 12;
     let package = world.pick(world.setup.packages).unwrap();
-    if world.random.bool() {
-        edits::edit_by_hand(world, package);
-        patch_new(world, package)?;
-    } else {
-        upgrade(world, package)?;
+    match world.random.u8(..5) {
+        0..2 => {
+            edits::edit_by_hand(world, package);
+            patch_new(world, package)?;
+        }
+        2 => {
+            edits::edit_patch_file(world, package);
+            run_on(world, package, "update")?;
+        }
+        _ => upgrade(world, package)?,
     }
     for package in world.setup.packages {
         for _ in 0..MOST_CONFLICTS {

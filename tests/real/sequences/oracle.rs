@@ -29,7 +29,9 @@ pub(super) fn run(world: &mut World, line: &str) -> Verdict<Report> {
         world.annotate(&Vec::from_iter(codes).join(", "));
     }
 
-    if !command.contains("--force") {
+    if command.contains("--force") {
+        note_discarded_tokens(world, &tokens_before);
+    } else {
         require_tokens_kept(world, &command, &tokens_before, &run)?;
     }
     note_stops(world, &command, &report);
@@ -82,6 +84,17 @@ fn require_report(command: &str, run: &Run) -> Verdict<Report> {
     })
 }
 
+/// `upgrade --force` keeps the edits that it discards for as long as it can be aborted.
+fn note_discarded_tokens(world: &mut World, before: &Whereabouts) {
+    let is_only_in_state =
+        |holders: &BTreeSet<String>| holders.iter().all(|path| path.ends_with("upgrade.tar.gz"));
+    for (token, holders) in Whereabouts::find(world).in_use {
+        if is_only_in_state(&holders) && !before.in_use.get(&token).is_some_and(is_only_in_state) {
+            world.discarded.insert(token);
+        }
+    }
+}
+
 fn require_tokens_kept(
     world: &mut World,
     command: &str,
@@ -90,7 +103,8 @@ fn require_tokens_kept(
 ) -> Verdict {
     let after = Whereabouts::find(world);
     for (token, holders) in before.in_use.iter().chain(&before.saved) {
-        if !after.in_use.contains_key(token) && !after.saved.contains_key(token) {
+        let is_kept = after.in_use.contains_key(token) || after.saved.contains_key(token);
+        if !is_kept && !world.discarded.contains(token) {
             let detail = format!("{token} was in {holders:?}, and is now nowhere");
             return Err(Fault::new(Class::TokenLost, command, detail));
         }

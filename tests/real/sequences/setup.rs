@@ -24,16 +24,25 @@ enum Tracking {
 
 impl Setup {
     pub(super) fn all() -> Vec<Setup> {
-        vec![
-            Setup::new(&["."], Tracking::Git, 8),
-            Setup::new(&["apps/web"], Tracking::Git, 6),
-            Setup::new(&[".", "inner"], Tracking::Git, 2),
-            Setup::new(&["app", "app/inner"], Tracking::Git, 2),
-            Setup::new(&["."], Tracking::None, 2),
-        ]
+        let mut all = Vec::new();
+        for format in [1, 2] {
+            all.extend([
+                Setup::new(&["."], Tracking::Git, format, 8),
+                Setup::new(&["apps/web"], Tracking::Git, format, 6),
+                Setup::new(&[".", "inner"], Tracking::Git, format, 2),
+                Setup::new(&["app", "app/inner"], Tracking::Git, format, 2),
+                Setup::new(&["."], Tracking::None, format, 2),
+            ]);
+        }
+        all
     }
 
-    fn new(packages: &'static [&'static str], tracking: Tracking, weight: u32) -> Setup {
+    fn new(
+        packages: &'static [&'static str],
+        tracking: Tracking,
+        format: u8,
+        weight: u32,
+    ) -> Setup {
         let is_in_git = matches!(tracking, Tracking::Git);
         let mut script = String::from("mkdir -p work/repo && cd work\n");
         script += &publish_releases();
@@ -42,6 +51,9 @@ impl Setup {
         }
         for package in packages {
             script += &add_chart(package);
+            // With no patches yet, the locks of the two formats differ only in this line.
+            script +=
+                &format!("sed -i 's/^format: .*/format: {format}/' {package}/chartpatch.lock\n");
         }
         if is_in_git {
             script += "git add -A && git commit -qm start\n\

@@ -14,6 +14,12 @@ pub(super) enum Event {
     Aborts,
     AbortsAfterACommit,
     Pulls,
+    Merges,
+    Rebases,
+    CherryPicks,
+    Reverts,
+    RefreshesInAConflict,
+    CleanAfterOneRefresh,
     PassesVerified,
     HintsFollowed,
     PatchesGivenUpByHand,
@@ -25,13 +31,19 @@ pub(super) enum Event {
 pub(super) type Counts = BTreeMap<Event, u64>;
 
 /// The fewest of each event in 100 seeds: about half of what is usual, and a clean ending for each.
-const MINIMUMS: [(Event, u64); 11] = [
+const MINIMUMS: [(Event, u64); 17] = [
     (Event::Operations, 1000),
     (Event::Stops, 60),
     (Event::GitOperationsAtAStop, 100),
     (Event::Aborts, 30),
     (Event::AbortsAfterACommit, 5),
-    (Event::Pulls, 15),
+    (Event::Pulls, 12),
+    (Event::Merges, 12),
+    (Event::Rebases, 12),
+    (Event::CherryPicks, 12),
+    (Event::Reverts, 5),
+    (Event::RefreshesInAConflict, 15),
+    (Event::CleanAfterOneRefresh, 5),
     (Event::PassesVerified, 120),
     (Event::HintsFollowed, 60),
     (Event::PatchesGivenUpByHand, 0),

@@ -1,7 +1,7 @@
 //! One seed's folders, and the shell through which everything in them is changed, so that the
 //! transcript replays exactly what happened.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -38,6 +38,8 @@ pub(super) struct World<'a> {
     pub(super) counts: Counts,
     /// The commits that the clone had when each package's latest upgrade first stopped.
     pub(super) commits_at_stop: BTreeMap<(Person, String), Commits>,
+    /// The tokens that `--force` discarded, and that only an upgrade's state still has.
+    pub(super) discarded: BTreeSet<String>,
     last_number: u32,
 }
 
@@ -59,6 +61,7 @@ impl<'a> World<'a> {
             transcript: Vec::new(),
             counts: Counts::new(),
             commits_at_stop: BTreeMap::new(),
+            discarded: BTreeSet::new(),
             last_number: 0,
         }
     }

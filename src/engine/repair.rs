@@ -11,7 +11,7 @@ use crate::base::hint::{Hint, Run, hint};
 use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
-use crate::base::{text, wording};
+use crate::base::wording;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
@@ -171,9 +171,7 @@ impl<'a, 's> Repairer<'a, 's> {
         if charts.iter().any(|chart| self.inputs.is_pending(chart)) {
             return Ok(None);
         }
-        let Some(stored) = self.stored_patches() else {
-            return Ok(None);
-        };
+        let stored = self.stored_patches();
         let unpatched = self.compare(self.inputs.clone())?;
         if !unpatched.absent_dests().is_empty() {
             return Ok(None);
@@ -202,22 +200,15 @@ impl<'a, 's> Repairer<'a, 's> {
         Ok(Some(Opened { comparison, notes }))
     }
 
-    /// `None` if a patch is malformed in any other way than by conflict markers.
-    fn stored_patches(&self) -> Option<Vec<StoredPatch<'_>>> {
-        let mut stored = Vec::new();
-        for entry in &self.inputs.entries {
-            let text = self.inputs.files[&entry.file].bytes();
-            let parsed = match text::merge_marker(text) {
-                Some(_) => None,
-                None => Some(self.inputs.parse(entry, self.snapshot.limits()).ok()?),
-            };
-            stored.push(StoredPatch {
+    fn stored_patches(&self) -> Vec<StoredPatch<'_>> {
+        let entries = self.inputs.entries.iter();
+        entries
+            .map(|entry| StoredPatch {
                 entry,
-                text,
-                parsed,
-            });
-        }
-        Some(stored)
+                text: self.inputs.files[&entry.file].bytes(),
+                parsed: self.inputs.parse(entry, self.snapshot.limits()).ok(),
+            })
+            .collect()
     }
 
     fn repair_in_rounds(

@@ -18,7 +18,7 @@ use crate::model::manifest::Manifest;
 use crate::model::manifest::edit::EditedManifest;
 use crate::model::record::Record;
 use crate::model::series::build::Build;
-use crate::model::series::{SeriesPatch, safety};
+use crate::model::series::{self, SeriesPatch, safety};
 
 /// What a command wants the package to become.
 pub(crate) struct Revision {
@@ -72,6 +72,13 @@ impl Revision {
         let build = self.replay(inputs)?;
         let mut plan = Plan::default();
         plan.keep_copies(comparison.sole_copies());
+        for patch in self
+            .series
+            .iter()
+            .filter(|patch| loses_lines(inputs, patch))
+        {
+            plan::keep_copy_of_patch(&mut plan, inputs, patch.file());
+        }
         let mut wanted = build.tree().clone();
         wanted.extend(self.merged.clone());
         let paths = self
@@ -140,6 +147,17 @@ impl Revision {
         record.kept.retain(|path, hash| !is_recorded(path, *hash));
         record
     }
+}
+
+/// Whether the stored `patch` adds a line that this version does not. That may be unmeant, as when
+/// `git reset` has taken the lines of an uncommitted patch out of the files.
+fn loses_lines(inputs: &Inputs, patch: &SeriesPatch) -> bool {
+    let Some(stored) = inputs.files.get(patch.file()) else {
+        return false;
+    };
+    stored.bytes() != patch.bytes
+        && !series::signed_lines(stored.bytes(), b'+')
+            .is_subset(&series::signed_lines(&patch.bytes, b'+'))
 }
 
 /// The lock's entries as they are, since only `update` and `upgrade` move a pin. A lock that is

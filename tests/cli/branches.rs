@@ -328,3 +328,23 @@ fn a_version_that_was_only_bumped_is_not_taken_for_a_merge() {
         .exits(1)
         .says("upgrade --pending");
 }
+
+#[test]
+fn a_patch_whose_counts_a_merge_has_spoiled_is_rebuilt() {
+    let world = World::vendored();
+    world.edit(VALUES, "service:", "first: 1\nservice:");
+    world.record("wide", VALUES, "resources:", "last: 1\nresources:");
+    world.commit();
+    // Each side adds one line to the same hunk, so both give it the same new count.
+    on_branch(&world, "other", || {
+        world.edit(VALUES, "first: 1", "first: 1\nfirst2: 2");
+        world.run("patch refresh").ok();
+    });
+    world.edit(VALUES, "last: 1", "last: 1\nlast2: 2");
+    world.run("patch refresh").ok();
+    world.commit();
+    git(&world, "merge other");
+    assert!(world.run("check").code != 0);
+    refresh(&world);
+    assert_eq!(added_lines(&world, "patches/wide.diff").len(), 4);
+}

@@ -17,6 +17,7 @@ fn the_transcripts_are_real_output() {
         "README.md",
         "docs/patching.md",
         "docs/upgrading.md",
+        "docs/branches.md",
         "docs/migrating.md",
     ] {
         Sandbox::example().replay(page);

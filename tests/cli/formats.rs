@@ -66,3 +66,27 @@ fn a_journal_of_format_1() {
             .replacing("patches/tag.diff", "ours", "new")
     );
 }
+
+#[test]
+fn a_lock_and_a_local_record_of_format_2() {
+    let sandbox = stored("2/clean");
+    sandbox
+        .run("check --offline --strict")
+        .ok()
+        .says("3 files match the lock's upstream plus 1 patch");
+    // Outside git, only the record can show that this file is no hand edit.
+    sandbox.edit("patches/tag.diff", " port: 80", " port: 80\n+new: 1");
+    sandbox.edit("patches/tag.diff", "@@ -1,3 +1,3 @@", "@@ -1,3 +1,4 @@");
+    sandbox
+        .run("check --offline")
+        .exits(1)
+        .says("is behind a change");
+}
+
+#[test]
+fn format_1_migrates_to_format_2() {
+    let sandbox = stored("1/clean");
+    sandbox.run("update --migrate --offline").ok();
+    let migrated = sandbox.files("").without(".chartpatch/.gitignore");
+    assert_eq!(migrated, stored("2/clean").files(""));
+}

@@ -172,3 +172,13 @@ fn copies_outlast_a_linked_working_tree() {
     let copy = world.read(".git/chartpatch/saved/1/patches/mine.diff");
     assert!(copy.contains("only-here"));
 }
+
+#[test]
+fn a_refresh_that_takes_lines_out_of_an_uncommitted_patch_saves_it() {
+    let world = World::vendored();
+    world.record("mine", VALUES, "info", "only-here");
+    world.sh("git reset -q --hard").ok();
+    world.edit(VALUES, "stable", "other");
+    let run = world.json("patch refresh").ok();
+    assert!(saved(&world, &run, "patches/mine.diff").contains("only-here"));
+}

@@ -286,3 +286,16 @@ fn an_ignored_file_in_the_way_is_named() {
         .says("move it away");
     assert_eq!(world.read(ADDED), "mine");
 }
+
+#[test]
+fn the_hint_chooses_for_every_deleted_file_at_once() {
+    let world = World::vendoring(&app("1.0.0").with("a", "a\n").with("b", "b\n"));
+    world.write("charts/app/a", "ours\n");
+    world.record("both", "charts/app/b", "b", "ours");
+    world.server.publish("app", "2.0.0", &app("2.0.0"));
+    let all = "--use-upstream charts/app/a --use-upstream charts/app/b";
+    world.run("upgrade").exits(1).says(all);
+    let refusal = world.run("upgrade --continue --use-patched charts/app/b");
+    world.sh(&refusal.exits(1).hinted("chartpatch ")).ok();
+    assert_eq!(world.files("charts/app"), app("2.0.0").with("b", "ours\n"));
+}

@@ -9,7 +9,7 @@ use super::run::{UpgradeRun, choice_hint};
 use super::state::{PausedAt, PausedUpgrade, UpgradePlan};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
-use crate::base::hint::{Hint, Run, hint};
+use crate::base::hint::{CommandLine, Hint, Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
@@ -232,6 +232,8 @@ fn resolve(
     let mut resolution = actual.clone();
     let mut unresolved = Vec::new();
     let mut reported = BTreeSet::new();
+    let mut chosen = CommandLine::from(Run::UpgradeContinue);
+    let mut unchosen = Vec::new();
     for conflict in &paused_at.conflicts {
         let path = &conflict.path;
         if choices
@@ -240,19 +242,25 @@ fn resolve(
             .any(|given| names(package, given, path))
         {
             tree::set(&mut resolution, path, conflict.choices.ours.clone());
+            chosen = chosen.arg("--use-patched").path(path);
         } else if choices
             .upstream
             .iter()
             .any(|given| names(package, given, path))
         {
             tree::set(&mut resolution, path, conflict.choices.theirs.clone());
+            chosen = chosen.arg("--use-upstream").path(path);
         } else if !reported.contains(path)
             && let Some(finding) = still_open(conflict, paused_at, actual)
         {
             reported.insert(path);
-            unresolved.push(finding);
+            match conflict.kind {
+                ConflictKind::Whole => unchosen.push((path, finding)),
+                ConflictKind::Lines => unresolved.push(finding),
+            }
         }
     }
+    unresolved.extend(with_choice_hint(chosen, unchosen));
 
     let mut other_edits = tree::differing(&paused_at.tree, actual);
     other_edits.retain(|path| !paused_at.is_in_conflict(path));
@@ -269,6 +277,19 @@ fn resolve(
         ));
     }
     Ok(resolution)
+}
+
+/// The findings for the files that still need a choice, with the hint that makes them all.
+pub(super) fn with_choice_hint(
+    chosen: CommandLine,
+    unchosen: Vec<(&TreePath, Finding)>,
+) -> Vec<Finding> {
+    let (paths, findings): (Vec<_>, Vec<_>) = unchosen.into_iter().unzip();
+    let hint = choice_hint(chosen, &paths);
+    let findings = findings.into_iter();
+    findings
+        .map(|finding| finding.with_hint(hint.clone()))
+        .collect()
 }
 
 pub(super) fn still_open(
@@ -288,11 +309,7 @@ fn missing_choice(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> O
         return None;
     }
     let message = format!("this file still needs a choice: {}", conflict.why);
-    Some(
-        Finding::new(Code::Conflict, message)
-            .at(path)
-            .with_hint(choice_hint(path)),
-    )
+    Some(Finding::new(Code::Conflict, message).at(path))
 }
 
 fn remaining_marker(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {

@@ -6,7 +6,7 @@ use super::state::{self, PausedAt, PausedUpgrade, UpgradePlan};
 use super::{PatchFate, Upgraded};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
-use crate::base::hint::{Hint, Run, hint};
+use crate::base::hint::{CommandLine, Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Files, Tree};
 use crate::effects::rescue::SoleCopy;
@@ -232,11 +232,11 @@ impl UpgradeRun<'_> {
             let mut finding = Finding::new(Code::Conflict, message).at(&conflict.path);
             finding.line = conflict.line;
             finding.cause.clone_from(&purpose);
-            diagnostics.report(finding.with_hint(self.conflict_hint(conflict)));
+            diagnostics.report(finding.with_hint(self.conflict_hint(conflict, &merged.conflicts)));
         }
     }
 
-    fn conflict_hint(&self, conflict: &Conflict) -> Hint {
+    fn conflict_hint(&self, conflict: &Conflict, all: &[Conflict]) -> Hint {
         if self.is_dry_run() {
             return "run the upgrade without `--dry-run` to resolve it".into();
         }
@@ -246,7 +246,11 @@ impl UpgradeRun<'_> {
                 Run::UpgradeContinue,
                 Run::UpgradeAbort,
             ),
-            ConflictKind::Whole => choice_hint(&conflict.path),
+            ConflictKind::Whole => {
+                let whole = all.iter().filter(|other| other.kind == ConflictKind::Whole);
+                let paths: Vec<&TreePath> = whole.map(|other| &other.path).collect();
+                choice_hint(Run::UpgradeContinue.into(), &paths)
+            }
         }
     }
 }
@@ -257,11 +261,16 @@ fn marker_label<'v>(side: &str, versions: impl Iterator<Item = &'v str>) -> Stri
     format!("{side}{}", Vec::from_iter(distinct).join(", "))
 }
 
-/// For a file that is in conflict as a whole.
-pub(super) fn choice_hint(path: &TreePath) -> Hint {
+/// For the files at `paths`, which are in conflict as a whole. One run has to choose for them all,
+/// so `command` has the choices that are made already.
+pub(super) fn choice_hint(command: CommandLine, paths: &[&TreePath]) -> Hint {
+    let with = |flag: &str| {
+        let paths = paths.iter();
+        paths.fold(command.clone(), |line, path| line.arg(flag).path(path))
+    };
     hint!(
         "choose with {} or {}; or replace or delete the file yourself and continue",
-        Run::UpgradeContinue.arg("--use-upstream").path(path),
-        Run::UpgradeContinue.arg("--use-patched").path(path),
+        with("--use-upstream"),
+        with("--use-patched"),
     )
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::paused_package::VendoredNow;
-use super::resume::still_open;
+use super::resume::{still_open, with_choice_hint};
 use super::state::{PausedAt, PausedUpgrade};
 use super::{Move, upstream_change};
 use crate::base::error::Result;
 use crate::base::file::Entry;
+use crate::base::hint::Run;
 use crate::base::path::TreePath;
 use crate::base::text;
 use crate::base::tree::Tree;
@@ -65,13 +66,16 @@ pub(crate) fn describe_stopped(
     let actual = VendoredNow::read(snapshot, &paused)?.actual;
 
     let mut paths = BTreeSet::new();
+    let mut unchosen = Vec::new();
     for conflict in &paused_at.conflicts {
         paths.insert(&conflict.path);
         if conflict.kind == ConflictKind::Whole {
             let missing_choice = still_open(conflict, paused_at, &actual);
-            diagnostics.findings.extend(missing_choice);
+            unchosen.extend(missing_choice.map(|finding| (&conflict.path, finding)));
         }
     }
+    let findings = with_choice_hint(Run::UpgradeContinue.into(), unchosen);
+    diagnostics.findings.extend(findings);
     let conflicts = paths
         .into_iter()
         .map(|path| describe_file(package, &paused, path, &actual));

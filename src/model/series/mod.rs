@@ -9,6 +9,8 @@ pub(crate) mod repair;
 pub(crate) mod safety;
 pub(crate) mod strays;
 
+use std::collections::HashSet;
+
 pub(crate) use self::order::{has_match, order};
 pub(crate) use self::quilt::{SERIES_FILE, SeriesFile, with_start};
 use crate::base::digest::Digest;
@@ -130,6 +132,16 @@ pub(crate) fn digest(bytes: &[u8]) -> Digest {
     } else {
         Digest::of(bytes)
     }
+}
+
+/// The lines that the text of a patch adds, for `+`, or removes. It need not be well-formed.
+pub(crate) fn signed_lines(patch: &[u8], sign: u8) -> HashSet<&[u8]> {
+    let header = [sign, sign, sign, b' '];
+    text::lines(patch)
+        .into_iter()
+        .filter(|line| !line.starts_with(&header))
+        .filter_map(|line| text::chomp(line).strip_prefix(&[sign]))
+        .collect()
 }
 
 pub(crate) fn has_patch_extension(name: &str) -> bool {

@@ -158,6 +158,11 @@ fn patch_to_mend(world: &World, problem: &Problem) -> Option<String> {
     if !matches!(problem.code.as_str(), "patch-failed" | "invalid") {
         return None;
     }
+    // GNU patch drops what lies past a hunk's counts, where git's merge has spoiled those.
+    if problem.message.contains("past the end of its hunk") {
+        let prefix = join(&problem.package, "");
+        return Some(problem.path.trim_start_matches(&prefix).to_owned());
+    }
     let BrokenPatch(patch) = series::expected_tree(world, &problem.package).err()?;
     Some(patch)
 }

@@ -239,7 +239,10 @@ fn git(world: &mut World, operation: GitOperation) -> Verdict {
         GitOperation::StashPop => "git stash pop -q".to_owned(),
         GitOperation::NewBranch => format!("git checkout -q -b b{number}"),
         GitOperation::SwitchBranch => {
-            let branch = world.pick(history.other_branches()).unwrap();
+            // There may be none, now that a rebase has ended.
+            let branch = world
+                .pick(history.other_branches())
+                .unwrap_or("main".into());
             format!("git checkout -q {branch}")
         }
         GitOperation::CheckoutFile => {

@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::base::tree::{self, Tree};
 use crate::model::merge::{self, MarkerLabels, Sides};
 use crate::model::patch::{Applied, AppliedSection};
-use crate::model::series::SeriesPatch;
+use crate::model::series::{SeriesPatch, signed_lines};
 
 /// A conflict has two sides.
 const SIDES: usize = 2;
@@ -128,6 +128,9 @@ impl<'a> Guesser<'a> {
                 sides.push(self.carry(&patch, state.build.before(index), applied));
             }
         }
+        if !self.is_explained_by(&sides, stored) {
+            return None;
+        }
         let mut tree = self.tree.clone();
         for side in sides.iter().rev() {
             tree = merged(&self.tree, &side.tree, &tree);
@@ -139,6 +142,17 @@ impl<'a> Guesser<'a> {
         };
         let kept = sides.into_iter().rev().max_by_key(shared_header)?;
         Some(Guess { tree, ..kept })
+    }
+
+    /// Whether rebuilding `stored` from `sides` and the vendored files loses none of its lines.
+    /// Git can spoil a patch's counts without marking a conflict, but so can a person.
+    fn is_explained_by(&self, sides: &[Guess], stored: &StoredPatch<'_>) -> bool {
+        let of_sides = sides
+            .iter()
+            .flat_map(|side| signed_lines(&side.patch.bytes, b'+'));
+        text::merge_marker(stored.text).is_some()
+            || signed_lines(stored.text, b'+').is_subset(&of_sides.collect())
+            || self.vendored_files_have_added_lines(stored.text)
     }
 
     /// Makes here the change that `patch`, which gave `applied`, made to `before`.
@@ -171,11 +185,7 @@ impl<'a> Guesser<'a> {
             .filter_map(|file| file.known());
         let lines = files.flat_map(|file| text::lines(file.bytes()));
         let present: HashSet<&[u8]> = lines.map(text::chomp).collect();
-        text::lines(patch)
-            .into_iter()
-            .filter(|line| !line.starts_with(b"+++ "))
-            .filter_map(|line| text::chomp(line).strip_prefix(b"+"))
-            .all(|added| present.contains(added))
+        signed_lines(patch, b'+').is_subset(&present)
     }
 }
 

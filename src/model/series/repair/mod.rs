@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashSet};
 use self::guess::{Guess, Guesser};
 use super::build::Build;
 use super::rebase::{self, BlamedChange, Collision};
-use super::{SeriesEntry, SeriesPatch, carry};
+use super::{SeriesEntry, SeriesPatch, carry, signed_lines};
 use crate::base::error::Result;
 use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
@@ -24,7 +24,7 @@ use crate::model::patch::{Applied, Dest};
 pub(crate) struct StoredPatch<'a> {
     pub(crate) entry: &'a SeriesEntry,
     pub(crate) text: &'a [u8],
-    /// `None` if it has conflict markers.
+    /// `None` if it has conflict markers, or is malformed in another way.
     pub(crate) parsed: Option<SeriesPatch>,
 }
 
@@ -147,17 +147,11 @@ struct CarriedPatch<'a> {
 
 impl<'a> CarriedPatch<'a> {
     fn new(index: usize, text: &'a [u8]) -> CarriedPatch<'a> {
-        let lines_with = |sign: &[u8]| {
-            let lines = text::lines(text).into_iter();
-            lines
-                .filter_map(|line| text::chomp(line).strip_prefix(sign))
-                .collect()
-        };
         CarriedPatch {
             index,
             text,
-            added: lines_with(b"+"),
-            removed: lines_with(b"-"),
+            added: signed_lines(text, b'+'),
+            removed: signed_lines(text, b'-'),
         }
     }
 

@@ -1,0 +1,4 @@
+# Values.
+replicas: 1
+tag: ours
+port: 80

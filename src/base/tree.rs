@@ -47,6 +47,11 @@ pub(crate) fn hash_files(files: &Files) -> HashTree {
         .collect()
 }
 
+/// A tree with nothing but `file`.
+pub(crate) fn single(path: &TreePath, file: Option<&Entry>) -> Tree {
+    Tree::from_iter(file.map(|file| (path.clone(), file.clone())))
+}
+
 /// The entries strictly inside `folder`.
 pub(crate) fn inside<'a, K, V>(
     map: &'a BTreeMap<K, V>,

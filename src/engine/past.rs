@@ -3,10 +3,11 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use crate::base::error::Result;
 use crate::base::file::Entry;
 use crate::base::path::{self, TreePath};
 use crate::effects::git::LoggedCommit;
-use crate::effects::snapshot::{At, Snapshot};
+use crate::effects::snapshot::{self, At, Snapshot};
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
@@ -100,6 +101,17 @@ impl<'a> Past<'a> {
         incoming.chain(self.head()).collect()
     }
 
+    /// The commits that git is joining, or has joined in the last commit to change the package.
+    pub(crate) fn joined_commits(&self) -> Vec<At> {
+        let sides = self.sides();
+        match self.history().commits.first() {
+            Some(last) if sides.len() < 2 && last.is_merge() => {
+                last.parents.iter().cloned().map(At::Commit).collect()
+            }
+            _ => sides,
+        }
+    }
+
     /// `None` if the package is not there, or cannot be built.
     pub(crate) fn at(&self, at: &At) -> Option<Rc<Built>> {
         if let Some((_, built)) = self.by_state.borrow().iter().find(|(known, _)| known == at) {
@@ -135,10 +147,10 @@ impl<'a> Past<'a> {
         Some(Rc::new(Built { inputs, build }))
     }
 
-    /// The vendored file at `path` in the state `at`. The outer `None` is a failure to read it.
-    pub(crate) fn vendored_file(&self, at: &At, path: &TreePath) -> Option<Option<Entry>> {
-        let snapshot = Snapshot::new(&self.snapshot.package, at.clone()).ok()?;
-        Some(snapshot.file_or_link(path).ok()?.map(Entry::from))
+    /// The vendored file at `path` in the state `at`.
+    pub(crate) fn vendored_file(&self, at: &At, path: &TreePath) -> Result<Option<Entry>> {
+        let snapshot = Snapshot::new(&self.snapshot.package, at.clone())?;
+        Ok(snapshot.file_or_link(path)?.map(Entry::from))
     }
 
     /// The commits that led to the snapshot, and changed the package's inputs or dests.
@@ -148,19 +160,43 @@ impl<'a> Past<'a> {
                 At::Commit(commit) => commit,
                 At::Disk | At::Index => "HEAD",
             };
-            let mut places = self.input_places();
-            places.extend(self.present.all_dests().iter().map(TreePath::to_string));
-            let commits = self.log(tip, &places);
+            let commits = self.commits_up_to(tip);
             let is_whole = self
                 .snapshot
                 .package
                 .repo()
                 .is_some_and(|repo| !repo.is_shallow());
+            let was_moved = commits
+                .last()
+                .is_some_and(|first| self.removes_a_package(first));
             History {
-                is_complete: is_whole && commits.len() < MOST_COMMITS,
+                is_complete: is_whole && commits.len() < MOST_COMMITS && !was_moved,
                 commits,
             }
         })
+    }
+
+    /// The commits that led to `tip`, and changed the package's inputs or dests, newest first.
+    pub(crate) fn commits_up_to(&self, tip: &str) -> Vec<LoggedCommit> {
+        let mut places = self.input_places();
+        places.extend(self.present.all_dests().iter().map(TreePath::to_string));
+        self.log(tip, &places)
+    }
+
+    /// If a package's first commit does, its earlier history may lie under that other name.
+    fn removes_a_package(&self, commit: &LoggedCommit) -> bool {
+        let package = &self.snapshot.package;
+        let packages_at = |revision: &str| {
+            let at = At::Commit(package.repo()?.resolve(revision).ok()??);
+            snapshot::find_named(&package.workspace, &at, "", &[MANIFEST]).ok()
+        };
+        match (
+            packages_at(&format!("{}^", commit.id)),
+            packages_at(&commit.id),
+        ) {
+            (Some(before), Some(after)) => !before.found.is_subset(&after.found),
+            _ => false,
+        }
     }
 
     /// The commits of any branch that changed the package's inputs, newest first.

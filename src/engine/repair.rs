@@ -10,8 +10,8 @@ use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
-use crate::base::wording;
+use crate::base::tree::Tree;
+use crate::base::{text, wording};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
@@ -20,6 +20,8 @@ use crate::engine::git_merge;
 use crate::engine::inputs::{ConflictedLock, Inputs, LockState};
 use crate::engine::past::{Built, Past};
 use crate::engine::policy::Policy;
+use crate::engine::resolution::{Resolution, require_resolved};
+use crate::engine::sharing::Sharing;
 use crate::model::lock::LockedChart;
 use crate::model::series::repair::{EarlierState, Repair, Repaired, StoredPatch};
 
@@ -63,6 +65,14 @@ pub(super) fn explain(cx: &Context, snapshot: &Snapshot, error: Error) -> Error 
     let Some(file) = files.find(|file| Some(file.as_str()) == error.finding().path()) else {
         return error;
     };
+    let sharing = Sharing {
+        cx,
+        snapshot,
+        entries: &repairer.inputs.entries,
+    };
+    if sharing.beyond_package(file).is_some() {
+        return error;
+    }
     let is_repairable = match repairer.repair() {
         Ok(opened) => opened.is_some(),
         // The user has a step to take first.
@@ -85,11 +95,24 @@ pub(super) fn explain(cx: &Context, snapshot: &Snapshot, error: Error) -> Error 
     ))
 }
 
-/// Whether a hunk needed fuzz in a file that has drifted.
+/// Whether a file has drifted in which a hunk needed fuzz, or which has the expected lines in
+/// another order, as when a hunk has met a block that looks like its own.
 fn may_have_landed_wrongly(comparison: &Comparison<'_>) -> bool {
     let fuzzy = comparison.build.fuzzy_hunks(&comparison.inputs.series);
     let drift = comparison.drift();
-    fuzzy.iter().any(|hunk| drift.contains(hunk.target))
+    let is_reordered = |path: &TreePath| {
+        let expected = sorted_lines(comparison.expected(), path);
+        !comparison.build.touching(path).is_empty()
+            && expected.is_some()
+            && expected == sorted_lines(&comparison.actual, path)
+    };
+    fuzzy.iter().any(|hunk| drift.contains(hunk.target)) || drift.iter().any(is_reordered)
+}
+
+fn sorted_lines<'t>(tree: &'t Tree, path: &TreePath) -> Option<Vec<&'t [u8]>> {
+    let mut lines = text::lines(tree.get(path)?.known()?.bytes());
+    lines.sort_unstable();
+    Some(lines)
 }
 
 struct Repairer<'a, 's> {
@@ -176,7 +199,10 @@ impl<'a, 's> Repairer<'a, 's> {
         if !unpatched.absent_dests().is_empty() {
             return Ok(None);
         }
-        let Some(repaired) = self.repair_in_rounds(&stored, &unpatched)? else {
+        let past = self.past();
+        let resolution = Resolution::read(&past, &unpatched);
+        let repaired = self.repair_in_rounds(&past, &stored, &unpatched, &resolution.files)?;
+        let Some(repaired) = repaired else {
             return Ok(None);
         };
         let mut changed = repaired
@@ -187,13 +213,14 @@ impl<'a, 's> Repairer<'a, 's> {
         if changed.any(|file| !git_merge::is_as_git_left_it(self.snapshot, &self.inputs, file)) {
             return Ok(None);
         }
-        require_no_markers(&unpatched)?;
+        require_resolved(&past, &unpatched)?;
         if let Some(file) = repaired.undone.first()
             && !git_merge::is_in_progress(self.snapshot)
         {
             return Err(not_in_vendored_files(file));
         }
-        let notes = notes(&repaired);
+        let mut notes = notes(&repaired);
+        notes.extend(resolution.notes);
         let mut inputs = self.inputs.clone();
         inputs.series = repaired.series;
         let comparison = self.compare(inputs)?;
@@ -213,19 +240,18 @@ impl<'a, 's> Repairer<'a, 's> {
 
     fn repair_in_rounds(
         &self,
+        past: &Past<'_>,
         stored: &[StoredPatch<'_>],
         unpatched: &Comparison<'_>,
+        vendored: &Tree,
     ) -> Result<Option<Repaired>> {
-        let past = self.past();
         let mut states = past.sides();
         let commits = past.changes_to_inputs().into_iter();
         states.extend(commits.map(|commit| At::Commit(commit.id)));
-        let mut vendored = unpatched.actual.clone();
-        vendored.retain(|path, _| self.inputs.manifest.manages(path));
 
         let mut repaired = None;
         for count in STATES_IN_ROUND {
-            let builds = distinct_builds(&past, &states, count);
+            let builds = distinct_builds(past, &states, count);
             let earlier: Vec<EarlierState<'_>> = builds
                 .iter()
                 .map(|built| EarlierState {
@@ -237,7 +263,7 @@ impl<'a, 's> Repairer<'a, 's> {
                 stored,
                 dests: &self.inputs.manifest.dests(),
                 base: &with_content_from(&unpatched.build.base, &builds),
-                vendored: &vendored,
+                vendored,
                 earlier: &earlier,
                 limits: self.snapshot.limits(),
             };
@@ -284,15 +310,6 @@ fn with_content_from(base: &Tree, builds: &[Rc<Built>]) -> Tree {
     base
 }
 
-fn require_no_markers(unpatched: &Comparison<'_>) -> Result<()> {
-    for path in tree::differing(unpatched.expected(), &unpatched.actual) {
-        if let Some(finding) = git_merge::unresolved(unpatched, &path) {
-            return Err(finding.into());
-        }
-    }
-    Ok(())
-}
-
 fn not_in_vendored_files(file: &InputPath) -> Error {
     let message = "this patch no longer applies, and the vendored files have none of it";
     let hint = hint!(
@@ -316,6 +333,10 @@ fn notes(repaired: &Repaired) -> Vec<Hint> {
         (
             &repaired.undone,
             "dropped, as your resolution has none of it",
+        ),
+        (
+            &repaired.with_both_messages,
+            "the two sides gave it different messages, and it now has both",
         ),
     ];
     let mut notes = Vec::new();

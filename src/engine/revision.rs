@@ -132,7 +132,7 @@ impl Revision {
             }
             let cause = drift.causes.get(&path).copied();
             let lacks_a_change =
-                cause.is_some_and(Cause::is_out_of_date) || drift.merged.contains_key(&path);
+                cause.is_some_and(Cause::may_be_out_of_date) || drift.merged.contains_key(&path);
             if cause == Some(Cause::OutOfDate) {
                 tree::set(&mut record.files, &path, actual_hash(&path));
             } else if lacks_a_change || !is_compared {

@@ -4,17 +4,17 @@ use crate::support::*;
 
 const TAG_PATCH: &str = "patches/tag.diff";
 
-fn git(world: &World, arguments: &str) -> Run {
+pub(crate) fn git(world: &World, arguments: &str) -> Run {
     world.sh(&format!("GIT_EDITOR=true git {arguments}"))
 }
 
 /// A package in each lock format.
-fn both_formats() -> [World; 2] {
+pub(crate) fn both_formats() -> [World; 2] {
     [World::vendored(), World::in_format_1()]
 }
 
 /// Runs `work` on a new branch, commits, and goes back to `main`.
-fn on_branch(world: &World, name: &str, work: impl FnOnce()) {
+pub(crate) fn on_branch(world: &World, name: &str, work: impl FnOnce()) {
     git(world, &format!("checkout -qb {name}")).ok();
     work();
     world.commit();
@@ -22,7 +22,7 @@ fn on_branch(world: &World, name: &str, work: impl FnOnce()) {
 }
 
 /// Upgrades to 2.0.0, in which values.yaml has `new` for `old`, and commits.
-fn upgrade(world: &World, old: &str, new: &str) {
+pub(crate) fn upgrade(world: &World, old: &str, new: &str) {
     let release = app("2.0.0").replacing("values.yaml", old, new);
     world.server.publish("app", "2.0.0", &release);
     world.run("upgrade").ok();
@@ -40,7 +40,7 @@ fn resolve(world: &World, lines: &str) {
 
 /// Runs `patch refresh`, which must leave the vendored files alone and the package clean.
 #[track_caller]
-fn refresh(world: &World) -> Run {
+pub(crate) fn refresh(world: &World) -> Run {
     let resolved = world.files("charts");
     let run = world.run("patch refresh").ok();
     assert_eq!(world.files("charts"), resolved);
@@ -49,7 +49,7 @@ fn refresh(world: &World) -> Run {
 }
 
 #[track_caller]
-fn added_lines(world: &World, patch: &str) -> Vec<String> {
+pub(crate) fn added_lines(world: &World, patch: &str) -> Vec<String> {
     let text = world.read(patch);
     let added = text.lines().filter(|line| !line.starts_with("+++"));
     added

@@ -36,6 +36,7 @@ mod sources;
 mod status;
 #[path = "../support/mod.rs"]
 mod support;
+mod teammates;
 mod together;
 mod unchecked;
 mod update;

@@ -1,7 +1,7 @@
 //! Finds the hand edits that a change takes away. No patch records them, so they are easily lost.
 
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
+use crate::base::tree;
 use crate::engine::comparison::Comparison;
 use crate::engine::drift;
 use crate::model::merge::{self, Sides};
@@ -20,16 +20,9 @@ pub(super) fn hand_edits(old: &Comparison<'_>, new: &Comparison<'_>) -> Vec<Stri
 
 /// An edit is gone if it merges cleanly into the new file, and changes it.
 fn edit_is_gone(old: &Comparison<'_>, new: &Comparison<'_>, path: &TreePath) -> bool {
-    let unedited = only(old.expected(), path);
-    let edited = only(&old.actual, path);
-    let current = only(&new.actual, path);
+    let unedited = tree::single(path, old.expected().get(path));
+    let edited = tree::single(path, old.actual.get(path));
+    let current = tree::single(path, new.actual.get(path));
     let merged = merge::trees(&unedited, &edited, &current, Sides::OWN);
     merged.conflicts.is_empty() && merged.tree != current
-}
-
-/// A tree with nothing but what `files` has at `path`.
-fn only(files: &Tree, path: &TreePath) -> Tree {
-    let mut single = Tree::new();
-    tree::set(&mut single, path, files.get(path).cloned());
-    single
 }

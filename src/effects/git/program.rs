@@ -20,7 +20,14 @@ pub(super) struct GitProgram {
 
 pub(crate) struct LoggedCommit {
     pub(crate) id: String,
-    pub(crate) is_merge: bool,
+    /// On each line of descent, the nearest commit that the log has too.
+    pub(crate) parents: Vec<String>,
+}
+
+impl LoggedCommit {
+    pub(crate) fn is_merge(&self) -> bool {
+        self.parents.len() > 1
+    }
 }
 
 impl GitProgram {
@@ -205,7 +212,7 @@ impl GitProgram {
             let mut ids = line.split(' ');
             commits.push(LoggedCommit {
                 id: ids.next().unwrap_or_default().to_owned(),
-                is_merge: ids.count() > 1,
+                parents: ids.map(str::to_owned).collect(),
             });
         }
         Ok(commits)

@@ -34,7 +34,7 @@ impl Cause {
     }
 
     /// Whether recording the file as it is may undo a change to an input.
-    pub(crate) fn is_out_of_date(self) -> bool {
+    pub(crate) fn may_be_out_of_date(self) -> bool {
         self != Cause::HandEdit
     }
 }

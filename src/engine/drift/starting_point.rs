@@ -9,10 +9,11 @@ use std::rc::Rc;
 use super::Cause;
 use crate::base::file::Entry;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
+use crate::base::tree;
 use crate::effects::snapshot::At;
 use crate::engine::comparison::{Comparison, Pending};
 use crate::engine::git_merge;
+use crate::engine::last_match::{CaughtUp, LastMatch, Since};
 use crate::engine::past::{Built, Past};
 use crate::model::merge::{self, MarkerLabels, Sides};
 use crate::model::series::rebase;
@@ -24,22 +25,6 @@ pub(super) enum Verdict {
     BuiltBy(Rc<Built>),
     /// It has a hand edit, which merges with a change to the inputs into this file.
     Merged(Entry),
-}
-
-/// The last commit at which a file was as its inputs give it.
-struct LastMatch {
-    built: Rc<Built>,
-    next: NextCommit,
-}
-
-/// What the commit after the last match did.
-#[derive(Clone, Copy, PartialEq)]
-enum NextCommit {
-    /// It is a merge that brought the present expected file, so the vendored one is a resolution.
-    Merge,
-    /// It changed both the file and its inputs, as a resolved rebase or cherry-pick does.
-    ChangedBoth,
-    Other,
 }
 
 /// A drifted file that neither a record nor the latest states explain.
@@ -56,6 +41,9 @@ impl EditedFile<'_> {
         if self.started_as_expected() {
             return Verdict::Plain(Cause::HandEdit);
         }
+        if git_merge::is_resolving(&self.comparison.snapshot, inputs) {
+            return self.judge_resolution(&self.past.sides());
+        }
         if inputs.format.holds_record() {
             return Verdict::Plain(Cause::EditedAndOutOfDate);
         }
@@ -71,9 +59,7 @@ impl EditedFile<'_> {
     }
 
     fn started_as_expected(&self) -> bool {
-        let Comparison {
-            inputs, snapshot, ..
-        } = self.comparison;
+        let inputs = &self.comparison.inputs;
         let expected = self.expected();
         if !inputs.was_vendored() || matches!(expected, Some(Entry::Unknown { .. })) {
             return true;
@@ -84,13 +70,24 @@ impl EditedFile<'_> {
         {
             return true;
         }
-        // The record may be what is out of date: a file has had its change if git holds it so.
-        let is_telling = expected.is_some() || !inputs.last_written.covers(self.path);
+        // The record may be older than git's index. If that has the expected file, the edit came
+        // after it. That the index lacks a file which we wrote shows nothing: it may never have
+        // been added.
+        let may_be_untracked = expected.is_none() && inputs.last_written.covers(self.path);
         let staged = self.past.vendored_file(&At::Index, self.path);
-        if is_telling && staged.is_some_and(|staged| staged.as_ref() == expected) {
-            return true;
-        }
-        git_merge::is_resolving(snapshot, inputs)
+        !may_be_untracked && staged.is_ok_and(|staged| staged.as_ref() == expected)
+    }
+
+    /// A file that git has joined from `sides` is the user's resolution, unless one of those held
+    /// it out of date.
+    fn judge_resolution(&self, sides: &[At]) -> Verdict {
+        Verdict::Plain(
+            match CaughtUp::with(self.past, sides, self.path, self.file) {
+                CaughtUp::Already => Cause::HandEdit,
+                CaughtUp::Merged(file) if file.as_ref() == self.expected() => Cause::OutOfDate,
+                CaughtUp::Merged(_) | CaughtUp::Collides => Cause::EditedAndOutOfDate,
+            },
+        )
     }
 
     /// A record has only a hash, so the content has to come from some earlier inputs.
@@ -108,48 +105,22 @@ impl EditedFile<'_> {
     }
 
     fn judge_by_history(&self) -> Verdict {
-        let Some(LastMatch { built, next }) = self.last_match() else {
+        let commits = &self.past.history().commits;
+        let last_match = LastMatch::find(self.past, commits, self.path, self.expected());
+        let Some(LastMatch { built, since }) = last_match else {
             if self.alters_a_patch() && !self.was_always_expected() {
                 return Verdict::Plain(Cause::EditedOrOutOfDate);
             }
             return Verdict::Plain(Cause::HandEdit);
         };
         let start = built.file(self.path);
-        if start == self.expected() || next == NextCommit::Merge {
-            Verdict::Plain(Cause::HandEdit)
-        } else if start == self.file {
-            Verdict::BuiltBy(built)
-        } else if next == NextCommit::ChangedBoth {
-            self.merge_from(start, Cause::HandEdit)
-        } else {
-            self.merge_from(start, Cause::EditedAndOutOfDate)
+        match since {
+            Since::Merge(sides) => self.judge_resolution(&sides),
+            _ if start == self.expected() => Verdict::Plain(Cause::HandEdit),
+            _ if start == self.file => Verdict::BuiltBy(built),
+            Since::ChangedBoth => self.merge_from(start, Cause::HandEdit),
+            Since::Other => self.merge_from(start, Cause::EditedAndOutOfDate),
         }
-    }
-
-    fn last_match(&self) -> Option<LastMatch> {
-        let mut later = None;
-        for commit in &self.past.history().commits {
-            let at = At::Commit(commit.id.clone());
-            let file = self.past.vendored_file(&at, self.path)?;
-            let Some(built) = self.past.at(&at) else {
-                continue;
-            };
-            if !built.inputs.manifest.manages(self.path) {
-                return None;
-            }
-            if built.file(self.path) != file.as_ref() {
-                let expects_the_same = built.file(self.path) == self.expected();
-                later = expects_the_same.then_some((commit, file));
-                continue;
-            }
-            let next = match later {
-                Some((commit, _)) if commit.is_merge => NextCommit::Merge,
-                Some((_, later_file)) if later_file != file => NextCommit::ChangedBoth,
-                _ => NextCommit::Other,
-            };
-            return Some(LastMatch { built, next });
-        }
-        None
     }
 
     /// Whether all of history is at hand, and none of it expects another file.
@@ -167,7 +138,7 @@ impl EditedFile<'_> {
 
     fn alters_a_patch(&self) -> bool {
         let paths = BTreeSet::from([self.path.clone()]);
-        let edited = self.as_tree(self.file);
+        let edited = tree::single(self.path, self.file);
         rebase::blame(&self.comparison.build, &edited, &paths).has_owned_edit()
     }
 
@@ -178,9 +149,9 @@ impl EditedFile<'_> {
             return Verdict::Plain(Cause::EditedAndOutOfDate);
         }
         let mut merged = merge::trees(
-            &self.as_tree(start),
-            &self.as_tree(self.file),
-            &self.as_tree(self.expected()),
+            &tree::single(self.path, start),
+            &tree::single(self.path, self.file),
+            &tree::single(self.path, self.expected()),
             Sides::across_releases(MarkerLabels::GENERIC),
         );
         match merged.tree.remove(self.path) {
@@ -189,11 +160,5 @@ impl EditedFile<'_> {
             }
             _ => Verdict::Plain(otherwise),
         }
-    }
-
-    fn as_tree(&self, file: Option<&Entry>) -> Tree {
-        let mut tree = Tree::new();
-        tree::set(&mut tree, self.path, file.cloned());
-        tree
     }
 }

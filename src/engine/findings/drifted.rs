@@ -82,11 +82,12 @@ impl<'a> DriftReporter<'a> {
         let inputs = &self.comparison.inputs;
         if inputs.format.holds_record() && self.changed_patches.is_empty() {
             // The lock recorded what these very patches give.
-            cause.has_hand_edit()
-        } else {
-            // No original gives this file, if the search for one was complete.
-            !self.comparison.gave_up.contains(path)
+            return cause.has_hand_edit();
         }
+        // So did a local record. It only chooses between two ways to fail.
+        let is_recorded = inputs.last_written.covers(path) && self.changed_patches.is_empty();
+        // Or else no original gives this file, if the search for one was complete.
+        (is_recorded && cause.has_hand_edit()) || !self.comparison.gave_up.contains(path)
     }
 
     fn git_ignores_modes(&self) -> bool {
@@ -131,7 +132,7 @@ impl<'a> DriftReporter<'a> {
         }
         let patches = self.changed_patches_for(path);
         let changed = if patches.is_empty() {
-            "the manifest".to_owned()
+            "the patches or the manifest".to_owned()
         } else {
             wording::list_some(patches, 3)
         };

@@ -84,7 +84,7 @@ impl<'a> Remedies<'a> {
                 self.recording(record_as_it_is(comparison).path(path)),
                 discard,
             )
-        } else if cause.is_out_of_date() {
+        } else if cause.may_be_out_of_date() {
             let keep = match comparison.pending {
                 Pending::Followed => "record it against the locked release",
                 Pending::None | Pending::Ignored => {
@@ -217,7 +217,7 @@ fn classify(comparison: &Comparison<'_>, path: &TreePath, cause: Cause) -> HandE
         HandEdits::None
     } else if !is_managed || has_markers(comparison, path) {
         HandEdits::Unrecordable
-    } else if cause.is_out_of_date() {
+    } else if cause.may_be_out_of_date() {
         HandEdits::AlsoOutOfDate
     } else {
         HandEdits::Recordable

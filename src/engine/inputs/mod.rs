@@ -165,12 +165,13 @@ impl Inputs {
             self.last_written.records.extend(lock.record());
             lock
         };
-        if !matches!(snapshot.at, At::Commit(_))
-            && let Some(local) = local_record::read(&snapshot.package)
-        {
-            self.last_written.kept.clone_from(&local.kept);
-            if !lock.format.holds_record() {
-                self.last_written.records = vec![local];
+        if !matches!(snapshot.at, At::Commit(_)) {
+            let local = local_record::read(&snapshot.package);
+            self.last_written.kept = local.kept;
+            if !lock.format.holds_record()
+                && let Some(record) = local.current
+            {
+                self.last_written.records = vec![record];
             }
         }
         self.format = lock.format.max(LockFormat::needed_by(&self.manifest));

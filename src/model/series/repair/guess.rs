@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{EarlierState, Repair, StoredPatch};
-use crate::base::text;
+use super::{EarlierState, Repair, StoredPatch, message};
+use crate::base::file::Entry;
+use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
+use crate::base::{line_diff, text};
 use crate::model::merge::{self, MarkerLabels, Sides};
 use crate::model::patch::{Applied, AppliedSection};
 use crate::model::series::{SeriesPatch, signed_lines};
@@ -86,16 +88,15 @@ impl<'a> Guesser<'a> {
 
     fn guess_whole(&self, patch: &SeriesPatch, stored: &StoredPatch<'_>) -> Option<Guess> {
         let dests = self.repair.dests;
+        let mut carried = self.carried_from_history(patch, stored);
         if let Some(applied) = patch.apply_without_fuzz(dests, &self.tree) {
-            return Some(Guess::new(Ground::Applies, patch, applied));
+            // A hunk may fit a block that only looks like its own.
+            let as_it_is = Guess::new(Ground::Applies, patch, applied);
+            let closer = carried.find(|guess| self.is_closer(&guess.tree, &as_it_is.tree));
+            return closer.or(Some(as_it_is));
         }
-        for (state, replay) in self.repair.earlier.iter().zip(&self.replays) {
-            let own_place = index_in(state, stored).map(|index| state.build.before(index));
-            for before in own_place.into_iter().chain([replay]) {
-                if let Some(applied) = patch.apply_without_fuzz(dests, before) {
-                    return Some(self.carry(patch, before, applied));
-                }
-            }
+        if let Some(guess) = carried.next() {
+            return Some(guess);
         }
         if let Some(applied) = patch.try_on(dests, &self.tree) {
             return Some(Guess::new(Ground::Applies, patch, applied));
@@ -109,6 +110,42 @@ impl<'a> Guesser<'a> {
             tree: self.tree.clone(),
             ..Guess::new(Ground::Text, patch, patch.try_on(dests, &outline)?)
         })
+    }
+
+    /// `patch`, carried from each earlier state to which it applies.
+    fn carried_from_history(
+        &self,
+        patch: &SeriesPatch,
+        stored: &StoredPatch<'_>,
+    ) -> impl Iterator<Item = Guess> {
+        let states = self.repair.earlier.iter().zip(&self.replays);
+        states.filter_map(move |(state, replay)| {
+            let dests = self.repair.dests;
+            let index = index_in(state, stored);
+            let own_place = index.map(|index| state.build.before(index));
+            for before in own_place.into_iter().chain([replay]) {
+                if let Some(applied) = patch.apply_without_fuzz(dests, before) {
+                    return Some(self.carry(patch, before, applied));
+                }
+            }
+            // That state may have a chart that has since been removed.
+            let index = index.filter(|index| state.series[*index].bytes == patch.bytes)?;
+            let applied = state.build.applied[index].clone();
+            let has_fuzz = applied.placements().any(|placement| placement.fuzz > 0);
+            (!has_fuzz).then(|| self.carry(patch, state.build.before(index), applied))
+        })
+    }
+
+    /// Whether `tree` differs from the vendored files in fewer lines than `other` does.
+    fn is_closer(&self, tree: &Tree, other: &Tree) -> bool {
+        let paths = tree::differing(tree, other);
+        let distance = |tree: &Tree| -> usize {
+            let each = paths
+                .iter()
+                .map(|path| lines_apart(tree, self.repair.vendored, path));
+            each.sum()
+        };
+        distance(tree) < distance(other)
     }
 
     /// Makes the changes of both sides of a conflict. What one of them had removed from the patch
@@ -135,24 +172,30 @@ impl<'a> Guesser<'a> {
         for side in sides.iter().rev() {
             tree = merged(&self.tree, &side.tree, &tree);
         }
-        // Git has merged the messages, unless they are in conflict too.
-        let shared_header = |side: &Guess| {
-            let header = side.patch.patch.header();
-            stored.text.starts_with(header).then_some(header.len())
-        };
-        let kept = sides.into_iter().rev().max_by_key(shared_header)?;
-        Some(Guess { tree, ..kept })
+        let headers: Vec<&[u8]> = sides.iter().map(|side| side.patch.patch.header()).collect();
+        let mut bytes = message::merged(stored.text, &headers);
+        let first = sides.into_iter().next()?;
+        bytes.extend(&first.patch.bytes[first.patch.patch.header().len()..]);
+        let patch = SeriesPatch::parse(stored.entry.clone(), bytes, self.repair.limits).ok()?;
+        Some(Guess {
+            tree,
+            patch,
+            ..first
+        })
     }
 
     /// Whether rebuilding `stored` from `sides` and the vendored files loses none of its lines.
     /// Git can spoil a patch's counts without marking a conflict, but so can a person.
     fn is_explained_by(&self, sides: &[Guess], stored: &StoredPatch<'_>) -> bool {
-        let of_sides = sides
-            .iter()
-            .flat_map(|side| signed_lines(&side.patch.bytes, b'+'));
-        text::merge_marker(stored.text).is_some()
-            || signed_lines(stored.text, b'+').is_subset(&of_sides.collect())
-            || self.vendored_files_have_added_lines(stored.text)
+        let sides_have_all = |sign| {
+            let of_sides = sides
+                .iter()
+                .flat_map(|side| signed_lines(&side.patch.bytes, sign));
+            signed_lines(stored.text, sign).is_subset(&of_sides.collect())
+        };
+        let keeps_additions =
+            sides_have_all(b'+') || self.vendored_files_have_added_lines(stored.text);
+        text::merge_marker(stored.text).is_some() || (keeps_additions && sides_have_all(b'-'))
     }
 
     /// Makes here the change that `patch`, which gave `applied`, made to `before`.
@@ -187,6 +230,20 @@ impl<'a> Guesser<'a> {
         let present: HashSet<&[u8]> = lines.map(text::chomp).collect();
         signed_lines(patch, b'+').is_subset(&present)
     }
+}
+
+/// How many lines are in only one of the two trees' files at `path`.
+fn lines_apart(tree: &Tree, other: &Tree, path: &TreePath) -> usize {
+    let [lines, other_lines] = [tree, other].map(|tree| {
+        let file = tree.get(path).and_then(Entry::known);
+        file.map(|file| text::lines(file.bytes()))
+            .unwrap_or_default()
+    });
+    let edits = line_diff::between(&lines, &other_lines);
+    edits
+        .iter()
+        .map(|edit| edit.old.len() + edit.new.len())
+        .sum()
 }
 
 fn index_in(state: &EarlierState<'_>, stored: &StoredPatch<'_>) -> Option<usize> {

@@ -5,6 +5,7 @@
 //! have the last word: where they differ from the guess, the patch that wrote those lines follows.
 
 mod guess;
+mod message;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -18,7 +19,7 @@ use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::text;
 use crate::base::tree::{self, Tree};
-use crate::model::patch::{Applied, Dest};
+use crate::model::patch::{Applied, AppliedSection, Dest};
 
 /// A patch as git left it.
 pub(crate) struct StoredPatch<'a> {
@@ -54,6 +55,8 @@ pub(crate) struct Repaired {
     pub(crate) absorbed: BTreeSet<InputPath>,
     /// The patches that are left out, because the vendored files have none of them.
     pub(crate) undone: BTreeSet<InputPath>,
+    /// The patches whose messages were in conflict.
+    pub(crate) with_both_messages: BTreeSet<InputPath>,
     /// Whether some patch fits none of the earlier states, so that only its text told its lines.
     pub(crate) lacks_history: bool,
 }
@@ -82,6 +85,9 @@ impl Repair<'_> {
             repaired.lacks_history |= guess.lacks_history();
             if after != before {
                 let patch = self.patch_between(guess, before, after)?;
+                if message::is_in_conflict(self.stored[index].text) {
+                    repaired.with_both_messages.insert(file.clone());
+                }
                 if patch.bytes != self.stored[index].text {
                     repaired.rewritten.insert(file);
                 }
@@ -103,7 +109,10 @@ impl Repair<'_> {
         let mut carried = Vec::new();
         for (index, guess) in guesses.iter().enumerate() {
             if guess.is_carried() {
-                carried.push(CarriedPatch::new(index, self.stored[index].text));
+                let mut paths = tree::differing(guessed.before(index), guessed.after(index));
+                let named = guess.sections.iter().map(AppliedSection::path);
+                paths.extend(named.cloned());
+                carried.push(CarriedPatch::new(index, self.stored[index].text, paths));
             }
         }
         let paths = tree::differing(guessed.tree(), self.vendored);
@@ -140,16 +149,17 @@ impl Repair<'_> {
 /// The lines that the text of a carried patch adds and removes, on either side of a conflict.
 struct CarriedPatch<'a> {
     index: usize,
-    text: &'a [u8],
+    /// The files that it changes.
+    paths: BTreeSet<TreePath>,
     added: HashSet<&'a [u8]>,
     removed: HashSet<&'a [u8]>,
 }
 
 impl<'a> CarriedPatch<'a> {
-    fn new(index: usize, text: &'a [u8]) -> CarriedPatch<'a> {
+    fn new(index: usize, text: &'a [u8], paths: BTreeSet<TreePath>) -> CarriedPatch<'a> {
         CarriedPatch {
             index,
-            text,
+            paths,
             added: signed_lines(text, b'+'),
             removed: signed_lines(text, b'-'),
         }
@@ -162,11 +172,7 @@ impl<'a> CarriedPatch<'a> {
             (&self.added, change.added)
         };
         let has_all = lines.iter().all(|line| own.contains(text::chomp(line)));
-        has_all && !lines.is_empty() && self.names(change.path)
-    }
-
-    fn names(&self, path: &TreePath) -> bool {
-        memchr::memmem::find(self.text, path.name().as_bytes()).is_some()
+        has_all && !lines.is_empty() && self.paths.contains(change.path)
     }
 }
 

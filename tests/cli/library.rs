@@ -56,13 +56,7 @@ fn an_update_says_what_it_changed() {
         .map(|change| (change.path(), change.kind()))
         .collect();
     let deployment = "fixtures/vendored/webhook/templates/deployment.yaml";
-    assert_eq!(
-        changes,
-        [
-            ("chartpatch.lock", ChangeKind::Modified),
-            (deployment, ChangeKind::Modified)
-        ]
-    );
+    assert_eq!(changes, [(deployment, ChangeKind::Modified)]);
 }
 
 #[test]

@@ -158,13 +158,15 @@ fn torture(setup: &[&str], command: &str) {
     for step in setup {
         sandbox.sh(step).ok();
     }
+    // With the local record, without which files that are out of date count as hand edits.
+    let start = sandbox.files("");
     let baseline = Baseline::record(&sandbox, command);
     let mut faults = 0;
     let mut killed_halfway = 0;
     for (call, count) in &baseline.counts {
         for number in 1..=*count {
             for fault in [Fault::DiskFull, Fault::Kill, Fault::Interrupt] {
-                restore(&sandbox, &baseline.old);
+                restore(&sandbox, &start);
                 let injection = fault.injection();
                 let story = format!("`{command}` with {injection} at {call} number {number}");
                 let run = sandbox.sh(&format!(
@@ -230,7 +232,9 @@ fn upgrade_abort() {
 
 #[test]
 fn patch_new() {
-    torture(&[EDIT], "patch new c");
+    // A write of the patch alone is one rename, which no kill can leave half done.
+    let list = "echo 'patches: [patches/a.diff, patches/b.diff]' >> chartpatch.yaml";
+    torture(&[list, EDIT], "patch new c");
 }
 
 #[test]

@@ -20,8 +20,16 @@ use crate::model::manifest::{LOCK, MANIFEST};
 /// How many packages are worked on at once. Most of the time goes to waiting for servers.
 pub(crate) const THREADS: usize = 16;
 
-/// The items of each manifest's `patches` list, with its folder.
-pub(super) type PatchLists = Vec<(String, Vec<Rule>)>;
+/// What each manifest has under `patches`, with its folder.
+pub(super) type PatchLists = Vec<(String, PatchList)>;
+
+pub(super) enum PatchList {
+    Items(Vec<Rule>),
+    /// The manifest is invalid, but no path in it leads out of its folder.
+    UnknownWithinFolder,
+    /// The manifest is invalid or cannot be read, and may name any file.
+    Unknown,
+}
 
 pub(crate) struct Context {
     pub(crate) settings: Arc<Settings>,
@@ -30,7 +38,7 @@ pub(crate) struct Context {
     pub(crate) cwd: PathBuf,
     pub(crate) focus: Focus,
     /// By the root of a repository and a state of it, so that each is searched once.
-    pub(super) patch_lists: Memo<(PathBuf, At), Arc<PatchLists>>,
+    pub(super) patch_lists: Memo<(PathBuf, At), Result<Arc<PatchLists>>>,
     /// Kept so that each repository's index is read once.
     workspaces: Mutex<Vec<Arc<Workspace>>>,
 }

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::base::error::Error;
+use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::glob::Rule;
 use crate::base::input_path::InputPath;
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
-use crate::effects::snapshot::{self, EntryKind, Snapshot};
+use crate::base::text;
+use crate::effects::snapshot::{self, At, EntryKind, Snapshot};
 use crate::effects::walk;
-use crate::engine::context::{Context, PatchLists};
+use crate::engine::context::{Context, PatchList, PatchLists};
 use crate::model::manifest::{MANIFEST, Manifest, PATCHES};
 use crate::model::series::SeriesEntry;
 
@@ -21,35 +22,50 @@ pub(crate) enum SharedWith {
     Anyone,
     /// The manifest in this folder, as reports give it, lists it too.
     Package(String),
+    /// This manifest, as reports give it, cannot be read and may list it.
+    UnreadManifest(String),
+    /// The search for other packages failed.
+    UnfoundPackages(Error),
     /// Its item names several charts of this package.
     Charts,
 }
 
 impl SharedWith {
+    /// What to say of the patch, after its name.
+    pub(crate) fn describe(&self) -> String {
+        match self {
+            SharedWith::Anyone => "lies outside the package".to_owned(),
+            SharedWith::Package(other) => format!("is listed by the package `{other}` too"),
+            SharedWith::UnreadManifest(manifest) => {
+                format!("may be listed in `{manifest}`, which cannot be read")
+            }
+            SharedWith::UnfoundPackages(error) => {
+                format!("may be listed by other packages, which cannot be searched for ({error})")
+            }
+            SharedWith::Charts => "is for several charts".to_owned(),
+        }
+    }
+
     /// The refusal to rewrite `file`. `why` says what calls for that.
     pub(crate) fn refusal(&self, file: &InputPath, why: &str) -> Error {
         let name = file.name();
-        let (state, hint) = match self {
-            SharedWith::Anyone => (
-                "lies outside the package".to_owned(),
-                format!("copy it to {PATCHES}/{name}, and put that in its place in {MANIFEST}"),
-            ),
-            SharedWith::Package(other) => (
-                format!("is listed by the package `{other}` too"),
-                format!("copy it into `{other}`, and list the copy in the manifest there"),
-            ),
-            SharedWith::Charts => (
-                "is for several charts".to_owned(),
-                format!("give each chart a copy of it, with an item of its own in {MANIFEST}"),
-            ),
+        let remedy = match self {
+            SharedWith::Anyone => {
+                format!("copy it to {PATCHES}/{name}, and put that in its place in {MANIFEST}")
+            }
+            SharedWith::Package(other) => {
+                format!("copy it into `{other}`, and list the copy in the manifest there")
+            }
+            SharedWith::UnreadManifest(manifest) => format!("fix `{manifest}`"),
+            SharedWith::UnfoundPackages(_) => "fix what stops the search".to_owned(),
+            SharedWith::Charts => {
+                format!("give each chart a copy of it, with an item of its own in {MANIFEST}")
+            }
         };
+        let state = self.describe();
         let message = format!("nothing was written: {why}, and this patch {state}");
-        Error::new(
-            Code::Conflict,
-            message,
-            hint + "; then run the command again",
-        )
-        .at(file)
+        let hint = format!("{remedy}; then run the command again");
+        Error::new(Code::Conflict, message, hint).at(file)
     }
 }
 
@@ -75,43 +91,70 @@ impl Sharing<'_> {
         }
         let package = &self.snapshot.package;
         let rooted = package.rooted(file.as_str());
-        let lists = self.patch_lists();
-        let (other, _) = lists.iter().find(|(folder, rules)| {
-            *folder != package.dir && rules.iter().any(|rule| names(rule, folder, &rooted))
-        })?;
-        Some(SharedWith::Package(package.workspace.shown(other)))
+        let lists = match self.patch_lists() {
+            Ok(lists) => lists,
+            Err(error) => return Some(SharedWith::UnfoundPackages(error)),
+        };
+        let mut doubt = None;
+        for (folder, list) in lists.iter().filter(|(folder, _)| *folder != package.dir) {
+            match list {
+                PatchList::Items(rules) => {
+                    if rules.iter().any(|rule| names(rule, folder, &rooted)) {
+                        return Some(SharedWith::Package(package.workspace.shown(folder)));
+                    }
+                }
+                PatchList::UnknownWithinFolder if !path::is_within(&rooted, folder) => {}
+                PatchList::UnknownWithinFolder | PatchList::Unknown => {
+                    let manifest = package.workspace.shown(&path::join(folder, MANIFEST));
+                    doubt = Some(SharedWith::UnreadManifest(manifest));
+                }
+            }
+        }
+        doubt
     }
 
     /// The folders of the packages whose lists may name a patch at or below `rooted` from outside.
-    pub(super) fn users_of(&self, rooted: &str) -> Vec<String> {
-        let lists = self.patch_lists();
+    pub(super) fn users_of(&self, rooted: &str) -> Result<Vec<String>> {
         let reaches = |folder: &str, rule: &Rule| {
             let place = path::resolve(folder, rule.as_str()).unwrap_or_default();
             rule.levels_up() > 0
                 && (path::is_within(&place, rooted) || may_match(rule, folder, rooted))
         };
-        let users = lists
-            .iter()
-            .filter(|(folder, rules)| rules.iter().any(|rule| reaches(folder, rule)));
-        users.map(|(folder, _)| folder.clone()).collect()
-    }
-
-    /// Outside git there is no top to search from, so only the folders above the package and those
-    /// beside it count.
-    fn patch_lists(&self) -> Arc<PatchLists> {
-        let package = &self.snapshot.package;
-        let workspace = &package.workspace;
-        if package.repo().is_none() {
-            return Arc::new(self.read_lists(self.neighbours()));
+        let mut users = Vec::new();
+        for (folder, list) in self.patch_lists()?.iter() {
+            if let PatchList::Items(rules) = list
+                && rules.iter().any(|rule| reaches(folder, rule))
+            {
+                users.push(folder.clone());
+            }
         }
-        let key = (workspace.root.clone(), self.snapshot.at.clone());
-        self.cx.patch_lists.get(key, || {
-            let discovered = snapshot::find_named(workspace, &self.snapshot.at, "", &[MANIFEST]);
-            let discovered = discovered.unwrap_or_default();
-            Arc::new(self.read_lists(&discovered.found | &discovered.sparse))
-        })
+        Ok(users)
     }
 
+    fn patch_lists(&self) -> Result<Arc<PatchLists>> {
+        let package = &self.snapshot.package;
+        if package.repo().is_none() {
+            return Ok(self.read_lists(self.neighbours()));
+        }
+        let key = (package.workspace.root.clone(), self.snapshot.at.clone());
+        let read = || Ok(self.read_lists(self.packages_in_repository()?));
+        self.cx.patch_lists.get(key, read)
+    }
+
+    fn packages_in_repository(&self) -> Result<BTreeSet<String>> {
+        let workspace = &self.snapshot.package.workspace;
+        let discovered = snapshot::find_named(workspace, &self.snapshot.at, "", &[MANIFEST])?;
+        let mut folders = &discovered.found | &discovered.sparse;
+        // Git still knows the packages in a folder that cannot be listed.
+        for folder in discovered.unreadable.keys() {
+            let tracked = snapshot::find_named(workspace, &At::Index, folder, &[MANIFEST])?;
+            folders.extend(tracked.found);
+        }
+        Ok(folders)
+    }
+
+    /// Outside git there is no top to search from, so only the packages above this one and beside
+    /// it count. A folder that cannot be looked into is taken for somebody else's.
     fn neighbours(&self) -> BTreeSet<String> {
         let package = &self.snapshot.package;
         let parent = path::parent(&package.dir);
@@ -119,23 +162,47 @@ impl Sharing<'_> {
         for name in walk::names(&package.workspace.root.join(parent)).unwrap_or_default() {
             folders.insert(path::join(parent, &name.to_string_lossy()));
         }
-        let parent = self.snapshot.of_folder("");
-        folders.retain(|folder| matches!(parent.kind(folder), Ok(Some(EntryKind::Folder))));
+        let root = self.snapshot.of_folder("");
+        folders.retain(|folder| matches!(root.kind(folder), Ok(Some(EntryKind::Folder))));
+        folders.retain(|folder| matches!(root.kind(&path::join(folder, MANIFEST)), Ok(Some(_))));
         folders
     }
 
-    fn read_lists(&self, folders: BTreeSet<String>) -> PatchLists {
+    fn read_lists(&self, folders: BTreeSet<String>) -> Arc<PatchLists> {
         let mut lists = PatchLists::new();
         for folder in folders {
-            let other = self.snapshot.of_folder(&folder);
-            if let Ok(Some(file)) = other.file(&TreePath::fixed(MANIFEST), Limit::Patch)
-                && let Ok(manifest) = Manifest::parse(file.bytes(), other.limits())
-                && let Some(rules) = manifest.patches
-            {
-                lists.push((folder, rules.into_iter().map(|rule| rule.file).collect()));
+            if let Some(list) = read_list(&self.snapshot.of_folder(&folder)) {
+                lists.push((folder, list));
             }
         }
-        lists
+        Arc::new(lists)
+    }
+}
+
+/// `None` if the package of `snapshot` certainly has no list.
+fn read_list(snapshot: &Snapshot) -> Option<PatchList> {
+    let file = match snapshot.file(&TreePath::fixed(MANIFEST), Limit::Patch) {
+        Ok(file) => file?,
+        Err(_) => return Some(PatchList::Unknown),
+    };
+    let Ok(manifest) = Manifest::parse(file.bytes(), snapshot.limits()) else {
+        return list_of_invalid_manifest(file.bytes());
+    };
+    let rules = manifest.patches?.into_iter().map(|rule| rule.file);
+    Some(PatchList::Items(rules.collect()))
+}
+
+fn list_of_invalid_manifest(bytes: &[u8]) -> Option<PatchList> {
+    let Ok(text) = text::decode(bytes) else {
+        return Some(PatchList::Unknown);
+    };
+    if !text.contains("patches") {
+        return None;
+    }
+    if text.contains("..") {
+        Some(PatchList::Unknown)
+    } else {
+        Some(PatchList::UnknownWithinFolder)
     }
 }
 

@@ -236,3 +236,12 @@ fn it_is_rewritten_if_all_its_charts_need_the_same() {
     world.run("upgrade").ok();
     world.run("check --strict").ok();
 }
+
+#[test]
+fn but_not_if_no_path_leads_out_of_it() {
+    let world = packages("a/patches/log.diff", "patches/log.diff");
+    world.run("update a").ok();
+    world.write("b/chartpatch.yaml", "<<<<<<< HEAD\npatches: [log.diff]\n");
+    world.run("-C a patch drop log").ok();
+    assert!(!world.exists("a/patches/log.diff"));
+}

@@ -53,7 +53,7 @@ pub(super) fn search(cx: &Context, given: &Path, at: &At, reach: Reach) -> Resul
             snapshot: &root.of_folder(&rooted),
             entries: &[],
         };
-        for folder in sharing.users_of(&rooted) {
+        for folder in sharing.users_of(&rooted)? {
             found.packages.push(Package::new(&workspace, &folder));
         }
     }

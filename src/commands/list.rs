@@ -55,6 +55,8 @@ pub(crate) struct ListedChart {
 pub(crate) struct ListedPatch {
     pub(crate) order: usize,
     pub(crate) path: String,
+    /// The chart that the series gives it to. A patch for several is listed once for each.
+    pub(crate) chart: Option<String>,
     pub(crate) subject: Option<String>,
     /// `None`, like `fuzz`, where the patch could not be applied.
     pub(crate) files: Option<Vec<String>>,
@@ -216,6 +218,7 @@ fn describe_patch(
     ListedPatch {
         order: index + 1,
         path: package.shown(patch.file()),
+        chart: patch.entry.chart.clone(),
         files,
         fuzz: applied.and_then(most_fuzz),
         added: lines.added,

@@ -318,7 +318,7 @@ fn packages_are_found_and_one_failure_stops_no_other() {
     world
         .run("check a/typo")
         .exits(2)
-        .says("found no chartpatch.yaml");
+        .says("there is no file or folder `a/typo`");
     assert_eq!(
         Sandbox::bare().json("check").exits(2).findings(),
         ["invalid -"]

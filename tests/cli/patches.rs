@@ -38,6 +38,7 @@ fn new_records_the_named_files_and_continues_the_numbers() {
     let want = serde_json::json!({
         "order": 2,
         "path": "patches/10_roll.diff",
+        "chart": null,
         "subject": "Roll out",
         "files": [DEPLOYMENT],
         "added": 1,

@@ -188,3 +188,18 @@ fn an_outer_chart_gets_back_what_the_removed_one_replaced() {
     assert_eq!(world.files("charts/app"), outer);
     world.run("check --strict").ok();
 }
+
+#[test]
+fn a_mistyped_file_is_reported_as_such() {
+    let world = World::patched();
+    for command in [
+        "patch refresh spread nope",
+        "patch new x nope",
+        "check nope",
+    ] {
+        world
+            .run_untouched(command)
+            .exits(2)
+            .says("there is no file or folder `nope`");
+    }
+}

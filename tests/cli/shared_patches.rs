@@ -245,3 +245,15 @@ fn but_not_if_no_path_leads_out_of_it() {
     world.run("-C a patch drop log").ok();
     assert!(!world.exists("a/patches/log.diff"));
 }
+
+#[test]
+fn list_counts_it_once_and_names_its_charts() {
+    let world = two_charts();
+    world
+        .run("list")
+        .ok()
+        .says("2 charts, 1 patch\n")
+        .says("patches/log.diff (for app)")
+        .says("patches/log.diff (for other)");
+    assert_eq!(world.json("list").package()["patches"][1]["chart"], "other");
+}

@@ -195,15 +195,24 @@ impl Summarise for Listed {
             .iter()
             .map(|chart| chart_row(outcome, chart))
             .collect();
-        let patches: Vec<_> = self
-            .patches
-            .iter()
-            .map(|patch| patch_row(outcome, patch))
-            .collect();
+        let mut patches = Vec::new();
+        let mut patch_count = 0;
+        for uses in self.patches.chunk_by(|one, next| one.path == next.path) {
+            patch_count += 1;
+            for patch in uses {
+                let mut name = local(outcome, &patch.path).to_owned();
+                if uses.len() > 1
+                    && let Some(chart) = &patch.chart
+                {
+                    name += &format!(" (for {chart})");
+                }
+                patches.push(patch_row(name, patch));
+            }
+        }
         let mut headline = format!(
             "{}, {}",
             count(charts.len(), "chart"),
-            count(patches.len(), "patch")
+            count(patch_count, "patch")
         );
         if self.upgrade_stopped {
             headline += "; in the middle of an upgrade";
@@ -237,7 +246,7 @@ fn chart_row(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<String> {
     ]
 }
 
-fn patch_row(outcome: &Outcome<Listed>, patch: &ListedPatch) -> Vec<String> {
+fn patch_row(name: String, patch: &ListedPatch) -> Vec<String> {
     let files = match &patch.files {
         Some(files) => count(files.len(), "file"),
         None => "? files".into(),
@@ -253,7 +262,7 @@ fn patch_row(outcome: &Outcome<Listed>, patch: &ListedPatch) -> Vec<String> {
     }
     vec![
         format!("{}.", patch.order),
-        local(outcome, &patch.path).to_owned(),
+        name,
         files,
         format!("+{} -{}", patch.added, patch.removed),
         fuzz,

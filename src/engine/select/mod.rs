@@ -17,6 +17,7 @@ use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
 use crate::base::wording;
+use crate::effects::disk;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
@@ -43,7 +44,7 @@ impl Selection {
         let mut selection = Selection::default();
         for given in or_here(paths) {
             let found = by_path::search(cx, given, at, Reach::Nearest)?;
-            found.require_some(given, at)?;
+            found.require_some(cx, given, at)?;
             selection.extend(found);
         }
         selection.sort();
@@ -67,7 +68,7 @@ impl Selection {
         for given in or_here(paths) {
             let mut found = by_path::search(cx, given, at, Reach::Overlapping)?;
             found.removed = removed::search(cx, given, at, since)?;
-            found.require_some(given, at)?;
+            found.require_some(cx, given, at)?;
             selection.extend(found);
         }
         selection.sort();
@@ -124,12 +125,13 @@ impl Selection {
             || self.removed.iter().any(Removed::was_committed)
     }
 
-    fn require_some(&self, given: &Path, at: &At) -> Result<()> {
+    fn require_some(&self, cx: &Context, given: &Path, at: &At) -> Result<()> {
         if self.has_a_package() {
             return Ok(());
         }
         match self.skipped.first() {
             Some(skipped) => Err(skipped.error()),
+            None if *at == At::Disk && is_absent(&cx.cwd.join(given)) => Err(no_such_path(given)),
             None => Err(no_package(given, at)),
         }
     }
@@ -221,6 +223,15 @@ fn manages(package: &Package, at: &At, path: &str) -> bool {
         return false;
     };
     TreePath::parse(path).is_ok_and(|path| manifest.manages(&path))
+}
+
+fn is_absent(place: &Path) -> bool {
+    matches!(disk::metadata(place), Ok(None))
+}
+
+fn no_such_path(given: &Path) -> Error {
+    let message = format!("there is no file or folder `{}`", given.display());
+    Error::invalid(message, "check the path; it starts at the current folder")
 }
 
 fn no_package(given: &Path, at: &At) -> Error {

@@ -45,6 +45,7 @@ pub(crate) enum Run {
     PatchDrop,
     PatchNew,
     PatchRefresh,
+    Remove,
     Update,
     UpdateForce,
     Upgrade,
@@ -77,6 +78,7 @@ impl Run {
             Run::PatchDrop => "patch drop",
             Run::PatchNew => "patch new",
             Run::PatchRefresh => "patch refresh",
+            Run::Remove => "remove",
             Run::Update => "update",
             Run::UpdateForce => "update --force",
             Run::Upgrade => "upgrade",
@@ -115,6 +117,7 @@ impl Run {
             | Run::PatchDrop
             | Run::PatchNew
             | Run::PatchRefresh
+            | Run::Remove
             | Run::Git => false,
         }
     }

@@ -225,7 +225,7 @@ pub(super) enum PatchCommand {
         /// Leave its changes in the vendored files, as hand edits
         #[arg(long)]
         keep: bool,
-        /// Drop it even if it does not apply, and discard hand edits in the files that it changes
+        /// Drop it even if it does not apply, or its files have hand edits; copies are saved
         #[arg(long)]
         force: bool,
         #[command(flatten)]
@@ -313,7 +313,7 @@ pub(super) struct AddArgs {
 pub(super) struct RemoveArgs {
     /// The chart's name in the manifest
     pub(super) name: String,
-    /// Discard hand edits in its files
+    /// Remove it even if it cannot be built, or has hand edits; copies are saved
     #[arg(long)]
     pub(super) force: bool,
     /// Say what would change, and write nothing

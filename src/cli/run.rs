@@ -17,7 +17,7 @@ use crate::commands::add::{self, AddOptions};
 use crate::commands::cache::{self, Keep};
 use crate::commands::check::{self, CheckOptions, Checked, Trust};
 use crate::commands::import::{self, ImportOptions, OnDrift};
-use crate::commands::patch::{self, Effect, NewPatch, OnOutOfDate, Release};
+use crate::commands::patch::{self, Effect, NewPatch, OnBrokenSeries, OnOutOfDate, Release};
 use crate::commands::remove::{self, RemoveChart};
 use crate::commands::update::{self, UpdateOptions};
 use crate::commands::upgrade::{self, Choices, UpgradeTo, Upgraded, WhenOutdated};
@@ -186,10 +186,20 @@ fn run_patch(started: &Started, command: PatchCommand, verbosity: Verbosity) -> 
             force,
             output,
         } => {
+            let effect = if keep {
+                Effect::Keep(on_out_of_date(force))
+            } else {
+                Effect::Remove(on_hand_edit(force))
+            };
+            let on_broken_series = if force {
+                OnBrokenSeries::DropAnyway
+            } else {
+                OnBrokenSeries::Refuse
+            };
             let options = patch::DropPatch {
                 name,
-                effect: if keep { Effect::Keep } else { Effect::Remove },
-                on_hand_edit: on_hand_edit(force),
+                effect,
+                on_broken_series,
             };
             let outcomes = with(started, |cx| patch::drop_patch(cx, &options));
             print::report(output.format, verbosity, outcomes)

@@ -21,6 +21,7 @@ pub(crate) mod history;
 pub(crate) mod inputs;
 pub(crate) mod last_written;
 mod lost_patches;
+pub(crate) mod named_files;
 pub(crate) mod new_series;
 pub(crate) mod open;
 pub(crate) mod past;

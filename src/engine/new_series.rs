@@ -46,9 +46,13 @@ impl<'a> NewSeries<'a> {
         }
     }
 
-    /// The stored series, without the patch `file`.
-    pub(crate) fn without(inputs: &'a Inputs, sharing: Sharing<'a>, file: &InputPath) -> Self {
-        let others = inputs.entries.iter().filter(|entry| entry.file != *file);
+    /// The stored series, without the entries that are dropped.
+    pub(crate) fn without(
+        inputs: &'a Inputs,
+        sharing: Sharing<'a>,
+        is_dropped: impl Fn(&SeriesEntry) -> bool,
+    ) -> Self {
+        let others = inputs.entries.iter().filter(|entry| !is_dropped(entry));
         let patches = others.map(|entry| PatchText {
             entry,
             bytes: inputs.files[&entry.file].bytes(),

@@ -1,7 +1,7 @@
 //! Changes to the series. Nothing is saved until the whole new series has been replayed, and gives
 //! the tree that it should.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::error::{Error, Result};
 use crate::base::file::Entry;
@@ -15,7 +15,7 @@ use crate::engine::new_series::NewSeries;
 use crate::engine::plan;
 use crate::model::lock::LockedChart;
 use crate::model::manifest::Manifest;
-use crate::model::manifest::edit::EditedManifest;
+use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::record::Record;
 use crate::model::series::build::Build;
 use crate::model::series::{self, SeriesPatch, safety};
@@ -30,12 +30,12 @@ pub(crate) struct Revision {
     pub(crate) base: Tree,
     /// What the series has to give.
     pub(crate) tree: Tree,
-    /// The vendored files to write.
+    /// The vendored files to write. One that the loaded inputs do not give is saved first.
     pub(crate) write: BTreeSet<TreePath>,
     /// Hand-edited files to write, with a change of the inputs merged in.
     pub(crate) merged: Tree,
-    /// The vendored files that stay as they are, and from now on are hand edits.
-    pub(crate) keep: BTreeSet<TreePath>,
+    /// The vendored files that from now on are hand edits, as they are to be.
+    pub(crate) keep: BTreeMap<TreePath, Option<Entry>>,
 }
 
 impl Revision {
@@ -49,21 +49,36 @@ impl Revision {
             tree: comparison.expected().clone(),
             write: BTreeSet::new(),
             merged: Tree::new(),
-            keep: BTreeSet::new(),
+            keep: BTreeMap::new(),
         }
     }
 
     /// Takes the patches that the series no longer has off the manifest's list.
     pub(crate) fn unlist_dropped(&mut self, comparison: &Comparison<'_>) -> Result<()> {
-        let inputs = &comparison.inputs;
-        let mut editor = inputs.editor(comparison.limits())?;
-        NewSeries::new(inputs, comparison.sharing(), &self.series).unlist_dropped(&mut editor)?;
-        self.manifest = Some(editor.finish()?);
+        self.manifest = Some(self.editor_without_dropped(comparison)?.finish()?);
         Ok(())
     }
 
-    fn writes(&self, path: &TreePath) -> bool {
-        self.write.contains(path) || self.merged.contains_key(path)
+    /// The same, for a command that has more to change in the manifest.
+    pub(crate) fn editor_without_dropped<'c>(
+        &self,
+        comparison: &'c Comparison<'_>,
+    ) -> Result<Editor<'c>> {
+        let inputs = &comparison.inputs;
+        let mut editor = inputs.editor(comparison.limits())?;
+        NewSeries::new(inputs, comparison.sharing(), &self.series).unlist_dropped(&mut editor)?;
+        Ok(editor)
+    }
+
+    fn written_paths(&self, comparison: &Comparison<'_>) -> BTreeSet<TreePath> {
+        let mut paths = self.write.clone();
+        paths.extend(self.merged.keys().cloned());
+        for (path, kept) in &self.keep {
+            if kept.as_ref() != comparison.actual.get(path) {
+                paths.insert(path.clone());
+            }
+        }
+        paths
     }
 
     /// All that has to be written. `drift` is that before the revision.
@@ -81,13 +96,18 @@ impl Revision {
         }
         let mut wanted = build.tree().clone();
         wanted.extend(self.merged.clone());
-        let paths = self
-            .write
-            .iter()
-            .chain(self.merged.keys())
-            .cloned()
-            .collect();
+        for (path, kept) in &self.keep {
+            tree::set(&mut wanted, path, kept.clone());
+        }
         let on_disk = &comparison.vendored.on_disk;
+        for path in &self.write {
+            if comparison.actual.get(path) != comparison.expected().get(path)
+                && let Some(file) = on_disk.get(path)
+            {
+                plan.keep_copy(path, file);
+            }
+        }
+        let paths = self.written_paths(comparison);
         plan::vendored_files(&mut plan, comparison.package(), on_disk, &wanted, &paths)?;
         let series = NewSeries::new(inputs, comparison.sharing(), &self.series);
         series.plan(&mut plan, self.new_manifest(inputs))?;
@@ -125,9 +145,10 @@ impl Revision {
         let last_written = &comparison.inputs.last_written;
         let actual_hash = |path: &TreePath| comparison.actual.get(path).and_then(Entry::hash);
         let mut record = Record::new(tree::hashes(&self.tree), build.notes(&self.series));
+        let written = self.written_paths(comparison);
         for path in tree::differing(&self.tree, &comparison.actual) {
             let is_compared = comparison.in_focus(&path);
-            if is_compared && self.writes(&path) {
+            if is_compared && written.contains(&path) {
                 continue;
             }
             let cause = drift.causes.get(&path).copied();
@@ -140,8 +161,9 @@ impl Revision {
             }
         }
         record.kept.clone_from(&last_written.kept);
-        for path in &self.keep {
-            record.kept.insert(path.clone(), actual_hash(path));
+        for (path, kept) in &self.keep {
+            let hash = kept.as_ref().and_then(Entry::hash);
+            record.kept.insert(path.clone(), hash);
         }
         let is_recorded = |path: &TreePath, hash| self.tree.get(path).and_then(Entry::hash) == hash;
         record.kept.retain(|path, hash| !is_recorded(path, *hash));

@@ -238,12 +238,25 @@ fn it_is_rewritten_if_all_its_charts_need_the_same() {
 }
 
 #[test]
-fn but_not_if_no_path_leads_out_of_it() {
-    let world = packages("a/patches/log.diff", "patches/log.diff");
-    world.run("update a").ok();
-    world.write("b/chartpatch.yaml", "<<<<<<< HEAD\npatches: [log.diff]\n");
-    world.run("-C a patch drop log").ok();
-    assert!(!world.exists("a/patches/log.diff"));
+fn drop_takes_it_off_the_named_chart_only() {
+    let world = two_charts();
+    world.run("patch drop log --chart other").ok();
+    let manifest = world.read("chartpatch.yaml");
+    assert!(manifest.ends_with("  - {file: patches/log.diff, chart: app}\n"));
+    assert_eq!(world.files("charts/other"), chart("other", "1.0.0"));
+    world.run("check --strict").ok();
+    world.run_untouched("patch drop log --chart other").exits(2);
+}
+
+#[test]
+fn so_it_does_where_the_patch_no_longer_applies_to_that_chart() {
+    let world = two_charts();
+    publish(&world, "other", "info", "warn");
+    world.edit("chartpatch.yaml", "1.0.0}", "2.0.0}");
+    let refusal = world.run_untouched("patch drop log --chart other");
+    world.sh(&refusal.hinted("chartpatch patch drop")).ok();
+    world.run("update").ok();
+    assert!(world.read(VALUES).contains("debug"));
 }
 
 #[test]
@@ -256,4 +269,33 @@ fn list_counts_it_once_and_names_its_charts() {
         .says("patches/log.diff (for app)")
         .says("patches/log.diff (for other)");
     assert_eq!(world.json("list").package()["patches"][1]["chart"], "other");
+}
+
+#[test]
+fn a_manifest_that_cannot_be_read_may_list_a_patch() {
+    for (folder, item) in [("b", "../a/patches/log.diff"), (".", "a/patches/log.diff")] {
+        let world = packages("a/patches/log.diff", "patches/log.diff");
+        world.run("update a").ok();
+        let invalid = format!("<<<<<<< HEAD\npatches: [{item}]\n");
+        world.write(&format!("{folder}/chartpatch.yaml"), invalid);
+        world.edit(&format!("a/{VALUES}"), "debug", "mine");
+        world
+            .run_untouched("-C a patch refresh")
+            .exits(1)
+            .says("which cannot be read");
+        world
+            .run("-C a patch drop log --force")
+            .ok()
+            .says("its file stays");
+        assert_eq!(world.read("a/patches/log.diff"), LOG);
+    }
+}
+
+#[test]
+fn but_not_if_no_path_leads_out_of_it() {
+    let world = packages("a/patches/log.diff", "patches/log.diff");
+    world.run("update a").ok();
+    world.write("b/chartpatch.yaml", "<<<<<<< HEAD\npatches: [log.diff]\n");
+    world.run("-C a patch drop log").ok();
+    assert!(!world.exists("a/patches/log.diff"));
 }

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-pub(crate) use self::drop::{DropPatch, Effect, drop_patch};
+pub(crate) use self::drop::{DropPatch, Effect, OnBrokenSeries, drop_patch};
 pub(crate) use self::export::export;
 pub(crate) use self::hand_edits::OnOutOfDate;
 pub(crate) use self::record::{NewPatch, append, record};
@@ -109,7 +109,7 @@ fn recorded_files(comparison: &Comparison<'_>, drift: &Drift, revision: &Revisio
     tree::differing(comparison.expected(), &revision.tree)
         .into_iter()
         .filter(|path| drift.causes.contains_key(path))
-        .filter(|path| !revision.write.contains(path) && !revision.keep.contains(path))
+        .filter(|path| !revision.write.contains(path) && !revision.keep.contains_key(path))
         .map(|path| comparison.package().shown(path))
         .collect()
 }

@@ -31,7 +31,7 @@ use self::hunk::{HunkLine, Op};
 use self::omission::Omission;
 pub(crate) use self::rewrite::rewrite;
 use self::section::Section;
-pub(crate) use self::strip::{Dest, Elsewhere, Scope};
+pub(crate) use self::strip::{Dest, Elsewhere, Scope, guess_files};
 pub(crate) use self::undo::{AppliedPatch, Undone, undo};
 pub(crate) use self::write::{Style, diff, diff_file, excerpt};
 use crate::base::error::Result;
@@ -84,6 +84,12 @@ impl Patch {
             Some(section) => &self.text[..section.span.start],
             None => &self.text,
         }
+    }
+
+    /// The text for each file.
+    pub(crate) fn section_texts(&self) -> impl Iterator<Item = &[u8]> {
+        let sections = self.sections.iter();
+        sections.map(|section| &self.text[section.span.clone()])
     }
 
     /// What the header says about the patch.

@@ -12,10 +12,12 @@
 //! - how one is chosen from those that fit: [`least_stripping`] and [`refuse_tie`]
 //! - when the one that was chosen cannot be trusted: [`doubt`], from each file's [`spelling`], and
 //!   [`elsewhere`]
+//! - what a patch that does not apply may mean: [`guess`]
 
 pub(super) mod doubt;
 mod elsewhere;
 mod evidence;
+mod guess;
 mod reading;
 mod scope;
 mod spelling;
@@ -24,6 +26,7 @@ use std::fmt;
 
 pub(crate) use self::elsewhere::Elsewhere;
 use self::evidence::Evidence;
+pub(crate) use self::guess::guess_files;
 use self::reading::ExistingFiles;
 pub(super) use self::reading::{Reading, SectionPaths};
 pub(crate) use self::scope::{Dest, Scope};

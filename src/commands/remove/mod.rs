@@ -1,26 +1,29 @@
 //! `remove`: takes a chart out of its package, with its files and its patches.
 
+mod set_aside;
+
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
+use crate::base::hint::{Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::wording;
-use crate::effects::snapshot::At;
+use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Drift;
 use crate::engine::guard::{OnHandEdit, WriteMode};
-use crate::engine::new_series::NewSeries;
+use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::policy::Policy;
 use crate::engine::revision::Revision;
 use crate::engine::written::{ChartVersion, Written};
 use crate::engine::{findings, open, plan, select, upstream};
 use crate::model::layout;
-use crate::model::manifest::Chart;
+use crate::model::manifest::{Chart, Manifest};
 use crate::model::series::{SeriesPatch, carry};
 
 const LISTED: usize = 20;
@@ -94,31 +97,136 @@ fn remove_from(
     options: &RemoveChart,
     diagnostics: &mut Diagnostics,
 ) -> Result<RemovedChart> {
-    let (guard, comparison) = open::open(cx, package, &options.mode, Policy::ReviseLocked)?;
+    let name = &options.name;
+    let (guard, snapshot) = open::snapshot(package, &options.mode)?;
+    let inputs = Inputs::load_unparsed(&snapshot, ConflictedLock::Reconcile)?;
+    let (comparison, mut revision) = match compare_whole(cx, &snapshot) {
+        Ok(comparison) => {
+            let revision = Removal::new(&comparison, name).revision()?;
+            (comparison, revision)
+        }
+        Err(error) => {
+            let comparison = compare_rest(cx, &snapshot, &inputs, options, error)?;
+            let revision = without_locked_files(&comparison, name);
+            (comparison, revision)
+        }
+    };
     diagnostics.verified = Some(comparison.verified());
-    comparison.require_patches_applied()?;
-    let removal = Removal::new(&comparison, &options.name);
-    let revision = removal.revision()?;
+    unlist_chart(&mut revision, &comparison, &inputs.manifest, name)?;
     let drift = Drift::of(&comparison, cx.fetch_mode());
     if options.on_hand_edit == OnHandEdit::Refuse {
         let mut present = revision.write.clone();
         present.retain(|path| comparison.actual.contains_key(path));
         diagnostics.refuse(findings::overwritten_edits(&comparison, &drift, &present))?;
     }
-    let mut charts = Vec::new();
-    for upstream in &comparison.upstreams {
-        if upstream.locked.name == options.name {
-            charts.push(ChartVersion::new(package, &upstream.locked, None));
-        }
-    }
     let mut plan = revision.plan(&comparison, &drift)?;
     plan::keep_copies_of_rewritten(&mut plan, &comparison.inputs, &revision.series);
-    Ok(RemovedChart {
-        charts,
-        written: guard.commit(&plan)?,
-    })
+    let written = guard.commit(&plan)?;
+    let mut charts = Vec::new();
+    for chart in &inputs.manifest.charts {
+        if chart.request.name == *name {
+            charts.push(removed_version(&comparison, chart));
+            note_files_left(&comparison, chart, diagnostics);
+        }
+    }
+    Ok(RemovedChart { charts, written })
 }
 
+fn compare_whole<'a>(cx: &'a Context, snapshot: &Snapshot) -> Result<Comparison<'a>> {
+    let comparison = open::compare(cx, snapshot, Policy::ReviseLocked)?;
+    comparison.require_patches_applied()?;
+    Ok(comparison)
+}
+
+/// The package without the chart, since with it there is `error`. Nothing then shows whether the
+/// chart's files have hand edits, so it takes `--force` if any were ever written.
+fn compare_rest<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    inputs: &Inputs,
+    options: &RemoveChart,
+    error: Error,
+) -> Result<Comparison<'a>> {
+    let name = &options.name;
+    let rest = set_aside::compare_without(cx, snapshot, inputs, name);
+    let mut locked = inputs.locked_charts().iter();
+    let is_locked = locked.any(|locked| locked.name == *name);
+    if !is_locked || options.on_hand_edit == OnHandEdit::Force {
+        return rest;
+    }
+    if rest.is_err() {
+        return Err(error);
+    }
+    let mut command = Run::Remove.arg(name).arg("--force");
+    if options.mode == WriteMode::DryRun {
+        command = command.arg("--dry-run");
+    }
+    Err(error.with_hint(hint!("to remove the chart all the same, run {}", command)))
+}
+
+/// Clears the dests that the lock has for the chart `name`, which `comparison` leaves out.
+fn without_locked_files(comparison: &Comparison<'_>, name: &str) -> Revision {
+    let inputs = &comparison.inputs;
+    let dests = inputs.all_dests();
+    let is_removed_dest = |dest: &TreePath| {
+        let mut locked = inputs.locked_charts().iter();
+        let was_its_own = locked.any(|locked| locked.name == name && locked.layout.dest == *dest);
+        was_its_own && inputs.manifest.dest_paths().all(|other| other != dest)
+    };
+    let mut write = tree::differing(&comparison.actual, comparison.expected());
+    write.retain(|path| layout::owner(&dests, path).is_some_and(is_removed_dest));
+    Revision {
+        write,
+        ..Revision::unchanged(comparison)
+    }
+}
+
+/// Takes the chart `name` and its patches out of `manifest`, which is the stored one, and out of
+/// the lock.
+fn unlist_chart(
+    revision: &mut Revision,
+    comparison: &Comparison<'_>,
+    manifest: &Manifest,
+    name: &str,
+) -> Result<()> {
+    let mut editor = revision.editor_without_dropped(comparison)?;
+    for (index, chart) in manifest.charts.iter().enumerate().rev() {
+        if chart.request.name == name {
+            editor.remove("charts", index)?;
+        }
+    }
+    revision.manifest = Some(editor.finish()?);
+    revision.pins.retain(|locked| locked.name != name);
+    Ok(())
+}
+
+fn removed_version(comparison: &Comparison<'_>, chart: &Chart) -> ChartVersion {
+    let package = comparison.package();
+    let fetched = comparison.upstreams.iter().map(|upstream| &upstream.locked);
+    let mut known = fetched.chain(comparison.inputs.locked_charts());
+    match known.find(|locked| locked.layout.dest == chart.layout.dest) {
+        Some(locked) => ChartVersion::new(package, locked, None),
+        None => ChartVersion {
+            name: chart.request.name.clone(),
+            dest: package.shown(&chart.layout.dest),
+            version: "unlocked".to_owned(),
+            previous: None,
+        },
+    }
+}
+
+/// Files in a dest that was neither built nor locked may be anybody's, so they stay.
+fn note_files_left(comparison: &Comparison<'_>, chart: &Chart, diagnostics: &mut Diagnostics) {
+    let dest = &chart.layout.dest;
+    let was_compared = comparison.inputs.all_dests().contains(dest);
+    if !was_compared && matches!(comparison.snapshot.kind(dest.as_str()), Ok(Some(_))) {
+        diagnostics.note(format!(
+            "{dest} stays, as nothing shows that chartpatch wrote it; delete it if it is of no use"
+        ));
+    }
+}
+
+/// Takes a chart out of a package that could be built with it.
 struct Removal<'a> {
     comparison: &'a Comparison<'a>,
     name: &'a str,
@@ -137,13 +245,9 @@ impl<'a> Removal<'a> {
         }
     }
 
-    fn is_removed(&self, chart: &Chart) -> bool {
-        chart.request.name == self.name
-    }
-
     fn owns(&self, path: &TreePath) -> bool {
         let owner = self.comparison.inputs.manifest.owner(path);
-        owner.is_some_and(|chart| self.is_removed(chart))
+        owner.is_some_and(|chart| chart.request.name == self.name)
     }
 
     /// `tree`, with the new base in the place of the chart.
@@ -158,28 +262,16 @@ impl<'a> Removal<'a> {
 
     fn revision(&self) -> Result<Revision> {
         let comparison = self.comparison;
-        let inputs = &comparison.inputs;
-        let series = self.remaining_series()?;
-        let mut editor = inputs.editor(comparison.limits())?;
-        NewSeries::new(inputs, comparison.sharing(), &series).unlist_dropped(&mut editor)?;
-        for (index, chart) in inputs.manifest.charts.iter().enumerate().rev() {
-            if self.is_removed(chart) {
-                editor.remove("charts", index)?;
-            }
-        }
         let tree = self.without_chart(comparison.expected());
         let mut write = tree::differing(&comparison.actual, &tree);
         write.retain(|path| self.owns(path));
-        let mut revision = Revision {
-            series,
-            manifest: Some(editor.finish()?),
+        Ok(Revision {
+            series: self.remaining_series()?,
             base: self.base.clone(),
             tree,
             write,
             ..Revision::unchanged(comparison)
-        };
-        revision.pins.retain(|locked| locked.name != self.name);
-        Ok(revision)
+        })
     }
 
     /// The patches that change other charts, without what they do to this one.

@@ -22,6 +22,7 @@ pub(crate) mod inputs;
 mod last_match;
 pub(crate) mod last_written;
 mod lost_patches;
+pub(crate) mod named_files;
 pub(crate) mod new_series;
 pub(crate) mod open;
 pub(crate) mod past;

@@ -85,6 +85,11 @@ codes! {
     LinkEmptied "link-emptied" Ok "A link in a chart archive became an empty file, as in Helm.",
     MergedAdjacent "merged-adjacent" Ok
         "A patch and upstream changed neighbouring lines; both were kept.",
+    MergedByKey "merged-by-key" Ok
+        "The lines of a patch and of upstream collided, and were merged by key or by define.",
+    StaleVersion "stale-version" Ok "A patch adds a version that upstream has just moved from.",
+    ConflictAccepted "conflict-accepted" Ok
+        "A file was accepted as it stands, though there is a reason to doubt it.",
     RenderUnstable "render-unstable" Ok "A field differs between two identical renders.",
     NotChecked "not-checked" Ok
         "A package could not be looked at, so nothing is known of it.",

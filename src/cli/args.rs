@@ -254,22 +254,32 @@ pub(super) struct UpgradeArgs {
     #[arg(long, group = "action")]
     pub(super) pending: bool,
     /// Say what would become of each patch, and write nothing
-    #[arg(long, conflicts_with_all = ["resume", "abort"])]
+    #[arg(long, conflicts_with_all = ["resume", "skip", "tool", "abort"])]
     pub(super) dry_run: bool,
     /// Go on after resolving a conflict
     #[arg(long = "continue", group = "action")]
     pub(super) resume: bool,
-    /// With --continue: for this deleted or binary file, take upstream's side
+    /// With --continue: take upstream's side of each conflict in this file
     #[arg(long, value_name = "FILE", requires = "resume")]
     pub(super) use_upstream: Vec<PathBuf>,
-    /// With --continue: for this deleted or binary file, take the patch's side
+    /// With --continue: take the patch's side of each conflict in this file
     #[arg(long, value_name = "FILE", requires = "resume")]
     pub(super) use_patched: Vec<PathBuf>,
+    /// Give up the patch that is in conflict, and go on
+    #[arg(long, group = "action")]
+    pub(super) skip: bool,
+    /// Open git's merge tool on each file in conflict; with --continue, then go on
+    #[arg(long, conflicts_with_all = ["to", "pending", "skip", "abort"])]
+    #[arg(conflicts_with_all = ["use_upstream", "use_patched"])]
+    pub(super) tool: bool,
+    /// Stop at a merge that would otherwise only give a warning
+    #[arg(long, conflicts_with = "abort")]
+    pub(super) strict: bool,
     /// Give up at a conflict, and restore every byte
     #[arg(long, group = "action")]
     pub(super) abort: bool,
     /// Discard hand edits; with --abort, also forget another branch's upgrade
-    #[arg(long, conflicts_with = "resume")]
+    #[arg(long, conflicts_with_all = ["resume", "skip", "tool"])]
     pub(super) force: bool,
 }
 

@@ -20,13 +20,16 @@ use crate::commands::import::{self, ImportOptions, OnDrift};
 use crate::commands::patch::{self, Effect, NewPatch, OnBrokenSeries, OnOutOfDate, Release};
 use crate::commands::remove::{self, RemoveChart};
 use crate::commands::update::{self, UpdateOptions};
-use crate::commands::upgrade::{self, Choices, UpgradeTo, Upgraded, WhenOutdated};
+use crate::commands::upgrade::{
+    self, Choices, Resume, ResumeOptions, UpgradeTo, Upgraded, WhenOutdated,
+};
 use crate::commands::{diff, hook, list, render, review, status};
 use crate::engine::context::Context;
 use crate::engine::findings::DRIFT_CODES;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::history::AskedState;
 use crate::model::manifest;
+use crate::model::series::carry::OnDoubt;
 
 /// The context, or why there is none. That error is reported in the format of the command.
 type Started = Result<Context>;
@@ -220,12 +223,28 @@ fn run_upgrade(cx: &Context, args: &args::UpgradeArgs) -> Outcomes<Upgraded> {
     if args.abort {
         return upgrade::abort(cx, paths, on_hand_edit(args.force));
     }
-    if args.resume {
-        let choices = Choices {
-            patched: &args.use_patched,
-            upstream: &args.use_upstream,
+    if args.tool {
+        let outcomes = upgrade::open_tool(cx, paths)?;
+        let is_resolved = outcomes.iter().all(|outcome| outcome.status == Status::Ok);
+        if !args.resume || !is_resolved {
+            return Ok(outcomes);
+        }
+    }
+    let on_doubt = if args.strict {
+        OnDoubt::Stop
+    } else {
+        OnDoubt::Warn
+    };
+    if args.resume || args.skip {
+        let patch = if args.skip {
+            Resume::Skipped
+        } else {
+            Resume::Resolved(Choices {
+                patched: &args.use_patched,
+                upstream: &args.use_upstream,
+            })
         };
-        return upgrade::resume(cx, paths, &choices);
+        return upgrade::resume(cx, paths, &ResumeOptions { patch, on_doubt });
     }
     let to = match &args.to {
         Some(version) => UpgradeTo::Version(version),
@@ -234,6 +253,7 @@ fn run_upgrade(cx: &Context, args: &args::UpgradeArgs) -> Outcomes<Upgraded> {
     };
     let options = upgrade::UpgradeOptions {
         to,
+        on_doubt,
         on_hand_edit: on_hand_edit(args.force),
         mode: write_mode(args.dry_run),
     };

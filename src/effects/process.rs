@@ -3,7 +3,7 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 
 use crate::base::error::{Error, Result};
 use crate::base::{address, wording};
@@ -36,6 +36,15 @@ pub(crate) fn run(command: &mut Command, input: &[u8], install_hint: &str) -> Re
         )),
         Err(error) => Err(Error::io(format!("run `{program}`"), &error)),
     }
+}
+
+/// Gives `command` the terminal until it ends. All that it prints goes to stderr, since stdout is
+/// for the report.
+pub(crate) fn run_for_user(command: &mut Command) -> Result<ExitStatus> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    tracing::info!("running {program} on the terminal");
+    let status = command.stdout(io::stderr()).status();
+    status.map_err(|error| Error::io(format!("run `{program}`"), &error))
 }
 
 fn spawn_and_wait(command: &mut Command, input: &[u8]) -> io::Result<Output> {

@@ -41,4 +41,5 @@ mod together;
 mod unchecked;
 mod update;
 mod upgrade;
+mod upgrade_choices;
 mod upgrade_conflicts;

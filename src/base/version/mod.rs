@@ -4,11 +4,13 @@
 //! requests that were tried against Helm, so the matcher is our own.
 
 mod hyphen;
+mod mention;
 mod range;
 
 use std::cmp::Ordering;
 use std::iter;
 
+pub(crate) use self::mention::{Mention, mentions};
 pub(crate) use self::range::Range;
 
 /// How many versions an error lists around the one that was asked for.

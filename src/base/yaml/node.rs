@@ -24,7 +24,7 @@ pub(crate) enum Value {
 
 impl Node {
     /// The null that an empty text stands for.
-    pub(super) fn empty_document() -> Node {
+    pub(crate) fn empty_document() -> Node {
         Node {
             value: Value::Scalar("".into()),
             line: 1,
@@ -46,6 +46,18 @@ impl Node {
             Value::Scalar(text) if !self.is_null() => Some(text),
             _ => None,
         }
+    }
+
+    /// A scalar's text, even if it spells null. It is empty for a list or a map.
+    pub(crate) fn spelling(&self) -> &str {
+        match &self.value {
+            Value::Scalar(text) => text,
+            Value::List(_) | Value::Map(_) => "",
+        }
+    }
+
+    pub(crate) fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
     }
 
     /// A list's items.

@@ -26,8 +26,24 @@ pub(crate) fn parse(text: &str, limits: &Limits) -> Result<Node> {
 
 /// Up to `most` documents of `text`.
 pub(crate) fn documents(text: &str, most: usize, limits: &Limits) -> Result<Vec<Node>> {
+    build(text, most, Aliases::Resolved, limits)
+}
+
+/// All documents of `text`, in which an alias is the scalar `*name` and `<<` a key like any other.
+pub(crate) fn documents_as_written(text: &str, limits: &Limits) -> Result<Vec<Node>> {
+    build(text, usize::MAX, Aliases::AsWritten(text), limits)
+}
+
+#[derive(Clone, Copy)]
+enum Aliases<'a> {
+    Resolved,
+    /// Kept as they are spelled in this text.
+    AsWritten(&'a str),
+}
+
+fn build(text: &str, most: usize, aliases: Aliases<'_>, limits: &Limits) -> Result<Vec<Node>> {
     let mut parser = Parser::new_from_str_with_options(text, parser_options(limits));
-    let mut builder = TreeBuilder::new(limits);
+    let mut builder = TreeBuilder::new(aliases, limits);
     while let Some(next) = parser.next_event() {
         let (event, span) = next.map_err(|error| syntax_error::explain(&error, text, limits))?;
         if matches!(event, Event::DocumentEnd { .. }) && builder.documents.len() >= most {
@@ -103,7 +119,7 @@ impl OpenCollection {
     }
 
     /// `end` is the offset at which the closing event ends.
-    fn close(mut self, end: usize) -> MeasuredNode {
+    fn close(mut self, end: usize, aliases: Aliases<'_>) -> MeasuredNode {
         let node = &mut self.measured.node;
         if node.delimited {
             node.span.end = end;
@@ -113,13 +129,14 @@ impl OpenCollection {
         }
         node.value = match self.kind {
             CollectionKind::List => Value::List(self.children.into()),
-            CollectionKind::Map => Value::Map(map_pairs(self.children).into()),
+            CollectionKind::Map => Value::Map(map_pairs(self.children, aliases).into()),
         };
         self.measured
     }
 }
 
 struct TreeBuilder<'a> {
+    aliases: Aliases<'a>,
     limits: &'a Limits,
     documents: Vec<Node>,
     /// Outermost first.
@@ -131,8 +148,9 @@ struct TreeBuilder<'a> {
 }
 
 impl<'a> TreeBuilder<'a> {
-    fn new(limits: &'a Limits) -> TreeBuilder<'a> {
+    fn new(aliases: Aliases<'a>, limits: &'a Limits) -> TreeBuilder<'a> {
         TreeBuilder {
+            aliases,
             limits,
             documents: Vec::new(),
             open: Vec::new(),
@@ -197,10 +215,20 @@ impl<'a> TreeBuilder<'a> {
             return Ok(());
         };
         let anchor_id = collection.anchor_id;
-        self.add(collection.close(position.span.end), anchor_id)
+        self.add(collection.close(position.span.end, self.aliases), anchor_id)
     }
 
     fn add_alias(&mut self, anchor_id: usize, position: EventPosition) -> Result<()> {
+        if let Aliases::AsWritten(text) = self.aliases {
+            let spelling = text.get(position.span.clone()).unwrap_or_default();
+            let node = Node {
+                value: Value::Scalar(spelling.into()),
+                line: position.line,
+                span: position.span,
+                delimited: false,
+            };
+            return self.add(MeasuredNode::new(node), NO_ANCHOR);
+        }
         // The parser refuses unknown anchors, so a missing one belongs to an open collection.
         let Some(mut copy) = self.anchors.get(&anchor_id).cloned() else {
             return Err(Error::invalid(
@@ -241,7 +269,7 @@ impl<'a> TreeBuilder<'a> {
 }
 
 /// Pairs a map's keys with their values, and resolves `<<` merges.
-fn map_pairs(children: Vec<Node>) -> Vec<(Node, Node)> {
+fn map_pairs(children: Vec<Node>, aliases: Aliases<'_>) -> Vec<(Node, Node)> {
     let mut own = Vec::with_capacity(children.len() / 2);
     let mut merged = Vec::new();
     let mut children = children.into_iter();
@@ -249,7 +277,7 @@ fn map_pairs(children: Vec<Node>) -> Vec<(Node, Node)> {
         && let Some(value) = children.next()
     {
         let is_merge = key.text() == Some("<<") && !key.delimited;
-        if !is_merge {
+        if !is_merge || matches!(aliases, Aliases::AsWritten(_)) {
             own.push((key, value));
             continue;
         }

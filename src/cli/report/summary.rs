@@ -291,6 +291,8 @@ fn fate_rows<D>(outcome: &Outcome<D>, patches: &[PatchFate], tense: Tense) -> Ve
             (Fate::Absorbed, Tense::Forecast) => {
                 "(upstream has all of it, so it would be deleted)".into()
             }
+            (Fate::Dropped, Tense::Done) => "(you gave it up, so it is deleted)".into(),
+            (Fate::Dropped, Tense::Forecast) => "(you gave it up, so it will be deleted)".into(),
             (Fate::Conflict, _) => {
                 let files = patch.conflicts.iter().map(|path| local(outcome, path));
                 format!("(in {})", list_some(files, 3))
@@ -310,6 +312,7 @@ fn fate_word(fate: Fate) -> &'static str {
         Fate::Refreshed => "refreshed",
         Fate::PartlyAbsorbed => "partly absorbed",
         Fate::Absorbed => "absorbed",
+        Fate::Dropped => "dropped",
         Fate::Conflict => "conflict",
         Fate::Waiting => "waiting",
     }
@@ -339,6 +342,11 @@ impl Summarise for Upgraded {
         let is_dry_run = self.written.dry_run;
         let headline = if self.aborted {
             format!("upgrade aborted; {}", changes_headline(&self.written))
+        } else if let Some(files) = &self.opened_in_tool {
+            format!(
+                "{moves}; resolved {} in the merge tool",
+                count(files.len(), "file")
+            )
         } else if moves.is_empty() {
             "nothing to upgrade".into()
         } else if has_conflict && is_dry_run {

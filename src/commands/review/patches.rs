@@ -6,7 +6,7 @@ use super::diffs::{self, FileDiff};
 use crate::base::tree::Tree;
 use crate::base::wording;
 use crate::engine::comparison::Comparison;
-use crate::model::merge::{self, MarkerLabels, Sides};
+use crate::model::merge::{self, MarkerLabels, Merged, Sides};
 use crate::model::series::SeriesPatch;
 
 /// How many characters of a patch's description are kept.
@@ -46,11 +46,10 @@ struct PatchInSeries<'a> {
 }
 
 impl PatchInSeries<'_> {
-    /// What the patch would make of `onto` if it were carried there. `None` if that conflicts.
-    fn carried_onto(&self, onto: &Tree) -> Option<Tree> {
+    /// What `upgrade` would make of the patch on `onto`.
+    fn carried_onto(&self, onto: &Tree) -> Merged {
         let sides = Sides::across_releases(MarkerLabels::GENERIC);
-        let merged = merge::trees(self.before, self.after, onto, sides);
-        merged.conflicts.is_empty().then_some(merged.tree)
+        merge::trees(self.before, self.after, onto, sides)
     }
 }
 
@@ -116,7 +115,9 @@ fn revised(
     previous: &PatchInSeries<'_>,
     current: &PatchInSeries<'_>,
 ) -> Option<PatchChange> {
-    let Some(carried) = previous.carried_onto(current.before) else {
+    let mut carried = previous.carried_onto(current.before);
+    carried.accept_unmarked();
+    if !carried.conflicts.is_empty() {
         let files = diffs::between(new, current.before, current.after);
         return Some(patch_change(
             new,
@@ -124,8 +125,8 @@ fn revised(
             PatchChangeKind::Reworked,
             files,
         ));
-    };
-    let files = diffs::between(new, &carried, current.after);
+    }
+    let files = diffs::between(new, &carried.tree, current.after);
     let kind = if !files.is_empty() {
         PatchChangeKind::Changed
     } else if is_reworded(previous.patch, current.patch) {
@@ -149,7 +150,8 @@ fn removed(
     previous: &PatchInSeries<'_>,
 ) -> PatchChange {
     let new_base = &new.build.base;
-    let changes_nothing = previous.carried_onto(new_base).as_ref() == Some(new_base);
+    let carried = previous.carried_onto(new_base);
+    let changes_nothing = carried.conflicts.is_empty() && carried.tree == *new_base;
     if changes_nothing && old.build.base != *new_base {
         return patch_change(new, previous.patch, PatchChangeKind::Absorbed, Vec::new());
     }

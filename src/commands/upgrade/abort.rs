@@ -78,7 +78,7 @@ fn abort_package(
         (None, _) => diagnostics.note(FORGOTTEN),
     }
     if let Some(paused) = &paused {
-        plan.keep_copies(paused.resolutions());
+        plan.keep_copies(paused.upgrade.resolutions());
     }
     state::plan_removing(&mut plan, &files);
     Ok(Upgraded {

@@ -1,7 +1,8 @@
 //! `upgrade` and `outdated`: move to another upstream release, and carry the patches there.
 //!
 //! [`start`] has [`target`] choose the releases, and hands them to a [`run`]. A run that meets a
-//! conflict saves its [`state`], and [`mod@resume`] or [`mod@abort`] takes it from there.
+//! conflict saves its [`state`], and [`mod@resume`] or [`mod@abort`] takes it from there. In between,
+//! the user may open a merge [`tool`]; [`resolve`] reads what they have made of the files.
 //!
 //! A conflict changes only vendored files. The manifest, the lock and the patches are written
 //! together when the last patch has been carried, so an upgrade that is given up has nothing else
@@ -11,12 +12,15 @@ mod abort;
 mod manifest_edit;
 mod outdated;
 mod paused_package;
+mod report;
+mod resolve;
 mod resume;
 mod run;
 mod start;
 mod state;
 mod stopped;
 mod target;
+mod tool;
 mod upstream_change;
 
 use std::collections::BTreeSet;
@@ -25,10 +29,12 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::abort::abort;
 pub(crate) use self::outdated::{Outdated, OutdatedChart, WhenOutdated, outdated};
-pub(crate) use self::resume::{Choices, resume};
+pub(crate) use self::resolve::Choices;
+pub(crate) use self::resume::{Resume, ResumeOptions, resume};
 pub(crate) use self::start::{UpgradeOptions, upgrade};
 pub(crate) use self::stopped::{ConflictedFile, StoppedUpgrade, describe_stopped, stopped_moves};
 pub(crate) use self::target::UpgradeTo;
+pub(crate) use self::tool::open_tool;
 use crate::base::tree::Tree;
 use crate::effects::workspace::Package;
 use crate::engine::upstream::{self, Upstream};
@@ -42,6 +48,9 @@ pub(crate) struct Upgraded {
     pub(crate) charts: Vec<Move>,
     pub(crate) patches: Vec<PatchFate>,
     pub(crate) aborted: bool,
+    /// With `--tool`: the files that it was opened on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) opened_in_tool: Option<Vec<String>>,
     #[serde(flatten)]
     pub(crate) written: Written,
 }

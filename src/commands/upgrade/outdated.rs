@@ -1,7 +1,6 @@
 //! `outdated`: newer releases, and a forecast of what would become of the patches. It writes
 //! nothing.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -23,7 +22,7 @@ use crate::engine::select::Selection;
 use crate::engine::upstream::{self, Upstream};
 use crate::model::chart::newest::{self, Newest};
 use crate::model::manifest::{Chart, MANIFEST};
-use crate::model::series::carry::{self, SeriesMove, UpstreamLabels};
+use crate::model::series::carry::{self, Decisions, SeriesMove, UpstreamLabels};
 use crate::model::source::{ChartRequest, Pin};
 
 /// Whether a chart that `upgrade` would move fails its package.
@@ -159,7 +158,7 @@ fn forecast(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Vec<Pa
         old: &old.build,
         new_base: &base_at(old, chart, version)?,
         labels: UpstreamLabels { old: "", new: "" },
-        resolved: &BTreeMap::new(),
+        decisions: &Decisions::default(),
         is_shared: &|file| old.sharing().of(file).is_some(),
         limits: old.limits(),
     };

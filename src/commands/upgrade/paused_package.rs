@@ -1,4 +1,4 @@
-//! What `--continue` and `--abort` share: finding the packages in which an upgrade is paused, and
+//! What the commands for a stopped upgrade share: finding the packages in which an upgrade is paused, and
 //! reading them while they are between two releases.
 
 use std::collections::BTreeSet;
@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use super::state::PausedUpgrade;
 use crate::base::error::{Error, Result};
-use crate::base::hint::{Run, hint};
+use crate::base::finding::Code;
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::TreePath;
 use crate::base::tree::{Files, Tree};
 use crate::effects::snapshot::{At, Snapshot, Vendored};
@@ -14,7 +15,7 @@ use crate::effects::transaction::PackageGuard;
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::guard::{WriteGuard, WriteMode};
-use crate::engine::paused::PausedFiles;
+use crate::engine::paused::{self, PausedFiles, Presence};
 use crate::engine::select;
 use crate::model::manifest::Manifest;
 
@@ -41,6 +42,32 @@ pub(super) fn guard(package: &Package) -> Result<(WriteGuard, PausedFiles)> {
     let guard = WriteGuard::even_mid_upgrade(package, WriteMode::Write)?;
     let files = PausedFiles::read(package)?.ok_or_else(none_paused)?;
     Ok((guard, files))
+}
+
+/// Fails if git has taken the upgrade's files away.
+pub(super) fn require_in_tree(package: &Package, files: &PausedFiles) -> Result<()> {
+    match files.presence(package)? {
+        Presence::InTree => Ok(()),
+        Presence::Gone => Err(files_are_gone()),
+        Presence::OnOtherBranch(branch) => Err(paused::on_other_branch(&branch)),
+    }
+}
+
+pub(super) fn files_are_gone() -> Error {
+    let message = "the files that the upgrade wrote are gone";
+    Error::new(
+        Code::UpgradeUnfinished,
+        message,
+        or_give_up("if they were stashed, bring them back"),
+    )
+}
+
+pub(super) fn or_give_up(remedy: &str) -> Hint {
+    hint!(
+        "{}; or give up with {}, and start again",
+        remedy,
+        Run::UpgradeAbort
+    )
 }
 
 fn none_paused() -> Error {

@@ -1,63 +1,62 @@
-//! `upgrade --continue`: takes the vendored files as the resolution of the conflicts, and goes on.
+//! `upgrade --continue` and `--skip`: settles the patch in conflict, and goes on.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Upgraded;
-use super::paused_package::{self, VendoredNow};
-use super::run::{UpgradeRun, choice_hint};
+use super::paused_package::{self, VendoredNow, files_are_gone, or_give_up};
+use super::resolve::{self, Choices, LISTED_FILES};
+use super::run::UpgradeRun;
 use super::state::{PausedAt, PausedUpgrade, UpgradePlan};
 use crate::base::error::{Error, Result};
-use crate::base::finding::{Code, Finding};
-use crate::base::hint::{CommandLine, Hint, Run, hint};
+use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
-use crate::base::{text, wording};
+use crate::base::wording;
 use crate::effects::rescue::SoleCopy;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::inputs::{ConflictedLock, Inputs};
-use crate::engine::paused::{self, Presence};
 use crate::engine::sharing::Sharing;
 use crate::model::layout;
 use crate::model::manifest::Manifest;
-use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator};
+use crate::model::series::carry::OnDoubt;
 
-/// How many files a note names.
-const LISTED_FILES: usize = 10;
+/// What becomes of the patch in conflict.
+pub(crate) enum Resume<'a> {
+    /// It makes the vendored files as they are now, apart from these choices.
+    Resolved(Choices<'a>),
+    /// It is given up.
+    Skipped,
+}
 
-/// The files for which the user takes one side whole.
-pub(crate) struct Choices<'a> {
-    pub(crate) patched: &'a [PathBuf],
-    pub(crate) upstream: &'a [PathBuf],
+pub(crate) struct ResumeOptions<'a> {
+    pub(crate) patch: Resume<'a>,
+    /// An upgrade that began with `--strict` stays strict without it.
+    pub(crate) on_doubt: OnDoubt,
 }
 
 pub(crate) fn resume(
     cx: &Context,
     paths: &[PathBuf],
-    choices: &Choices<'_>,
+    options: &ResumeOptions<'_>,
 ) -> Result<Vec<Outcome<Upgraded>>> {
     let packages = paused_package::packages(cx, paths)?;
     Ok(cx.run_packages(&packages, |package, diagnostics| {
-        resume_package(cx, package, choices, diagnostics)
+        resume_package(cx, package, options, diagnostics)
     }))
 }
 
 fn resume_package(
     cx: &Context,
     package: &Package,
-    choices: &Choices<'_>,
+    options: &ResumeOptions<'_>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Upgraded> {
     let (guard, files) = paused_package::guard(package)?;
-    match files.presence(package)? {
-        Presence::InTree => {}
-        Presence::Gone => return Err(files_are_gone()),
-        Presence::OnOtherBranch(branch) => return Err(paused::on_other_branch(&branch)),
-    }
+    paused_package::require_in_tree(package, &files)?;
     let snapshot = Snapshot::new(package, At::Disk)?;
     let paused = PausedUpgrade::open(package, &files)?;
     let inputs = Inputs::load(&snapshot, ConflictedLock::Reconcile)?;
@@ -72,13 +71,26 @@ fn resume_package(
         paused_at,
         ..
     } = paused;
-    require_choices_needed(package, choices, &paused_at)?;
-    let mut edited = now.actual.clone();
-    restore_cleaned_files(&mut edited, &upgrade, &paused_at, diagnostics);
-    restore_checked_out_files(&mut edited, &upgrade, &paused_at, diagnostics);
-    let resolution = resolve(package, choices, &paused_at, &edited, diagnostics)?;
-    let sole_copies = overruled_edits(&paused_at, &now, &resolution);
-    upgrade.resolved.insert(paused_at.index, resolution);
+    upgrade.decisions.on_doubt = upgrade.decisions.on_doubt.max(options.on_doubt);
+    let sole_copies = match &options.patch {
+        Resume::Resolved(choices) => {
+            let mut edited = now.actual.clone();
+            restore_cleaned_files(&mut edited, &upgrade, &paused_at, diagnostics);
+            restore_checked_out_files(&mut edited, &upgrade, &paused_at, diagnostics);
+            let resolution =
+                resolve::resolution(package, choices, &paused_at, &edited, diagnostics)?;
+            let overruled = overruled_edits(&paused_at, &now, &resolution);
+            upgrade
+                .decisions
+                .resolved
+                .insert(paused_at.index, resolution);
+            overruled
+        }
+        Resume::Skipped => {
+            upgrade.decisions.skipped.insert(paused_at.index);
+            overruled_edits(&paused_at, &now, &paused_at.tree)
+        }
+    };
     let run = UpgradeRun {
         snapshot: &snapshot,
         guard: &guard,
@@ -96,14 +108,6 @@ fn resume_package(
     run.carry(upgrade, diagnostics)
 }
 
-fn or_give_up(remedy: &str) -> Hint {
-    hint!(
-        "{}; or give up with {}, and start again",
-        remedy,
-        Run::UpgradeAbort
-    )
-}
-
 fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
     let changed = tree::differing(&paused.inputs, &inputs.hashes());
     let Some(path) = changed.first() else {
@@ -112,15 +116,6 @@ fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
     let message = "this file has changed since the upgrade stopped";
     let hint = or_give_up("put it back as it was");
     Err(Error::new(Code::UpgradeUnfinished, message, hint).at(path))
-}
-
-fn files_are_gone() -> Error {
-    let message = "the files that the upgrade wrote are gone";
-    Error::new(
-        Code::UpgradeUnfinished,
-        message,
-        or_give_up("if they were stashed, bring them back"),
-    )
 }
 
 /// Puts the files that the upgrade added back into `edited`, if they have all vanished. Git does
@@ -166,7 +161,7 @@ fn restore_checked_out_files(
     ));
 }
 
-/// The user's edits to files for which they then chose one side whole.
+/// The user's edits that `resolution` lacks, since they then chose a side or gave up the patch.
 fn overruled_edits(paused_at: &PausedAt, now: &VendoredNow, resolution: &Tree) -> Vec<SoleCopy> {
     let mut copies = Vec::new();
     for path in tree::differing(&now.actual, resolution) {
@@ -194,181 +189,4 @@ fn count_files(manifest: &Manifest, dest: &TreePath, tree: &Tree) -> usize {
     tree.keys()
         .filter(|path| layout::owner(manifest.dest_paths(), path) == Some(dest))
         .count()
-}
-
-/// Fails if `choices` names a file that is not in conflict as a whole.
-fn require_choices_needed(
-    package: &Package,
-    choices: &Choices<'_>,
-    paused_at: &PausedAt,
-) -> Result<()> {
-    for given in choices.patched.iter().chain(choices.upstream) {
-        let is_needed = paused_at.conflicts.iter().any(|conflict| {
-            conflict.kind == ConflictKind::Whole && names(package, given, &conflict.path)
-        });
-        if !is_needed {
-            let message = format!("there is no choice to make for `{}`", given.display());
-            let hint = "only a deleted or binary file in conflict needs one; edit the others";
-            return Err(Error::invalid(message, hint));
-        }
-    }
-    Ok(())
-}
-
-/// Whether `given` means `path`. It may start at the package or at the current folder.
-fn names(package: &Package, given: &Path, path: &TreePath) -> bool {
-    given.to_str() == Some(path.as_str()) || package.locate(given).as_deref() == Some(path.as_str())
-}
-
-/// The tree after the patch in conflict: the vendored files, with the sides that the user chose.
-/// Refuses while a conflict is open.
-fn resolve(
-    package: &Package,
-    choices: &Choices<'_>,
-    paused_at: &PausedAt,
-    actual: &Tree,
-    diagnostics: &mut Diagnostics,
-) -> Result<Tree> {
-    let mut resolution = actual.clone();
-    let mut unresolved = Vec::new();
-    let mut reported = BTreeSet::new();
-    let mut chosen = CommandLine::from(Run::UpgradeContinue);
-    let mut unchosen = Vec::new();
-    for conflict in &paused_at.conflicts {
-        let path = &conflict.path;
-        if choices
-            .patched
-            .iter()
-            .any(|given| names(package, given, path))
-        {
-            tree::set(&mut resolution, path, conflict.choices.ours.clone());
-            chosen = chosen.arg("--use-patched").path(path);
-        } else if choices
-            .upstream
-            .iter()
-            .any(|given| names(package, given, path))
-        {
-            tree::set(&mut resolution, path, conflict.choices.theirs.clone());
-            chosen = chosen.arg("--use-upstream").path(path);
-        } else if !reported.contains(path)
-            && let Some(finding) = still_open(conflict, paused_at, actual)
-        {
-            reported.insert(path);
-            match conflict.kind {
-                ConflictKind::Whole => unchosen.push((path, finding)),
-                ConflictKind::Lines => unresolved.push(finding),
-            }
-        }
-    }
-    unresolved.extend(with_choice_hint(chosen, unchosen));
-
-    let mut other_edits = tree::differing(&paused_at.tree, actual);
-    other_edits.retain(|path| !paused_at.is_in_conflict(path));
-    unresolved.extend(
-        other_edits
-            .iter()
-            .filter_map(|path| copied_marker(path, paused_at, actual)),
-    );
-    diagnostics.refuse(unresolved)?;
-    if !other_edits.is_empty() {
-        let files = wording::list_some(&other_edits, LISTED_FILES);
-        diagnostics.note(format!(
-            "not in conflict, but edited, and so taken into the patch: {files}"
-        ));
-    }
-    Ok(resolution)
-}
-
-/// The findings for the files that still need a choice, with the hint that makes them all.
-pub(super) fn with_choice_hint(
-    chosen: CommandLine,
-    unchosen: Vec<(&TreePath, Finding)>,
-) -> Vec<Finding> {
-    let (paths, findings): (Vec<_>, Vec<_>) = unchosen.into_iter().unzip();
-    let hint = choice_hint(chosen, &paths);
-    let findings = findings.into_iter();
-    findings
-        .map(|finding| finding.with_hint(hint.clone()))
-        .collect()
-}
-
-pub(super) fn still_open(
-    conflict: &Conflict,
-    paused_at: &PausedAt,
-    actual: &Tree,
-) -> Option<Finding> {
-    match conflict.kind {
-        ConflictKind::Whole => missing_choice(conflict, paused_at, actual),
-        ConflictKind::Lines => remaining_marker(conflict, paused_at, actual),
-    }
-}
-
-fn missing_choice(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
-    let path = &conflict.path;
-    if actual.get(path) != paused_at.tree.get(path) {
-        return None;
-    }
-    let message = format!("this file still needs a choice: {}", conflict.why);
-    Some(Finding::new(Code::Conflict, message).at(path))
-}
-
-fn remaining_marker(conflict: &Conflict, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
-    let path = &conflict.path;
-    let as_left = paused_at.tree.get(path)?.known();
-    // Each conflict brings one rule. Any more are the file's own text, and no sign of a conflict.
-    let conflicts_here = paused_at
-        .conflicts
-        .iter()
-        .filter(|other| other.path == *path)
-        .count();
-    let sides_have_rule = as_left
-        .is_some_and(|file| count_rules(file.bytes(), conflict.marker_length) > conflicts_here);
-    let lone_rule = if sides_have_rule {
-        LoneSeparator::Text
-    } else {
-        LoneSeparator::Marker
-    };
-    let file = actual.get(path)?.known()?;
-    let line = merge::marker_line(file.bytes(), conflict.marker_length, lone_rule)?;
-    let hint = hint!("finish the edit, then run {} again", Run::UpgradeContinue);
-    let finding = Finding::new(Code::Conflict, "a conflict marker is still here");
-    Some(finding.at(path).on_line(line).with_hint(hint))
-}
-
-/// How many lines look like the `=======` between the sides of a conflict.
-fn count_rules(bytes: &[u8], marker_length: usize) -> usize {
-    let rule = "=".repeat(marker_length);
-    text::lines(bytes)
-        .into_iter()
-        .filter(|line| text::chomp(line) == rule.as_bytes())
-        .count()
-}
-
-/// An editor's or a merge tool's backup of a file in conflict must not become part of the patch.
-fn copied_marker(path: &TreePath, paused_at: &PausedAt, actual: &Tree) -> Option<Finding> {
-    let line = marker_in(actual, path, &paused_at.conflicts)?;
-    if marker_in(&paused_at.tree, path, &paused_at.conflicts).is_some() {
-        return None;
-    }
-    let message = "this file was not in conflict, and now has a conflict marker";
-    let hint = hint!(
-        "if it is a backup, delete it; then run {} again",
-        Run::UpgradeContinue
-    );
-    Some(
-        Finding::new(Code::Conflict, message)
-            .at(path)
-            .on_line(line)
-            .with_hint(hint),
-    )
-}
-
-/// The line at which the file `path` has a marker like those of `conflicts`.
-fn marker_in(tree: &Tree, path: &TreePath, conflicts: &[Conflict]) -> Option<usize> {
-    let bytes = tree.get(path)?.known()?.bytes();
-    // In a file that was not in conflict, a rule by itself proves nothing.
-    conflicts
-        .iter()
-        .filter(|conflict| conflict.kind == ConflictKind::Lines)
-        .find_map(|conflict| merge::marker_line(bytes, conflict.marker_length, LoneSeparator::Text))
 }

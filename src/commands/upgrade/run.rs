@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::report::PatchReport;
 use super::state::{self, PausedAt, PausedUpgrade, UpgradePlan};
 use super::{PatchFate, Upgraded};
 use crate::base::error::{Error, Result};
-use crate::base::finding::{Code, Finding};
-use crate::base::hint::{CommandLine, Hint, Run, hint};
-use crate::base::path::TreePath;
 use crate::base::tree::{self, Files, Tree};
 use crate::effects::rescue::SoleCopy;
 use crate::effects::snapshot::Snapshot;
@@ -20,9 +18,7 @@ use crate::engine::paused::PausedFiles;
 use crate::engine::plan;
 use crate::engine::sharing::Sharing;
 use crate::model::manifest::edit::Editor;
-use crate::model::merge::{
-    Conflict, ConflictKind, Doubt, Merged, NEW_UPSTREAM, OLD_UPSTREAM, Rename,
-};
+use crate::model::merge::{Merged, NEW_UPSTREAM, OLD_UPSTREAM};
 use crate::model::record::Record;
 use crate::model::series::build::Build;
 use crate::model::series::carry::{self, Carried, Fate, SeriesMove, UpstreamLabels};
@@ -67,7 +63,13 @@ impl UpgradeRun<'_> {
 
         let mut patches = Vec::new();
         for (patch, carried) in self.inputs.series.iter().zip(&carried) {
-            self.report(patch, &carried.merged, diagnostics);
+            let report = PatchReport {
+                patch,
+                merged: &carried.merged,
+                sharing: self.sharing,
+                mode: self.guard.mode,
+            };
+            report.add_to(diagnostics);
             patches.push(PatchFate::new(&self.snapshot.package, patch, carried));
         }
         let charts = upgrade.moves.clone();
@@ -84,25 +86,19 @@ impl UpgradeRun<'_> {
         Ok(Upgraded {
             charts,
             patches,
-            aborted: false,
             written,
+            ..Upgraded::default()
         })
     }
 
-    /// Refuses before the user resolves a conflict in a patch that cannot be rewritten anyway.
+    /// Refuses before the user resolves any conflict, if the upgrade could not finish anyway.
     fn require_shared_patches_fit(&self, carried: &[Carried]) -> Result<()> {
         for (patch, carried) in self.inputs.series.iter().zip(carried) {
-            let file = patch.file();
-            let (shared, why) = match carried.fate {
-                Fate::Conflict => (self.sharing.of(file), "it conflicts with the new release"),
-                Fate::Refreshed | Fate::PartlyAbsorbed => (
-                    self.sharing.beyond_package(file),
-                    "it would have to be rewritten for the new release",
-                ),
-                Fate::Unchanged | Fate::Absorbed | Fate::Waiting => continue,
-            };
-            if let Some(shared) = shared {
-                return Err(shared.refusal(file, why));
+            if matches!(carried.fate, Fate::Refreshed | Fate::PartlyAbsorbed)
+                && let Some(shared) = self.sharing.beyond_package(patch.file())
+            {
+                let why = "it would have to be rewritten for the new release";
+                return Err(shared.refusal(patch.file(), why));
             }
         }
         Ok(())
@@ -134,7 +130,7 @@ impl UpgradeRun<'_> {
                 old: &old_label,
                 new: &new_label,
             },
-            resolved: &upgrade.resolved,
+            decisions: &upgrade.decisions,
             is_shared: &|file| self.sharing.of(file).is_some(),
             limits: self.snapshot.limits(),
         };
@@ -142,9 +138,14 @@ impl UpgradeRun<'_> {
     }
 
     /// Plans to write the conflicts of the patch at `index`, and the state to go on from.
-    fn plan_pausing(&self, upgrade: UpgradePlan, index: usize, merged: Merged) -> Result<Plan> {
+    fn plan_pausing(&self, mut upgrade: UpgradePlan, index: usize, merged: Merged) -> Result<Plan> {
         safety::check(&self.inputs.manifest, &merged.tree)?;
         let mut plan = self.plan_vendored(&merged.tree)?;
+        // An older release may have let this patch pass, and stopped at a later one.
+        if upgrade.decisions.has_passed(index) {
+            plan.keep_copies(upgrade.resolutions());
+            upgrade.decisions.forget_from(index);
+        }
         let paused_at = PausedAt {
             index,
             tree: merged.tree,
@@ -183,7 +184,7 @@ impl UpgradeRun<'_> {
         let mut plan = self.plan_vendored(&tree)?;
         new_series.plan(&mut plan, &edited.manifest)?;
         // A merge keeps all of a patch that upstream lacks, but a resolution need not.
-        if !upgrade.resolved.is_empty() {
+        if !upgrade.decisions.resolved.is_empty() {
             plan::keep_copies_of_rewritten(&mut plan, self.inputs, &series);
         }
         plan::manifest(&mut plan, self.inputs, &edited.bytes);
@@ -209,68 +210,10 @@ impl UpgradeRun<'_> {
         )?;
         Ok(plan)
     }
-
-    /// Reports the renames, the doubtful merges and the conflicts that `patch` met.
-    fn report(&self, patch: &SeriesPatch, merged: &Merged, diagnostics: &mut Diagnostics) {
-        let file = patch.file();
-        for Rename { from, to } in &merged.renames {
-            diagnostics.note(format!(
-                "{file} follows {from}, which upstream moved to {to}"
-            ));
-        }
-        for Doubt { path, line, why } in &merged.doubts {
-            let message = format!("where {file} makes its change, {why}");
-            let warning = Finding::new(Code::MergedAdjacent, message)
-                .at(path)
-                .on_line(*line);
-            diagnostics.report(warning.with_hint("read the result"));
-        }
-        let subject = patch.patch.about().subject;
-        let purpose = subject.map(|subject| format!("the patch is there for this: {subject}"));
-        for conflict in &merged.conflicts {
-            let message = format!("{file} is in conflict: {}", conflict.why);
-            let mut finding = Finding::new(Code::Conflict, message).at(&conflict.path);
-            finding.line = conflict.line;
-            finding.cause.clone_from(&purpose);
-            diagnostics.report(finding.with_hint(self.conflict_hint(conflict, &merged.conflicts)));
-        }
-    }
-
-    fn conflict_hint(&self, conflict: &Conflict, all: &[Conflict]) -> Hint {
-        if self.is_dry_run() {
-            return "run the upgrade without `--dry-run` to resolve it".into();
-        }
-        match conflict.kind {
-            ConflictKind::Lines => hint!(
-                "edit the file and remove the markers, then run {}; or give up with {}",
-                Run::UpgradeContinue,
-                Run::UpgradeAbort,
-            ),
-            ConflictKind::Whole => {
-                let whole = all.iter().filter(|other| other.kind == ConflictKind::Whole);
-                let paths: Vec<&TreePath> = whole.map(|other| &other.path).collect();
-                choice_hint(Run::UpgradeContinue.into(), &paths)
-            }
-        }
-    }
 }
 
 /// What to call the old or the new upstream in conflict markers.
 fn marker_label<'v>(side: &str, versions: impl Iterator<Item = &'v str>) -> String {
     let distinct: BTreeSet<&str> = versions.collect();
     format!("{side}{}", Vec::from_iter(distinct).join(", "))
-}
-
-/// For the files at `paths`, which are in conflict as a whole. One run has to choose for them all,
-/// so `command` has the choices that are made already.
-pub(super) fn choice_hint(command: CommandLine, paths: &[&TreePath]) -> Hint {
-    let with = |flag: &str| {
-        let paths = paths.iter();
-        paths.fold(command.clone(), |line, path| line.arg(flag).path(path))
-    };
-    hint!(
-        "choose with {} or {}; or replace or delete the file yourself and continue",
-        with("--use-upstream"),
-        with("--use-patched"),
-    )
 }

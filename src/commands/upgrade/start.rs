@@ -1,6 +1,5 @@
 //! `upgrade` without `--continue` or `--abort`: works out where a package is going, and sets off.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::run::UpgradeRun;
@@ -23,11 +22,13 @@ use crate::engine::policy::Policy;
 use crate::engine::select::Selection;
 use crate::engine::written::Written;
 use crate::engine::{findings, open, select};
+use crate::model::series::carry::{Decisions, OnDoubt};
 
 #[derive(Clone, Copy)]
 pub(crate) struct UpgradeOptions<'a> {
     pub(crate) to: UpgradeTo<'a>,
     pub(crate) on_hand_edit: OnHandEdit,
+    pub(crate) on_doubt: OnDoubt,
     pub(crate) mode: WriteMode,
 }
 
@@ -84,11 +85,11 @@ fn upgrade_package(
 
     let mut sole_copies = old.sole_copies();
     if let Some(replaced) = replaced {
-        sole_copies.extend(replaced.resolutions());
+        sole_copies.extend(replaced.upgrade.resolutions());
         let on_disk = tree::from_files(&old.vendored.on_disk);
         sole_copies.extend(replaced.originals_missing_from(&on_disk));
     }
-    let upgrade = plan_upgrade(&old, targets, diagnostics)?;
+    let upgrade = plan_upgrade(&old, targets, options.on_doubt, diagnostics)?;
     let run = UpgradeRun {
         snapshot: &snapshot,
         guard: &guard,
@@ -117,6 +118,7 @@ fn nothing_moved(mode: WriteMode) -> Upgraded {
 fn plan_upgrade(
     old: &Comparison<'_>,
     targets: Vec<Option<UpgradeTarget>>,
+    on_doubt: OnDoubt,
     diagnostics: &mut Diagnostics,
 ) -> Result<UpgradePlan> {
     let manifest = manifest_edit::ask_for(&old.inputs, &targets, old.limits())?;
@@ -152,6 +154,6 @@ fn plan_upgrade(
             .collect(),
         original: old.vendored.on_disk.clone(),
         head,
-        resolved: BTreeMap::new(),
+        decisions: Decisions::none(on_doubt),
     })
 }

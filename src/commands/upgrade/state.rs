@@ -4,7 +4,7 @@
 //! It is two files in the package's state folder: `upgrade.json`, and `upgrade.tar.gz`, which has
 //! the content of each file that the first one names, under its hash.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,8 +23,9 @@ use crate::engine::inputs::{InputHashes, Inputs};
 use crate::engine::paused::{CONTENT, DESCRIPTION, PausedFiles, UpgradeOutline};
 use crate::model::chart::archive;
 use crate::model::lock::{Lock, LockFormat, LockedChart};
-use crate::model::merge::{Conflict, ConflictChoices};
+use crate::model::merge::{Conflict, ConflictChoices, ConflictKind};
 use crate::model::record::Record;
+use crate::model::series::carry::{Decisions, OnDoubt};
 
 const FORMAT: u32 = 1;
 
@@ -43,8 +44,26 @@ pub(super) struct UpgradePlan {
     pub(super) original: Files,
     /// The commit on which the upgrade began.
     pub(super) head: Option<String>,
-    /// The tree after each patch that the user has resolved, by index.
-    pub(super) resolved: BTreeMap<usize, Tree>,
+    pub(super) decisions: Decisions,
+}
+
+impl UpgradePlan {
+    /// The files of the conflicts that the user has resolved so far, which only this state has.
+    pub(super) fn resolutions(&self) -> Vec<SoleCopy> {
+        let mut copies = Vec::new();
+        for (path, entry) in self.decisions.resolved.values().rev().flatten() {
+            if let Some(file) = entry.known()
+                && self.original.get(path) != Some(file)
+                && self.new_base.get(path) != Some(entry)
+            {
+                copies.push(SoleCopy {
+                    path: path.clone(),
+                    file: file.clone(),
+                });
+            }
+        }
+        copies
+    }
 }
 
 /// Where it has paused.
@@ -59,6 +78,19 @@ pub(super) struct PausedAt {
 impl PausedAt {
     pub(super) fn is_in_conflict(&self, path: &TreePath) -> bool {
         self.conflicts.iter().any(|conflict| conflict.path == *path)
+    }
+
+    pub(super) fn paths_in_conflict(&self) -> BTreeSet<&TreePath> {
+        self.conflicts
+            .iter()
+            .map(|conflict| &conflict.path)
+            .collect()
+    }
+
+    /// The conflict that says how the file `path` is resolved: one that has sides, if there is any.
+    pub(super) fn main_conflict(&self, path: &TreePath) -> Option<&Conflict> {
+        let here = self.conflicts.iter().filter(|found| found.path == *path);
+        here.min_by_key(|conflict| conflict.kind == ConflictKind::Unmarked)
     }
 }
 
@@ -83,6 +115,10 @@ struct StoredUpgrade {
     old_base: HashTree,
     new_base: HashTree,
     resolved: BTreeMap<usize, HashTree>,
+    #[serde(default)]
+    skipped: BTreeSet<usize>,
+    #[serde(default)]
+    on_doubt: OnDoubt,
     index: usize,
 }
 
@@ -134,7 +170,11 @@ impl PausedUpgrade {
             new_base: content.tree(stored.new_base),
             original: content.require_all(stored.outline.original)?,
             head: stored.outline.head,
-            resolved,
+            decisions: Decisions {
+                resolved,
+                skipped: stored.skipped,
+                on_doubt: stored.on_doubt,
+            },
         };
         let paused_at = PausedAt {
             index: stored.index,
@@ -147,29 +187,6 @@ impl PausedUpgrade {
             upgrade,
             paused_at,
         })
-    }
-
-    /// The files of the conflicts that the user has resolved so far, which only this state has.
-    pub(super) fn resolutions(&self) -> Vec<SoleCopy> {
-        let UpgradePlan {
-            original,
-            new_base,
-            resolved,
-            ..
-        } = &self.upgrade;
-        let mut copies = Vec::new();
-        for (path, entry) in resolved.values().rev().flatten() {
-            if let Some(file) = entry.known()
-                && original.get(path) != Some(file)
-                && new_base.get(path) != Some(entry)
-            {
-                copies.push(SoleCopy {
-                    path: path.clone(),
-                    file: file.clone(),
-                });
-            }
-        }
-        copies
     }
 
     /// The patched files from before the upgrade that `remaining` lacks. Their patches may be gone
@@ -216,7 +233,7 @@ impl PausedUpgrade {
         } = self;
         let manifest = File::plain(upgrade.manifest.as_slice());
         let mut trees = vec![&upgrade.old_base, &upgrade.new_base, &paused_at.tree];
-        trees.extend(upgrade.resolved.values());
+        trees.extend(upgrade.decisions.resolved.values());
         let choices = paused_at
             .conflicts
             .iter()
@@ -246,7 +263,7 @@ impl PausedUpgrade {
         let new_base = tree::hashes(&upgrade.new_base);
         let as_upstream = Record::new(new_base.clone(), Vec::new());
         let mut resolved = BTreeMap::new();
-        for (index, tree) in &upgrade.resolved {
+        for (index, tree) in &upgrade.decisions.resolved {
             resolved.insert(*index, tree::hashes(tree));
         }
         let mut conflicts = Vec::new();
@@ -272,6 +289,8 @@ impl PausedUpgrade {
             old_base: tree::hashes(&upgrade.old_base),
             new_base,
             resolved,
+            skipped: upgrade.decisions.skipped,
+            on_doubt: upgrade.decisions.on_doubt,
             index: paused_at.index,
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::paused_package::VendoredNow;
-use super::resume::{still_open, with_choice_hint};
+use super::resolve::{still_open, with_choice_hint};
 use super::state::{PausedAt, PausedUpgrade};
 use super::{Move, upstream_change};
 use crate::base::error::Result;
@@ -35,7 +35,7 @@ pub(crate) struct ConflictedFile {
     pub(crate) path: String,
     /// Where the conflicts that are still open begin. A file in conflict as a whole has none.
     pub(crate) lines: Vec<usize>,
-    /// Whether `--continue` would accept the file as it is now.
+    /// Whether the user has dealt with it. `--continue` also accepts a file that never had markers.
     pub(crate) resolved: bool,
     pub(crate) reasons: BTreeSet<String>,
     /// What upstream changed at the conflicts. `None` if the file is not text.
@@ -65,10 +65,8 @@ pub(crate) fn describe_stopped(
     let paused_at = &paused.paused_at;
     let actual = VendoredNow::read(snapshot, &paused)?.actual;
 
-    let mut paths = BTreeSet::new();
     let mut unchosen = Vec::new();
     for conflict in &paused_at.conflicts {
-        paths.insert(&conflict.path);
         if conflict.kind == ConflictKind::Whole {
             let missing_choice = still_open(conflict, paused_at, &actual);
             unchosen.extend(missing_choice.map(|finding| (&conflict.path, finding)));
@@ -76,7 +74,8 @@ pub(crate) fn describe_stopped(
     }
     let findings = with_choice_hint(Run::UpgradeContinue.into(), unchosen);
     diagnostics.findings.extend(findings);
-    let conflicts = paths
+    let conflicts = paused_at
+        .paths_in_conflict()
         .into_iter()
         .map(|path| describe_file(package, &paused, path, &actual));
     Ok(Some(StoppedUpgrade {
@@ -117,6 +116,11 @@ fn describe_file(
         if let Some(lines) = open_lines(conflict, &paused.paused_at, actual) {
             file.resolved = false;
             file.lines = lines;
+        }
+        let is_untouched = actual.get(path) == paused.paused_at.tree.get(path);
+        if conflict.kind == ConflictKind::Unmarked && is_untouched {
+            file.resolved = false;
+            file.lines.extend(conflict.line);
         }
     }
     file

@@ -6,6 +6,7 @@ use super::state::PausedUpgrade;
 use crate::base::line_diff::{self, Edit};
 use crate::base::path::TreePath;
 use crate::base::{text, wording};
+use crate::model::merge::ConflictKind;
 use crate::model::patch;
 
 /// How many lines of the diff of one file are kept.
@@ -52,6 +53,10 @@ fn conflicts_in_new_base(paused: &PausedUpgrade, path: &TreePath) -> Option<Vec<
             continue;
         }
         let opening = conflict.line?.checked_sub(1)?;
+        if conflict.kind == ConflictKind::Unmarked {
+            // Its cause may lie anywhere in the file.
+            return None;
+        }
         let closing_marker = ">".repeat(conflict.marker_length);
         let closing = (opening..marked.len())
             .find(|&index| marked[index].starts_with(closing_marker.as_bytes()))?;

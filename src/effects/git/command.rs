@@ -26,12 +26,18 @@ const LOCATION_VARIABLES: [&str; 8] = [
 
 /// `git` in `folder`, set up to ask no questions, take no optional locks and speak English.
 pub(super) fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
+    let mut command = git_for_user(folder);
     command
-        .current_dir(folder)
         .env("GIT_TERMINAL_PROMPT", "0")
         .env("GIT_OPTIONAL_LOCKS", "0")
         .env("LC_ALL", "C");
+    command
+}
+
+/// `git` in `folder`, as the user would run it there.
+pub(super) fn git_for_user(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder);
     for name in LOCATION_VARIABLES {
         command.env_remove(name);
     }

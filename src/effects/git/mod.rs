@@ -11,6 +11,7 @@ mod files;
 mod ignore;
 mod libgit2;
 mod location;
+pub(crate) mod merge_tool;
 mod merging;
 mod program;
 pub(crate) mod remote;

@@ -15,7 +15,7 @@ use crate::engine::comparison::{Comparison, Pending};
 use crate::engine::git_merge;
 use crate::engine::last_match::{CaughtUp, LastMatch, Since};
 use crate::engine::past::{Built, Past};
-use crate::model::merge::{self, MarkerLabels, Sides};
+use crate::model::merge::{self, Sides};
 use crate::model::series::rebase;
 
 /// What is found out about one drifted file.

@@ -28,7 +28,7 @@ pub(crate) struct UpgradeOutline {
     pub(crate) original: HashTree,
     /// The vendored files as the upgrade left them.
     pub(crate) stopped: HashTree,
-    /// Each conflict, with the hashes of our and their side if the whole file is in conflict.
+    /// Each conflict, with the hashes of our and their side if no markers show them.
     pub(crate) conflicts: Vec<(Conflict, [Option<FileHash>; 2])>,
 }
 

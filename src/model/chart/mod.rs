@@ -1,7 +1,9 @@
-//! What Helm publishes: chart archives, repository indexes, references and releases.
+//! Helm's formats: chart archives, repository indexes, references, releases and templates.
 
 pub(crate) mod archive;
 pub(crate) mod git_host;
 pub(crate) mod newest;
 pub(crate) mod reference;
 pub(crate) mod repo_index;
+pub(crate) mod role;
+pub(crate) mod template;

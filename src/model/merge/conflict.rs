@@ -1,4 +1,4 @@
-//! What a merge leaves to a person, conflicts and doubts, and the words for each reason.
+//! What a merge leaves to a person, and the words for each reason.
 
 use std::fmt;
 
@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::file::Entry;
 use crate::base::path::TreePath;
+use crate::base::tree::Tree;
+use crate::base::yaml::KeyPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -15,6 +17,9 @@ pub(crate) enum ConflictKind {
     /// One side deleted the file, or there is no text to merge. No markers can show that, so the
     /// user must choose.
     Whole,
+    /// The file has both sides' changes and no markers, but the result is in doubt. The user may
+    /// accept it as it stands.
+    Unmarked,
 }
 
 /// A place where two changes collide.
@@ -24,7 +29,7 @@ pub(crate) enum ConflictKind {
 pub(crate) struct Conflict {
     pub(crate) path: TreePath,
     pub(crate) kind: ConflictKind,
-    /// The line of the opening marker.
+    /// The line of the opening marker, or the line in doubt.
     pub(crate) line: Option<usize>,
     pub(crate) why: String,
     /// How long this file's markers are. They are longer than any look-alike in it.
@@ -33,11 +38,21 @@ pub(crate) struct Conflict {
     pub(crate) choices: ConflictChoices,
 }
 
-/// What there is to choose from when a whole file is in conflict.
+/// What there is to choose from, where no markers show it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ConflictChoices {
     pub(crate) ours: Option<Entry>,
     pub(crate) theirs: Option<Entry>,
+}
+
+impl ConflictChoices {
+    /// The file at `path` with the patch's changes, or without them.
+    pub(super) fn between(merged: &Tree, theirs: &Tree, path: &TreePath) -> ConflictChoices {
+        ConflictChoices {
+            ours: merged.get(path).cloned(),
+            theirs: theirs.get(path).cloned(),
+        }
+    }
 }
 
 impl Conflict {
@@ -49,6 +64,22 @@ impl Conflict {
             why: marked.reason.to_string(),
             marker_length,
             choices: ConflictChoices::default(),
+        }
+    }
+
+    pub(super) fn unmarked(
+        path: &TreePath,
+        line: Option<usize>,
+        why: String,
+        choices: ConflictChoices,
+    ) -> Conflict {
+        Conflict {
+            path: path.clone(),
+            kind: ConflictKind::Unmarked,
+            line,
+            why,
+            marker_length: 0,
+            choices,
         }
     }
 
@@ -87,6 +118,10 @@ pub(super) enum ConflictReason {
     BothChangeEnd,
     /// Both sides add this, which is already quoted for a message.
     Repeats(String),
+    Key(KeyClash),
+    BothChangeComment,
+    /// Another reason, for lines that lie under this key.
+    Under(KeyPath, Box<ConflictReason>),
     DeletedByThem,
     DeletedByUs,
     NotText,
@@ -108,6 +143,11 @@ impl fmt::Display for ConflictReason {
                 f,
                 "upstream has added {quoted} too, so a merge would repeat it"
             ),
+            Self::Key(clash) => clash.fmt(f),
+            Self::BothChangeComment => {
+                f.write_str("upstream and the patch both change this comment")
+            }
+            Self::Under(parent, reason) => write!(f, "under `{parent}`, {reason}"),
             Self::DeletedByThem => {
                 f.write_str("upstream deleted this file, which the patch changes")
             }
@@ -123,29 +163,23 @@ impl fmt::Display for ConflictReason {
     }
 }
 
-/// A place in a merged text where both sides' edits were kept but should be read.
-pub(super) struct LineDoubt {
-    pub(super) line: usize,
-    pub(super) reason: DoubtReason,
+/// A key that both sides change. Its values are ready for a message, and `None` where it is absent.
+#[derive(Clone)]
+pub(super) struct KeyClash {
+    pub(super) key: KeyPath,
+    pub(super) base: Option<String>,
+    pub(super) ours: String,
+    pub(super) theirs: Option<String>,
 }
 
-pub(super) enum DoubtReason {
-    Adjacent,
-    /// Both sides add this key, which is already quoted for a message, but under different
-    /// template conditions.
-    MayRepeat(String),
-}
-
-impl fmt::Display for DoubtReason {
+impl fmt::Display for KeyClash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Adjacent => {
-                f.write_str("upstream changed a neighbouring line, and both changes were kept")
-            }
-            Self::MayRepeat(quoted) => write!(
-                f,
-                "upstream has added {quoted} too, under another condition, and both were kept"
-            ),
-        }
+        let KeyClash { key, ours, .. } = self;
+        let had = self.base.as_deref().unwrap_or("nothing");
+        let has = self.theirs.as_deref().unwrap_or("nothing");
+        write!(
+            f,
+            "for `{key}` upstream had {had} and now has {has}, and the patch sets {ours}"
+        )
     }
 }

@@ -1,44 +1,37 @@
-//! Decides how one file is merged: by taking one side, line by line, or not at all.
+//! Decides how one file is merged: by taking one side, line by line, key by key, or not at all.
 
-use super::Sides;
 use super::conflict::ConflictReason;
-use super::lines::{self, TextMerge};
+use super::doubt::{DoubtReason, LineDoubt};
+use super::lines::{self, LineRules};
+use super::markers::Markers;
+use super::merged_text::MergedText;
+use super::versions::Versions;
+use super::{Relation, Sides, keys};
 use crate::base::file::{Entry, File, Mode};
+use crate::base::path::TreePath;
+use crate::base::text;
+use crate::base::yaml::KeyPath;
+use crate::model::chart::role::FileRole;
 
 /// One file in the three trees. It is `None` in a tree that lacks it.
-#[derive(Clone, Copy)]
-pub(super) struct FileVersions<'a> {
-    pub(super) base: Option<&'a Entry>,
-    pub(super) ours: Option<&'a Entry>,
-    pub(super) theirs: Option<&'a Entry>,
-}
-
-impl<'a> FileVersions<'a> {
-    fn present(self) -> impl Iterator<Item = &'a Entry> {
-        [self.base, self.ours, self.theirs].into_iter().flatten()
-    }
-
-    fn has_symlink(self) -> bool {
-        self.present().any(|entry| entry.mode() == Mode::Symlink)
-    }
-
-    fn has_binary(self) -> bool {
-        self.present().filter_map(Entry::known).any(File::is_binary)
-    }
-}
+pub(super) type FileVersions<'a> = Versions<Option<&'a Entry>>;
 
 pub(super) enum FileMerge {
     /// Both sides made the same change.
     Shared,
     /// One side's content is the result, or its deletion of the file.
     Taken(Option<Entry>),
-    /// The lines were merged, perhaps with conflicts among them.
-    Text { text: TextMerge, mode: Mode },
+    /// The text was merged, perhaps with conflicts in it.
+    Text {
+        text: MergedText,
+        mode: Mode,
+        marker_length: usize,
+    },
     /// The whole file is in conflict.
     Conflict(ConflictReason),
 }
 
-pub(super) fn merge(versions: FileVersions<'_>, sides: Sides<'_>) -> FileMerge {
+pub(super) fn merge(path: &TreePath, versions: FileVersions<'_>, sides: Sides<'_>) -> FileMerge {
     let FileVersions { base, ours, theirs } = versions;
     if ours == theirs {
         return FileMerge::Shared;
@@ -53,19 +46,29 @@ pub(super) fn merge(versions: FileVersions<'_>, sides: Sides<'_>) -> FileMerge {
         return FileMerge::Conflict(ConflictReason::DeletedByThem);
     };
     // A link's content is its target, so it cannot be merged apart from its mode.
-    if versions.has_symlink() {
+    if versions
+        .all()
+        .flatten()
+        .any(|entry| entry.mode() == Mode::Symlink)
+    {
         return FileMerge::Conflict(ConflictReason::NotText);
     }
     let mode = merged_mode(base, ours, theirs);
     if let Some(entry) = side_with_all_content(base, ours, theirs) {
         return FileMerge::Taken(Some(entry.with_mode(mode)));
     }
-    if versions.has_binary() {
+    let mut files = versions.all().flatten().filter_map(Entry::known);
+    if files.any(File::is_binary) {
         return FileMerge::Conflict(ConflictReason::NotText);
     }
-    match merge_text(base, ours, theirs, sides) {
-        Some(text) => FileMerge::Text { text, mode },
-        None => FileMerge::Conflict(ConflictReason::ContentUnknown),
+    let Some(texts) = versions.map(content).complete() else {
+        return FileMerge::Conflict(ConflictReason::ContentUnknown);
+    };
+    let markers = Markers::new(texts, sides.labels);
+    FileMerge::Text {
+        text: merge_text(path, texts, sides.relation, &markers),
+        mode,
+        marker_length: markers.length,
     }
 }
 
@@ -97,19 +100,70 @@ fn side_with_all_content<'a>(
     }
 }
 
-/// `None` if the content of a version is not known.
+/// `None` if it is not known. Where both sides create a file, its base is empty.
+fn content(entry: Option<&Entry>) -> Option<&[u8]> {
+    match entry {
+        Some(entry) => Some(entry.known()?.bytes()),
+        None => Some(&[]),
+    }
+}
+
 fn merge_text(
-    base: Option<&Entry>,
-    ours: &Entry,
-    theirs: &Entry,
-    sides: Sides<'_>,
-) -> Option<TextMerge> {
-    let base = match base {
-        Some(base) => base.known()?.bytes(),
-        // Both sides create the file.
-        None => &[],
+    path: &TreePath,
+    texts: Versions<&[u8]>,
+    relation: Relation,
+    markers: &Markers,
+) -> MergedText {
+    let role = match relation {
+        Relation::AcrossReleases => FileRole::of(path),
+        Relation::SameSeries | Relation::Diverged => FileRole::Other,
     };
-    let ours = ours.known()?.bytes();
-    let theirs = theirs.known()?.bytes();
-    Some(lines::merge(base, ours, theirs, sides))
+    let rules = LineRules {
+        relation,
+        role,
+        top: &KeyPath::default(),
+        markers,
+    };
+    let mut merged = lines::merge(texts, rules);
+    if role == FileRole::PlainYaml {
+        merged = keys::improve(merged, texts, rules);
+    } else if relation == Relation::AcrossReleases && !merged.conflicts.is_empty() {
+        merged = merge_with_line_ends(texts, rules, &merged).unwrap_or(merged);
+    }
+    merged
+}
+
+/// To add or remove a file's last line end is no change to its last line, and so no reason for the
+/// conflicts of the `first` attempt. `None` if they have other reasons.
+fn merge_with_line_ends(
+    texts: Versions<&[u8]>,
+    rules: LineRules<'_>,
+    first: &MergedText,
+) -> Option<MergedText> {
+    let line_end = rules.markers.line_end.as_bytes();
+    let is_open = |text: &[u8]| !text.is_empty() && !text.ends_with(b"\n");
+    if !texts.all().any(is_open) {
+        return None;
+    }
+    let closed = texts.map(|text| {
+        if is_open(text) {
+            [text, line_end].concat()
+        } else {
+            text.to_vec()
+        }
+    });
+    let mut merged = lines::merge(closed.as_ref().map(Vec::as_slice), rules);
+    if !merged.is_clean() {
+        return None;
+    }
+    if texts.map(is_open).merged()? {
+        merged.bytes = text::chomp(&merged.bytes).to_vec();
+    }
+    if merged.doubts.is_empty() {
+        merged.doubts.push(LineDoubt {
+            line: first.first_reported_line(),
+            reason: DoubtReason::Adjacent,
+        });
+    }
+    Some(merged)
 }

@@ -1,63 +1,64 @@
-//! Merges one text file, line by line.
+//! Merges one text, line by line.
 //!
 //! It goes past git in one way: edits on neighbouring lines are both kept. It stops short of git
 //! in another: a merge that would repeat what upstream has just added is a conflict. No merge crate
 //! lets its caller see the edits, which both of these need.
 
-use super::author::{Author, AuthoredLine};
-use super::conflict::{ConflictReason, DoubtReason, LineConflict, LineDoubt};
+use super::author::{Author, AuthoredLine, MergeSide, Origin};
+use super::conflict::{ConflictReason, LineConflict};
+use super::doubt::{DoubtReason, LineDoubt};
 use super::markers::Markers;
-use super::regions::{self, MergeSide, Region, RegionOutcome, TextVersions};
+use super::merged_text::{Contested, MergedText};
+use super::regions::{self, Region, RegionOutcome, TextVersions};
 use super::repeats::{self, Repeat};
-use super::{Relation, Sides};
+use super::versions::Versions;
+use super::{Relation, defines, describe, parents};
+use crate::base::text;
+use crate::base::yaml::KeyPath;
+use crate::model::chart::role::FileRole;
 
-/// A merged text, with markers around its conflicts.
-pub(super) struct TextMerge {
-    pub(super) bytes: Vec<u8>,
-    pub(super) conflicts: Vec<LineConflict>,
-    pub(super) doubts: Vec<LineDoubt>,
-    /// Whether `theirs` already had some of our change.
-    pub(super) shared: bool,
-    pub(super) marker_length: usize,
+/// How a text is merged.
+#[derive(Clone, Copy)]
+pub(super) struct LineRules<'a> {
+    pub(super) relation: Relation,
+    /// What the merge may assume of the text's structure.
+    pub(super) role: FileRole,
+    /// Where the text lies in its YAML document.
+    pub(super) top: &'a KeyPath,
+    pub(super) markers: &'a Markers,
 }
 
-pub(super) fn merge(base: &[u8], ours: &[u8], theirs: &[u8], sides: Sides<'_>) -> TextMerge {
-    let versions = TextVersions::split(base, ours, theirs);
-    let line_end = line_end(&versions);
-    let all_lines = versions
-        .base
-        .iter()
-        .chain(&versions.ours)
-        .chain(&versions.theirs);
-    let markers = Markers::new(all_lines.copied(), sides.labels, line_end);
-    let mut regions = regions::find(&versions, sides);
-    let mut assembly = Assembly::new(&versions.base, &regions, &markers);
+pub(super) fn merge(texts: Versions<&[u8]>, rules: LineRules<'_>) -> MergedText {
+    let versions = texts.map(text::lines);
+    let mut regions = regions::find(&versions, rules.relation);
+    if rules.role.is_template() {
+        defines::keep_both(&mut regions, &versions);
+    }
+    let follows_repeats = rules.relation != Relation::SameSeries;
+    if follows_repeats {
+        let draft = Assembly::new(&versions, &regions, rules.markers);
+        mark_certain_repeats(&mut regions, repeats::find(&draft.lines));
+    }
+    if rules.role.has_keys() {
+        describe::name_keys(&mut regions, &versions, rules.top);
+    }
 
-    // A repeat shows only in the result, which has to be put together again if one is a conflict.
-    if sides.relation == Relation::AcrossReleases {
-        let mut repeats = repeats::find(&assembly.lines);
-        if repeats.iter().any(Repeat::is_certain) {
-            mark_certain_repeats(&mut regions, repeats);
-            assembly = Assembly::new(&versions.base, &regions, &markers);
-            repeats = repeats::find(&assembly.lines);
+    let Assembly { lines, mut merged } = Assembly::new(&versions, &regions, rules.markers);
+    if follows_repeats {
+        merged.doubts.extend(doubtful_repeats(&lines));
+    }
+    if rules.role.has_keys() {
+        let displaced = parents::first_displaced(&versions, &lines, rules.top);
+        merged.objections.extend(displaced);
+    }
+    for line in lines {
+        // A side's last line may have no end, and yet be followed by more.
+        if merged.bytes.last().is_some_and(|last| *last != b'\n') {
+            merged.push(rules.markers.line_end);
         }
-        assembly.doubt_repeats(repeats);
+        merged.push(line.text);
     }
-    TextMerge {
-        bytes: join(&assembly.lines, line_end),
-        conflicts: assembly.conflicts,
-        doubts: assembly.doubts,
-        shared: assembly.shared,
-        marker_length: markers.length,
-    }
-}
-
-/// The line end for what the merge itself adds: that of their first line, or else of ours.
-fn line_end(versions: &TextVersions<'_>) -> &'static str {
-    match versions.theirs.first().or(versions.ours.first()) {
-        Some(line) if line.ends_with(b"\r\n") => "\r\n",
-        _ => "\n",
-    }
+    merged
 }
 
 fn mark_certain_repeats(regions: &mut [Region<'_>], repeats: Vec<Repeat>) {
@@ -69,48 +70,61 @@ fn mark_certain_repeats(regions: &mut [Region<'_>], repeats: Vec<Repeat>) {
     }
 }
 
-fn join(lines: &[AuthoredLine<'_>], line_end: &str) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    for line in lines {
-        // A side's last line may have no end, and yet be followed by a marker.
-        if bytes.last().is_some_and(|last| *last != b'\n') {
-            bytes.extend(line_end.bytes());
+/// The repeated names that were left in the result.
+fn doubtful_repeats(lines: &[AuthoredLine<'_>]) -> Vec<LineDoubt> {
+    let mut doubts = Vec::new();
+    for repeat in repeats::find(lines) {
+        if let Some(line) = repeat.line_of_name() {
+            let quoted = repeat.quoted;
+            let reason = DoubtReason::MayRepeat { quoted };
+            doubts.push(LineDoubt { line, reason });
         }
-        bytes.extend(line.text);
     }
-    bytes
+    doubts
 }
 
-/// The lines that the regions' outcomes add up to, and what there is to report about them.
+/// The lines that the regions' outcomes add up to.
 #[derive(Default)]
 struct Assembly<'a> {
     lines: Vec<AuthoredLine<'a>>,
-    conflicts: Vec<LineConflict>,
-    doubts: Vec<LineDoubt>,
-    shared: bool,
+    /// What there is to report about them. It has no text yet.
+    merged: MergedText,
 }
 
 impl<'a> Assembly<'a> {
-    fn new(base: &[&'a [u8]], regions: &[Region<'a>], markers: &'a Markers) -> Assembly<'a> {
+    fn new(
+        versions: &TextVersions<'a>,
+        regions: &[Region<'a>],
+        markers: &'a Markers,
+    ) -> Assembly<'a> {
+        let base = &versions.base;
         let mut assembly = Assembly::default();
         let mut copied = 0;
         for (index, region) in regions.iter().enumerate() {
-            assembly.push(&base[copied..region.base.start], Author::Neither);
+            assembly.push(&base[copied..region.base.start], Origin::Common);
             match &region.outcome {
                 RegionOutcome::OneSided => assembly.push_edits(region, index),
                 RegionOutcome::Adjacent => {
-                    assembly.doubts.push(LineDoubt {
-                        line: assembly.next_line_number(),
-                        reason: DoubtReason::Adjacent,
-                    });
+                    assembly.contest(region);
+                    assembly.doubt(DoubtReason::Adjacent);
                     assembly.push_edits(region, index);
                 }
                 RegionOutcome::Shared => {
-                    assembly.shared = true;
-                    assembly.push(region.theirs, Author::Neither);
+                    assembly.merged.shared = true;
+                    assembly.push(region.theirs, Origin::Common);
+                }
+                RegionOutcome::BothDefine {
+                    our_addition,
+                    quoted,
+                } => {
+                    assembly.push(region.theirs, Origin::Common);
+                    let quoted = quoted.clone();
+                    assembly.doubt(DoubtReason::BothDefine { quoted });
+                    assembly.push(our_addition, Origin::Common);
                 }
                 RegionOutcome::Conflict(reason) => {
-                    assembly.conflicts.push(LineConflict {
+                    assembly.contest(region);
+                    assembly.merged.conflicts.push(LineConflict {
                         line: assembly.next_line_number(),
                         reason: reason.clone(),
                     });
@@ -119,7 +133,7 @@ impl<'a> Assembly<'a> {
             }
             copied = region.base.end;
         }
-        assembly.push(&base[copied..], Author::Neither);
+        assembly.push(&base[copied..], Origin::Common);
         assembly
     }
 
@@ -127,9 +141,24 @@ impl<'a> Assembly<'a> {
         self.lines.len() + 1
     }
 
-    fn push(&mut self, lines: &[&'a [u8]], author: Author) {
-        let authored = lines.iter().map(|text| AuthoredLine { text, author });
-        self.lines.extend(authored);
+    fn doubt(&mut self, reason: DoubtReason) {
+        let line = self.next_line_number();
+        self.merged.doubts.push(LineDoubt { line, reason });
+    }
+
+    fn contest(&mut self, region: &Region<'a>) {
+        self.merged.contested.push(Contested {
+            base: region.base.clone(),
+            ours: region.our_lines.clone(),
+        });
+    }
+
+    fn push(&mut self, lines: &[&'a [u8]], origin: Origin) {
+        self.lines.extend(lines.iter().map(|text| AuthoredLine {
+            text,
+            author: Author::Neither,
+            origin,
+        }));
     }
 
     /// A region's edits touch one another, so no line of the base lies between them.
@@ -139,7 +168,13 @@ impl<'a> Assembly<'a> {
                 MergeSide::Ours => Author::Ours { region: index },
                 MergeSide::Theirs => Author::Theirs,
             };
-            self.push(edit.lines, author);
+            for (text, own_index) in edit.lines.iter().zip(edit.new.clone()) {
+                self.lines.push(AuthoredLine {
+                    text,
+                    author,
+                    origin: Origin::Edit(edit.side, own_index),
+                });
+            }
         }
     }
 
@@ -149,22 +184,12 @@ impl<'a> Assembly<'a> {
         base: &[&'a [u8]],
         markers: &'a Markers,
     ) {
-        self.push(&[markers.before_ours.as_bytes()], Author::Neither);
-        self.push(region.ours, Author::Neither);
-        self.push(&[markers.before_base.as_bytes()], Author::Neither);
-        self.push(&base[region.base.clone()], Author::Neither);
-        self.push(&[markers.before_theirs.as_bytes()], Author::Neither);
-        self.push(region.theirs, Author::Neither);
-        self.push(&[markers.after_theirs.as_bytes()], Author::Neither);
-    }
-
-    /// Reports the repeated names that were left in the result.
-    fn doubt_repeats(&mut self, repeats: Vec<Repeat>) {
-        for repeat in repeats {
-            if let Some(line) = repeat.line_of_name() {
-                let reason = DoubtReason::MayRepeat(repeat.quoted);
-                self.doubts.push(LineDoubt { line, reason });
-            }
-        }
+        self.push(&[markers.before_ours.as_bytes()], Origin::ConflictFrame);
+        self.push(region.ours, Origin::ConflictSide(MergeSide::Ours));
+        self.push(&[markers.before_base.as_bytes()], Origin::ConflictFrame);
+        self.push(&base[region.base.clone()], Origin::ConflictFrame);
+        self.push(&[markers.before_theirs.as_bytes()], Origin::ConflictFrame);
+        self.push(region.theirs, Origin::ConflictSide(MergeSide::Theirs));
+        self.push(&[markers.after_theirs.as_bytes()], Origin::ConflictFrame);
     }
 }

@@ -1,6 +1,7 @@
 //! Conflict markers: making ones that nothing in a file looks like, and finding them again.
 
 use super::MarkerLabels;
+use super::versions::Versions;
 use crate::base::text;
 
 /// The length that git uses, which editors and merge tools know.
@@ -12,6 +13,7 @@ const EXTRA_LENGTH: usize = 4;
 /// The four marker lines of a file's conflicts, each with its line end.
 pub(super) struct Markers {
     pub(super) length: usize,
+    pub(super) line_end: &'static str,
     pub(super) before_ours: String,
     pub(super) before_base: String,
     pub(super) before_theirs: String,
@@ -19,22 +21,38 @@ pub(super) struct Markers {
 }
 
 impl Markers {
-    /// Markers that are longer than any look-alike among `lines`.
-    pub(super) fn new<'a>(
-        lines: impl Iterator<Item = &'a [u8]>,
-        labels: MarkerLabels<'_>,
-        line_end: &str,
-    ) -> Markers {
+    /// Markers that are longer than any look-alike in `texts`. They end as their first line does,
+    /// or else as ours.
+    pub(super) fn new(texts: Versions<&[u8]>, labels: MarkerLabels<'_>) -> Markers {
+        let lines = texts.map(text::lines);
+        let line_end = match lines.theirs.first().or(lines.ours.first()) {
+            Some(line) if line.ends_with(b"\r\n") => "\r\n",
+            _ => "\n",
+        };
+        let lines = lines.all().flatten();
         let length = match lines.filter_map(labelled_marker_length).max() {
             Some(longest) if longest >= USUAL_LENGTH => longest + EXTRA_LENGTH,
             _ => USUAL_LENGTH,
         };
         Markers {
             length,
+            line_end,
             before_ours: labelled("<", length, labels.ours) + line_end,
             before_base: labelled("|", length, labels.base) + line_end,
             before_theirs: "=".repeat(length) + line_end,
             after_theirs: labelled(">", length, labels.theirs) + line_end,
+        }
+    }
+
+    pub(super) fn ending_in_lf(&self) -> Markers {
+        let with_lf = |marker: &str| marker.replace('\r', "");
+        Markers {
+            length: self.length,
+            line_end: "\n",
+            before_ours: with_lf(&self.before_ours),
+            before_base: with_lf(&self.before_base),
+            before_theirs: with_lf(&self.before_theirs),
+            after_theirs: with_lf(&self.after_theirs),
         }
     }
 }
@@ -84,17 +102,45 @@ pub(crate) fn marker_line(
     None
 }
 
-/// `bytes`, with only our side of each conflict.
-pub(super) fn our_side(bytes: &[u8], marker_length: usize) -> Vec<u8> {
-    let mut kept = Vec::new();
-    let mut is_kept = true;
+/// The part of a file with markers that a line lies in.
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Outside,
+    Ours,
+    Base,
+    Theirs,
+}
+
+/// The file three times, with one version's lines in place of each conflict. `None` if its markers
+/// do not come in whole sets.
+pub(crate) fn unmarked_versions(bytes: &[u8], marker_length: usize) -> Option<Versions<Vec<u8>>> {
+    let mut versions = Versions {
+        base: Vec::new(),
+        ours: Vec::new(),
+        theirs: Vec::new(),
+    };
+    let mut section = Section::Outside;
     for line in text::lines(bytes) {
         if labelled_marker_length(line) == Some(marker_length) {
-            // The base and their side lie between the other two labelled markers.
-            is_kept = !line.starts_with(b"|");
-        } else if is_kept {
-            kept.extend_from_slice(line);
+            section = match (section, line[0]) {
+                (Section::Outside, b'<') => Section::Ours,
+                (Section::Ours, b'|') => Section::Base,
+                (Section::Theirs, b'>') => Section::Outside,
+                _ => return None,
+            };
+            continue;
+        }
+        match section {
+            Section::Base if is_separator(line, marker_length) => section = Section::Theirs,
+            Section::Base => versions.base.extend_from_slice(line),
+            Section::Ours => versions.ours.extend_from_slice(line),
+            Section::Theirs => versions.theirs.extend_from_slice(line),
+            Section::Outside => {
+                versions.base.extend_from_slice(line);
+                versions.ours.extend_from_slice(line);
+                versions.theirs.extend_from_slice(line);
+            }
         }
     }
-    kept
+    (section == Section::Outside).then_some(versions)
 }

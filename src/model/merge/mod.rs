@@ -1,27 +1,38 @@
 //! Three-way merges of trees: carries the change from `base` to `ours` onto `theirs`.
 //!
-//! A merge never fails; conflicts are part of its result. It has three levels. This module pairs
-//! up the files, with the help of `renames`; `file` decides how each one can be merged; and
-//! `lines` merges text.
+//! A merge never fails; conflicts are part of its result. This module pairs up the files, with the
+//! help of `renames`, and `file` decides how each one can be merged. Text is merged by `lines`, and
+//! plain YAML by `keys` where that fails. Last, the `guards` hold the result against the chart.
 
 mod author;
 mod conflict;
+mod defines;
+mod describe;
+mod doubt;
 mod file;
+mod guards;
+mod keys;
 mod lines;
 mod markers;
+mod merged;
+mod merged_text;
+mod objection;
 mod outline;
+mod parents;
 mod regions;
 mod renames;
 mod repeats;
+mod stale;
+mod versions;
 
-use self::conflict::ConflictReason;
 pub(crate) use self::conflict::{Conflict, ConflictChoices, ConflictKind};
-use self::file::{FileMerge, FileVersions};
-use self::lines::TextMerge;
-pub(crate) use self::markers::{LoneSeparator, marker_line};
+pub(crate) use self::doubt::Doubt;
+use self::file::FileVersions;
+pub(crate) use self::markers::{LoneSeparator, marker_line, unmarked_versions};
+pub(crate) use self::merged::{Merged, Rename};
 use self::renames::Renames;
-use crate::base::file::{Entry, Mode};
-use crate::base::path::TreePath;
+pub(crate) use self::stale::VersionMoves;
+pub(crate) use self::versions::Versions;
 use crate::base::tree::{self, Tree};
 
 /// How the markers that an upgrade writes start their labels for its two releases.
@@ -57,8 +68,11 @@ pub(crate) struct Sides<'a> {
 enum Relation {
     /// The same series as our change.
     SameSeries,
-    /// Another release, written by people who never saw our change. It may have moved files, or
-    /// made the same change in its own way, so renames are followed and repeats are conflicts.
+    /// Work by people who never saw our change. They may have moved files, or made the same change
+    /// in their own way, so renames are followed and repeats are conflicts.
+    Diverged,
+    /// Another release of the chart. Beyond the above, the merge goes by the chart's structure, and
+    /// may decide for the patch. The caller has to show its doubts.
     AcrossReleases,
 }
 
@@ -67,6 +81,12 @@ impl<'a> Sides<'a> {
     pub(crate) const OWN: Sides<'static> = Sides {
         labels: MarkerLabels::GENERIC,
         relation: Relation::SameSeries,
+    };
+
+    /// For joining a change with one that came from another branch.
+    pub(crate) const DIVERGED: Sides<'static> = Sides {
+        labels: MarkerLabels::GENERIC,
+        relation: Relation::Diverged,
     };
 
     /// For carrying a patch to another release.
@@ -78,45 +98,19 @@ impl<'a> Sides<'a> {
     }
 }
 
-/// The result of a merge.
-#[derive(Debug, Default)]
-pub(crate) struct Merged {
-    /// Where there is a conflict, it has the file with markers, or else our file.
-    pub(crate) tree: Tree,
-    pub(crate) conflicts: Vec<Conflict>,
-    pub(crate) doubts: Vec<Doubt>,
-    /// Whether `theirs` already had some of our change.
-    pub(crate) shared: bool,
-    pub(crate) renames: Vec<Rename>,
-}
-
-/// A place where both sides' edits were kept, but should be read.
-#[derive(Debug)]
-pub(crate) struct Doubt {
-    pub(crate) path: TreePath,
-    pub(crate) line: usize,
-    pub(crate) why: String,
-}
-
-/// A file that our change followed to a new path.
-#[derive(Debug)]
-pub(crate) struct Rename {
-    pub(crate) from: TreePath,
-    pub(crate) to: TreePath,
-}
-
 /// Makes in `theirs` the change that leads from `base` to `ours`.
 pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -> Merged {
     let changed = tree::differing(base, ours);
-    let renames = if sides.relation == Relation::AcrossReleases {
-        Renames::find(base, ours, theirs, &changed)
-    } else {
+    let renames = if sides.relation == Relation::SameSeries {
         Renames::default()
+    } else {
+        Renames::find(base, ours, theirs, &changed)
     };
     let mut merged = Merged {
         tree: theirs.clone(),
         ..Merged::default()
     };
+    let mut objections = Vec::new();
     for path in &changed {
         if renames.is_moved_by_us(path) {
             // Their edits are merged when the loop comes to the file's new path.
@@ -136,79 +130,15 @@ pub(crate) fn trees(base: &Tree, ours: &Tree, theirs: &Tree, sides: Sides<'_>) -
             ours: ours.get(path),
             theirs: theirs.get(their_path.unwrap_or(base_path)),
         };
-        merged.merge_file(their_path.unwrap_or(path), versions, sides);
+        objections.extend(merged.merge_file(their_path.unwrap_or(path), versions, sides));
     }
     for path in &changed {
         merged.remove_if_obstructed(path);
     }
+    if sides.relation == Relation::AcrossReleases {
+        merged.guard(Versions { base, ours, theirs }, objections);
+    }
     merged
-}
-
-impl Merged {
-    /// The tree, with our side of each conflict.
-    pub(crate) fn favouring_ours(mut self) -> Tree {
-        for conflict in self.conflicts {
-            let path = &conflict.path;
-            let marked = self.tree.get(path).and_then(Entry::known);
-            let ours = match (conflict.kind, marked) {
-                (ConflictKind::Lines, Some(file)) => {
-                    let bytes = markers::our_side(file.bytes(), conflict.marker_length);
-                    Some(Entry::new(bytes, file.mode))
-                }
-                _ => conflict.choices.ours,
-            };
-            tree::set(&mut self.tree, path, ours);
-        }
-        self.tree
-    }
-
-    /// Merges one file, and puts the result at `path`.
-    fn merge_file(&mut self, path: &TreePath, versions: FileVersions<'_>, sides: Sides<'_>) {
-        match file::merge(versions, sides) {
-            FileMerge::Shared => {
-                self.shared = true;
-                tree::set(&mut self.tree, path, versions.ours.cloned());
-            }
-            FileMerge::Taken(entry) => tree::set(&mut self.tree, path, entry),
-            FileMerge::Text { text, mode } => self.add_text(path, text, mode),
-            FileMerge::Conflict(reason) => {
-                let FileVersions { ours, theirs, .. } = versions;
-                let conflict = Conflict::whole_file(path, &reason, ours, theirs);
-                self.conflicts.push(conflict);
-                tree::set(&mut self.tree, path, ours.or(theirs).cloned());
-            }
-        }
-    }
-
-    fn add_text(&mut self, path: &TreePath, text: TextMerge, mode: Mode) {
-        self.shared |= text.shared;
-        for doubt in text.doubts {
-            self.doubts.push(Doubt {
-                path: path.clone(),
-                line: doubt.line,
-                why: doubt.reason.to_string(),
-            });
-        }
-        for marked in &text.conflicts {
-            let conflict = Conflict::marked(path, marked, text.marker_length);
-            self.conflicts.push(conflict);
-        }
-        self.tree.insert(path.clone(), Entry::new(text.bytes, mode));
-    }
-
-    /// One side may have a file where the other has a folder, and no tree can hold both.
-    fn remove_if_obstructed(&mut self, path: &TreePath) {
-        if !self.tree.contains_key(path) {
-            return;
-        }
-        let Some(obstacle) = tree::obstacle(&self.tree, path) else {
-            return;
-        };
-        let reason = ConflictReason::Obstructed(obstacle.clone());
-        self.tree.remove(path);
-        let conflict = Conflict::whole_file(path, &reason, None, None);
-        self.conflicts.push(conflict);
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,12 @@
 //!
 //! Templates are not YAML until they are rendered, so structure is read from indentation alone.
 
+use std::iter;
+
 use memchr::memmem;
+
+use crate::base::yaml::KeyPath;
+use crate::model::chart::template::{self, Keyword};
 
 /// Words that only close or continue a block, in a template or a shell script.
 const BLOCK_WORDS: [&[u8]; 4] = [b"end", b"else", b"fi", b"done"];
@@ -11,15 +16,19 @@ const BLOCK_WORDS: [&[u8]; 4] = [b"end", b"else", b"fi", b"done"];
 /// What a key may hold besides letters and digits.
 const KEY_PUNCTUATION: &[u8] = b"_-./\"'";
 
-/// A key, or a list item that can be told from its siblings by its first line.
-pub(super) struct NamedNode<'a> {
+/// A key, a list item, or other text that takes the place of a key.
+pub(super) struct OutlineNode<'a> {
     /// The index of its line.
-    pub(super) index: usize,
+    pub(super) line: usize,
     pub(super) kind: NodeKind,
-    /// A key with its colon, or an item's whole line without the indentation.
-    pub(super) name: &'a [u8],
+    /// A key with its colon. For an item that its first line tells from its siblings, that line
+    /// without the indentation.
+    pub(super) name: Option<&'a [u8]>,
     pub(super) parent: ParentNode,
     pub(super) branch: TemplateBranch,
+    column: usize,
+    /// For an item, how many come before it in its list.
+    position: usize,
 }
 
 /// In one column an item is deeper than a key, since it may belong to that key.
@@ -29,28 +38,83 @@ pub(super) enum NodeKind {
     Item,
 }
 
-/// What a node lies in, identified by the index of the line that opened it.
+/// What a node lies in.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) enum ParentNode {
-    /// The top of a file, before any `---`.
+    /// The top of a file.
     #[default]
     FirstDocument,
+    /// The document or `define` that starts on the line with this index.
     Document(usize),
-    Node(usize, NodeKind),
+    /// The node with this index in the outline.
+    Node(usize),
 }
 
 /// One arm of an `if`, `with`, `range`, `define` or `block`. The default is outside all of them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct TemplateBranch(usize);
 
-/// The named nodes among `lines`, in order.
-pub(super) fn named_nodes<'a>(lines: impl Iterator<Item = &'a [u8]>) -> Vec<NamedNode<'a>> {
-    let mut reader = OutlineReader::default();
-    for (index, line) in lines.enumerate() {
-        reader.read_line(index, line);
-        reader.branches.read_actions(line);
+/// The nodes of a text, in order.
+pub(super) struct Outline<'a> {
+    pub(super) nodes: Vec<OutlineNode<'a>>,
+}
+
+impl<'a> Outline<'a> {
+    pub(super) fn read(lines: impl Iterator<Item = &'a [u8]>) -> Outline<'a> {
+        let mut reader = OutlineReader::default();
+        for (index, line) in lines.enumerate() {
+            reader.read_line(index, line);
+            reader.branches.read_actions(line);
+        }
+        Outline {
+            nodes: reader.nodes,
+        }
     }
-    reader.named
+
+    /// The nodes that start on the line with this index: none, a key, or an item and its first key.
+    pub(super) fn on_line(&self, line: usize) -> &[OutlineNode<'a>] {
+        let start = self.nodes.partition_point(|node| node.line < line);
+        let end = self.nodes.partition_point(|node| node.line <= line);
+        &self.nodes[start..end]
+    }
+
+    /// The nodes that `node` lies in, outermost first.
+    pub(super) fn ancestors(&self, node: &OutlineNode<'a>) -> Vec<&OutlineNode<'a>> {
+        let parents = iter::successors(self.parent(node), |inner| self.parent(inner));
+        let mut ancestors: Vec<_> = parents.collect();
+        ancestors.reverse();
+        ancestors
+    }
+
+    fn parent(&self, node: &OutlineNode<'a>) -> Option<&OutlineNode<'a>> {
+        match node.parent {
+            ParentNode::Node(index) => Some(&self.nodes[index]),
+            ParentNode::FirstDocument | ParentNode::Document(_) => None,
+        }
+    }
+
+    /// The path of what `node` lies in, where the text as a whole lies at `top`.
+    pub(super) fn path_above(&self, node: &OutlineNode<'a>, top: &KeyPath) -> KeyPath {
+        let mut path = top.clone();
+        for ancestor in self.ancestors(node) {
+            path = ancestor.path_from(&path);
+        }
+        path
+    }
+}
+
+impl OutlineNode<'_> {
+    /// This node's path, given that of its parent.
+    pub(super) fn path_from(&self, parent: &KeyPath) -> KeyPath {
+        match (self.kind, self.name) {
+            (NodeKind::Item, _) => parent.item(self.position),
+            (NodeKind::Key, None) => parent.clone(),
+            (NodeKind::Key, Some(name)) => {
+                let name = String::from_utf8_lossy(name);
+                parent.key(name.trim_matches([':', '"', '\'']))
+            }
+        }
+    }
 }
 
 pub(super) fn indent(line: &[u8]) -> usize {
@@ -71,6 +135,14 @@ pub(super) fn is_distinctive(line: &[u8]) -> bool {
     }
     line.split(|byte| !byte.is_ascii_alphanumeric())
         .any(|word| !word.is_empty() && !BLOCK_WORDS.contains(&word))
+}
+
+/// The key on `line` with its colon, and the value after it. The line may start a list item.
+pub(super) fn key_and_value(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    let text = line.trim_ascii();
+    let text = text.strip_prefix(b"- ").unwrap_or(text).trim_ascii_start();
+    let key = leading_key(text)?;
+    Some((key, text[key.len()..].trim_ascii_start()))
 }
 
 /// The key that `text` starts with, and its colon.
@@ -99,81 +171,95 @@ fn item_name<'a>(text: &'a [u8], key: Option<&[u8]>) -> Option<&'a [u8]> {
     }
 }
 
-/// A node under which later lines may still come.
-struct OpenNode {
-    index: usize,
-    column: usize,
-    kind: NodeKind,
-}
-
-impl OpenNode {
-    fn is_shallower_than(&self, other: &OpenNode) -> bool {
-        (self.column, self.kind) < (other.column, other.kind)
-    }
+/// The column at which an action such as `{{- toYaml . | nindent 8 }}` puts its output.
+fn output_column(action: &[u8]) -> Option<usize> {
+    const FUNCTION: &[u8] = b"indent ";
+    let argument = &action[memmem::rfind(action, FUNCTION)? + FUNCTION.len()..];
+    let digits = argument.iter().take_while(|byte| byte.is_ascii_digit());
+    str::from_utf8(&argument[..digits.count()])
+        .ok()?
+        .parse()
+        .ok()
 }
 
 #[derive(Default)]
 struct OutlineReader<'a> {
     document: ParentNode,
-    /// Outermost first.
-    open: Vec<OpenNode>,
+    /// The indexes of the nodes under which later lines may still come, outermost first.
+    open: Vec<usize>,
     branches: Branches,
-    named: Vec<NamedNode<'a>>,
+    nodes: Vec<OutlineNode<'a>>,
 }
 
 impl<'a> OutlineReader<'a> {
     fn read_line(&mut self, index: usize, line: &'a [u8]) {
         let text = line.trim_ascii();
         let column = indent(line);
-        if column == 0 && text.starts_with(b"---") {
+        let keyword = text.strip_prefix(template::OPENING).map(Keyword::of);
+        let starts_document = column == 0 && text.starts_with(b"---");
+        if starts_document || keyword == Some(Keyword::Define) {
             self.open.clear();
             self.document = ParentNode::Document(index);
         } else if let Some(content) = text.strip_prefix(b"- ") {
             let content = content.trim_ascii_start();
-            let item = OpenNode {
-                index,
-                column,
-                kind: NodeKind::Item,
-            };
-            self.enter(item, item_name(text, leading_key(content)));
+            let key = leading_key(content);
+            self.enter(index, column, NodeKind::Item, item_name(text, key));
             let content_column = column + text.len() - content.len();
-            self.enter_key(index, content_column, content);
+            self.enter(index, content_column, NodeKind::Key, key);
         } else if is_structure(text) {
-            self.enter_key(index, column, text);
+            self.enter(index, column, NodeKind::Key, leading_key(text));
+        } else if keyword == Some(Keyword::Other)
+            && let Some(column) = output_column(text)
+        {
+            self.add_output(index, column);
         }
     }
 
-    /// Text that starts with no key still takes the place of one, as a node without a name.
-    fn enter_key(&mut self, index: usize, column: usize, text: &'a [u8]) {
-        let key = OpenNode {
-            index,
-            column,
-            kind: NodeKind::Key,
+    /// Closes the nodes that the new one cannot be inside, and opens it.
+    fn enter(&mut self, line: usize, column: usize, kind: NodeKind, name: Option<&'a [u8]>) {
+        let depth = self.depth_of(column, kind);
+        let previous = self.open.get(depth).map(|index| &self.nodes[*index]);
+        let position = match previous {
+            Some(sibling) if sibling.kind == NodeKind::Item => sibling.position + 1,
+            _ => 0,
         };
-        self.enter(key, leading_key(text));
+        self.nodes.push(OutlineNode {
+            line,
+            kind,
+            name,
+            parent: self.parent_at(depth),
+            branch: self.branches.current(),
+            column,
+            position,
+        });
+        self.open.truncate(depth);
+        self.open.push(self.nodes.len() - 1);
     }
 
-    /// Closes the nodes that `node` cannot be inside, and opens it.
-    fn enter(&mut self, node: OpenNode, name: Option<&'a [u8]>) {
-        let ancestors = self
-            .open
-            .partition_point(|outer| outer.is_shallower_than(&node));
-        self.open.truncate(ancestors);
-        if let Some(name) = name {
-            self.named.push(NamedNode {
-                index: node.index,
-                kind: node.kind,
-                name,
-                parent: self.innermost(),
-                branch: self.branches.current(),
-            });
-        }
-        self.open.push(node);
+    /// An action's output may be empty, so it closes no node.
+    fn add_output(&mut self, line: usize, column: usize) {
+        self.nodes.push(OutlineNode {
+            line,
+            kind: NodeKind::Key,
+            name: None,
+            parent: self.parent_at(self.depth_of(column, NodeKind::Key)),
+            branch: self.branches.current(),
+            column,
+            position: 0,
+        });
     }
 
-    fn innermost(&self) -> ParentNode {
-        match self.open.last() {
-            Some(node) => ParentNode::Node(node.index, node.kind),
+    /// How many of the open nodes lie around a new one.
+    fn depth_of(&self, column: usize, kind: NodeKind) -> usize {
+        self.open.partition_point(|index| {
+            let outer = &self.nodes[*index];
+            (outer.column, outer.kind) < (column, kind)
+        })
+    }
+
+    fn parent_at(&self, depth: usize) -> ParentNode {
+        match self.open[..depth].last() {
+            Some(index) => ParentNode::Node(*index),
             None => self.document,
         }
     }
@@ -192,18 +278,17 @@ impl Branches {
     }
 
     fn read_actions(&mut self, line: &[u8]) {
-        const OPENING: &[u8] = b"{{";
-        for at in memmem::find_iter(line, OPENING) {
-            match action_keyword(&line[at + OPENING.len()..]) {
-                b"if" | b"with" | b"range" | b"define" | b"block" => self.open_branch(),
-                b"else" => {
+        for at in memmem::find_iter(line, template::OPENING) {
+            match Keyword::of(&line[at + template::OPENING.len()..]) {
+                Keyword::Open | Keyword::Define => self.open_branch(),
+                Keyword::Else | Keyword::ElseIf => {
                     self.open.pop();
                     self.open_branch();
                 }
-                b"end" => {
+                Keyword::End => {
                     self.open.pop();
                 }
-                _ => {}
+                Keyword::Comment | Keyword::Other => {}
             }
         }
     }
@@ -212,12 +297,4 @@ impl Branches {
         self.count += 1;
         self.open.push(TemplateBranch(self.count));
     }
-}
-
-/// The first word of a template action, given what follows its `{{`.
-fn action_keyword(action: &[u8]) -> &[u8] {
-    let untrimmed = action.strip_prefix(b"-").unwrap_or(action);
-    let action = untrimmed.trim_ascii_start();
-    let letters = action.iter().take_while(|byte| byte.is_ascii_alphabetic());
-    &action[..letters.count()]
 }

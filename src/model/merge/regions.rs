@@ -3,49 +3,37 @@
 
 use std::ops::Range;
 
+use super::author::MergeSide;
 use super::conflict::ConflictReason;
-use super::{Relation, Sides, repeats};
+use super::versions::Versions;
+use super::{Relation, repeats};
 use crate::base::line_diff::{self, Edit};
-use crate::base::text;
 
 /// The three versions of a text, split into lines.
-pub(super) struct TextVersions<'a> {
-    pub(super) base: Vec<&'a [u8]>,
-    pub(super) ours: Vec<&'a [u8]>,
-    pub(super) theirs: Vec<&'a [u8]>,
-}
-
-impl<'a> TextVersions<'a> {
-    pub(super) fn split(base: &'a [u8], ours: &'a [u8], theirs: &'a [u8]) -> TextVersions<'a> {
-        TextVersions {
-            base: text::lines(base),
-            ours: text::lines(ours),
-            theirs: text::lines(theirs),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum MergeSide {
-    Ours,
-    Theirs,
-}
+pub(super) type TextVersions<'a> = Versions<Vec<&'a [u8]>>;
 
 /// One side's edit: it puts `lines` in place of the `replaced` lines of the base.
 pub(super) struct SideEdit<'a> {
     pub(super) side: MergeSide,
-    replaced: Range<usize>,
+    pub(super) replaced: Range<usize>,
+    /// Where `lines` are in that side's version.
+    pub(super) new: Range<usize>,
     pub(super) lines: &'a [&'a [u8]],
 }
 
 /// What becomes of a region.
-pub(super) enum RegionOutcome {
+pub(super) enum RegionOutcome<'a> {
     /// Only one side edits it.
     OneSided,
     /// Both sides edit it, but on different lines, so every edit is applied.
     Adjacent,
     /// Both sides give it the same lines.
     Shared,
+    /// Both sides add defines. Ours, whose names are `quoted`, follow all of their lines.
+    BothDefine {
+        our_addition: &'a [&'a [u8]],
+        quoted: String,
+    },
     Conflict(ConflictReason),
 }
 
@@ -54,15 +42,17 @@ pub(super) struct Region<'a> {
     pub(super) base: Range<usize>,
     /// What our version has in place of those lines.
     pub(super) ours: &'a [&'a [u8]],
+    /// Where those are in our version; empty if we did not edit them.
+    pub(super) our_lines: Range<usize>,
     /// What their version has in place of those lines.
     pub(super) theirs: &'a [&'a [u8]],
     /// The edits of both sides, in the order of the base.
     pub(super) edits: Vec<SideEdit<'a>>,
-    pub(super) outcome: RegionOutcome,
+    pub(super) outcome: RegionOutcome<'a>,
 }
 
 /// The regions of a merge, in order.
-pub(super) fn find<'a>(versions: &'a TextVersions<'a>, sides: Sides<'_>) -> Vec<Region<'a>> {
+pub(super) fn find<'a>(versions: &'a TextVersions<'a>, relation: Relation) -> Vec<Region<'a>> {
     let our_edits = line_diff::between(&versions.base, &versions.ours);
     let their_edits = line_diff::between(&versions.base, &versions.theirs);
     let mut ours = our_edits.as_slice();
@@ -71,7 +61,7 @@ pub(super) fn find<'a>(versions: &'a TextVersions<'a>, sides: Sides<'_>) -> Vec<
     while let Some(group) = first_group(ours, theirs) {
         ours = &ours[group.ours.len()..];
         theirs = &theirs[group.theirs.len()..];
-        regions.push(Region::new(versions, group, sides));
+        regions.push(Region::new(versions, group, relation));
     }
     regions
 }
@@ -114,10 +104,12 @@ fn first_group<'e>(ours: &'e [Edit], theirs: &'e [Edit]) -> Option<EditGroup<'e>
 }
 
 impl<'a> Region<'a> {
-    fn new(versions: &'a TextVersions<'a>, group: EditGroup<'_>, sides: Sides<'_>) -> Region<'a> {
+    fn new(versions: &'a TextVersions<'a>, group: EditGroup<'_>, relation: Relation) -> Region<'a> {
         let unchanged = &versions.base[group.base.clone()];
-        let ours = edited_lines(&versions.ours, &group.base, group.ours).unwrap_or(unchanged);
-        let theirs = edited_lines(&versions.theirs, &group.base, group.theirs).unwrap_or(unchanged);
+        let our_lines = edited_lines(&group.base, group.ours);
+        let their_lines = edited_lines(&group.base, group.theirs);
+        let ours = our_lines.clone().map_or(unchanged, |at| &versions.ours[at]);
+        let theirs = their_lines.map_or(unchanged, |at| &versions.theirs[at]);
 
         let mut edits = Vec::new();
         edits.extend(side_edits(MergeSide::Ours, &versions.ours, group.ours));
@@ -132,7 +124,7 @@ impl<'a> Region<'a> {
             RegionOutcome::OneSided
         } else if ours == theirs {
             RegionOutcome::Shared
-        } else if let Some(reason) = conflict_among(&edits, sides) {
+        } else if let Some(reason) = conflict_among(&edits, relation) {
             RegionOutcome::Conflict(reason)
         } else {
             RegionOutcome::Adjacent
@@ -140,6 +132,7 @@ impl<'a> Region<'a> {
         Region {
             base: group.base,
             ours,
+            our_lines: our_lines.unwrap_or_default(),
             theirs,
             edits,
             outcome,
@@ -147,18 +140,14 @@ impl<'a> Region<'a> {
     }
 }
 
-/// The part of one side's `lines` that stands for the `base` range, in which it made `edits`.
-/// `None` if it made none there.
-fn edited_lines<'a>(
-    lines: &'a [&'a [u8]],
-    base: &Range<usize>,
-    edits: &[Edit],
-) -> Option<&'a [&'a [u8]]> {
+/// The lines of one side that stand for the `base` range, in which it made `edits`. `None` if it
+/// made none there.
+fn edited_lines(base: &Range<usize>, edits: &[Edit]) -> Option<Range<usize>> {
     let first = edits.first()?;
     let last = edits.last()?;
     let unchanged_before = first.old.start - base.start;
     let unchanged_after = base.end - last.old.end;
-    Some(&lines[first.new.start - unchanged_before..last.new.end + unchanged_after])
+    Some(first.new.start - unchanged_before..last.new.end + unchanged_after)
 }
 
 fn side_edits<'a>(
@@ -169,18 +158,19 @@ fn side_edits<'a>(
     edits.iter().map(move |edit| SideEdit {
         side,
         replaced: edit.old.clone(),
+        new: edit.new.clone(),
         lines: &lines[edit.new.clone()],
     })
 }
 
 /// Why the sorted edits of one region cannot all be kept, if they cannot.
-fn conflict_among(edits: &[SideEdit<'_>], sides: Sides<'_>) -> Option<ConflictReason> {
+fn conflict_among(edits: &[SideEdit<'_>], relation: Relation) -> Option<ConflictReason> {
     for pair in edits.windows(2) {
         if let Some(reason) = conflict_between(&pair[0], &pair[1]) {
             return Some(reason);
         }
     }
-    if sides.relation == Relation::SameSeries {
+    if relation == Relation::SameSeries {
         return None;
     }
     let ours = lines_added_by(MergeSide::Ours, edits);

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::author::{Author, AuthoredLine};
-use super::outline::{self, NodeKind, ParentNode, TemplateBranch};
+use super::outline::{self, NodeKind, Outline, ParentNode, TemplateBranch};
 use crate::base::wording;
 
 /// How many lines apart two equal blocks may be and still be one change made twice.
@@ -64,24 +64,29 @@ pub(super) fn find(lines: &[AuthoredLine<'_>]) -> Vec<Repeat> {
 
 /// Finds keys of one map, and named or plain items of one list, of which each side added one.
 fn repeated_names(lines: &[AuthoredLine<'_>]) -> Vec<Repeat> {
-    let nodes = outline::named_nodes(lines.iter().map(|line| line.text));
+    let nodes = Outline::read(lines.iter().map(|line| line.text)).nodes;
     let mut their_branches: HashMap<(ParentNode, &[u8]), HashSet<TemplateBranch>> = HashMap::new();
     for node in &nodes {
-        if lines[node.index].author == Author::Theirs {
-            let branches = their_branches.entry((node.parent, node.name)).or_default();
+        if lines[node.line].author == Author::Theirs
+            && let Some(name) = node.name
+        {
+            let branches = their_branches.entry((node.parent, name)).or_default();
             branches.insert(node.branch);
         }
     }
 
     let mut repeats = Vec::new();
     for node in &nodes {
-        let Author::Ours { region } = lines[node.index].author else {
+        let Author::Ours { region } = lines[node.line].author else {
             continue;
         };
-        let Some(branches) = their_branches.get(&(node.parent, node.name)) else {
+        let Some(name) = node.name else {
             continue;
         };
-        let line = node.index + 1;
+        let Some(branches) = their_branches.get(&(node.parent, name)) else {
+            continue;
+        };
+        let line = node.line + 1;
         // Two items of one name are never meant. Two keys may be, under different conditions.
         let kind = if node.kind == NodeKind::Item || branches.contains(&node.branch) {
             RepeatKind::Name { line }
@@ -90,7 +95,7 @@ fn repeated_names(lines: &[AuthoredLine<'_>]) -> Vec<Repeat> {
         };
         repeats.push(Repeat {
             region,
-            quoted: wording::quote_line(node.name),
+            quoted: wording::quote_line(name),
             kind,
         });
     }

@@ -1,9 +1,10 @@
 //! Carries a series of patches from one upstream to another, by three-way merge and never by fuzz.
 
-use std::collections::BTreeMap;
+mod decisions;
 
 use serde::Serialize;
 
+pub(crate) use self::decisions::{Decisions, OnDoubt};
 use super::SeriesPatch;
 use super::build::Build;
 use crate::base::error::Result;
@@ -11,7 +12,7 @@ use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
-use crate::model::merge::{self, MarkerLabels, Merged, Sides};
+use crate::model::merge::{self, MarkerLabels, Merged, Sides, VersionMoves, Versions};
 use crate::model::patch::{self, Dest};
 
 /// What became of a patch.
@@ -26,6 +27,8 @@ pub(crate) enum Fate {
     PartlyAbsorbed,
     /// Upstream has all of it.
     Absorbed,
+    /// The user gave it up.
+    Dropped,
     Conflict,
     /// An earlier patch is in conflict.
     Waiting,
@@ -34,7 +37,7 @@ pub(crate) enum Fate {
 /// One patch on the new upstream.
 pub(crate) struct Carried {
     pub(crate) fate: Fate,
-    /// The patch as it now has to be; `None` if upstream has all of it.
+    /// The patch as it now has to be; `None` if nothing is left of it.
     pub(crate) patch: Option<SeriesPatch>,
     pub(crate) merged: Merged,
 }
@@ -48,21 +51,23 @@ impl Carried {
         }
     }
 
-    fn absorbed(merged: Merged) -> Carried {
+    fn gone(fate: Fate, merged: Merged) -> Carried {
         Carried {
-            fate: Fate::Absorbed,
+            fate,
             patch: None,
             merged,
         }
     }
 
-    /// The tree onto which the next patch is carried. A file in conflict stays as it was `before`
-    /// this patch.
+    /// The tree onto which the next patch is carried. A file with two sides stays as it was
+    /// `before` this patch.
     fn tree_for_next(&self, before: &Tree) -> Tree {
         let mut next = self.merged.tree.clone();
         for conflict in &self.merged.conflicts {
             let path = &conflict.path;
-            tree::set(&mut next, path, before.get(path).cloned());
+            if self.merged.has_sides_in(path) {
+                tree::set(&mut next, path, before.get(path).cloned());
+            }
         }
         next
     }
@@ -82,8 +87,7 @@ pub(crate) struct SeriesMove<'a> {
     pub(crate) old: &'a Build,
     pub(crate) new_base: &'a Tree,
     pub(crate) labels: UpstreamLabels<'a>,
-    /// For patches whose conflicts the user has resolved: the tree after each, by index.
-    pub(crate) resolved: &'a BTreeMap<usize, Tree>,
+    pub(crate) decisions: &'a Decisions,
     /// Whether a patch had better stay as it is, even if its hunks have moved.
     pub(crate) is_shared: &'a dyn Fn(&InputPath) -> bool,
     pub(crate) limits: &'a Limits,
@@ -95,9 +99,11 @@ pub(crate) struct SeriesMove<'a> {
 pub(crate) fn carry_series(series_move: &SeriesMove<'_>) -> Result<Vec<Carried>> {
     let changed_dests = series_move.changed_dests();
     let mut before = series_move.new_base.clone();
+    let mut version_moves = VersionMoves::new(&series_move.old.base, series_move.new_base);
     let mut all = Vec::new();
     for index in 0..series_move.series.len() {
-        let carried = series_move.carry_patch(index, &before, &changed_dests)?;
+        let merged = series_move.merge_patch(index, &before, &mut version_moves);
+        let carried = series_move.carry_patch(index, &before, merged, &changed_dests)?;
         before = carried.tree_for_next(&before);
         all.push(carried);
     }
@@ -115,15 +121,16 @@ impl SeriesMove<'_> {
             .collect()
     }
 
-    /// Carries patch number `index` onto `before`, which is the new base with the earlier patches.
+    /// Rewrites patch number `index` to give `merged` from `before`, which is the new base with the
+    /// earlier patches.
     fn carry_patch(
         &self,
         index: usize,
         before: &Tree,
+        merged: Merged,
         changed_dests: &[&TreePath],
     ) -> Result<Carried> {
         let patch = &self.series[index];
-        let merged = self.merge_patch(index, before);
         if !merged.conflicts.is_empty() {
             return Ok(Carried::new(Fate::Conflict, patch.clone(), merged));
         }
@@ -131,7 +138,12 @@ impl SeriesMove<'_> {
             return Ok(Carried::new(Fate::Unchanged, patch.clone(), merged));
         }
         if merged.tree == *before {
-            return Ok(Carried::absorbed(merged));
+            let fate = if self.decisions.has_settled(index) {
+                Fate::Dropped
+            } else {
+                Fate::Absorbed
+            };
+            return Ok(Carried::gone(fate, merged));
         }
         let applied = &self.old.applied[index].sections;
         let remade = remake(
@@ -157,11 +169,16 @@ impl SeriesMove<'_> {
         applied.is_some_and(|applied| applied.tree == *after) && (self.is_shared)(patch.file())
     }
 
-    /// What patch number `index` makes of `before`: the user's resolution, or else a merge.
-    fn merge_patch(&self, index: usize, before: &Tree) -> Merged {
-        if let Some(resolution) = self.resolved.get(&index) {
+    /// What patch number `index` makes of `before`: a merge, as far as the user has not settled it.
+    fn merge_patch(
+        &self,
+        index: usize,
+        before: &Tree,
+        version_moves: &mut VersionMoves<'_>,
+    ) -> Merged {
+        if self.decisions.skipped.contains(&index) {
             return Merged {
-                tree: resolution.clone(),
+                tree: before.clone(),
                 ..Merged::default()
             };
         }
@@ -170,14 +187,34 @@ impl SeriesMove<'_> {
             base: self.labels.old,
             theirs: self.labels.new,
         });
-        merge::trees(self.old.before(index), self.old.after(index), before, sides)
+        let trees = Versions {
+            base: self.old.before(index),
+            ours: self.old.after(index),
+            theirs: before,
+        };
+        let mut merged = merge::trees(trees.base, trees.ours, trees.theirs, sides);
+        if let Some(resolution) = self.decisions.resolved.get(&index) {
+            merged = merged.resolved_as(resolution, trees);
+        }
+        for path in tree::differing(before, &merged.tree) {
+            if !merged.has_sides_in(&path) {
+                let stale = version_moves.stale_pins(before, &merged.tree, &path);
+                merged.doubts.extend(stale);
+            }
+        }
+        if self.decisions.has_passed(index) {
+            merged.accept_unmarked();
+        } else if self.decisions.on_doubt == OnDoubt::Stop {
+            merged.stop_at_doubts(before);
+        }
+        merged
     }
 
     /// Whether the move may matter to patch number `index`. A patch to charts that stay as they
     /// are is left alone, even if it applies inexactly.
     fn may_affect(&self, index: usize, changed_dests: &[&TreePath]) -> bool {
         // A resolution may have edited any chart.
-        if !self.resolved.is_empty() {
+        if self.decisions.has_passed(0) {
             return true;
         }
         let paths = self.old.applied[index].paths();

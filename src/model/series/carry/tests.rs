@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use super::*;
 use crate::model::manifest::Manifest;
 use crate::model::series::SeriesEntry;
@@ -62,7 +64,10 @@ fn carry_resolved(
             old: "v1",
             new: "v2",
         },
-        resolved,
+        decisions: &Decisions {
+            resolved: resolved.clone(),
+            ..Decisions::default()
+        },
         is_shared: &|_| false,
         limits: &limits,
     };
@@ -173,11 +178,11 @@ fn a_resolved_tree_replaces_the_merge_and_later_patches_build_on_it() {
 }
 
 #[test]
-fn a_conflict_resolved_in_favour_of_upstream_absorbs_the_patch() {
+fn a_conflict_resolved_in_favour_of_upstream_drops_the_patch() {
     let new_base = with_app("a new c d e f g h i");
     let resolved = BTreeMap::from([(0, new_base.clone())]);
     let carried = carry_resolved(&[diff(APP, CHANGE_B)], &new_base, &resolved);
-    assert_eq!(fates(&carried), [Fate::Absorbed]);
+    assert_eq!(fates(&carried), [Fate::Dropped]);
     assert!(carried[0].patch.is_none());
 }
 

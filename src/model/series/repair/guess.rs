@@ -253,6 +253,5 @@ fn index_in(state: &EarlierState<'_>, stored: &StoredPatch<'_>) -> Option<usize>
 
 /// `theirs`, with the change from `base` to `ours`, which wins where they collide.
 fn merged(base: &Tree, ours: &Tree, theirs: &Tree) -> Tree {
-    let sides = Sides::across_releases(MarkerLabels::GENERIC);
-    merge::trees(base, ours, theirs, sides).favouring_ours()
+    merge::trees(base, ours, theirs, Sides::DIVERGED).favouring_ours()
 }

@@ -1,6 +1,15 @@
+mod by_key;
+mod guards;
+mod random_templates;
+mod random_values;
+
 use fastrand::Rng;
 
 use super::*;
+use crate::base::file::{Entry, Mode};
+use crate::base::path::TreePath;
+use crate::base::yaml::KeyPath;
+use crate::model::chart::role::FileRole;
 
 const UPSTREAM: Sides = Sides::across_releases(MarkerLabels {
     ours: "patch",
@@ -23,6 +32,23 @@ fn merge_entries(base: Entry, ours: Entry, theirs: Entry) -> Merged {
 
 fn merge(base: &str, ours: &str, theirs: &str) -> Merged {
     merge_entries(Entry::plain(base), Entry::plain(ours), Entry::plain(theirs))
+}
+
+/// Merges a chart's file `name`, which the result has as `f`.
+fn merge_named(name: &str, base: &str, ours: &str, theirs: &str) -> Merged {
+    let path = format!("c/{name}");
+    let [base, ours, theirs] = [base, ours, theirs].map(|text| tree::of(&[(&path, text)]));
+    let mut merged = trees(&base, &ours, &theirs, UPSTREAM);
+    merged.tree = one_file(merged.tree[path.as_str()].clone());
+    merged
+}
+
+fn warnings(merged: &Merged) -> Vec<&str> {
+    merged.doubts.iter().map(|doubt| &*doubt.why).collect()
+}
+
+fn reasons(merged: &Merged) -> Vec<&str> {
+    merged.conflicts.iter().map(|found| &*found.why).collect()
 }
 
 fn text(merged: &Merged) -> &str {
@@ -127,7 +153,7 @@ fn a_key_that_upstream_added_under_a_condition_is_kept_with_a_warning() {
     );
     assert!(merged.conflicts.is_empty());
     let Doubt { line, why, .. } = &merged.doubts[0];
-    assert_eq!(*line, 2);
+    assert_eq!(*line, Some(2));
     assert!(why.contains("`k:`"));
 }
 
@@ -240,13 +266,18 @@ fn a_side_that_did_nothing_gives_the_other() {
         let changed = random_text(&mut random);
         let other = random_text(&mut random);
         for (ours, theirs) in [(&base, &changed), (&changed, &base), (&changed, &changed)] {
-            let merged = lines::merge(
-                base.as_bytes(),
-                ours.as_bytes(),
-                theirs.as_bytes(),
-                UPSTREAM,
-            );
-            assert_eq!(merged.bytes, changed.as_bytes());
+            let texts = Versions {
+                base: base.as_bytes(),
+                ours: ours.as_bytes(),
+                theirs: theirs.as_bytes(),
+            };
+            let rules = lines::LineRules {
+                relation: Relation::AcrossReleases,
+                role: FileRole::YamlTemplate,
+                top: &KeyPath::default(),
+                markers: &markers::Markers::new(texts, MarkerLabels::GENERIC),
+            };
+            assert_eq!(lines::merge(texts, rules).bytes, changed.as_bytes());
         }
         let merged = merge(&base, &changed, &other);
         let mirrored = merge(&base, &other, &changed);

@@ -224,7 +224,8 @@ fn run_upgrade(cx: &Context, args: &args::UpgradeArgs) -> Outcomes<Upgraded> {
         return upgrade::abort(cx, paths, on_hand_edit(args.force));
     }
     if args.tool {
-        let outcomes = upgrade::open_tool(cx, paths)?;
+        // Stdout is for the report.
+        let outcomes = upgrade::open_tool(cx, paths, || std::io::stderr().into())?;
         let is_resolved = outcomes.iter().all(|outcome| outcome.status == Status::Ok);
         if !args.resume || !is_resolved {
             return Ok(outcomes);

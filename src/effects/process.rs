@@ -38,12 +38,11 @@ pub(crate) fn run(command: &mut Command, input: &[u8], install_hint: &str) -> Re
     }
 }
 
-/// Gives `command` the terminal until it ends. All that it prints goes to stderr, since stdout is
-/// for the report.
+/// Runs `command`, which may ask the user questions, and collects no output.
 pub(crate) fn run_for_user(command: &mut Command) -> Result<ExitStatus> {
     let program = command.get_program().to_string_lossy().into_owned();
     tracing::info!("running {program} on the terminal");
-    let status = command.stdout(io::stderr()).status();
+    let status = command.status();
     status.map_err(|error| Error::io(format!("run `{program}`"), &error))
 }
 

@@ -46,10 +46,10 @@ impl SharedWith {
         }
     }
 
-    /// The refusal to rewrite `file`. `why` says what calls for that.
-    pub(crate) fn refusal(&self, file: &InputPath, why: &str) -> Error {
+    /// How to get a patch that may be rewritten, in place of `file`.
+    pub(crate) fn remedy(&self, file: &InputPath) -> String {
         let name = file.name();
-        let remedy = match self {
+        match self {
             SharedWith::Anyone => {
                 format!("copy it to {PATCHES}/{name}, and put that in its place in {MANIFEST}")
             }
@@ -61,7 +61,12 @@ impl SharedWith {
             SharedWith::Charts => {
                 format!("give each chart a copy of it, with an item of its own in {MANIFEST}")
             }
-        };
+        }
+    }
+
+    /// The refusal to rewrite `file`. `why` says what calls for that.
+    pub(crate) fn refusal(&self, file: &InputPath, why: &str) -> Error {
+        let remedy = self.remedy(file);
         let state = self.describe();
         let message = format!("nothing was written: {why}, and this patch {state}");
         let hint = format!("{remedy}; then run the command again");

@@ -135,17 +135,28 @@ fn a_glob_gives_way_to_the_names_that_are_left() {
 
 #[test]
 fn an_upgrade_that_would_rewrite_it_says_how_to_copy_it_in() {
-    for (old, new) in [("format: text", "format: json"), ("info", "warn")] {
-        let world = sharing();
-        publish(&world, "app", old, new);
-        world
-            .run_untouched("upgrade a")
-            .exits(1)
-            .says("copy it to patches/log.diff");
-        world.write("a/patches/log.diff", LOG);
-        world.edit("a/chartpatch.yaml", "../common/", "patches/");
-        world.run("upgrade a").says("1.0.0 -> 2.0.0");
-    }
+    let world = sharing();
+    publish(&world, "app", "format: text", "format: json");
+    world
+        .run_untouched("upgrade a")
+        .exits(1)
+        .says("copy it to patches/log.diff");
+    world.write("a/patches/log.diff", LOG);
+    world.edit("a/chartpatch.yaml", "../common/", "patches/");
+    world.run("upgrade a").ok().says("1.0.0 -> 2.0.0");
+}
+
+#[test]
+fn in_conflict_it_can_be_given_up_but_not_rewritten() {
+    let world = sharing();
+    publish(&world, "app", "info", "warn");
+    let stop = world.run("upgrade a").exits(1);
+    stop.says("--skip").says("copy it to patches/log.diff");
+    let rewrite = format!("upgrade a --continue --use-patched {VALUES}");
+    world.run_untouched(&rewrite).exits(1).says("rewritten");
+    world.run("upgrade a --skip").ok().says("dropped");
+    assert_eq!(world.read("common/log.diff"), LOG);
+    world.run("check --strict").ok();
 }
 
 #[test]

@@ -120,6 +120,7 @@ fn a_patch_that_the_user_gives_up_is_dropped_and_not_absorbed() {
         (tag(), "upgrade --skip".into()),
         (moved_removal(), "upgrade --continue".into()),
     ] {
+        world.write(PATCH, format!("Not committed\n{}", world.read(PATCH)));
         world.run("upgrade").exits(1);
         assert_eq!(fates(&world.json(&command).ok()), ["dropped"]);
         assert!(!world.exists(PATCH));

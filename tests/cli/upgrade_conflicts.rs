@@ -54,12 +54,12 @@ fn continue_goes_through_the_series_with_no_network() {
     assert!(world.read(VALUES).contains(concat!(
         "<<<<<<< patches/2-tag.diff\n",
         "  tag: ours\n",
-        "  digest: none\n",
         "||||||| old upstream 1.0.0\n",
         "  tag: stable\n",
         "=======\n",
         "  tag: theirs\n",
-        ">>>>>>> new upstream 2.0.0\n"
+        ">>>>>>> new upstream 2.0.0\n",
+        "  digest: none\n"
     )));
     world
         .sh("git status --porcelain --untracked-files=all")
@@ -77,7 +77,7 @@ fn continue_goes_through_the_series_with_no_network() {
         .run_untouched("upgrade --continue")
         .exits(1)
         .says("marker is still here");
-    resolve(&world, VALUES, "  tag: both\n  digest: none\n");
+    resolve(&world, VALUES, "  tag: both\n");
     assert_eq!(
         fates(&world.json("upgrade --continue").exits(1)),
         ["unchanged", "refreshed", "refreshed", "conflict"]
@@ -85,7 +85,7 @@ fn continue_goes_through_the_series_with_no_network() {
     resolve(&world, "charts/app/README.md", "theirs\n");
     assert_eq!(
         fates(&world.json("upgrade --continue").ok()),
-        ["unchanged", "refreshed", "refreshed", "absorbed"]
+        ["unchanged", "refreshed", "refreshed", "dropped"]
     );
     assert!(world.server.requests().is_empty());
     assert!(!world.exists("charts/.chartpatch"));
@@ -110,7 +110,7 @@ fn continue_goes_through_the_series_with_no_network() {
 fn abort_restores_every_byte_from_any_stop() {
     for stops in [1, 2] {
         let (world, before) = stopped();
-        resolve(&world, VALUES, "  tag: both\n  digest: none\n");
+        resolve(&world, VALUES, "  tag: both\n");
         if stops == 2 {
             world.run("upgrade --continue").exits(1);
         }
@@ -218,7 +218,7 @@ fn a_deleted_or_binary_file_needs_a_choice() {
 fn a_backup_with_markers_is_refused_and_other_edits_are_named() {
     let (world, _) = stopped();
     world.sh(&format!("cp {VALUES} {VALUES}.orig")).ok();
-    resolve(&world, VALUES, "  tag: both\n  digest: none\n");
+    resolve(&world, VALUES, "  tag: both\n");
     world
         .run_untouched("upgrade --continue")
         .exits(1)

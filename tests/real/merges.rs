@@ -2,7 +2,7 @@
 //!
 //! The two differ on purpose in two ways. Edits on neighbouring lines stop git, while we keep both
 //! with a warning; that is checked here. And we stop where both sides add the same key in different
-//! places, which these edits never do.
+//! places, which these edits never do. The file is not YAML, so that nothing is merged by key.
 
 use std::collections::BTreeMap;
 
@@ -22,9 +22,9 @@ const MANIFEST: &str = "\
 const PREPARE: &str = "
     for case in */; do
         cd $case
-        diff -u base/values.yaml ours/values.yaml > p.diff || test $? = 1
+        diff -u base/notes.txt ours/notes.txt > p.diff || test $? = 1
         conflicts=0
-        git merge-file -p ours/values.yaml base/values.yaml theirs/values.yaml > git-merged ||
+        git merge-file -p ours/notes.txt base/notes.txt theirs/notes.txt > git-merged ||
             conflicts=$?
         test $conflicts -lt 128
         printf $conflicts > git-conflicts
@@ -151,10 +151,10 @@ impl Case {
         let ours = self.text(|row| vec![row.ours]);
         let theirs = self.text(|row| vec![row.theirs]);
         for (side, text) in [("base", &base), ("ours", &ours), ("theirs", &theirs)] {
-            sandbox.write(&format!("{folder}/{side}/values.yaml"), text);
+            sandbox.write(&format!("{folder}/{side}/notes.txt"), text);
         }
         for (version, text) in [("1", &base), ("2", &theirs)] {
-            let chart = app(version).with("values.yaml", text);
+            let chart = app(version).with("notes.txt", text);
             sandbox.write(&format!("{folder}/{version}.tgz"), tgz("app/", &chart));
         }
         sandbox.write(&format!("{folder}/chartpatch.yaml"), MANIFEST);
@@ -174,7 +174,7 @@ enum Ending {
 /// Checks what the upgrade did in `package` against git, and against the edits themselves.
 fn check(case: &Case, sandbox: &Sandbox, package: &Value) -> Ending {
     let folder = package["path"].as_str().unwrap();
-    let merged = sandbox.read(&format!("{folder}/{VALUES}"));
+    let merged = sandbox.read(&format!("{folder}/charts/app/notes.txt"));
     let git_merged = sandbox.read(&format!("{folder}/git-merged"));
     let git_stops = sandbox.read(&format!("{folder}/git-conflicts")) != "0";
     let story = format!("{package}\nwe gave:\n{merged}\ngit gave:\n{git_merged}");

@@ -291,8 +291,7 @@ fn fate_rows<D>(outcome: &Outcome<D>, patches: &[PatchFate], tense: Tense) -> Ve
             (Fate::Absorbed, Tense::Forecast) => {
                 "(upstream has all of it, so it would be deleted)".into()
             }
-            (Fate::Dropped, Tense::Done) => "(you gave it up, so it is deleted)".into(),
-            (Fate::Dropped, Tense::Forecast) => "(you gave it up, so it will be deleted)".into(),
+            (Fate::Dropped, _) => "(you gave it up)".into(),
             (Fate::Conflict, _) => {
                 let files = patch.conflicts.iter().map(|path| local(outcome, path));
                 format!("(in {})", list_some(files, 3))

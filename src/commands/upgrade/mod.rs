@@ -1,8 +1,8 @@
 //! `upgrade` and `outdated`: move to another upstream release, and carry the patches there.
 //!
 //! [`start`] has [`target`] choose the releases, and hands them to a [`run`]. A run that meets a
-//! conflict saves its [`state`], and [`mod@resume`] or [`mod@abort`] takes it from there. In between,
-//! the user may open a merge [`tool`]; [`resolve`] reads what they have made of the files.
+//! conflict saves its [`state`], and [`mod@resume`] or [`mod@abort`] takes it from there. In
+//! between, the user may open a merge [`tool`]; [`resolve`] reads what they have made of the files.
 //!
 //! A conflict changes only vendored files. The manifest, the lock and the patches are written
 //! together when the last patch has been carried, so an upgrade that is given up has nothing else

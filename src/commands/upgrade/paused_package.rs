@@ -1,4 +1,4 @@
-//! What the commands for a stopped upgrade share: finding the packages in which an upgrade is paused, and
+//! What the commands for a stopped upgrade share: finding the packages in which one is paused, and
 //! reading them while they are between two releases.
 
 use std::collections::BTreeSet;

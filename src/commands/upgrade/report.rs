@@ -81,9 +81,10 @@ impl PatchReport<'_> {
             && let Some(shared) = self.sharing.of(file)
         {
             return hint!(
-                "this patch is shared, and cannot be rewritten for one use; {}, and then {}",
+                "this patch {}, and so cannot be rewritten; {}, and then {}",
+                shared.describe(),
                 give_up,
-                shared.refusal(file, "REMEDY").to_string(),
+                shared.remedy(file),
             );
         }
         match conflict.kind {

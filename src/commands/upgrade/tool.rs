@@ -12,30 +12,38 @@ use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
-use crate::effects::git::merge_tool::{MergeTool, ToolEnding};
+use crate::effects::git::merge_tool::{MergeTool, ToolEnding, ToolOutput};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::model::merge::{self, Conflict, ConflictKind, Versions};
 
-pub(crate) fn open_tool(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Outcome<Upgraded>>> {
+pub(crate) fn open_tool(
+    cx: &Context,
+    paths: &[PathBuf],
+    output: ToolOutput,
+) -> Result<Vec<Outcome<Upgraded>>> {
     // There is one terminal, so the packages take turns.
     let mut outcomes = Vec::new();
     for package in paused_package::packages(cx, paths)? {
-        let open = |diagnostics: &mut Diagnostics| open_in_package(&package, diagnostics);
+        let open = |diagnostics: &mut Diagnostics| open_in_package(&package, output, diagnostics);
         outcomes.push(cx.run_package(&package, open));
     }
     Ok(outcomes)
 }
 
-fn open_in_package(package: &Package, diagnostics: &mut Diagnostics) -> Result<Upgraded> {
+fn open_in_package(
+    package: &Package,
+    output: ToolOutput,
+    diagnostics: &mut Diagnostics,
+) -> Result<Upgraded> {
     // The user may run other commands while the tool is open.
     let (guard, files) = paused_package::guard(package)?;
     paused_package::require_in_tree(package, &files)?;
     let paused = PausedUpgrade::open(package, &files)?;
     drop(guard);
-    let tool = MergeTool::configured_in(&package.workspace.root)?;
+    let tool = MergeTool::configured_in(&package.workspace.root, output)?;
     let read_now = || VendoredNow::read(&Snapshot::new(package, At::Disk)?, &paused);
 
     let now = read_now()?;
@@ -68,8 +76,8 @@ fn open_in_package(package: &Package, diagnostics: &mut Diagnostics) -> Result<U
 
 /// `None` if the file is no text, or the user has dealt with it.
 ///
-/// Where it has markers, the three versions differ only there. So a tool that merges them anew keeps
-/// what has been decided elsewhere in the file.
+/// Where it has markers, the three versions differ only there. So a tool that merges them anew
+/// keeps what has been decided elsewhere in the file.
 fn versions_to_show(
     paused: &PausedUpgrade,
     path: &TreePath,

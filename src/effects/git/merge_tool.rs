@@ -1,11 +1,11 @@
 //! Opens the merge tool that the user has set up for git.
 //!
-//! `git mergetool` knows how to start each tool, but takes its conflicts from an index. So it gets a
-//! scratch repository for that, with the user's settings and the real working tree. The user's own
-//! index is never touched, and there need not be one.
+//! `git mergetool` knows how to start each tool, but takes its conflicts from an index. So it gets
+//! a scratch repository for that, with the user's settings and the real working tree. The user's
+//! own index is never touched, and there need not be one.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use super::command;
 use crate::base::error::{Error, Result};
@@ -21,8 +21,12 @@ const OWN_SETTINGS: [&str; 3] = [
     "core.autocrlf=false",
 ];
 
+/// Where the tool may print.
+pub(crate) type ToolOutput = fn() -> Stdio;
+
 pub(crate) struct MergeTool<'a> {
     root: &'a Path,
+    output: ToolOutput,
     /// The user's settings for merges, each as `key=value`.
     settings: Vec<String>,
 }
@@ -37,7 +41,7 @@ pub(crate) enum ToolEnding {
 
 impl<'a> MergeTool<'a> {
     /// The tool that git would use in the folder `root`.
-    pub(crate) fn configured_in(root: &'a Path) -> Result<MergeTool<'a>> {
+    pub(crate) fn configured_in(root: &'a Path, output: ToolOutput) -> Result<MergeTool<'a>> {
         let mut git = command::git(root);
         git.args(["config", "-z", "--get-regexp", r"^merge(tool)?\."]);
         let listed = command::optional_output(&mut git, &[])?.unwrap_or_default();
@@ -51,7 +55,11 @@ impl<'a> MergeTool<'a> {
             );
             return Err(Error::invalid("git has no merge tool set", hint));
         }
-        Ok(MergeTool { root, settings })
+        Ok(MergeTool {
+            root,
+            output,
+            settings,
+        })
     }
 
     /// Lets the user edit the file `rooted`, with our version as `LOCAL` and theirs as `REMOTE`.
@@ -78,6 +86,7 @@ impl<'a> MergeTool<'a> {
             tool.args(["-c", setting]);
         }
         tool.args(["--literal-pathspecs", "mergetool", "--no-prompt"]);
+        tool.stdout((self.output)());
         if process::run_for_user(&mut tool)?.success() {
             Ok(ToolEnding::Resolved)
         } else {

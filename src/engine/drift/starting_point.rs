@@ -152,7 +152,7 @@ impl EditedFile<'_> {
             &tree::single(self.path, start),
             &tree::single(self.path, self.file),
             &tree::single(self.path, self.expected()),
-            Sides::across_releases(MarkerLabels::GENERIC),
+            Sides::DIVERGED,
         );
         match merged.tree.remove(self.path) {
             Some(file) if merged.conflicts.is_empty() && Some(&file) != self.expected() => {

@@ -1,4 +1,4 @@
-//! Adds the key to the reason for a conflict between lines, and the three values if it has just one.
+//! Names the key in the reason for a conflict between lines, with its three values if it can.
 
 use super::conflict::{ConflictReason, KeyClash};
 use super::outline::{self, Outline};

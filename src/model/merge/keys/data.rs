@@ -1,4 +1,4 @@
-//! The parsed data of a YAML merge, apart from its text: what is equal, and what the result must be.
+//! The parsed data of a YAML merge: which values are equal, and what the result must be.
 
 use std::collections::{BTreeMap, BTreeSet};
 

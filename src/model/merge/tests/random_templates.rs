@@ -116,7 +116,6 @@ fn what_finishes_is_well_formed() {
             caught += 1;
         }
     }
-    println!("{finished} finished, and the guards caught {caught}");
     assert!(finished >= CASES / 2, "{finished}");
     assert!(caught >= 50, "{caught}");
 }

@@ -203,7 +203,6 @@ fn what_finishes_is_the_merge_of_the_data() {
         };
         assert_eq!(parse(result), expected, "{story}");
     }
-    println!("{finished} of {mergeable} finished, {by_key} of them by key");
     assert!(
         finished * 100 >= mergeable * 90,
         "{finished} of {mergeable}"

@@ -7,7 +7,7 @@ use crate::base::file::Entry;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::{line_diff, text};
-use crate::model::merge::{self, MarkerLabels, Sides};
+use crate::model::merge::{self, Sides};
 use crate::model::patch::{Applied, AppliedSection};
 use crate::model::series::{SeriesPatch, signed_lines};
 

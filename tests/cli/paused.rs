@@ -299,3 +299,14 @@ fn the_hint_chooses_for_every_deleted_file_at_once() {
     world.sh(&refusal.exits(1).hinted("chartpatch ")).ok();
     assert_eq!(world.files("charts/app"), app("2.0.0").with("b", "ours\n"));
 }
+
+#[test]
+fn abort_saves_what_a_patch_did_that_git_has_since_taken_back() {
+    let world = colliding();
+    world.edit("patches/1-tag.diff", "+  tag: ours", "+  tag: only here");
+    world.run("upgrade").exits(1);
+    world.sh("git reset -q --hard").ok();
+    world.run("upgrade --abort").ok().says("saved a copy");
+    let copy = world.read(&format!(".git/chartpatch/saved/1/{VALUES}"));
+    assert!(copy.contains("tag: only here"));
+}

@@ -218,3 +218,38 @@ fn the_merge_tool_and_continue_go_together_outside_git_too() {
     world.run("upgrade --tool --continue").ok();
     assert_finished_with_tag(&world, "theirs");
 }
+
+#[test]
+fn a_side_is_refused_where_it_would_not_do_what_it_says() {
+    let world = moved_removal();
+    world.run("upgrade").exits(1);
+    let choice = "upgrade --continue --use-patched charts/app/templates/_pod.tpl";
+    world.run_untouched(choice).exits(2).says("no markers");
+
+    let world = World::vendored();
+    world.edit(
+        DEPLOYMENT,
+        "apiVersion: apps/v1",
+        "{{ if .on }}\napiVersion: apps/v2",
+    );
+    world.record("wrap", DEPLOYMENT, "Always\n", "Always\n{{ end }}\n");
+    let release = app("2.0.0").replacing("templates/deployment.yaml", "apps/v1", "apps/v3");
+    world.server.publish("app", "2.0.0", &release);
+    world.run("upgrade").exits(1);
+    let choice = format!("upgrade --continue --use-upstream {DEPLOYMENT}");
+    world
+        .run_untouched(&choice)
+        .exits(1)
+        .says("no longer balance");
+}
+
+#[test]
+fn a_conflict_that_comes_from_a_skipped_patch_names_it() {
+    let world = world_with("values.yaml", "stable", "ours", "theirs");
+    world.record("later", VALUES, "ours", "again");
+    world.run("upgrade").exits(1);
+    world
+        .run("upgrade --skip")
+        .exits(1)
+        .says("the loss of patches/change.diff");
+}

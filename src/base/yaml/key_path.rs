@@ -27,6 +27,10 @@ impl KeyPath {
         self.with(KeyStep::Item(index))
     }
 
+    pub(crate) fn is_within(&self, outer: &KeyPath) -> bool {
+        self.0.starts_with(&outer.0)
+    }
+
     /// The root is its own parent.
     pub(crate) fn parent(&self) -> KeyPath {
         let mut steps = self.0.clone();

@@ -79,6 +79,7 @@ fn abort_package(
     }
     if let Some(paused) = &paused {
         plan.keep_copies(paused.upgrade.resolutions());
+        plan.keep_copies(paused.work_of_changed_patches(package)?);
     }
     state::plan_removing(&mut plan, &files);
     Ok(Upgraded {

@@ -6,7 +6,7 @@ use crate::base::path::TreePath;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::WriteMode;
 use crate::engine::sharing::Sharing;
-use crate::model::merge::{Conflict, ConflictKind, Doubt, Merged, Rename};
+use crate::model::merge::{Conflict, ConflictKind, Doubt, DoubtKind, Merged, Rename};
 use crate::model::series::SeriesPatch;
 
 pub(super) struct PatchReport<'a> {
@@ -41,28 +41,32 @@ impl PatchReport<'_> {
     fn warning(&self, doubt: &Doubt) -> Finding {
         let file = self.patch.file();
         let why = &doubt.why;
-        let (message, hint): (String, Hint) = match doubt.code {
-            Code::MergedByKey => (
+        let (code, message, hint): (Code, String, Hint) = match doubt.kind {
+            DoubtKind::ByKey => (
+                Code::MergedByKey,
                 format!("{file} was merged by key: {why}"),
                 "read the result".into(),
             ),
-            Code::StaleVersion => (
+            DoubtKind::StaleVersion => (
+                Code::StaleVersion,
                 format!("{file} may pin an old version: {why}"),
                 hint!(
                     "to follow upstream, edit that line after the upgrade and run {}",
                     Run::PatchRefresh
                 ),
             ),
-            Code::ConflictAccepted => (
-                format!("{file} was accepted as the files stood, despite this: {why}"),
+            DoubtKind::Accepted => (
+                Code::ConflictAccepted,
+                format!("{file} was accepted as the files stood, after this was found: {why}"),
                 "make sure that this is put right, or is what you want".into(),
             ),
-            _ => (
+            DoubtKind::Adjacent => (
+                Code::MergedAdjacent,
                 format!("where {file} makes its change, {why}"),
                 "read the result".into(),
             ),
         };
-        let mut finding = Finding::new(doubt.code, message).at(&doubt.path);
+        let mut finding = Finding::new(code, message).at(&doubt.path);
         finding.line = doubt.line;
         finding.with_hint(hint)
     }

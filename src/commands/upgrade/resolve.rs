@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::report::choice_hint;
-use super::state::PausedAt;
+use super::state::{PausedAt, UpgradePlan};
 use crate::base::error::{Error, Result};
 use crate::base::file::Entry;
 use crate::base::finding::{Code, Finding};
@@ -13,7 +13,7 @@ use crate::base::tree::{self, Tree};
 use crate::base::{text, wording};
 use crate::effects::workspace::Package;
 use crate::engine::diagnostics::Diagnostics;
-use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator};
+use crate::model::merge::{self, Conflict, ConflictKind, LoneSeparator, MergeSide, Versions};
 
 /// How many files a message names.
 pub(super) const LISTED_FILES: usize = 10;
@@ -24,39 +24,17 @@ pub(crate) struct Choices<'a> {
     pub(crate) upstream: &'a [PathBuf],
 }
 
-#[derive(Clone, Copy)]
-enum Side {
-    Patched,
-    Upstream,
-}
-
-impl Side {
-    fn flag(self) -> &'static str {
-        match self {
-            Side::Patched => "--use-patched",
-            Side::Upstream => "--use-upstream",
-        }
-    }
-
-    fn of<T>(self, ours: T, theirs: T) -> T {
-        match self {
-            Side::Patched => ours,
-            Side::Upstream => theirs,
-        }
-    }
-}
-
 impl Choices<'_> {
     pub(super) const NONE: Choices<'static> = Choices {
         patched: &[],
         upstream: &[],
     };
 
-    fn side_for(&self, package: &Package, path: &TreePath) -> Result<Option<Side>> {
+    fn side_for(&self, package: &Package, path: &TreePath) -> Result<Option<MergeSide>> {
         let is_among = |given: &[PathBuf]| given.iter().any(|given| names(package, given, path));
         match (is_among(self.patched), is_among(self.upstream)) {
-            (true, false) => Ok(Some(Side::Patched)),
-            (false, true) => Ok(Some(Side::Upstream)),
+            (true, false) => Ok(Some(MergeSide::Ours)),
+            (false, true) => Ok(Some(MergeSide::Theirs)),
             (false, false) => Ok(None),
             (true, true) => {
                 let message = "both sides were chosen for this file";
@@ -114,15 +92,42 @@ pub(super) fn resolution(
     Ok(resolution)
 }
 
+/// Refuses a choice that makes a file malformed, as when a block's `end` lies outside the markers.
+pub(super) fn require_well_formed_choices(
+    upgrade: &UpgradePlan,
+    edited: &Tree,
+    resolution: &Tree,
+) -> Result<()> {
+    let sides = Versions {
+        base: &upgrade.old_base,
+        ours: &tree::from_files(&upgrade.original),
+        theirs: &upgrade.new_base,
+    };
+    let chosen = tree::differing(edited, resolution);
+    for fault in merge::malformed(sides, resolution) {
+        if chosen.contains(&fault.path) {
+            let message = format!("nothing was written, because with that side {}", fault.why);
+            let hint = hint!("edit the file instead, then run {}", Run::UpgradeContinue);
+            return Err(Error::new(Code::Conflict, message, hint).at(fault.path));
+        }
+    }
+    Ok(())
+}
+
 /// The file of `conflict` with one side of each of its conflicts. What has merged stays, and so
 /// does what the user has resolved, unless that has left no whole set of markers to choose in.
 fn take_side(
-    side: Side,
+    side: MergeSide,
     conflict: &Conflict,
     paused_at: &PausedAt,
     actual: &Tree,
 ) -> Result<Option<Entry>> {
     let path = &conflict.path;
+    if conflict.kind == ConflictKind::Unmarked && side == MergeSide::Ours {
+        let message = "this file has no markers, and so no side of the patch's to take";
+        let hint = hint!("correct it if need be, then run {}", Run::UpgradeContinue);
+        return Err(Error::invalid(message, hint).at(path));
+    }
     if conflict.kind != ConflictKind::Lines {
         return Ok(side
             .of(&conflict.choices.ours, &conflict.choices.theirs)
@@ -158,7 +163,9 @@ pub(super) fn require_settled(
     let mut unchosen = Vec::new();
     for path in paused_at.paths_in_conflict() {
         if let Some(side) = choices.side_for(package, path)? {
-            chosen = chosen.arg(side.flag()).path(path);
+            chosen = chosen
+                .arg(side.of("--use-patched", "--use-upstream"))
+                .path(path);
         } else if let Some(conflict) = paused_at.main_conflict(path)
             && let Some(finding) = still_open(conflict, paused_at, actual)
         {

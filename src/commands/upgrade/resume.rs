@@ -79,6 +79,7 @@ fn resume_package(
             restore_checked_out_files(&mut edited, &upgrade, &paused_at, diagnostics);
             let resolution =
                 resolve::resolution(package, choices, &paused_at, &edited, diagnostics)?;
+            resolve::require_well_formed_choices(&upgrade, &edited, &resolution)?;
             let overruled = overruled_edits(&paused_at, &now, &resolution);
             upgrade
                 .decisions

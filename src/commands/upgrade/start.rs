@@ -88,6 +88,7 @@ fn upgrade_package(
         sole_copies.extend(replaced.upgrade.resolutions());
         let on_disk = tree::from_files(&old.vendored.on_disk);
         sole_copies.extend(replaced.originals_missing_from(&on_disk));
+        sole_copies.extend(replaced.work_of_changed_patches(package)?);
     }
     let upgrade = plan_upgrade(&old, targets, options.on_doubt, diagnostics)?;
     let run = UpgradeRun {

@@ -20,7 +20,7 @@ use crate::effects::rescue::SoleCopy;
 use crate::effects::transaction::{PackageGuard, Plan};
 use crate::effects::workspace::Package;
 use crate::engine::inputs::{InputHashes, Inputs};
-use crate::engine::paused::{CONTENT, DESCRIPTION, PausedFiles, UpgradeOutline};
+use crate::engine::paused::{self, CONTENT, DESCRIPTION, PausedFiles, UpgradeOutline};
 use crate::model::chart::archive;
 use crate::model::lock::{Lock, LockFormat, LockedChart};
 use crate::model::merge::{Conflict, ConflictChoices, ConflictKind};
@@ -204,6 +204,22 @@ impl PausedUpgrade {
             }
         }
         copies
+    }
+
+    /// The patched files as the upgrade left them, if its patches have changed since. A patch that
+    /// was edited, but never built or committed, has then left no other trace.
+    pub(super) fn work_of_changed_patches(&self, package: &Package) -> Result<Vec<SoleCopy>> {
+        let mut copies = Vec::new();
+        if !paused::have_changed(&self.inputs, package)? {
+            return Ok(copies);
+        }
+        for path in tree::differing(&self.upgrade.new_base, &self.paused_at.tree) {
+            if let Some(file) = self.paused_at.tree.get(&path).and_then(Entry::known) {
+                let file = file.clone();
+                copies.push(SoleCopy { path, file });
+            }
+        }
+        Ok(copies)
     }
 
     /// Plans to save the state in place of `old`.

@@ -6,7 +6,7 @@
 
 mod outline;
 
-pub(crate) use self::outline::{Presence, UpgradeOutline};
+pub(crate) use self::outline::{Presence, UpgradeOutline, have_changed};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};

@@ -71,7 +71,7 @@ impl UpgradeOutline {
                 .head
                 .clone()
                 .and_then(|commit| Snapshot::new(package, At::Commit(commit)).ok()),
-            inputs_changed: self.have_inputs_changed(package)?,
+            inputs_changed: have_changed(&self.inputs, package)?,
         };
         let mut written = 0;
         let mut replaced = 0;
@@ -103,15 +103,6 @@ impl UpgradeOutline {
         }
     }
 
-    fn have_inputs_changed(&self, package: &Package) -> Result<bool> {
-        for (path, hash) in &self.inputs {
-            if read(package, path.as_str())?.as_ref().map(input_hash) != Some(*hash) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
     fn is_in_conflict(&self, path: &TreePath) -> bool {
         self.conflicts
             .iter()
@@ -130,6 +121,17 @@ impl UpgradeOutline {
                     .is_some()
             })
     }
+}
+
+/// Whether a file on disk is no longer as `inputs` has it.
+pub(crate) fn have_changed(inputs: &InputHashes, package: &Package) -> Result<bool> {
+    for (path, hash) in inputs {
+        let now = read(package, path.as_str())?.as_ref().map(input_hash);
+        if now.map(|now| now.digest) != Some(hash.digest) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 struct SignReader<'a> {

@@ -1,7 +1,6 @@
 //! The block structure of a Go template: what `if`, `range`, `with` and `define` enclose.
 //!
-//! The expressions in an action are not read. The crates that parse Go templates do read them, and
-//! fail on each function of Helm's that they were not told of.
+//! Of the expressions in an action, only the variables are read.
 
 use std::fmt;
 use std::ops::Range;
@@ -47,6 +46,13 @@ impl Keyword {
 fn content(inside: &[u8]) -> &[u8] {
     let untrimmed = inside.strip_prefix(b"-").unwrap_or(inside);
     untrimmed.trim_ascii_start()
+}
+
+/// What the action says, as far as `inside` has it.
+pub(crate) fn expression(inside: &[u8]) -> &[u8] {
+    let content = content(inside);
+    let said = &content[..memmem::find(content, CLOSING).unwrap_or(content.len())];
+    said.strip_suffix(b"-").unwrap_or(said).trim_ascii_end()
 }
 
 fn leading_word(text: &[u8]) -> &[u8] {
@@ -97,6 +103,10 @@ pub(crate) struct Template<'a> {
     pub(crate) defines: Vec<Define<'a>>,
     /// The comments outside any block.
     comments: Vec<Range<usize>>,
+    /// The first variable that is used where none of that name is declared, by its place.
+    pub(crate) undeclared: Option<Range<usize>>,
+    /// The variables in scope, while it is read.
+    declared: Vec<&'a [u8]>,
     text: &'a [u8],
 }
 
@@ -104,6 +114,8 @@ struct OpenBlock {
     start: usize,
     opened_by: Keyword,
     has_final_else: bool,
+    /// How many variables were in scope before it.
+    outer_variables: usize,
 }
 
 impl<'a> Template<'a> {
@@ -144,6 +156,7 @@ impl<'a> Template<'a> {
                 start,
                 opened_by: keyword,
                 has_final_else: false,
+                outer_variables: self.declared.len(),
             }),
             Keyword::Else | Keyword::ElseIf => match open.last_mut() {
                 Some(block) if block.opened_by == Keyword::Open && !block.has_final_else => {
@@ -153,6 +166,7 @@ impl<'a> Template<'a> {
             },
             Keyword::End => {
                 let block = open.pop().ok_or(ImbalanceKind::StrayEnd)?;
+                self.declared.truncate(block.outer_variables);
                 if block.opened_by == Keyword::Define {
                     let span = block.start..end;
                     let name = first_quoted(&self.text[span.clone()]);
@@ -162,7 +176,46 @@ impl<'a> Template<'a> {
             Keyword::Comment if open.is_empty() => self.comments.push(start..end),
             Keyword::Comment | Keyword::Other => {}
         }
+        if keyword != Keyword::Comment {
+            // A define sees no variable from outside.
+            let define = open
+                .first()
+                .filter(|block| block.opened_by == Keyword::Define);
+            self.read_variables(start..end, define.map_or(0, |block| block.outer_variables));
+        }
         Ok(end)
+    }
+
+    /// The first `hidden` variables are out of the `action`'s reach.
+    fn read_variables(&mut self, action: Range<usize>, hidden: usize) {
+        let text = &self.text[..action.end];
+        let mut named = Vec::new();
+        let mut at = action.start;
+        while at < text.len() {
+            let rest = &text[at..];
+            if rest.starts_with(b":=") {
+                self.declared
+                    .extend(named.drain(..).map(|name: Range<usize>| &text[name]));
+            }
+            let length = match rest[0] {
+                b'"' | b'\'' | b'`' => string_length(rest).unwrap_or(1),
+                b'$' => {
+                    1 + rest[1..]
+                        .iter()
+                        .take_while(|byte| is_name_byte(**byte))
+                        .count()
+                }
+                _ => 1,
+            };
+            if rest[0] == b'$' && length > 1 {
+                named.push(at..at + length);
+            }
+            at += length;
+        }
+        named.retain(|name| !self.declared[hidden..].contains(&&text[name.clone()]));
+        if self.undeclared.is_none() {
+            self.undeclared = named.into_iter().next();
+        }
     }
 
     pub(crate) fn text_of(&self, define: &Define<'_>) -> &'a [u8] {
@@ -209,6 +262,10 @@ fn string_length(text: &[u8]) -> Option<usize> {
     Some(at + 1)
 }
 
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
 fn first_quoted(text: &[u8]) -> &[u8] {
     let mut pieces = text.split(|byte| matches!(byte, b'"' | b'`'));
     pieces.nth(1).unwrap_or_default()
@@ -253,6 +310,24 @@ mod tests {
             (r#"{{ "a\"#, ImbalanceKind::UnclosedAction),
         ] {
             assert_eq!(fault(text), Some(kind), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_variable_lasts_until_the_end_of_its_block() {
+        for (text, undeclared) in [
+            (
+                r#"{{ $a := 1 }}{{ range $i, $v := $.l }}{{ $a }}{{ $v.x "$b" }}{{ end }}"#,
+                None,
+            ),
+            ("{{ if . }}{{ $a := 1 }}{{ end }}{{ $a = 2 }}", Some("$a")),
+            (
+                r#"{{ $a_1 := 1 }}{{ define "x" }}{{ $a_1 }}{{ end }}"#,
+                Some("$a_1"),
+            ),
+        ] {
+            let found = Template::parse(text.as_bytes()).unwrap().undeclared;
+            assert_eq!(found.map(|name| &text[name]), undeclared, "{text}");
         }
     }
 

@@ -2,9 +2,18 @@
 //! checks on a merge's result read them.
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum MergeSide {
+pub(crate) enum MergeSide {
     Ours,
     Theirs,
+}
+
+impl MergeSide {
+    pub(crate) fn of<T>(self, ours: T, theirs: T) -> T {
+        match self {
+            MergeSide::Ours => ours,
+            MergeSide::Theirs => theirs,
+        }
+    }
 }
 
 /// Who wrote a line of the result.
@@ -41,6 +50,14 @@ pub(super) struct AuthoredLine<'a> {
 }
 
 impl<'a> AuthoredLine<'a> {
+    /// Its index in the version of `side`, if that side has added it.
+    pub(super) fn index_in(&self, side: MergeSide) -> Option<usize> {
+        match self.origin {
+            Origin::Edit(author, index) if author == side => Some(index),
+            _ => None,
+        }
+    }
+
     /// The line once `side` has won each conflict. It is empty if that removes it.
     pub(super) fn if_won_by(&self, side: MergeSide) -> &'a [u8] {
         match self.origin {

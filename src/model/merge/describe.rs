@@ -8,8 +8,8 @@ use crate::base::yaml::KeyPath;
 
 /// The text as a whole lies at `top`.
 pub(super) fn name_keys(regions: &mut [Region<'_>], versions: &TextVersions<'_>, top: &KeyPath) {
-    let outline = Outline::read(versions.ours.iter().copied());
-    let base_outline = Outline::read(versions.base.iter().copied());
+    let outline = Outline::read(&versions.ours);
+    let base_outline = Outline::read(&versions.base);
     for region in regions {
         let RegionOutcome::Conflict(reason) = &region.outcome else {
             continue;

@@ -2,24 +2,32 @@
 
 use std::fmt;
 
-use crate::base::finding::Code;
 use crate::base::path::TreePath;
 use crate::base::yaml::KeyPath;
 
 /// A warning about a place in the merged tree.
 #[derive(Clone, Debug)]
 pub(crate) struct Doubt {
-    pub(crate) code: Code,
+    pub(crate) kind: DoubtKind,
     pub(crate) path: TreePath,
     /// `None` if the user has edited the file since the merge.
     pub(crate) line: Option<usize>,
     pub(crate) why: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum DoubtKind {
+    Adjacent,
+    ByKey,
+    StaleVersion,
+    /// A conflict without markers that the user has gone past.
+    Accepted,
+}
+
 impl Doubt {
     pub(super) fn new(path: &TreePath, doubt: &LineDoubt) -> Doubt {
         Doubt {
-            code: doubt.reason.code(),
+            kind: doubt.reason.kind(),
             path: path.clone(),
             line: Some(doubt.line),
             why: doubt.reason.to_string(),
@@ -73,11 +81,11 @@ pub(super) enum KeyDecision {
 }
 
 impl DoubtReason {
-    pub(super) fn code(&self) -> Code {
+    fn kind(&self) -> DoubtKind {
         match self {
-            Self::Adjacent | Self::MayRepeat { .. } => Code::MergedAdjacent,
-            Self::BothDefine { .. } | Self::ByKey(..) | Self::OnlyLayout => Code::MergedByKey,
-            Self::StaleVersion { .. } => Code::StaleVersion,
+            Self::Adjacent | Self::MayRepeat { .. } => DoubtKind::Adjacent,
+            Self::BothDefine { .. } | Self::ByKey(..) | Self::OnlyLayout => DoubtKind::ByKey,
+            Self::StaleVersion { .. } => DoubtKind::StaleVersion,
         }
     }
 }

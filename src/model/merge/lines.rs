@@ -12,7 +12,7 @@ use super::merged_text::{Contested, MergedText};
 use super::regions::{self, Region, RegionOutcome, TextVersions};
 use super::repeats::{self, Repeat};
 use super::versions::Versions;
-use super::{Relation, defines, describe, parents};
+use super::{Relation, defines, describe, displaced};
 use crate::base::text;
 use crate::base::yaml::KeyPath;
 use crate::model::chart::role::FileRole;
@@ -48,7 +48,7 @@ pub(super) fn merge(texts: Versions<&[u8]>, rules: LineRules<'_>) -> MergedText 
         merged.doubts.extend(doubtful_repeats(&lines));
     }
     if rules.role.has_keys() {
-        let displaced = parents::first_displaced(&versions, &lines, rules.top);
+        let displaced = displaced::first(&versions, &lines, rules.top);
         merged.objections.extend(displaced);
     }
     for line in lines {

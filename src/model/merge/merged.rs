@@ -1,15 +1,15 @@
 //! The result of merging two trees, as it is put together and as a person then settles it.
 
 use super::Sides;
+use super::author::MergeSide;
 use super::conflict::{Conflict, ConflictChoices, ConflictKind, ConflictReason};
-use super::doubt::Doubt;
+use super::doubt::{Doubt, DoubtKind};
 use super::file::{self, FileMerge, FileVersions};
 use super::guards::{self, FileObjection, MergedTrees};
 use super::markers::unmarked_versions;
 use super::merged_text::MergedText;
 use super::versions::Versions;
 use crate::base::file::{Entry, Mode};
-use crate::base::finding::Code;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 
@@ -34,20 +34,27 @@ pub(crate) struct Rename {
 
 impl Merged {
     /// The tree, with our side of each conflict.
-    pub(crate) fn favouring_ours(mut self) -> Tree {
-        for conflict in self.conflicts {
+    pub(crate) fn favouring_ours(self) -> Tree {
+        self.won_by(MergeSide::Ours)
+    }
+
+    fn won_by(&self, side: MergeSide) -> Tree {
+        let mut won = self.tree.clone();
+        for conflict in &self.conflicts {
             let path = &conflict.path;
             let marked = self.tree.get(path).and_then(Entry::known);
-            let ours = match (conflict.kind, marked) {
+            let file = match (conflict.kind, marked) {
                 (ConflictKind::Lines, Some(file)) => {
                     let versions = unmarked_versions(file.bytes(), conflict.marker_length);
-                    versions.map(|versions| Entry::new(versions.ours, file.mode))
+                    versions.map(|both| Entry::new(side.of(both.ours, both.theirs), file.mode))
                 }
-                _ => conflict.choices.ours,
+                _ => side
+                    .of(&conflict.choices.ours, &conflict.choices.theirs)
+                    .clone(),
             };
-            tree::set(&mut self.tree, path, ours);
+            tree::set(&mut won, path, file);
         }
-        self.tree
+        won
     }
 
     /// Whether a person has to choose between two sides in the file `path`.
@@ -73,7 +80,7 @@ impl Merged {
         let is_unmarked = |conflict: &mut Conflict| conflict.kind == ConflictKind::Unmarked;
         for conflict in self.conflicts.extract_if(.., is_unmarked) {
             self.doubts.push(Doubt {
-                code: Code::ConflictAccepted,
+                kind: DoubtKind::Accepted,
                 path: conflict.path,
                 line: conflict.line,
                 why: conflict.why,
@@ -99,17 +106,8 @@ impl Merged {
             }
         }
         // An edit may have brought faults of its own.
-        let trees = MergedTrees {
-            sides,
-            merged: resolution,
-        };
-        for found in guards::malformed(trees) {
-            let conflict = conflict_for(found, trees);
-            let is_known = self.doubts.iter().any(|doubt| doubt.why == conflict.why);
-            if edited.contains(&conflict.path) && !is_known {
-                self.conflicts.push(conflict);
-            }
-        }
+        self.conflicts = malformed(sides, resolution);
+        self.conflicts.retain(|found| edited.contains(&found.path));
         self.accept_unmarked();
         self
     }
@@ -167,18 +165,46 @@ impl Merged {
 
     /// Makes a conflict of each of `objections`, and of those that the guards raise.
     pub(super) fn guard(&mut self, sides: Versions<&Tree>, mut objections: Vec<FileObjection>) {
+        let base = &self.with_renames(sides.base);
+        let ours = &self.with_renames(sides.ours);
+        let sides = Versions {
+            base,
+            ours,
+            ..sides
+        };
         let trees = MergedTrees {
             sides,
             merged: &self.tree,
         };
-        // Markers make any file malformed. It is looked at once they are gone.
-        let mut malformed = guards::malformed(trees);
-        malformed.retain(|found| !self.has_sides_in(&found.path));
-        objections.append(&mut malformed);
+        objections.extend(self.malformed_either_way(sides));
         objections.extend(guards::moved_removals(trees));
         for found in objections {
             self.conflicts.push(conflict_for(found, trees));
         }
+    }
+
+    /// `tree`, with its files where upstream has moved them.
+    fn with_renames(&self, tree: &Tree) -> Tree {
+        let mut moved = tree.clone();
+        for Rename { from, to } in &self.renames {
+            let file = moved.remove(from);
+            tree::set(&mut moved, to, file);
+        }
+        moved
+    }
+
+    /// The files that are malformed whichever side wins the conflicts.
+    fn malformed_either_way(&self, sides: Versions<&Tree>) -> Vec<FileObjection> {
+        let malformed_if = |winner| {
+            let merged = &self.won_by(winner);
+            guards::malformed(MergedTrees { sides, merged })
+        };
+        let mut found = malformed_if(MergeSide::Ours);
+        if !found.is_empty() && !self.conflicts.is_empty() {
+            let others = malformed_if(MergeSide::Theirs);
+            found.retain(|one| others.iter().any(|other| other.path == one.path));
+        }
+        found
     }
 
     /// One side may have a file where the other has a folder, and no tree can hold both.
@@ -194,6 +220,16 @@ impl Merged {
         let conflict = Conflict::whole_file(path, &reason, None, None);
         self.conflicts.push(conflict);
     }
+}
+
+/// What Helm could not read in `resolution`, which was made from a merge of `sides`.
+pub(crate) fn malformed(sides: Versions<&Tree>, resolution: &Tree) -> Vec<Conflict> {
+    let trees = MergedTrees {
+        sides,
+        merged: resolution,
+    };
+    let objections = guards::malformed(trees).into_iter();
+    objections.map(|found| conflict_for(found, trees)).collect()
 }
 
 fn conflict_for(found: FileObjection, trees: MergedTrees<'_>) -> Conflict {

@@ -5,9 +5,11 @@
 //! plain YAML by `keys` where that fails. Last, the `guards` hold the result against the chart.
 
 mod author;
+mod branches;
 mod conflict;
 mod defines;
 mod describe;
+mod displaced;
 mod doubt;
 mod file;
 mod guards;
@@ -18,18 +20,18 @@ mod merged;
 mod merged_text;
 mod objection;
 mod outline;
-mod parents;
 mod regions;
 mod renames;
 mod repeats;
 mod stale;
 mod versions;
 
+pub(crate) use self::author::MergeSide;
 pub(crate) use self::conflict::{Conflict, ConflictChoices, ConflictKind};
-pub(crate) use self::doubt::Doubt;
+pub(crate) use self::doubt::{Doubt, DoubtKind};
 use self::file::FileVersions;
 pub(crate) use self::markers::{LoneSeparator, marker_line, unmarked_versions};
-pub(crate) use self::merged::{Merged, Rename};
+pub(crate) use self::merged::{Merged, Rename, malformed};
 use self::renames::Renames;
 pub(crate) use self::stale::VersionMoves;
 pub(crate) use self::versions::Versions;

@@ -24,12 +24,19 @@ pub(super) enum Objection {
     /// With the parser's message.
     NotYaml(String),
     KeyTwice(KeyPath),
-    /// A new line is under other parents than in its author's version.
+    AnchorTwice {
+        quoted: String,
+    },
+    Undeclared {
+        quoted: String,
+    },
+    /// The patch renames a key to this one, and upstream changes what is under the old name.
+    Renamed(KeyPath),
+    /// A new line is in another place than in its author's version.
     Displaced {
         added_by: MergeSide,
         quoted: String,
-        from: KeyPath,
-        to: KeyPath,
+        place: Place,
     },
     /// The merged lines give this key a value that does not follow from the two sides' data.
     WrongValue(KeyPath),
@@ -52,19 +59,22 @@ impl fmt::Display for Objection {
             ),
             Self::NotYaml(fault) => write!(f, "the file no longer parses as YAML: {fault}"),
             Self::KeyTwice(key) => write!(f, "the file now has the key `{key}` twice"),
+            Self::AnchorTwice { quoted } => write!(f, "the file now has the anchor {quoted} twice"),
+            Self::Undeclared { quoted } => write!(f, "the variable {quoted} is no longer declared"),
+            Self::Renamed(key) => write!(
+                f,
+                "the patch renames a key, and upstream's change under it has gone along to `{key}`"
+            ),
             Self::Displaced {
                 added_by,
                 quoted,
-                from,
-                to,
+                place,
             } => {
                 let author = match added_by {
                     MergeSide::Ours => "the patch",
                     MergeSide::Theirs => "upstream",
                 };
-                let from = position(from);
-                let to = position(to);
-                write!(f, "{author} adds {quoted} {from}, but it has come {to}")
+                write!(f, "{author} adds {quoted}{place}")
             }
             Self::WrongValue(key) => write!(
                 f,
@@ -74,6 +84,32 @@ impl fmt::Display for Objection {
                 f,
                 "the patch removes {quoted} from {from}, but upstream has moved it here"
             ),
+        }
+    }
+}
+
+/// Where a line has come.
+pub(super) enum Place {
+    Under { from: KeyPath, to: KeyPath },
+    OtherDocument,
+    OtherBranch,
+    OtherDot,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Under { from, to } if from == to => {
+                write!(f, " under `{from}`, but another item has taken that place")
+            }
+            Self::Under { from, to } => {
+                write!(f, " {}, but it has come {}", position(from), position(to))
+            }
+            Self::OtherDocument => f.write_str(", but it has come into another document"),
+            Self::OtherBranch => f.write_str(", but it has come into another branch or `define`"),
+            Self::OtherDot => {
+                f.write_str(", but it has come into a `with` or `range`, which changes its `.`")
+            }
         }
     }
 }

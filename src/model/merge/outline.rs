@@ -1,9 +1,10 @@
-//! Reads the structure of a YAML file or a template: which keys and list items it has, under which
-//! parent, and in which branch of the template.
+//! Reads the structure of a YAML file or a template: which keys and list items it has, and under
+//! which parent.
 //!
 //! Templates are not YAML until they are rendered, so structure is read from indentation alone.
 
 use std::iter;
+use std::ops::Range;
 
 use memchr::memmem;
 
@@ -25,7 +26,6 @@ pub(super) struct OutlineNode<'a> {
     /// without the indentation.
     pub(super) name: Option<&'a [u8]>,
     pub(super) parent: ParentNode,
-    pub(super) branch: TemplateBranch,
     column: usize,
     /// For an item, how many come before it in its list.
     position: usize,
@@ -50,25 +50,56 @@ pub(super) enum ParentNode {
     Node(usize),
 }
 
-/// One arm of an `if`, `with`, `range`, `define` or `block`. The default is outside all of them.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct TemplateBranch(usize);
-
 /// The nodes of a text, in order.
 pub(super) struct Outline<'a> {
     pub(super) nodes: Vec<OutlineNode<'a>>,
+    /// The index of each `---`.
+    markers: Vec<usize>,
+    line_count: usize,
 }
 
 impl<'a> Outline<'a> {
-    pub(super) fn read(lines: impl Iterator<Item = &'a [u8]>) -> Outline<'a> {
+    pub(super) fn read(lines: &[&'a [u8]]) -> Outline<'a> {
         let mut reader = OutlineReader::default();
-        for (index, line) in lines.enumerate() {
+        for (index, line) in lines.iter().enumerate() {
             reader.read_line(index, line);
-            reader.branches.read_actions(line);
         }
         Outline {
             nodes: reader.nodes,
+            markers: reader.markers,
+            line_count: lines.len(),
         }
+    }
+
+    /// The lines of each YAML document.
+    pub(super) fn documents(&self) -> Vec<Range<usize>> {
+        let starts = iter::once(&0).chain(&self.markers);
+        let ends = self.markers.iter().chain([&self.line_count]);
+        starts.zip(ends).map(|(start, end)| *start..*end).collect()
+    }
+
+    /// The lines of each item in the list that has `item`.
+    pub(super) fn items_beside(&self, item: &OutlineNode<'a>) -> Vec<Range<usize>> {
+        let first = match item.parent {
+            ParentNode::Node(parent) => parent + 1,
+            ParentNode::FirstDocument | ParentNode::Document(_) => 0,
+        };
+        let mut items: Vec<Range<usize>> = Vec::new();
+        let mut is_in_item = false;
+        for node in &self.nodes[first..] {
+            let is_outer = node.column <= item.column && node.name.is_some();
+            if node.parent == item.parent && node.kind == NodeKind::Item {
+                items.push(node.line..node.line + 1);
+                is_in_item = true;
+            } else if is_outer && node.line > item.line {
+                break;
+            } else if is_outer {
+                is_in_item = false;
+            } else if let Some(last) = items.last_mut().filter(|_| is_in_item) {
+                last.end = node.line + 1;
+            }
+        }
+        items
     }
 
     /// The nodes that start on the line with this index: none, a key, or an item and its first key.
@@ -187,7 +218,8 @@ struct OutlineReader<'a> {
     document: ParentNode,
     /// The indexes of the nodes under which later lines may still come, outermost first.
     open: Vec<usize>,
-    branches: Branches,
+    /// The index of each `---`.
+    markers: Vec<usize>,
     nodes: Vec<OutlineNode<'a>>,
 }
 
@@ -197,6 +229,9 @@ impl<'a> OutlineReader<'a> {
         let column = indent(line);
         let keyword = text.strip_prefix(template::OPENING).map(Keyword::of);
         let starts_document = column == 0 && text.starts_with(b"---");
+        if starts_document {
+            self.markers.push(index);
+        }
         if starts_document || keyword == Some(Keyword::Define) {
             self.open.clear();
             self.document = ParentNode::Document(index);
@@ -228,7 +263,6 @@ impl<'a> OutlineReader<'a> {
             kind,
             name,
             parent: self.parent_at(depth),
-            branch: self.branches.current(),
             column,
             position,
         });
@@ -243,7 +277,6 @@ impl<'a> OutlineReader<'a> {
             kind: NodeKind::Key,
             name: None,
             parent: self.parent_at(self.depth_of(column, NodeKind::Key)),
-            branch: self.branches.current(),
             column,
             position: 0,
         });
@@ -262,39 +295,5 @@ impl<'a> OutlineReader<'a> {
             Some(index) => ParentNode::Node(*index),
             None => self.document,
         }
-    }
-}
-
-/// Follows a template's blocks, to tell which branch a line starts in.
-#[derive(Default)]
-struct Branches {
-    open: Vec<TemplateBranch>,
-    count: usize,
-}
-
-impl Branches {
-    fn current(&self) -> TemplateBranch {
-        self.open.last().copied().unwrap_or_default()
-    }
-
-    fn read_actions(&mut self, line: &[u8]) {
-        for at in memmem::find_iter(line, template::OPENING) {
-            match Keyword::of(&line[at + template::OPENING.len()..]) {
-                Keyword::Open | Keyword::Define => self.open_branch(),
-                Keyword::Else | Keyword::ElseIf => {
-                    self.open.pop();
-                    self.open_branch();
-                }
-                Keyword::End => {
-                    self.open.pop();
-                }
-                Keyword::Comment | Keyword::Other => {}
-            }
-        }
-    }
-
-    fn open_branch(&mut self) {
-        self.count += 1;
-        self.open.push(TemplateBranch(self.count));
     }
 }

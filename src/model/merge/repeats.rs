@@ -4,7 +4,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::author::{Author, AuthoredLine};
-use super::outline::{self, NodeKind, Outline, ParentNode, TemplateBranch};
+use super::branches::{BranchId, Branches};
+use super::outline::{self, NodeKind, Outline, ParentNode};
 use crate::base::wording;
 
 /// How many lines apart two equal blocks may be and still be one change made twice.
@@ -64,14 +65,17 @@ pub(super) fn find(lines: &[AuthoredLine<'_>]) -> Vec<Repeat> {
 
 /// Finds keys of one map, and named or plain items of one list, of which each side added one.
 fn repeated_names(lines: &[AuthoredLine<'_>]) -> Vec<Repeat> {
-    let nodes = Outline::read(lines.iter().map(|line| line.text)).nodes;
-    let mut their_branches: HashMap<(ParentNode, &[u8]), HashSet<TemplateBranch>> = HashMap::new();
+    let texts: Vec<&[u8]> = lines.iter().map(|line| line.text).collect();
+    let nodes = Outline::read(&texts).nodes;
+    let all_branches = Branches::read(&texts);
+    let mut their_branches: HashMap<(ParentNode, &[u8]), HashSet<Option<BranchId>>> =
+        HashMap::new();
     for node in &nodes {
         if lines[node.line].author == Author::Theirs
             && let Some(name) = node.name
         {
             let branches = their_branches.entry((node.parent, name)).or_default();
-            branches.insert(node.branch);
+            branches.insert(all_branches.innermost(node.line));
         }
     }
 
@@ -88,7 +92,9 @@ fn repeated_names(lines: &[AuthoredLine<'_>]) -> Vec<Repeat> {
         };
         let line = node.line + 1;
         // Two items of one name are never meant. Two keys may be, under different conditions.
-        let kind = if node.kind == NodeKind::Item || branches.contains(&node.branch) {
+        let kind = if node.kind == NodeKind::Item
+            || branches.contains(&all_branches.innermost(node.line))
+        {
             RepeatKind::Name { line }
         } else {
             RepeatKind::KeyInOtherBranch { line }

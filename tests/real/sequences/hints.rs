@@ -139,7 +139,8 @@ fn run_command(world: &mut World, package: &str, command: &str) -> Verdict<Optio
         merges::finish(world)?;
         return Ok(None);
     }
-    let report = oracle::run(world, command)?;
+    let command = with_patch_chosen(world, package, command);
+    let report = oracle::run(world, &command)?;
     let mut problems = report.problems();
     if report.packages.len() > 1 {
         problems.retain(|problem| problem.package == package);
@@ -152,14 +153,27 @@ fn run_command(world: &mut World, package: &str, command: &str) -> Verdict<Optio
     Ok(refusal)
 }
 
+/// A hint leaves it to the user which patch is to take an edit.
+fn with_patch_chosen(world: &mut World, package: &str, command: &str) -> String {
+    match command.strip_suffix("refresh NAME") {
+        Some(start) => {
+            let patch = world.pick(series::patches(world, package)).unwrap();
+            format!("{start}refresh {patch}")
+        }
+        None => command.to_owned(),
+    }
+}
+
 /// Git can part a patch from the release or the patches that it was made for. That is the user's
 /// to mend, but only if GNU patch agrees that it is broken.
 fn patch_to_mend(world: &World, problem: &Problem) -> Option<String> {
     if !matches!(problem.code.as_str(), "patch-failed" | "invalid") {
         return None;
     }
-    // GNU patch drops what lies past a hunk's counts, where git's merge has spoiled those.
-    if problem.message.contains("past the end of its hunk") {
+    // GNU patch drops what lies past a hunk's counts, where git's merge has spoiled those. With
+    // `--force` it also applies a hunk a second time.
+    let faults = ["past the end of its hunk", "already applied"];
+    if faults.iter().any(|fault| problem.message.contains(fault)) {
         let prefix = join(&problem.package, "");
         return Some(problem.path.trim_start_matches(&prefix).to_owned());
     }

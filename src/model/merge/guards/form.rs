@@ -9,12 +9,12 @@ use crate::base::error::Result;
 use crate::base::finding::Finding;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Tree};
 use crate::base::yaml::{self, KeyPath, Node};
 use crate::base::{text, wording};
-use crate::model::chart::role::{self, FileRole};
+use crate::model::chart::role::FileRole;
 use crate::model::chart::template::{self, Template};
 use crate::model::merge::objection::{LineObjection, Objection};
+use crate::model::merge::outline;
 
 /// Our and their text of a file, and the merged one. `None` if that is just ours, which may have
 /// followed a rename.
@@ -41,47 +41,48 @@ pub(super) fn unbalanced(trees: MergedTrees<'_>, path: &TreePath) -> Option<Line
     })
 }
 
-/// A subchart may define a name again on purpose, so only the chart's own templates count.
-pub(super) fn defined_twice(trees: MergedTrees<'_>, path: &TreePath) -> Option<LineObjection> {
-    if !FileRole::of(path).is_template() {
+pub(super) fn undeclared(trees: MergedTrees<'_>, path: &TreePath) -> Option<LineObjection> {
+    let (sides, merged) = merged_texts(trees, path)?;
+    let undeclared_in = |text| Template::parse(text).ok()?.undeclared;
+    let name = undeclared_in(merged).filter(|_| FileRole::of(path).is_template())?;
+    if sides.into_iter().any(|side| undeclared_in(side).is_some()) {
         return None;
     }
-    let merged = text_at(trees.merged, path);
-    let defines = Template::parse(merged).ok()?.defines;
-    if defines.is_empty() {
-        return None;
-    }
-    let now = definers(trees.merged, path);
-    let in_ours = definers(trees.sides.ours, path);
-    let in_theirs = definers(trees.sides.theirs, path);
-    defines.iter().rev().find_map(|define| {
-        let files = now.get(define.name)?;
-        let sides = [&in_ours, &in_theirs].map(|side| side.get(define.name).map_or(0, Vec::len));
-        if files.len() < 2 || sides.iter().any(|count| *count >= files.len()) {
-            return None;
-        }
-        let other = files.iter().find(|file| **file != path).unwrap_or(&path);
-        Some(LineObjection {
-            line: text::line_at(merged, define.span.start),
-            objection: Objection::DefinedTwice {
-                quoted: wording::quote_line(define.name),
-                other: (*other).clone(),
-            },
-        })
+    Some(LineObjection {
+        line: text::line_at(merged, name.start),
+        objection: Objection::Undeclared {
+            quoted: wording::quote_line(&merged[name]),
+        },
     })
 }
 
-/// For each name that the templates beside `path` define, the file of each definition.
-fn definers<'a>(tree: &'a Tree, path: &TreePath) -> BTreeMap<&'a [u8], Vec<&'a TreePath>> {
-    let folder = role::templates_folder(path).unwrap_or_else(|| role::chart_folder(tree, path));
-    let mut definers: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (file, _) in tree::inside(tree, folder) {
-        let template = Template::parse(text_at(tree, file)).unwrap_or_default();
-        for define in template.defines {
-            definers.entry(define.name).or_default().push(file);
+/// An alias means the last anchor of its name, so a second one takes the first one's aliases.
+pub(super) fn anchor_twice(trees: MergedTrees<'_>, path: &TreePath) -> Option<LineObjection> {
+    let (sides, merged) = merged_texts(trees, path)?;
+    if FileRole::of(path) != FileRole::PlainYaml {
+        return None;
+    }
+    let [ours, theirs] = sides.map(anchors);
+    anchors(merged).into_iter().find_map(|(anchor, lines)| {
+        let most = [&ours, &theirs].map(|side| side.get(anchor).map_or(1, Vec::len));
+        let line = *lines.get(most[0].max(most[1]))?;
+        let quoted = wording::quote_line(anchor);
+        let objection = Objection::AnchorTwice { quoted };
+        Some(LineObjection { line, objection })
+    })
+}
+
+/// The numbers of the lines on which each anchor is put on a key's value.
+fn anchors(bytes: &[u8]) -> BTreeMap<&[u8], Vec<usize>> {
+    let mut anchors: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (line, number) in text::lines(bytes).into_iter().zip(1..) {
+        let value = outline::key_and_value(line).map(|(_, value)| value);
+        let word = value.and_then(|value| value.split(|byte| *byte == b' ').next());
+        if let Some(anchor) = word.filter(|word| word.starts_with(b"&")) {
+            anchors.entry(anchor).or_default().push(number);
         }
     }
-    definers
+    anchors
 }
 
 pub(super) fn bad_yaml(trees: MergedTrees<'_>, path: &TreePath) -> Option<LineObjection> {

@@ -3,9 +3,11 @@
 //! Each guard objects only to what the merge has brought about: a fault that either side has by
 //! itself is that side's own affair.
 
+mod defines;
 mod form;
 mod removals;
 
+use self::defines::DefineGuard;
 use super::objection::LineObjection;
 use super::versions::Versions;
 use crate::base::file::Entry;
@@ -28,9 +30,12 @@ pub(super) struct FileObjection {
 /// The files that Helm could no longer read, among those which differ from upstream's.
 pub(super) fn malformed(trees: MergedTrees<'_>) -> Vec<FileObjection> {
     let mut objections = Vec::new();
+    let mut defines = DefineGuard::new(trees);
     for path in tree::differing(trees.sides.theirs, trees.merged) {
         let found = form::unbalanced(trees, &path)
-            .or_else(|| form::defined_twice(trees, &path))
+            .or_else(|| defines.defined_twice(&path))
+            .or_else(|| form::undeclared(trees, &path))
+            .or_else(|| form::anchor_twice(trees, &path))
             .or_else(|| form::bad_yaml(trees, &path));
         objections.extend(found.map(|at| FileObjection { path, at }));
     }
@@ -39,9 +44,7 @@ pub(super) fn malformed(trees: MergedTrees<'_>) -> Vec<FileObjection> {
 
 /// The places to which upstream has moved lines that the patch removes.
 pub(super) fn moved_removals(trees: MergedTrees<'_>) -> Vec<FileObjection> {
-    let changed = tree::differing(trees.sides.base, trees.sides.ours);
-    let found = changed.iter().flat_map(|path| removals::moved(trees, path));
-    found.collect()
+    removals::moved(trees)
 }
 
 /// The content of a text file. It is empty for any other, and for one that is absent or unknown.

@@ -1,17 +1,19 @@
 //! Merges the keys of a map one by one, down to where only one side has changed something.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::document::{Body, KeyBlock, KeyId};
 use super::order::{self, Slot};
 use super::renames::{self, KeysById};
 use super::{data, items, value};
+use crate::base::wording;
 use crate::base::yaml::KeyPath;
 use crate::model::merge::conflict::{ConflictReason, KeyClash};
 use crate::model::merge::doubt::{DoubtReason, KeyDecision};
 use crate::model::merge::lines::{self, LineRules};
 use crate::model::merge::merged_text::{Contested, MergedText};
+use crate::model::merge::outline;
 use crate::model::merge::versions::Versions;
 
 /// A key that both sides have.
@@ -46,7 +48,8 @@ pub(super) struct KeyMerger<'a> {
     /// For the lines of a list or a text.
     pub(super) rules: LineRules<'a>,
     /// Where the merge by lines met both sides. Elsewhere a change of ours needs no decision.
-    pub(super) contested: &'a [Contested],
+    /// `None` if it met them everywhere.
+    pub(super) contested: Option<&'a [Contested]>,
 }
 
 /// The merged lines under a key.
@@ -136,7 +139,10 @@ impl KeyMerger<'_> {
             block
                 .is_some_and(|block| block.lines.start < lines.end && lines.start < block.lines.end)
         };
-        let mut places = self.contested.iter();
+        let Some(contested) = self.contested else {
+            return true;
+        };
+        let mut places = contested.iter();
         places.any(|place| meets(blocks.ours, &place.ours) || meets(blocks.base, &place.base))
     }
 
@@ -153,13 +159,42 @@ impl KeyMerger<'_> {
         let body = self.merge_body(bodies, path);
         let mut merged = if !has_keys {
             self.merge_value(key, path)
-        } else if let Some(head) = map_head(key, &body) {
-            MergedText::from(head)
+        } else if let Some(head) = self.map_head(key, &body) {
+            head
         } else {
             return self.conflict(key.versions(), &texts(key.versions()), path);
         };
         merged.append(body.text);
         merged
+    }
+
+    /// The line that starts a map with this `body`: `name:` if that has keys, and else such as
+    /// `name: {}`. `None` if no line fits, or the sides change it in different ways.
+    fn map_head(&self, key: CommonKey<'_>, body: &MergedBody) -> Option<MergedText> {
+        let lines = key.versions().map(|block| block?.key_line());
+        let statements = lines.map(|line| line.map_or("", |line| line.statement));
+        let ours_fits = key.ours.has_keys() == body.has_keys;
+        let theirs_fits = key.theirs.has_keys() == body.has_keys;
+        let statement = match (ours_fits, theirs_fits) {
+            (true, true) => statements.merged()?,
+            // Which one fits depends on how the conflict ends.
+            _ if !body.text.conflicts.is_empty() => return None,
+            (true, false) => statements.ours,
+            (false, true) => statements.theirs,
+            (false, false) => return None,
+        };
+        let comments = lines.map(|line| line.map_or("\n", |line| line.comment));
+        let heads = comments.map(|comment| format!("{statement}{comment}"));
+        let mut merged = MergedText::default();
+        match heads.as_ref().merged() {
+            Some(head) => merged.push(head),
+            None => merged.push_conflict(
+                &heads,
+                ConflictReason::BothChangeComment,
+                self.rules.markers,
+            ),
+        }
+        Some(merged)
     }
 
     /// Merges the heads of a key that has no keys under it.
@@ -195,13 +230,9 @@ impl KeyMerger<'_> {
     /// Merges a list of maps by the keys within each item.
     fn merge_items(&self, lists: Versions<&KeyBlock>, path: &KeyPath) -> Option<MergedText> {
         let paired = items::pair(lists)?;
-        let whole_item = Contested {
-            base: 0..usize::MAX,
-            ours: 0..usize::MAX,
-        };
         let merger = KeyMerger {
             rules: self.rules,
-            contested: &[whole_item],
+            contested: None,
         };
         let mut merged = MergedText::from(paired.start);
         for (index, texts) in paired.items.iter().enumerate() {
@@ -218,7 +249,7 @@ impl KeyMerger<'_> {
         Some(merged)
     }
 
-    /// Takes one of `texts` whole, if that loses no data and no comment of the patch's.
+    /// Takes one of `texts` whole, if that loses no data and no comment.
     fn choose_side(
         &self,
         key: CommonKey<'_>,
@@ -227,11 +258,15 @@ impl KeyMerger<'_> {
     ) -> MergedText {
         let base = key.base.map(|base| &base.value);
         let mut merged = MergedText::default();
-        if data::is_same(&key.ours.value, &key.theirs.value) && !adds_comment(texts) {
+        if data::is_same(&key.ours.value, &key.theirs.value)
+            && !loses_remark(&texts.theirs, &texts.ours, &texts.base)
+        {
             merged.shared = true;
             merged.doubt(decided(path, KeyDecision::Agreed));
             merged.push(&texts.theirs);
-        } else if data::is_same_or_absent(Some(&key.theirs.value), base) {
+        } else if data::is_same_or_absent(Some(&key.theirs.value), base)
+            && !loses_remark(&texts.ours, &texts.theirs, &texts.base)
+        {
             merged.doubt(decided(path, KeyDecision::PatchOnly));
             merged.push(&texts.ours);
         } else {
@@ -246,7 +281,7 @@ impl KeyMerger<'_> {
         sides: &Versions<String>,
         path: &KeyPath,
     ) -> MergedText {
-        let values = blocks.map(|block| Some(data::describe(&block?.value)));
+        let values = described(blocks);
         let reason = ConflictReason::Key(KeyClash {
             key: path.clone(),
             base: values.base,
@@ -292,27 +327,39 @@ fn deleted_keys<'a>(
         .collect()
 }
 
-/// Whether our text has a comment that neither of the others has.
-fn adds_comment(texts: &Versions<String>) -> bool {
-    let mut comments = texts.ours.lines().filter_map(|line| line.split_once('#'));
-    comments.any(|(_, words)| !texts.base.contains(words) && !texts.theirs.contains(words))
+/// What `text` has besides its data: comments, anchors and tags.
+fn remarks(text: &str) -> HashSet<&str> {
+    let mut remarks = HashSet::new();
+    for line in text.lines() {
+        let (data, comment) = line.split_at(line.find('#').unwrap_or(line.len()));
+        remarks.extend(data.split(' ').filter(|word| word.starts_with(['&', '!'])));
+        remarks.insert(comment.trim_end());
+    }
+    remarks
 }
 
-/// The line that starts a map with this `body`: `name:` if that has keys, and else such as
-/// `name: {}`. `None` if no side has such a line, or the sides change it in different ways.
-fn map_head(key: CommonKey<'_>, body: &MergedBody) -> Option<String> {
-    let lines = key.versions().map(|block| block?.key_line());
-    let statements = lines.map(|line| Some(line?.statement));
-    let ours_fits = key.ours.has_keys() == body.has_keys;
-    let theirs_fits = key.theirs.has_keys() == body.has_keys;
-    let statement = match (ours_fits, theirs_fits) {
-        (true, true) => statements.merged()??,
-        (true, false) => statements.ours?,
-        (false, true) => statements.theirs?,
-        (false, false) => return None,
-    };
-    let comment = lines
-        .map(|line| line.map_or("\n", |line| line.comment))
-        .merged()?;
-    Some(format!("{statement}{comment}"))
+/// Whether taking the text `taken` would lose a remark that `left` has added to `base`.
+fn loses_remark(taken: &str, left: &str, base: &str) -> bool {
+    let known = &remarks(taken) | &remarks(base);
+    remarks(left)
+        .iter()
+        .any(|remark| !remark.is_empty() && !known.contains(remark))
+}
+
+/// The values for a message. Where two would read alike, all are shown as they are spelled.
+fn described(blocks: Versions<Option<&KeyBlock>>) -> Versions<Option<String>> {
+    let values = blocks.map(|block| Some(data::describe(&block?.value)));
+    if values.as_ref().merged().is_none() {
+        return values;
+    }
+    blocks.map(|block| {
+        let block = block?;
+        let spelled = block
+            .key_line()
+            .and(outline::key_and_value(block.head.as_bytes()));
+        Some(match spelled {
+            Some((_, value)) if !block.has_keys() => wording::quote_line(value),
+            _ => data::describe(&block.value),
+        })
+    })
 }

@@ -43,13 +43,28 @@ pub(super) fn is_same_or_absent(first: Option<&Node>, second: Option<&Node>) -> 
     }
 }
 
+/// A key whose merged value is not the right one.
+pub(super) struct WrongKey {
+    pub(super) path: KeyPath,
+    pub(super) kind: WrongKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum WrongKind {
+    /// The two sides' changes collide, so no value is right.
+    Clash,
+    /// Only the patch has the key, and yet it has other content than the patch gave it.
+    ChangedAddition,
+    Other,
+}
+
 /// The keys to which `merged` gives another value than the three-way merge of `maps` does. They lie
 /// at `path`.
 pub(super) fn wrong_keys(
     maps: Versions<Option<&Node>>,
     merged: Option<&Node>,
     path: &KeyPath,
-) -> Vec<KeyPath> {
+) -> Vec<WrongKey> {
     let maps = maps.map(fields);
     let merged = fields(merged);
     let all_maps = maps.as_ref().all().chain([&merged]);
@@ -64,24 +79,31 @@ pub(super) fn wrong_keys(
             .is_none_or(|base| base.is_map() || base.is_null());
         if was_map_or_nothing && [values.ours, values.theirs, value].into_iter().all(is_map) {
             wrong.extend(wrong_keys(values, value, &path.key(name)));
-        } else if !is_right(values, value) {
-            wrong.push(path.key(name));
+        } else if let Some(kind) = fault(values, value) {
+            let path = path.key(name);
+            wrong.push(WrongKey { path, kind });
         }
     }
     wrong
 }
 
 /// For a value that is not merged by key.
-fn is_right(values: Versions<Option<&Node>>, merged: Option<&Node>) -> bool {
+fn fault(values: Versions<Option<&Node>>, merged: Option<&Node>) -> Option<WrongKind> {
     let Versions { base, ours, theirs } = values;
-    if is_same_or_absent(ours, base) {
-        is_same_or_absent(merged, theirs)
-    } else if is_same_or_absent(theirs, base) || is_same_or_absent(theirs, ours) {
-        is_same_or_absent(merged, ours)
-    } else if ours.is_none() {
-        merged.is_none()
+    let right = if is_same_or_absent(ours, base) {
+        theirs
+    } else if ours.is_none() || is_same_or_absent(theirs, base) || is_same_or_absent(theirs, ours) {
+        ours
     } else {
-        values.all().all(|side| is_merged_as_text(side, merged))
+        let is_text = values.all().all(|side| is_merged_as_text(side, merged));
+        return (!is_text).then_some(WrongKind::Clash);
+    };
+    if is_same_or_absent(merged, right) {
+        None
+    } else if base.is_none() && theirs.is_none() && ours.is_some_and(Node::is_map) {
+        Some(WrongKind::ChangedAddition)
+    } else {
+        Some(WrongKind::Other)
     }
 }
 

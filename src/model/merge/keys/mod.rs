@@ -14,65 +14,95 @@ mod renames;
 mod value;
 
 use self::blocks::KeyMerger;
+use self::data::{WrongKey, WrongKind};
 use self::document::Document;
+use super::conflict::ConflictReason;
 use super::doubt::{DoubtReason, KeyDecision, LineDoubt};
 use super::lines::LineRules;
-use super::markers::Markers;
+use super::markers::{Markers, unmarked_versions};
 use super::merged_text::MergedText;
 use super::objection::{LineObjection, Objection};
 use super::versions::Versions;
 use crate::base::text::{self, BOM};
 use crate::base::yaml::KeyPath;
 
+/// What the data says of a merge by lines.
+enum Verdict {
+    Right,
+    /// It has markers, or does not parse.
+    Unreadable,
+    /// The patch renames a map, and upstream's changes in that have gone along to this key. That is
+    /// likely what the patch means, but by key the old map would just stay deleted.
+    FollowsRename(KeyPath),
+    /// It parses, but has a wrong value at this key, or else an objection of its own.
+    Doubtful(Option<KeyPath>),
+}
+
 /// Returns `by_lines`, the merge of the lines of `texts`, unless a merge by key does better.
 pub(super) fn improve(
-    mut by_lines: MergedText,
+    by_lines: MergedText,
     texts: Versions<&[u8]>,
     rules: LineRules<'_>,
 ) -> MergedText {
     let Some(documents) = texts.map(read).complete() else {
         return by_lines;
     };
-    let result = if by_lines.conflicts.is_empty() {
-        read(&by_lines.bytes)
-    } else {
-        None
-    };
-    let wrong_key = match &result {
-        Some(result) => wrong_keys(&documents, result).into_iter().next(),
-        None => None,
-    };
-    if result.is_some() && wrong_key.is_none() && by_lines.is_clean() {
-        return by_lines;
-    }
-    let line = by_lines.first_reported_line();
-    match merge_by_key(&documents, texts, &by_lines, rules) {
-        Some(mut by_key) if by_key.is_clean() => {
-            // A merge by key is never silent, even if no key was in the lines that collided.
-            if decisions(&by_key).next().is_none() {
-                let reason = match wrong_key {
-                    Some(key) => DoubtReason::ByKey(key, KeyDecision::PatchOnly),
-                    None => DoubtReason::OnlyLayout,
-                };
-                by_key.doubts.push(LineDoubt { line, reason });
-            }
-            by_key
-        }
-        Some(by_key) if result.is_none() => by_key,
+    let by_key = || merge_by_key(&documents, texts, &by_lines, rules);
+    match judge(&by_lines, &documents) {
+        Verdict::Right => by_lines,
+        Verdict::FollowsRename(key) => objecting(by_lines, Objection::Renamed(key)),
+        Verdict::Unreadable => match by_key() {
+            Some(merged) => with_warning(merged, &by_lines, DoubtReason::OnlyLayout),
+            None => by_lines,
+        },
         // A file that parses is easier to put right than one with a whole map between markers.
-        _ => {
-            if by_lines.is_clean()
-                && let Some(key) = wrong_key
-            {
-                let objection = Objection::WrongValue(key);
-                by_lines.objections.push(LineObjection { line, objection });
-            }
-            by_lines
-        }
+        Verdict::Doubtful(key) => match (by_key().filter(MergedText::is_clean), key) {
+            (Some(merged), Some(key)) => with_warning(
+                merged,
+                &by_lines,
+                DoubtReason::ByKey(key, KeyDecision::PatchOnly),
+            ),
+            (Some(merged), None) => with_warning(merged, &by_lines, DoubtReason::OnlyLayout),
+            (None, Some(key)) => objecting(by_lines, Objection::WrongValue(key)),
+            (None, None) => by_lines,
+        },
     }
 }
 
-/// `None` if the result would not hold the right data, as when an anchor is gone.
+fn judge(by_lines: &MergedText, documents: &Versions<Document>) -> Verdict {
+    let Some(result) = read(&by_lines.bytes).filter(|_| by_lines.conflicts.is_empty()) else {
+        return Verdict::Unreadable;
+    };
+    let wrong = wrong_keys(documents, &result);
+    let are_all_renamed = wrong
+        .iter()
+        .all(|key| key.kind == WrongKind::ChangedAddition);
+    match wrong.into_iter().next() {
+        None if by_lines.is_clean() => Verdict::Right,
+        Some(key) if by_lines.is_clean() && are_all_renamed => Verdict::FollowsRename(key.path),
+        key => Verdict::Doubtful(key.map(|key| key.path)),
+    }
+}
+
+/// One objection is enough.
+fn objecting(mut merged: MergedText, objection: Objection) -> MergedText {
+    if merged.objections.is_empty() {
+        let line = merged.first_reported_line();
+        merged.objections.push(LineObjection { line, objection });
+    }
+    merged
+}
+
+/// A merge by key is never silent. It gets `reason` if it has nothing else to report.
+fn with_warning(mut by_key: MergedText, by_lines: &MergedText, reason: DoubtReason) -> MergedText {
+    if by_key.is_clean() && decisions(&by_key).next().is_none() {
+        let line = by_lines.first_reported_line();
+        by_key.doubts.push(LineDoubt { line, reason });
+    }
+    by_key
+}
+
+/// `None` if the result would not parse, as when an anchor is gone.
 fn merge_by_key(
     documents: &Versions<Document>,
     texts: Versions<&[u8]>,
@@ -82,24 +112,35 @@ fn merge_by_key(
     let markers = &rules.markers.ending_in_lf();
     let merger = KeyMerger {
         rules: LineRules { markers, ..rules },
-        contested: &by_lines.contested,
+        contested: Some(&by_lines.contested),
     };
     let bodies = documents.as_ref().map(|document| &document.body);
     let mut merged = merger.merge_body(bodies, rules.top).text;
-    if merged.conflicts.is_empty() {
-        let mut wrong = wrong_keys(documents, &read(&merged.bytes)?);
-        // To the data, a key that the patch renames is a new one, which upstream cannot change.
-        for (key, decision) in decisions(&merged) {
-            if matches!(decision, KeyDecision::FollowsVersion { .. }) {
-                wrong.retain(|other| other != key);
-            }
-        }
-        if !wrong.is_empty() {
-            return None;
-        }
+
+    // Where nothing collides, either side of the markers has to give the right data.
+    let sides = unmarked_versions(&merged.bytes, markers.length)?;
+    let result = read(&sides.ours).or_else(|| read(&sides.theirs))?;
+    let mut wrong = wrong_keys(documents, &result);
+    wrong.retain(|key| !is_accounted_for(key, &merged));
+    if let Some(key) = wrong.into_iter().next() {
+        merged = objecting(merged, Objection::WrongValue(key.path));
     }
     merged.bytes = TextForm::merged(texts).restore(&merged.bytes, markers);
     Some(merged)
+}
+
+/// Whether `merged` has markers around `wrong`, or lets its version follow upstream. To the data, a
+/// key that the patch renames is a new one, which upstream cannot change.
+fn is_accounted_for(wrong: &WrongKey, merged: &MergedText) -> bool {
+    let is_marked = merged
+        .conflicts
+        .iter()
+        .any(|conflict| match &conflict.reason {
+            ConflictReason::Key(clash) => wrong.path.is_within(&clash.key),
+            _ => wrong.kind == WrongKind::Clash,
+        });
+    let mut decided = decisions(merged).filter(|(key, _)| **key == wrong.path);
+    is_marked || decided.any(|(_, decision)| matches!(decision, KeyDecision::FollowsVersion { .. }))
 }
 
 fn decisions(merged: &MergedText) -> impl Iterator<Item = (&KeyPath, &KeyDecision)> {
@@ -112,7 +153,7 @@ fn decisions(merged: &MergedText) -> impl Iterator<Item = (&KeyPath, &KeyDecisio
         })
 }
 
-fn wrong_keys(documents: &Versions<Document>, result: &Document) -> Vec<KeyPath> {
+fn wrong_keys(documents: &Versions<Document>, result: &Document) -> Vec<WrongKey> {
     let roots = documents.as_ref().map(|document| Some(&document.root));
     data::wrong_keys(roots, Some(&result.root), &KeyPath::default())
 }

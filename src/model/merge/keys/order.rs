@@ -66,6 +66,16 @@ fn comment(part: &Part) -> Option<&str> {
     }
 }
 
+/// Orders the edits of a region, by these fields in turn. Of two insertions at one place upstream's
+/// goes first, unless it ends with a comment on what follows.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct EditRank {
+    start: usize,
+    replaces_lines: bool,
+    ends_with_comment: bool,
+    is_ours: bool,
+}
+
 struct Order<'a> {
     parts: Versions<&'a [Part]>,
     slots: Vec<Slot<'a>>,
@@ -96,23 +106,22 @@ impl<'a> Order<'a> {
         }
         let mut edits: Vec<&SideEdit<'_>> = region.edits.iter().collect();
         edits.retain(|edit| edit.side == MergeSide::Ours || !self.is_overruled(edit, region));
-        // At one place upstream goes first, unless it ends with a comment on what follows.
-        edits.sort_by_key(|edit| {
-            let last_comment = self.added(edit).last().and_then(comment);
-            let is_ours = edit.side == MergeSide::Ours;
-            (
-                edit.replaced.start,
-                !edit.replaced.is_empty(),
-                last_comment.is_some(),
-                is_ours,
-            )
-        });
+        edits.sort_by_key(|edit| self.rank(edit));
         let mut previous: &[&[u8]] = &[];
         for edit in edits {
             if edit.lines != previous {
                 self.push_added(self.added(edit));
             }
             previous = edit.lines;
+        }
+    }
+
+    fn rank(&self, edit: &SideEdit<'_>) -> EditRank {
+        EditRank {
+            start: edit.replaced.start,
+            replaces_lines: !edit.replaced.is_empty(),
+            ends_with_comment: self.added(edit).last().and_then(comment).is_some(),
+            is_ours: edit.side == MergeSide::Ours,
         }
     }
 
@@ -141,7 +150,8 @@ impl<'a> Order<'a> {
             && adds_comment(MergeSide::Theirs)
     }
 
-    /// Whether this edit of theirs only changes the notes in a stretch that we remove.
+    /// Whether this edit of theirs only changes the notes in a stretch from which we
+    /// remove them all.
     fn is_overruled(&self, theirs: &SideEdit<'_>, region: &Region<'_>) -> bool {
         if self.added(theirs).iter().any(is_key) {
             return false;
@@ -150,7 +160,11 @@ impl<'a> Order<'a> {
             .edits
             .iter()
             .filter(|edit| edit.side == MergeSide::Ours);
-        let mut removed = our_edits.map(|edit| &edit.replaced);
+        let removes_comments =
+            |edit: &&SideEdit<'_>| self.added(edit).iter().all(|part| comment(part).is_none());
+        let mut removed = our_edits
+            .filter(removes_comments)
+            .map(|edit| &edit.replaced);
         removed.any(|ours| ours.contains(&theirs.replaced.start) && theirs.replaced.end <= ours.end)
     }
 

@@ -12,7 +12,7 @@ fn assert_merges([base, ours, theirs]: [&str; 3], expected: &str, key: &str) {
     assert_eq!(text(&merged), expected);
     let mut by_key = merged.doubts.iter();
     let named = by_key.find(|doubt| doubt.why.contains(&format!("`{key}`")));
-    assert_eq!(named.unwrap().code.name(), "merged-by-key");
+    assert_eq!(named.unwrap().kind, DoubtKind::ByKey);
 }
 
 #[test]
@@ -131,6 +131,10 @@ fn no_other_version_follows() {
         ["a/x:1.2.3-r1", "b/x:1.2.3-r1", "a/x:1.3.0-r2"],
         ["a/x:1.2.3", "b/x:1.2.3@sha256:ab", "a/x:1.3.0"],
         ["x:1.2.3", "x:1.2.30", "x:1.3.0"],
+        ["a/x:1.2.3", "b/x:1.2.3", "a/y:1.3.0"],
+        ["a/x:1.2.3", "b/x:1.2.3", "a/x:v1.3.0"],
+        ["a/x:1.2.3", "b/x:1.2.3", "a/x:1.3.0@sha256:ab"],
+        ["'>=1.2.3'", "'>=1.2.3 <1.3.0'", "'>=1.4.0'"],
         ["10.0.0.1", "10.0.0.1/8", "10.0.1.1"],
         ["1.2.3 to 2.0.0", "from 1.2.3", "1.3.0 to 2.1.0"],
     ] {
@@ -248,4 +252,32 @@ fn a_last_line_end_is_no_conflict() {
     let merged = merge("a\nb", "a\nb\nours", "a\nb\n");
     assert_eq!(text(&merged), "a\nb\nours\n");
     assert_eq!(reasons(&merged), [""; 0]);
+}
+
+#[test]
+fn no_comment_or_tag_is_lost_without_a_stop() {
+    for [base, ours, theirs] in [
+        ["a: 1 # old\n", "a: 2 # ours\n", "a: 1 # theirs\n"],
+        ["a: 1 # to do\n", "a: 2 # do\n", "a: 2 # done\n"],
+        ["a: 1\n", "a: !!str 2\n", "a: 2\n"],
+    ] {
+        assert_eq!(values(base, ours, theirs).conflicts.len(), 1, "{ours}");
+    }
+    let merged = values("# old\na: 1\n", "# ours\nb: 1\na: 1\n", "# theirs\na: 1\n");
+    assert!(text(&merged).contains("# ours") && text(&merged).contains("# theirs"));
+}
+
+#[test]
+fn markers_take_in_just_what_depends_on_the_choice() {
+    let sides = |merged: Merged| unmarked_versions(text(&merged).as_bytes(), 7).unwrap();
+    let emptied = values("m:\n  a: 1\n", "m:\n  a: 2\n", "m: {}\n");
+    assert_eq!(sides(emptied).theirs, b"m: {}\n");
+    let reworded = values("m: # a\n  k: 1\n", "m: # b\n  k: 1\n", "m: # c\n  k: 2\n");
+    assert_eq!(sides(reworded).ours, b"m: # b\n  k: 2\n");
+}
+
+#[test]
+fn values_that_read_alike_are_shown_as_they_are_spelled() {
+    let merged = values("a: 1\n", "a: yes\n", "a: \"yes\"\n");
+    assert!(reasons(&merged)[0].contains("has `\"yes\"`, and the patch sets `yes`"));
 }

@@ -150,3 +150,112 @@ fn a_pin_is_stale_if_upstream_has_moved_from_its_version() {
          c/Chart.yaml"
     );
 }
+
+#[test]
+fn a_line_may_not_come_into_another_rule_document_or_branch() {
+    let rule =
+        |name: &str, verb: &str| format!("- groups: []\n  on: {name}\n  verbs:\n  - {verb}\n");
+    let service = |name: &str, kind: &str| format!("name: {name}\nspec:\n  type: {kind}\n");
+    let branch = |body: &str| format!("m:\n{{{{ if .a }}}}\n{body}{{{{ end }}}}\n");
+    for (base, ours, theirs, words) in [
+        (
+            rule("maps", "get"),
+            rule("maps", "get") + "  - delete\n",
+            rule("maps", "list") + &rule("secrets", "get"),
+            "under `[1].verbs`",
+        ),
+        (
+            service("web", "A"),
+            service("web", "A") + "  policy: Local\n",
+            service("web", "B") + "---\n" + &service("metrics", "A"),
+            "another document",
+        ),
+        (
+            branch("  a: 1\n"),
+            branch("  a: 1\n  mine: 1\n"),
+            branch("  a: 2\n{{ else }}\n  a: 1\n"),
+            "another branch",
+        ),
+        (
+            "a: 1\nb: 1\n".into(),
+            "a: 1\nmine: {{ .Release.Name }}\nb: 1\n".into(),
+            "{{ with .x }}\na: 1\nb: 1\n{{ end }}\n".into(),
+            "changes its `.`",
+        ),
+    ] {
+        assert_stops(&template(&base, &ours, &theirs), words);
+    }
+    let base = service("web", "A");
+    let first = service("metrics", "B") + "---\n" + &base;
+    let merged = template(&base, &format!("{base}  policy: Local\n"), &first);
+    assert_eq!(reasons(&merged), [""; 0]);
+}
+
+#[test]
+fn a_variable_has_to_stay_declared() {
+    let base = "{{ $n := 1 }}\na: 1\nb: 1\n";
+    let merged = template(
+        base,
+        &format!("{base}c: {{{{ $n }}}}\n"),
+        &base.replace("$n", "$m"),
+    );
+    assert_stops(&merged, "`$n` is no longer declared");
+}
+
+#[test]
+fn an_anchor_may_not_be_taken_over() {
+    let base = "a: 1\nb: 1\nc: 1\nd: 1\n";
+    let ours = base.replace("a: 1", "a: &x 1") + "m: *x\n";
+    let merged = merge_named("values.yaml", base, &ours, &base.replace("c: 1", "c: &x 5"));
+    assert_stops(&merged, "the anchor `&x` twice");
+}
+
+#[test]
+fn markers_elsewhere_in_the_file_hide_no_fault() {
+    let merged = template(
+        "t: 1\nz: 1\na: 1\nb: 1\nc: 1\n",
+        "t: 2\nz: 1\n{{ if .x }}\na: 1\nb: 1\nc: 1\n{{ end }}\n",
+        "t: 3\nz: 1\na: 1\n{{ if .y }}\nb: 1\nc: 1\n{{ end }}\n",
+    );
+    assert_stops(&merged, "no longer balance");
+
+    let merged = merge_named(
+        "values.yaml",
+        "t: 1\ns: x\nz: 1\n",
+        "t: 2\ns: x\n  # ours\nz: 1\n",
+        "t: 3\ns: |\n  run\nz: 1\n",
+    );
+    assert_stops(&merged, "give `s` a value");
+}
+
+#[test]
+fn upstreams_change_to_a_map_that_the_patch_renames_is_not_lost() {
+    let base = "old:\n  a: 1\n  b: 1\n";
+    let theirs = base.replace("b: 1", "b: 2");
+    let merged = merge_named("values.yaml", base, &base.replace("old", "new"), &theirs);
+    assert_stops(&merged, "gone along to `new`");
+    assert_eq!(text(&merged), theirs.replace("old", "new"));
+}
+
+#[test]
+fn a_removed_line_is_found_again_in_another_spelling_and_by_itself() {
+    let rest = "a: {{ .a }}\nb: 1\nc: 1\nd: 1\ne: 1\n";
+    let base = format!("hostIPC: true\nhostPID: true\nhostNetwork: true\n{rest}");
+    for moved in ["hostPID: true # needed", "hostPID: {{ .Values.pid }}"] {
+        let merged = template(&base, rest, &format!("{rest}{moved}\n"));
+        assert_stops(&merged, "removes `hostPID: true`");
+    }
+}
+
+#[test]
+fn a_file_that_upstream_renames_has_not_moved_its_lines() {
+    let kept = format!("{}x: same\n", twenty_lines());
+    let base = format!("x: same\n{kept}");
+    let merged = trees(
+        &tree::of(&[(POD, &base)]),
+        &tree::of(&[(POD, &kept)]),
+        &tree::of(&[("c/templates/new.yaml", &base)]),
+        UPSTREAM,
+    );
+    assert_eq!(reasons(&merged), [""; 0]);
+}

@@ -196,8 +196,8 @@ fn what_finishes_is_the_merge_of_the_data() {
             continue;
         }
         finished += 1;
-        let mut codes = merged.doubts.iter().map(|doubt| doubt.code.name());
-        by_key += usize::from(codes.any(|code| code == "merged-by-key"));
+        let mut kinds = merged.doubts.iter().map(|doubt| doubt.kind);
+        by_key += usize::from(kinds.any(|kind| kind == DoubtKind::ByKey));
         let Ok(Some(expected)) = expected else {
             panic!("a clash was merged, with {story}");
         };

@@ -33,6 +33,10 @@ impl Decisions {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.resolved.is_empty() && self.skipped.is_empty()
+    }
+
     pub(super) fn has_settled(&self, index: usize) -> bool {
         self.resolved.contains_key(&index) || self.skipped.contains(&index)
     }

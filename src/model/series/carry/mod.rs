@@ -102,7 +102,8 @@ pub(crate) fn carry_series(series_move: &SeriesMove<'_>) -> Result<Vec<Carried>>
     let mut version_moves = VersionMoves::new(&series_move.old.base, series_move.new_base);
     let mut all = Vec::new();
     for index in 0..series_move.series.len() {
-        let merged = series_move.merge_patch(index, &before, &mut version_moves);
+        let mut merged = series_move.merge_patch(index, &before, &mut version_moves);
+        series_move.name_dropped_patches(&all, &mut merged);
         let carried = series_move.carry_patch(index, &before, merged, &changed_dests)?;
         before = carried.tree_for_next(&before);
         all.push(carried);
@@ -164,6 +165,22 @@ impl SeriesMove<'_> {
         })
     }
 
+    /// To a merge, the loss of an `earlier` patch looks like a change of upstream's.
+    fn name_dropped_patches(&self, earlier: &[Carried], merged: &mut Merged) {
+        for conflict in &mut merged.conflicts {
+            let mut touching = self.old.touching(&conflict.path).into_iter();
+            let is_dropped = |index: &usize| {
+                earlier
+                    .get(*index)
+                    .is_some_and(|patch| patch.fate == Fate::Dropped)
+            };
+            if let Some(index) = touching.find(is_dropped) {
+                let file = self.series[index].file();
+                conflict.why += &format!("; the loss of {file} counts as upstream's change here");
+            }
+        }
+    }
+
     fn can_stay(&self, patch: &SeriesPatch, before: &Tree, after: &Tree) -> bool {
         let applied = patch.apply_without_fuzz(self.dests, before);
         applied.is_some_and(|applied| applied.tree == *after) && (self.is_shared)(patch.file())
@@ -214,7 +231,7 @@ impl SeriesMove<'_> {
     /// are is left alone, even if it applies inexactly.
     fn may_affect(&self, index: usize, changed_dests: &[&TreePath]) -> bool {
         // A resolution may have edited any chart.
-        if self.decisions.has_passed(0) {
+        if !self.decisions.is_empty() {
             return true;
         }
         let paths = self.old.applied[index].paths();

@@ -191,7 +191,8 @@ impl<'a> Arrivals<'a> {
     /// The line of `removal` that has come here, with what shows it.
     ///
     /// One distinct line is enough, and in its own file or a helper even its key. But any two
-    /// templates have some lines in common, so of the others, and of a whole file, half have to come.
+    /// templates have some lines in common, so of the others, and of a whole file, half have to
+    /// come.
     fn line_from<'r>(
         &self,
         trees: MergedTrees<'_>,

@@ -134,3 +134,17 @@ pub(crate) fn real_packages(sandbox: &Sandbox, corpus: &Path) {
     files.retain(|path, _| path.ends_with("/chartpatch.yaml") || path.contains("/patches/"));
     sandbox.put(".", &files);
 }
+
+/// A namespace, and then CRDs of 500 fields each until there are `size` bytes.
+pub(crate) fn crd_bundle(size: usize) -> String {
+    let mut bundle = String::from("kind: Namespace\nmetadata:\n  name: operator\n");
+    while bundle.len() < size {
+        bundle += "---\nkind: CustomResourceDefinition\nmetadata:\n";
+        bundle += &format!("  name: crd{}\nspec:\n  properties:\n", bundle.len());
+        for field in 0..500 {
+            bundle += &format!("    field{field}:\n      type: string\n");
+            bundle += "      description: What this field of the resource is there for.\n";
+        }
+    }
+    bundle
+}

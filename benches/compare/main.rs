@@ -1,6 +1,6 @@
 //! Times chartpatch beside helm with patch, chart-vendor and sha256sum, and prints a Markdown
 //! table. `benches/run` installs what it needs. Arguments choose groups: `one`, `check`, `scale`,
-//! `latency`.
+//! `latency`, `transforms`.
 
 mod inputs;
 #[path = "../../tests/support/mod.rs"]
@@ -215,14 +215,20 @@ fn scale() {
     scale_row(
         "`update` of 500 packages, empty cache",
         many.update,
+        "the same of 50",
         few.update,
     );
-    scale_row("`check` of 500 packages, warm cache", many.check, few.check);
+    scale_row(
+        "`check` of 500 packages, warm cache",
+        many.check,
+        "the same of 50",
+        few.check,
+    );
 }
 
-fn scale_row(work: &str, many: Cost, few: Cost) {
+fn scale_row(work: &str, many: Cost, peer: &str, few: Cost) {
     let ratio = many.milliseconds / few.milliseconds;
-    println!("| {work} | {many} | the same of 50 | {few} | {ratio:.1} times the time |");
+    println!("| {work} | {many} | {peer} | {few} | {ratio:.1} times the time |");
 }
 
 /// nginx cannot delay an answer, so the tests' own server stands in.
@@ -247,17 +253,34 @@ fn latency() {
     row(work, ours, "the helm recipes in turn", theirs);
 }
 
+fn transforms() {
+    let sandbox = Sandbox::in_git();
+    sandbox.write("bundle.yaml", inputs::crd_bundle(5_000_000));
+    let update_with = |transforms: &str| {
+        let entry = format!("{{name: crds, file: bundle.yaml, transforms: [{transforms}]}}");
+        sandbox.write("chartpatch.yaml", format!("charts: [{entry}]"));
+        measure(&sandbox, 7, EMPTY, &format!("{BINARY} update"))
+    };
+    let plain = update_with("");
+    let ours = update_with(
+        "{where: {kind: Namespace}, drop: true}, {set: {metadata.annotations.policy: keep}}",
+    );
+    let work = "`update` of a 5 MB file of CRDs, with a `drop` and a `set`";
+    scale_row(work, ours, "the same with neither", plain);
+}
+
 fn main() {
     let chosen: Vec<String> = std::env::args()
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
     println!("| Work | chartpatch | Beside | Its cost | Result |\n|---|---|---|---|---|");
-    let groups: [(&str, fn()); 4] = [
+    let groups: [(&str, fn()); 5] = [
         ("one", one_chart),
         ("check", check),
         ("scale", scale),
         ("latency", latency),
+        ("transforms", transforms),
     ];
     for (name, run) in groups {
         if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {

@@ -72,13 +72,16 @@ codes! {
         "An upgrade stopped at a conflict and is waiting.",
     Interrupted "interrupted" Failed "A killed command's write is not yet recovered.",
     Untrackable "untrackable" Failed "Git would ignore or alter an expected file.",
+    TransformFailed "transform-failed" Failed
+        "A transform or a stamp finds nothing to act on, or cannot act on a file.",
+    StampStale "stamp-stale" Failed "A stamp would change its file.",
     Invalid "invalid" Error "A request, manifest, lock, patch or archive cannot be used.",
     Unavailable "unavailable" Error "The network, the disk or a needed program failed.",
     Unverified "unverified" Error "There was not enough evidence to prove the tree.",
     PatchFuzz "patch-fuzz" Ok "A hunk applied only by ignoring some of its context.",
     PatchIncomplete "patch-incomplete" Ok "A patch mentions a change that it does not hold.",
     PatchUnlisted "patch-unlisted" Ok "A patch lies in patches/ but is not in the series.",
-    RuleUnused "rule-unused" Ok "An only or remove rule matches nothing.",
+    RuleUnused "rule-unused" Ok "A rule, or a part of a transform or a stamp, matches nothing.",
     Unlocked "unlocked" Ok "There is no lock yet, and every version is exact.",
     Repacked "repacked" Ok "The source serves the pinned files, packed anew.",
     Stray "stray" Ok "Helm may load an ignored file, in a dest or beside one.",
@@ -88,6 +91,9 @@ codes! {
     MergedByKey "merged-by-key" Ok
         "The lines of a patch and of upstream collided, and were merged by key or by define.",
     StaleVersion "stale-version" Ok "A patch adds a version that upstream has just moved from.",
+    OverlayHidesChange "overlay-hides-change" Ok
+        "Upstream has changed a file that an overlay hides.",
+    KeyCreated "key-created" Ok "A transform now creates a key that it used to replace.",
     ConflictAccepted "conflict-accepted" Ok
         "A file was accepted as it stands, though there is a reason to doubt it.",
     RenderUnstable "render-unstable" Ok "A field differs between two identical renders.",

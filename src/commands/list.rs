@@ -23,6 +23,7 @@ use crate::model::patch::{About, Applied};
 use crate::model::series::SeriesPatch;
 use crate::model::series::build::Build;
 use crate::model::source::SourceKind;
+use crate::model::transform::Transform;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Listed {
@@ -49,6 +50,10 @@ pub(crate) struct ListedChart {
     pub(crate) url: Option<String>,
     pub(crate) digest: Option<String>,
     pub(crate) commit: Option<String>,
+    /// Each on one line, like `stamps`.
+    pub(crate) transforms: Vec<String>,
+    pub(crate) overlay: Option<String>,
+    pub(crate) stamps: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -197,6 +202,17 @@ fn describe_chart(
             .and_then(|pin| pin.digest)
             .map(|digest| digest.to_string()),
         commit: pin.and_then(|pin| pin.commit.clone()),
+        transforms: chart
+            .layout
+            .transforms
+            .iter()
+            .map(Transform::to_yaml)
+            .collect(),
+        overlay: chart
+            .overlay
+            .as_ref()
+            .map(|folder| package.shown(&folder.path)),
+        stamps: chart.stamps.iter().map(Transform::to_yaml).collect(),
     }
 }
 

@@ -93,7 +93,7 @@ impl<'a> Comparison<'a> {
         cx: &'a Context,
         snapshot: &Snapshot,
         mut inputs: Inputs,
-        upstreams: Vec<Upstream>,
+        mut upstreams: Vec<Upstream>,
         focus: Focus,
     ) -> Result<Comparison<'a>> {
         if upstreams
@@ -103,11 +103,7 @@ impl<'a> Comparison<'a> {
             inputs.lock_state = LockState::WrongHashes;
             inputs.last_written.records.clear();
         }
-        let build = Build::new(
-            &inputs.manifest,
-            &upstream::with_layouts(&upstreams),
-            &inputs.series,
-        )?;
+        let build = build(&inputs, &mut upstreams, snapshot.limits())?;
         let surroundings = Surroundings {
             locked: inputs.locked_charts(),
             package_folder: &snapshot.package.dir,
@@ -189,11 +185,7 @@ impl<'a> Comparison<'a> {
             &views,
             &mut self.upstreams,
         );
-        self.build = Build::new(
-            &inputs.manifest,
-            &upstream::with_layouts(&self.upstreams),
-            &inputs.series,
-        )?;
+        self.build = build(inputs, &mut self.upstreams, self.snapshot.limits())?;
         self.actual = self.vendored.as_git_sees_it(
             &self.snapshot,
             self.build.tree(),
@@ -270,6 +262,13 @@ impl<'a> Comparison<'a> {
         tree
     }
 
+    /// The overlay's file in which an edit to the vendored file `path` is recorded, if any.
+    pub(crate) fn overlay_source(&self, path: &TreePath) -> Option<&TreePath> {
+        let source = self.inputs.overlay.sources.get(path)?;
+        let is_copy = self.actual.contains_key(path) && self.build.touching(path).is_empty();
+        is_copy.then_some(source)
+    }
+
     /// The entries that the lock should have.
     pub(crate) fn lock_entries(&self) -> Vec<LockedChart> {
         self.upstreams
@@ -326,6 +325,14 @@ impl<'a> Comparison<'a> {
         )
         .at(path)
     }
+}
+
+fn build(inputs: &Inputs, upstreams: &mut [Upstream], limits: &Limits) -> Result<Build> {
+    let overlay = inputs
+        .earlier_overlay
+        .as_ref()
+        .unwrap_or(&inputs.overlay.files);
+    upstream::build(&inputs.manifest, upstreams, overlay, &inputs.series, limits)
 }
 
 fn check_depth(tree: &Tree, limits: &Limits) -> Result<()> {

@@ -6,12 +6,43 @@ use crate::base::path::TreePath;
 use crate::base::text;
 use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::effects::transaction::Plan;
-use crate::model::manifest::{LOCK, MANIFEST, PATCHES};
+use crate::model::manifest::{LOCK, MANIFEST, Manifest, PATCHES};
 
 const HELMIGNORE: &str = ".helmignore";
 
 /// Plans to add the missing lines to `.helmignore`.
-pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot) -> Result<()> {
+pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot, manifest: &Manifest) -> Result<()> {
+    // The rules are anchored, or they would strip a subchart's `patches` too.
+    let mut rules = vec![
+        format!("/{MANIFEST}"),
+        format!("/{LOCK}"),
+        format!("/{PATCHES}/"),
+    ];
+    rules.extend(overlay_rules(manifest));
+    plan_rules(plan, snapshot, &rules)
+}
+
+/// The same for the overlays alone, which come into a manifest by hand.
+pub(crate) fn plan_overlays(
+    plan: &mut Plan,
+    snapshot: &Snapshot,
+    manifest: &Manifest,
+) -> Result<()> {
+    let rules = overlay_rules(manifest);
+    if rules.is_empty() {
+        return Ok(());
+    }
+    plan_rules(plan, snapshot, &rules)
+}
+
+fn overlay_rules(manifest: &Manifest) -> Vec<String> {
+    let overlays = manifest.overlays();
+    overlays
+        .map(|overlay| format!("/{}/", overlay.path))
+        .collect()
+}
+
+fn plan_rules(plan: &mut Plan, snapshot: &Snapshot, rules: &[String]) -> Result<()> {
     let is_chart = snapshot.is_chart()?;
     // A link is shared with other charts, and is not ours to edit.
     if !is_chart || snapshot.kind(HELMIGNORE)? == Some(EntryKind::Link) {
@@ -23,14 +54,9 @@ pub(crate) fn plan(plan: &mut Plan, snapshot: &Snapshot) -> Result<()> {
         .as_ref()
         .map(|file| file.bytes().to_vec())
         .unwrap_or_default();
-    // The rules are anchored, or they would strip a subchart's `patches` too.
-    for rule in [
-        format!("/{MANIFEST}"),
-        format!("/{LOCK}"),
-        format!("/{PATCHES}/"),
-    ] {
-        if !has_rule(&bytes, &rule) {
-            append_line(&mut bytes, &rule);
+    for rule in rules {
+        if !has_rule(&bytes, rule) {
+            append_line(&mut bytes, rule);
         }
     }
     plan.put_text(&path, old.as_ref(), &bytes);

@@ -8,6 +8,7 @@
 //! [`drift`] says why the two trees differ and [`findings`] puts that into words. A command that
 //! writes makes a plan with [`plan`] or [`revision`], and its [`guard`] commits it.
 
+mod as_built;
 pub(crate) mod comparison;
 pub(crate) mod context;
 pub(crate) mod diagnostics;
@@ -23,6 +24,7 @@ mod last_match;
 pub(crate) mod last_written;
 mod lost_patches;
 pub(crate) mod named_files;
+pub(crate) mod new_base;
 pub(crate) mod new_series;
 pub(crate) mod open;
 pub(crate) mod past;
@@ -35,5 +37,6 @@ mod resolution;
 pub(crate) mod revision;
 pub(crate) mod select;
 pub(crate) mod sharing;
+pub(crate) mod stamps;
 pub(crate) mod upstream;
 pub(crate) mod written;

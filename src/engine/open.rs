@@ -9,7 +9,7 @@ use crate::engine::context::Context;
 use crate::engine::guard::Access;
 use crate::engine::inputs::Inputs;
 use crate::engine::policy::Policy;
-use crate::engine::repair;
+use crate::engine::{as_built, repair};
 
 /// Opens `package`. The guard has to be kept for as long as the command works on it.
 pub(crate) fn open<'a, A: Access>(
@@ -35,9 +35,14 @@ pub(crate) fn compare<'a>(
     snapshot: &Snapshot,
     policy: Policy,
 ) -> Result<Comparison<'a>> {
-    Inputs::load(snapshot, policy.conflicted_lock())
-        .and_then(|inputs| compare_inputs(cx, snapshot, inputs, policy))
-        .map_err(|error| repair::explain(cx, snapshot, error))
+    let compared = Inputs::load(snapshot, policy.conflicted_lock()).and_then(|inputs| {
+        if policy.starts_from_lock() {
+            as_built::compare(cx, snapshot, &inputs, policy, policy.fetch_mode(cx))
+        } else {
+            compare_inputs(cx, snapshot, inputs, policy)
+        }
+    });
+    compared.map_err(|error| repair::explain(cx, snapshot, error))
 }
 
 /// Like [`compare`], for inputs that the command has loaded or made itself.

@@ -206,6 +206,8 @@ impl<'a> Past<'a> {
 
     fn input_places(&self) -> Vec<String> {
         let mut places = Vec::from([MANIFEST, LOCK, PATCHES].map(str::to_owned));
+        let overlays = self.present.manifest.overlays();
+        places.extend(overlays.map(|overlay| overlay.path.to_string()));
         for entry in &self.present.entries {
             if !path::is_within(entry.file.as_str(), PATCHES) {
                 places.push(entry.file.to_string());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::base::error::Result;
 use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
-use crate::base::tree::{Files, Tree};
+use crate::base::tree::{self, Files, Tree};
 use crate::base::{portable, text};
 use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
@@ -44,7 +44,8 @@ pub(crate) fn lock(plan: &mut Plan, inputs: &Inputs, charts: Vec<LockedChart>, r
         .into_bytes();
     let has_kept_files = !record.kept.is_empty() || !inputs.last_written.kept.is_empty();
     if !inputs.format.holds_record() || has_kept_files {
-        plan.record = Some(record);
+        let overlay = tree::hashes(&inputs.overlay.files);
+        plan.record = Some(Record { overlay, ..record });
     }
     let old = inputs.files.get(LOCK);
     if old.is_some_and(|old| old.bytes() == new || text::to_lf(old.bytes()) == new) {

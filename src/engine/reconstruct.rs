@@ -51,17 +51,32 @@ pub(super) fn fill(
         search.look_in(&head);
     }
 
-    for file in upstreams
-        .iter_mut()
-        .flat_map(|upstream| upstream.files.values_mut())
-    {
-        if let Entry::HashOnly(hash) = file
-            && let Some(found) = search.found.get(&hash.digest)
-        {
-            *file = found.with_mode(hash.mode);
+    for upstream in upstreams {
+        search.give_content(&mut upstream.files);
+        if let Some(results) = &mut upstream.locked_results {
+            search.give_content(results);
         }
     }
     gave_up
+}
+
+/// The overlays as they were when the tree was last written, as far as that matters to the patches.
+/// `None` if there is no record of it, or the patches cannot be undone.
+pub(super) fn last_overlay(snapshot: &Snapshot, inputs: &Inputs) -> Option<Tree> {
+    let hashes = &inputs.last_written.ours()?.overlay;
+    let mut base = inputs.lock.as_ref()?.placed_upstream();
+    base.extend(hashes.clone());
+    let outline = Build::replay(&inputs.manifest, tree::from_hashes(&base), &inputs.series).ok()?;
+    let mut search = ContentSearch {
+        missing: hashes.values().map(|hash| hash.digest).collect(),
+        found: HashMap::new(),
+    };
+    let vendored = tree::from_files(&inputs.read_vendored(snapshot, outline.tree()).ok()?.on_disk);
+    search.take(inputs.overlay.files.values().chain(vendored.values()));
+    search.undo_patches(inputs, &outline, &vendored);
+    let mut overlay = tree::from_hashes(hashes);
+    search.give_content(&mut overlay);
+    search.is_done().then_some(overlay)
 }
 
 struct ContentSearch {
@@ -72,6 +87,16 @@ struct ContentSearch {
 impl ContentSearch {
     fn is_done(&self) -> bool {
         self.missing.is_empty()
+    }
+
+    fn give_content(&self, files: &mut Tree) {
+        for file in files.values_mut() {
+            if let Entry::HashOnly(hash) = file
+                && let Some(found) = self.found.get(&hash.digest)
+            {
+                *file = found.with_mode(hash.mode);
+            }
+        }
     }
 
     /// Keeps those of `files` that have a missing hash.

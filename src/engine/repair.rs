@@ -16,12 +16,12 @@ use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
-use crate::engine::git_merge;
 use crate::engine::inputs::{ConflictedLock, Inputs, LockState};
 use crate::engine::past::{Built, Past};
 use crate::engine::policy::Policy;
 use crate::engine::resolution::{Resolution, require_resolved};
 use crate::engine::sharing::Sharing;
+use crate::engine::{as_built, git_merge};
 use crate::model::lock::LockedChart;
 use crate::model::series::repair::{EarlierState, Repair, Repaired, StoredPatch};
 
@@ -40,7 +40,12 @@ pub(crate) struct Opened<'a> {
 /// Compares `snapshot` for a change to its series, once what git has left broken is repaired.
 pub(crate) fn compare<'a>(cx: &'a Context, snapshot: &Snapshot) -> Result<Opened<'a>> {
     let repairer = Repairer::new(cx, snapshot, cx.fetch_mode())?;
-    let as_stored = repairer.compare_as_stored();
+    let as_stored = match repairer.compare_as_stored() {
+        Err(error) if is_for_upgrade(cx, snapshot, &error) => {
+            return Err(error.with_hint(new_base_hint()));
+        }
+        other => other,
+    };
     let is_sound = as_stored
         .as_ref()
         .is_ok_and(|comparison| !may_have_landed_wrongly(comparison));
@@ -53,10 +58,14 @@ pub(crate) fn compare<'a>(cx: &'a Context, snapshot: &Snapshot) -> Result<Opened
     })
 }
 
-/// `error`, pointing to `patch refresh` if it is about a patch that this can repair.
+/// `error`, pointing to `patch refresh` if it is about a patch that this can repair, or to
+/// `upgrade` if that has to.
 pub(super) fn explain(cx: &Context, snapshot: &Snapshot, error: Error) -> Error {
     if !matches!(error.code(), Code::PatchFailed | Code::Invalid) {
         return error;
+    }
+    if is_for_upgrade(cx, snapshot, &error) {
+        return error.with_hint(new_base_hint());
     }
     let Ok(repairer) = Repairer::new(cx, snapshot, FetchMode::Offline) else {
         return error;
@@ -93,6 +102,19 @@ pub(super) fn explain(cx: &Context, snapshot: &Snapshot, error: Error) -> Error 
         then,
         Run::PatchDrop.arg(file.name()).arg("--force"),
     ))
+}
+
+/// Whether `error` comes from a changed transform or overlay. A repair would undo that change.
+fn is_for_upgrade(cx: &Context, snapshot: &Snapshot, error: &Error) -> bool {
+    error.code() == Code::PatchFailed
+        && as_built::has_base_changed(cx, snapshot, FetchMode::Offline)
+}
+
+fn new_base_hint() -> Hint {
+    hint!(
+        "a transform or an overlay has changed what it is applied to; carry it over with {}",
+        Run::UpgradePending
+    )
 }
 
 /// Whether a file has drifted in which a hunk needed fuzz, or which has the expected lines in
@@ -191,7 +213,10 @@ impl<'a, 's> Repairer<'a, 's> {
     /// `None` if what is wrong is not git's doing, or nothing shows how to put it right.
     fn repair(&self) -> Result<Option<Opened<'a>>> {
         let charts = &self.inputs.manifest.charts;
-        if charts.iter().any(|chart| self.inputs.is_pending(chart)) {
+        if charts
+            .iter()
+            .any(|chart| self.inputs.is_pending(chart) || self.inputs.has_other_transforms(chart))
+        {
             return Ok(None);
         }
         let stored = self.stored_patches();

@@ -36,6 +36,8 @@ pub(crate) struct Revision {
     pub(crate) merged: Tree,
     /// The vendored files that from now on are hand edits, as they are to be.
     pub(crate) keep: BTreeMap<TreePath, Option<Entry>>,
+    /// New content for an overlay's files, by their paths in the dests.
+    pub(crate) overlay: Tree,
 }
 
 impl Revision {
@@ -50,6 +52,7 @@ impl Revision {
             write: BTreeSet::new(),
             merged: Tree::new(),
             keep: BTreeMap::new(),
+            overlay: Tree::new(),
         }
     }
 
@@ -68,6 +71,26 @@ impl Revision {
         let mut editor = inputs.editor(comparison.limits())?;
         NewSeries::new(inputs, comparison.sharing(), &self.series).unlist_dropped(&mut editor)?;
         Ok(editor)
+    }
+
+    /// The same revision, with `files` recorded in their overlays. No patch may touch them.
+    pub(crate) fn with_overlay_files(mut self, files: Tree) -> Revision {
+        self.base.extend(files.clone());
+        self.tree.extend(files.clone());
+        Revision {
+            overlay: files,
+            ..self
+        }
+    }
+
+    fn plan_overlay(&self, plan: &mut Plan, inputs: &Inputs) -> Result<()> {
+        for (path, entry) in &self.overlay {
+            let source = &inputs.overlay.sources[path];
+            let old = &inputs.files[source.as_str()];
+            plan.keep_copy(source, old);
+            plan.put(source, Some(old), Some(entry.require(path)?));
+        }
+        Ok(())
     }
 
     fn written_paths(&self, comparison: &Comparison<'_>) -> BTreeSet<TreePath> {
@@ -114,6 +137,7 @@ impl Revision {
         if let Some(manifest) = &self.manifest {
             plan::manifest(&mut plan, inputs, &manifest.bytes);
         }
+        self.plan_overlay(&mut plan, inputs)?;
         let record = self.record(comparison, drift, &build);
         plan::lock(&mut plan, inputs, self.pins.clone(), record);
         Ok(plan)
@@ -186,9 +210,24 @@ fn loses_lines(inputs: &Inputs, patch: &SeriesPatch) -> bool {
 /// missing, wrong or in conflict gets new ones.
 fn unmoved_pins(comparison: &Comparison<'_>) -> Vec<LockedChart> {
     match comparison.inputs.lock_state {
-        LockState::Sound => comparison.inputs.locked_charts().to_vec(),
+        LockState::Sound => {
+            let entries = comparison.inputs.locked_charts().iter();
+            entries
+                .map(|entry| with_present_transforms(entry, comparison))
+                .collect()
+        }
         LockState::Missing | LockState::Conflicted | LockState::WrongHashes => {
             comparison.lock_entries()
         }
     }
+}
+
+/// The series is written for these, and so an upgrade has to start from them.
+fn with_present_transforms(entry: &LockedChart, comparison: &Comparison<'_>) -> LockedChart {
+    let mut built = comparison.upstreams.iter().map(|upstream| &upstream.locked);
+    let transformed_anew = built.find(|built| {
+        let is_same_chart = built.layout.dest == entry.layout.dest && built.pin == entry.pin;
+        is_same_chart && !built.layout.transforms_like(&entry.layout)
+    });
+    transformed_anew.unwrap_or(entry).clone()
 }

@@ -1,9 +1,11 @@
-//! Where upstream files go in a package: `path`, then `only` and `remove`, then `dest`.
+//! Where upstream files go in a package: `path`, then `only` and `remove`, then `dest`, where
+//! the `transforms` change them.
 
 use std::collections::BTreeMap;
 
 use crate::base::glob::{self, Rule};
 use crate::base::path::TreePath;
+use crate::model::transform::Transform;
 
 /// The name that a `file` source's one file has in its upstream tree.
 pub(crate) const SINGLE_FILE: &str = "file";
@@ -16,6 +18,7 @@ pub(crate) struct Layout {
     pub(crate) dest: TreePath,
     /// `dest` is one file, not a folder.
     pub(crate) is_file: bool,
+    pub(crate) transforms: Vec<Transform>,
 }
 
 /// A rule that matches no upstream file.
@@ -34,6 +37,7 @@ impl Layout {
             remove: Vec::new(),
             dest,
             is_file: false,
+            transforms: Vec::new(),
         }
     }
 
@@ -55,6 +59,18 @@ impl Layout {
             }
         }
         unused
+    }
+
+    /// Whether the same transforms meet the same files under both layouts.
+    pub(crate) fn transforms_like(&self, other: &Layout) -> bool {
+        let keeps_the_same = self.only == other.only && self.remove == other.remove;
+        self.transforms == other.transforms && (keeps_the_same || self.transforms.is_empty())
+    }
+
+    /// The name in upstream of the file at `path` in the package.
+    pub(crate) fn upstream_name(&self, path: &TreePath) -> TreePath {
+        let in_folder = path.below(&self.dest);
+        in_folder.unwrap_or_else(|| TreePath::fixed(SINGLE_FILE))
     }
 
     /// The path in the package of an upstream file.

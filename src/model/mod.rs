@@ -7,5 +7,7 @@ pub(crate) mod manifest;
 pub(crate) mod merge;
 pub(crate) mod patch;
 pub(crate) mod record;
+pub(crate) mod role;
 pub(crate) mod series;
 pub(crate) mod source;
+pub(crate) mod transform;

@@ -19,6 +19,9 @@ pub(crate) struct Record {
     /// The files and folders of which it says nothing.
     pub(crate) gaps: BTreeSet<TreePath>,
     pub(crate) kept: KeptFiles,
+    /// The overlays' files under the patches, at their paths in the dests.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) overlay: HashTree,
 }
 
 /// Files as a dropped patch left them, which are hand edits although a commit's patches give them.

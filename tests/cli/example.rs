@@ -16,6 +16,7 @@ fn the_transcripts_are_real_output() {
     for page in [
         "README.md",
         "docs/patching.md",
+        "docs/transforms.md",
         "docs/upgrading.md",
         "docs/branches.md",
         "docs/migrating.md",

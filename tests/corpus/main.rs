@@ -6,6 +6,7 @@ mod conformance;
 mod packages;
 #[path = "../support/mod.rs"]
 mod support;
+mod transforms;
 mod upgrades;
 
 use std::path::PathBuf;

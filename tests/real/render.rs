@@ -310,3 +310,17 @@ fn progress_shows_on_a_terminal_unless_it_is_quiet() {
         assert_eq!(world.run(command).ok().err, "");
     }
 }
+
+#[test]
+fn transforms_and_overlays_count_as_changes_to_upstream() {
+    let mut world = World::vendored();
+    world.sandbox.use_helm(&helms()[0]);
+    let map = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: own\n";
+    world.write("overlay/templates/own.yaml", map);
+    let keys = "    transforms: [{files: values.yaml, set: {replicas: 3}}]\n    overlay: overlay\n";
+    world.write("chartpatch.yaml", world.manifest(keys));
+    world.run("update").ok();
+    let mut found = objects(&world.json("render").ok());
+    found.sort();
+    assert_eq!(found, ["added ConfigMap/own", "changed Deployment/app"]);
+}

@@ -145,6 +145,16 @@ impl<'de> Deserializer<'de> for &Node {
         visitor.visit_u64(number)
     }
 
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
+        let Some(truth) = self
+            .text()
+            .and_then(|text| text.to_lowercase().parse().ok())
+        else {
+            return Err(unexpected(self, "`true` or `false`"));
+        };
+        visitor.visit_bool(truth)
+    }
+
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ShapeError> {
         let value = if self.is_null() {
             visitor.visit_none()
@@ -190,7 +200,7 @@ impl<'de> Deserializer<'de> for &Node {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 f32 f64 char bytes byte_buf unit unit_struct
+        i8 i16 i32 i64 u8 u16 u32 f32 f64 char bytes byte_buf unit unit_struct
         newtype_struct tuple tuple_struct enum identifier
     }
 }

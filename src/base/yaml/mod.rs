@@ -10,16 +10,21 @@
 //!   of an index, and a version must keep its spelling.
 
 mod de;
+pub(crate) mod edit;
 mod key_path;
+mod new_value;
 mod node;
 mod parse;
+mod spans;
 mod syntax_error;
 mod write;
 
 pub(crate) use self::de::read;
 pub(crate) use self::key_path::KeyPath;
+pub(crate) use self::new_value::NewValue;
 pub(crate) use self::node::{Node, Value};
 pub(crate) use self::parse::{documents, documents_as_written, parse};
+pub(crate) use self::spans::{Spans, split_documents};
 pub(crate) use self::syntax_error::conflict_in;
 pub(crate) use self::write::{inline_list, quoted, scalar};
 

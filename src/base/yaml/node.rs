@@ -7,10 +7,15 @@ use std::sync::Arc;
 pub(crate) struct Node {
     pub(crate) value: Value,
     pub(crate) line: usize,
-    /// Where it stands in the text; for an alias, where the alias stands.
+    /// Where it stands in the text; for an alias, where the alias stands. It is empty for a null
+    /// that is not spelled out.
     pub(crate) span: Range<usize>,
     /// A collection in brackets, or a scalar in quotes or a block.
     pub(crate) delimited: bool,
+    /// A scalar after `|` or `>`.
+    pub(super) is_text_block: bool,
+    /// Whether a tag such as `!!str` gives it its type.
+    pub(crate) has_tag: bool,
 }
 
 /// Clones share their content, so that an alias copies nothing.
@@ -30,6 +35,8 @@ impl Node {
             line: 1,
             span: 0..0,
             delimited: false,
+            is_text_block: false,
+            has_tag: false,
         }
     }
 
@@ -56,8 +63,27 @@ impl Node {
         }
     }
 
+    /// Whether it is a scalar that no parser takes for a number, a boolean or null.
+    pub(crate) fn is_string(&self) -> bool {
+        let text = self.text();
+        text.is_some_and(|text| self.delimited || !super::write::may_have_other_type(text))
+    }
+
     pub(crate) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
+    }
+
+    /// Whether `test` holds for this node or for one inside it.
+    pub(crate) fn has_any(&self, test: &impl Fn(&Node) -> bool) -> bool {
+        let mut pairs = self.pairs().iter();
+        test(self)
+            || self.items().iter().any(|item| item.has_any(test))
+            || pairs.any(|(key, value)| key.has_any(test) || value.has_any(test))
+    }
+
+    /// Whether it is what YAML makes of a template's `{{ … }}`: a map whose key is a map.
+    pub(crate) fn is_template_action(&self) -> bool {
+        self.delimited && self.pairs().iter().any(|(key, _)| key.is_map())
     }
 
     /// A list's items.
@@ -81,6 +107,13 @@ impl Node {
         self.pairs()
             .iter()
             .rfind(|(name, _)| name.text() == Some(key))
+    }
+
+    /// The same, where a key may also be spelled as null is.
+    pub(crate) fn spelled_pair(&self, key: &str) -> Option<&(Node, Node)> {
+        self.pairs()
+            .iter()
+            .rfind(|(name, _)| name.spelling() == key)
     }
 
     /// The value under exactly this key.

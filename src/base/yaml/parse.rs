@@ -31,19 +31,18 @@ pub(crate) fn documents(text: &str, most: usize, limits: &Limits) -> Result<Vec<
 
 /// All documents of `text`, in which an alias is the scalar `*name` and `<<` a key like any other.
 pub(crate) fn documents_as_written(text: &str, limits: &Limits) -> Result<Vec<Node>> {
-    build(text, usize::MAX, Aliases::AsWritten(text), limits)
+    build(text, usize::MAX, Aliases::AsWritten, limits)
 }
 
-#[derive(Clone, Copy)]
-enum Aliases<'a> {
+#[derive(Clone, Copy, PartialEq)]
+enum Aliases {
     Resolved,
-    /// Kept as they are spelled in this text.
-    AsWritten(&'a str),
+    AsWritten,
 }
 
-fn build(text: &str, most: usize, aliases: Aliases<'_>, limits: &Limits) -> Result<Vec<Node>> {
+fn build(text: &str, most: usize, aliases: Aliases, limits: &Limits) -> Result<Vec<Node>> {
     let mut parser = Parser::new_from_str_with_options(text, parser_options(limits));
-    let mut builder = TreeBuilder::new(aliases, limits);
+    let mut builder = TreeBuilder::new(text, aliases, limits);
     while let Some(next) = parser.next_event() {
         let (event, span) = next.map_err(|error| syntax_error::explain(&error, text, limits))?;
         if matches!(event, Event::DocumentEnd { .. }) && builder.documents.len() >= most {
@@ -119,7 +118,7 @@ impl OpenCollection {
     }
 
     /// `end` is the offset at which the closing event ends.
-    fn close(mut self, end: usize, aliases: Aliases<'_>) -> MeasuredNode {
+    fn close(mut self, end: usize, aliases: Aliases) -> MeasuredNode {
         let node = &mut self.measured.node;
         if node.delimited {
             node.span.end = end;
@@ -136,7 +135,8 @@ impl OpenCollection {
 }
 
 struct TreeBuilder<'a> {
-    aliases: Aliases<'a>,
+    text: &'a str,
+    aliases: Aliases,
     limits: &'a Limits,
     documents: Vec<Node>,
     /// Outermost first.
@@ -148,8 +148,9 @@ struct TreeBuilder<'a> {
 }
 
 impl<'a> TreeBuilder<'a> {
-    fn new(aliases: Aliases<'a>, limits: &'a Limits) -> TreeBuilder<'a> {
+    fn new(text: &'a str, aliases: Aliases, limits: &'a Limits) -> TreeBuilder<'a> {
         TreeBuilder {
+            text,
             aliases,
             limits,
             documents: Vec::new(),
@@ -166,6 +167,7 @@ impl<'a> TreeBuilder<'a> {
                 value,
                 style,
                 anchor_id,
+                tag,
                 ..
             } => {
                 let node = Node {
@@ -173,6 +175,11 @@ impl<'a> TreeBuilder<'a> {
                     line: position.line,
                     span: position.span,
                     delimited: !matches!(style, ScalarStyle::Plain { .. }),
+                    is_text_block: matches!(
+                        style,
+                        ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }
+                    ),
+                    has_tag: tag.is_some(),
                 };
                 self.add(MeasuredNode::new(node), anchor_id)
             }
@@ -200,6 +207,8 @@ impl<'a> TreeBuilder<'a> {
             line: position.line,
             span: position.span,
             delimited: style == StructureStyle::Flow,
+            is_text_block: false,
+            has_tag: false,
         };
         self.open.push(OpenCollection {
             kind,
@@ -219,13 +228,15 @@ impl<'a> TreeBuilder<'a> {
     }
 
     fn add_alias(&mut self, anchor_id: usize, position: EventPosition) -> Result<()> {
-        if let Aliases::AsWritten(text) = self.aliases {
-            let spelling = text.get(position.span.clone()).unwrap_or_default();
+        if self.aliases == Aliases::AsWritten {
+            let spelling = self.text.get(position.span.clone()).unwrap_or_default();
             let node = Node {
                 value: Value::Scalar(spelling.into()),
                 line: position.line,
                 span: position.span,
                 delimited: false,
+                is_text_block: false,
+                has_tag: false,
             };
             return self.add(MeasuredNode::new(node), NO_ANCHOR);
         }
@@ -245,6 +256,8 @@ impl<'a> TreeBuilder<'a> {
         self.check_depth(self.open.len() as u64 + copy.depth)?;
         copy.node.line = position.line;
         copy.node.span = position.span;
+        copy.node.is_text_block = false;
+        copy.node.has_tag = false;
         self.add(copy, NO_ANCHOR)
     }
 
@@ -269,7 +282,7 @@ impl<'a> TreeBuilder<'a> {
 }
 
 /// Pairs a map's keys with their values, and resolves `<<` merges.
-fn map_pairs(children: Vec<Node>, aliases: Aliases<'_>) -> Vec<(Node, Node)> {
+fn map_pairs(children: Vec<Node>, aliases: Aliases) -> Vec<(Node, Node)> {
     let mut own = Vec::with_capacity(children.len() / 2);
     let mut merged = Vec::new();
     let mut children = children.into_iter();
@@ -277,7 +290,7 @@ fn map_pairs(children: Vec<Node>, aliases: Aliases<'_>) -> Vec<(Node, Node)> {
         && let Some(value) = children.next()
     {
         let is_merge = key.text() == Some("<<") && !key.delimited;
-        if !is_merge || matches!(aliases, Aliases::AsWritten(_)) {
+        if !is_merge || aliases == Aliases::AsWritten {
             own.push((key, value));
             continue;
         }

@@ -21,6 +21,10 @@ pub(crate) fn render(outcomes: &[Outcome<Outdated>], verbosity: Verbosity) -> St
             out += &text::findings(&outcome.findings);
             out += &text::status_line(outcome, None, String::new());
         }
+        for note in &outcome.notes {
+            let note = format!("{}: {}", outcome.path, note.as_str());
+            out += &text::labelled("note", &note);
+        }
         for chart in charts(outcome) {
             if chart.outdated || verbosity == Verbosity::Normal {
                 rows.push(row(&outcome.path, chart));
@@ -67,6 +71,9 @@ fn forecast(chart: &OutdatedChart) -> String {
         return "-".to_owned();
     };
     let mut parts = Vec::new();
+    if let Some(failure) = &chart.transform_failure {
+        parts.push(format!("a transform would fail, on {failure}"));
+    }
     for (fate, words) in [
         (Fate::Conflict, "conflict"),
         (Fate::Absorbed, "absorbed"),

@@ -60,6 +60,13 @@ fn package_blocks(outcome: &Outcome<Reviewed>, reviewed: &Reviewed) -> Vec<Block
     for path in &reviewed.undone {
         blocks.push(undone_block(outcome, path));
     }
+    if !reviewed.own_files.is_empty() {
+        let changed = count(reviewed.own_files.len(), "file");
+        let text = format!("**Transforms or overlays changed {changed}.**\n");
+        blocks.push(Block::new(Rank::Explanation, package, text));
+        let files = reviewed.own_files.iter();
+        blocks.extend(files.map(|file| diff_block(Rank::PatchDiff, file)));
+    }
     for patch in &reviewed.patches {
         let text = patch_text(outcome, patch);
         blocks.push(Block::new(Rank::Explanation, &patch.path, text));

@@ -62,6 +62,7 @@ fn state_words(state: PackageState) -> &'static str {
         PackageState::Conflicted => "merge conflicts",
         PackageState::Invalid => "invalid input",
         PackageState::PendingVersion => "pending version",
+        PackageState::TransformFailed => "a transform or stamp fails",
         PackageState::PatchFailed => "a patch does not apply",
         PackageState::UpstreamChanged => "upstream changed",
         PackageState::HandEdits => "hand edits",

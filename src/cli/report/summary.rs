@@ -195,6 +195,11 @@ impl Summarise for Listed {
             .iter()
             .map(|chart| chart_row(outcome, chart))
             .collect();
+        let edits: Vec<_> = self
+            .charts
+            .iter()
+            .flat_map(|chart| edit_rows(outcome, chart))
+            .collect();
         let mut patches = Vec::new();
         let mut patch_count = 0;
         for uses in self.patches.chunk_by(|one, next| one.path == next.path) {
@@ -219,7 +224,7 @@ impl Summarise for Listed {
         }
         Summary {
             headline,
-            lines: [table(&charts), table(&patches)].concat(),
+            lines: [table(&charts), table(&edits), table(&patches)].concat(),
         }
     }
 }
@@ -244,6 +249,18 @@ fn chart_row(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<String> {
         chart.source.clone(),
         local(outcome, &chart.dest).to_owned(),
     ]
+}
+
+/// The chart's transforms, overlay and stamps.
+fn edit_rows(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<Vec<String>> {
+    let row = |kind: &str, text: &str| vec![kind.to_owned(), chart.name.clone(), text.to_owned()];
+    let transforms = chart.transforms.iter().map(|text| row("transform", text));
+    let overlay = chart
+        .overlay
+        .iter()
+        .map(|path| row("overlay", local(outcome, path)));
+    let stamps = chart.stamps.iter().map(|text| row("stamp", text));
+    transforms.chain(overlay).chain(stamps).collect()
 }
 
 fn patch_row(name: String, patch: &ListedPatch) -> Vec<String> {

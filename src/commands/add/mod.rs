@@ -67,7 +67,7 @@ fn add_to(
     let mut plan = update::plan_update(&comparison, OnHandEdit::Refuse, diagnostics)
         .map_err(|error| explain_occupied_dest(error, &chart, diagnostics))?;
     plan.put_text(&manifest_path, old_file.as_ref(), &bytes);
-    helmignore::plan(&mut plan, &snapshot)?;
+    helmignore::plan(&mut plan, &snapshot, &comparison.inputs.manifest)?;
 
     if let Some(typed) = &options.version {
         let asked = chart.request.at_version(typed);

@@ -87,6 +87,8 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
             path: given_path.or(found_path),
             ..Layout::at(parse_flag("--dest", &dest)?)
         },
+        overlay: None,
+        stamps: Vec::new(),
         line: 1,
     })
 }

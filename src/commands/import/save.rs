@@ -200,7 +200,7 @@ fn plan(trial: &Trial<'_>, drift: &BTreeSet<TreePath>, result: ImportResult) -> 
         manifest: comparison.inputs.manifest.clone(),
     });
     let mut plan = revision.plan(comparison, &explained)?;
-    helmignore::plan(&mut plan, &comparison.snapshot)?;
+    helmignore::plan(&mut plan, &comparison.snapshot, &comparison.inputs.manifest)?;
     Ok(plan)
 }
 

@@ -142,6 +142,8 @@ impl Translation<'_> {
             request,
             track,
             layout,
+            overlay: None,
+            stamps: Vec::new(),
             line: 1,
         });
     }

@@ -87,8 +87,8 @@ pub(super) fn layout_in(package: &Package, mount: &Mount) -> Option<Layout> {
         path: TreePath::parse(&mount.path).ok(),
         only: simulate::rules(&mount.only),
         remove: simulate::rules(&mount.remove),
-        dest,
         is_file: mount.is_file,
+        ..Layout::at(dest)
     })
 }
 

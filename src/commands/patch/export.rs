@@ -13,7 +13,8 @@ use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::open;
 use crate::engine::policy::Policy;
-use crate::model::manifest::Chart;
+use crate::model::manifest::{Chart, MANIFEST};
+use crate::model::merge::{self, Sides};
 use crate::model::patch::{self, Style};
 use crate::model::series::rebase::{self, Collision};
 
@@ -47,7 +48,8 @@ fn export_from(comparison: &Comparison<'_>, name: &str, prefix: Option<&str>) ->
     // A patch for several charts does the same to each.
     let index = comparison.inputs.places_of(file)[0];
     let exported = &comparison.inputs.series[index];
-    let patched = apply_alone(comparison, index)?;
+    let on_base = apply_alone(comparison, index)?;
+    let patched = onto_pristine(comparison, &on_base).map_err(|error| error.at(exported.file()))?;
     let changed = changed_files(comparison, &patched);
     require_one_upstream(&changed).map_err(|error| error.at(exported.file()))?;
     let prefix = prefix.map(resolve_prefix).transpose()?;
@@ -56,7 +58,7 @@ fn export_from(comparison: &Comparison<'_>, name: &str, prefix: Option<&str>) ->
     for file in &changed {
         let folder = prefix.as_deref().unwrap_or(file.upstream_folder());
         let style = Style::git(folder, None);
-        let old = comparison.build.base.get(&file.path);
+        let old = comparison.build.history.pristine.get(&file.path);
         let new = patched.get(&file.path);
         diff.extend(patch::diff_file(&file.upstream_path(), old, new, &style)?);
     }
@@ -77,6 +79,58 @@ fn apply_alone(comparison: &Comparison<'_>, index: usize) -> Result<Tree> {
         let hint = "send that patch upstream first, or merge the two";
         Error::new(Code::Conflict, message, hint).at(series[index].file())
     })
+}
+
+/// Upstream as it was published, with the change that leads from the base to `patched`.
+fn onto_pristine(comparison: &Comparison<'_>, patched: &Tree) -> Result<Tree> {
+    let build = &comparison.build;
+    let pristine = &build.history.pristine;
+    for path in tree::differing(&build.base, patched) {
+        if let Some(source) = comparison.inputs.overlay.sources.get(&path) {
+            let message = format!("this patch changes the overlay's {source}, and not upstream");
+            let hint = "split it with `patch drop --keep`, and export the other part";
+            return Err(Error::new(Code::Conflict, message, hint));
+        }
+        if pristine.get(&path).is_some_and(|file| !file.is_known()) {
+            return Err(comparison.out_of_reach(&path));
+        }
+    }
+    let merged = merge::trees(&build.base, patched, pristine, Sides::OWN);
+    match merged.conflicts.first() {
+        None => Ok(merged.tree),
+        Some(conflict) => Err(transform_in_the_way(comparison, patched, &conflict.path)),
+    }
+}
+
+/// Names the last transform without which the change to `path` does not fit.
+fn transform_in_the_way(comparison: &Comparison<'_>, patched: &Tree, path: &TreePath) -> Error {
+    let build = &comparison.build;
+    let base = tree::single(path, build.base.get(path));
+    let patched = tree::single(path, patched.get(path));
+    let mut culprit = "a transform".to_owned();
+    if let Some(chart) = comparison.inputs.manifest.owner(path)
+        && let Some(done) = build.history.transformed.get(&chart.layout.dest)
+    {
+        for (transform, effect) in chart.layout.transforms.iter().zip(&done.effects) {
+            let Some(file) = effect.changed.get(path) else {
+                continue;
+            };
+            let before = tree::single(path, Some(file));
+            if !merge::trees(&base, &patched, &before, Sides::OWN)
+                .conflicts
+                .is_empty()
+            {
+                let verb = transform.action.verb();
+                culprit = format!("the `{verb}` on line {} of {MANIFEST}", transform.line);
+            }
+        }
+    }
+    let message = format!(
+        "this patch changes lines of `{path}` that {culprit} wrote, so it does not fit pristine \
+         upstream"
+    );
+    let hint = "make that part of the change in the transform, or write upstream's patch by hand";
+    Error::new(Code::Conflict, message, hint)
 }
 
 /// A vendored file that the exported patch changes.
@@ -103,10 +157,10 @@ impl ChangedFile<'_> {
     }
 }
 
-/// The files within `--chart` in which `patched` differs from the base.
+/// The files within `--chart` in which `patched` differs from pristine upstream.
 fn changed_files<'a>(comparison: &'a Comparison<'_>, patched: &Tree) -> Vec<ChangedFile<'a>> {
     let mut changed = Vec::new();
-    for path in tree::differing(&comparison.build.base, patched) {
+    for path in tree::differing(&comparison.build.history.pristine, patched) {
         if comparison.in_focus(&path)
             && let Some(chart) = comparison.inputs.manifest.owner(&path)
         {

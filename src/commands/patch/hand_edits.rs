@@ -36,6 +36,8 @@ pub(super) struct ChosenEdits {
     pub(super) tree: Tree,
     /// Those of its files that have a change of the inputs too, which the vendored ones lack.
     pub(super) merged: Tree,
+    /// The edited copies of an overlay's files, which the other fields leave out.
+    pub(super) for_overlay: Tree,
 }
 
 /// The hand edits to record. There has to be one in each path that the user named.
@@ -53,7 +55,7 @@ pub(super) fn chosen(
     if !choice.files.is_empty() {
         causes.retain(|path, _| choice.files.iter().any(|given| is_in(path, given)));
     }
-    let paths = recordable(comparison, &causes, choice.on_out_of_date, diagnostics)?;
+    let mut paths = recordable(comparison, &causes, choice.on_out_of_date, diagnostics)?;
     for given in choice.files {
         if !paths.iter().any(|path| is_in(path, given)) {
             let message = format!("there is no hand edit to record in `{}`", given.display());
@@ -61,6 +63,9 @@ pub(super) fn chosen(
             return Err(Error::invalid(message, no_edit_hint(&causes)));
         }
     }
+    let mut for_overlay = comparison.actual.clone();
+    for_overlay.retain(|path, _| paths.contains(path) && comparison.overlay_source(path).is_some());
+    paths.retain(|path| !for_overlay.contains_key(path));
     let mut merged = drift.merged.clone();
     merged.retain(|path, _| paths.contains(path));
     let mut tree = comparison.with_edits(&paths);
@@ -69,6 +74,7 @@ pub(super) fn chosen(
         paths,
         tree,
         merged,
+        for_overlay,
     })
 }
 
@@ -130,8 +136,14 @@ fn recordable(
 }
 
 fn also_out_of_date(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
-    let message = "this file was edited by hand, but is also behind a change to the patches or \
-                   the manifest, which recording it would undo";
+    let changed = match comparison.overlay_source(path) {
+        Some(source) => source.as_str(),
+        None => "the patches or the manifest",
+    };
+    let message = format!(
+        "this file was edited by hand, but is also behind a change to {changed}, which recording \
+         it would undo"
+    );
     let record = findings::record_as_it_is(comparison).path(path);
     let hint = match comparison.pending {
         Pending::Followed => hint!("record it against the locked release with {}", record),
@@ -147,8 +159,15 @@ fn also_out_of_date(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
 }
 
 fn maybe_out_of_date(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
-    let message = "this file differs in lines that a patch wrote, and there is too little history \
-                   here to tell whether the file or the patch has changed";
+    let message = match comparison.inputs.overlay.sources.get(path) {
+        Some(source) => format!(
+            "this file differs from {source}, and there is too little history here to tell which \
+             of the two has changed"
+        ),
+        None => "this file differs in lines that a patch wrote, and there is too little history \
+                 here to tell whether the file or the patch has changed"
+            .to_owned(),
+    };
     let hint = hint!(
         "if the file is right, record it with {}; in a shallow clone, more history may tell",
         findings::record_as_it_is(comparison).path(path),

@@ -58,6 +58,10 @@ fn with_new_patch(
         on_out_of_date: options.on_out_of_date,
     };
     let edits = hand_edits::chosen(comparison, drift, choice, diagnostics)?;
+    if edits.paths.is_empty() && !edits.for_overlay.is_empty() {
+        diagnostics.note("only an overlay's files were edited, so no patch was written");
+        return Ok(Revision::unchanged(comparison).with_overlay_files(edits.for_overlay));
+    }
     if edits.paths.is_empty() {
         let message = "there is no hand edit to record";
         return Err(Error::invalid(
@@ -66,7 +70,7 @@ fn with_new_patch(
         ));
     }
     let editor = comparison.inputs.editor(comparison.limits())?;
-    Ok(Revision {
+    let revision = Revision {
         merged: edits.merged,
         ..append(
             comparison,
@@ -75,7 +79,8 @@ fn with_new_patch(
             &options.message,
             edits.tree,
         )?
-    })
+    };
+    Ok(revision.with_overlay_files(edits.for_overlay))
 }
 
 /// The package with one more patch, which leads from the expected tree to `tree`. An empty

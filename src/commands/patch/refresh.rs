@@ -91,7 +91,7 @@ fn refreshed(
     if revision.series.len() < inputs.entries.len() {
         revision.unlist_dropped(comparison)?;
     }
-    Ok(revision)
+    Ok(revision.with_overlay_files(edits.for_overlay))
 }
 
 /// The tree after each patch, once one patch makes all the `edits`. It has several `places` in the

@@ -102,7 +102,7 @@ fn remove_from(
     let inputs = Inputs::load_unparsed(&snapshot, ConflictedLock::Reconcile)?;
     let (comparison, mut revision) = match compare_whole(cx, &snapshot) {
         Ok(comparison) => {
-            let revision = Removal::new(&comparison, name).revision()?;
+            let revision = Removal::new(&comparison, name)?.revision()?;
             (comparison, revision)
         }
         Err(error) => {
@@ -235,14 +235,22 @@ struct Removal<'a> {
 }
 
 impl<'a> Removal<'a> {
-    fn new(comparison: &'a Comparison<'a>, name: &'a str) -> Removal<'a> {
+    fn new(comparison: &'a Comparison<'a>, name: &'a str) -> Result<Removal<'a>> {
         let mut upstreams = comparison.upstreams.clone();
         upstreams.retain(|upstream| upstream.locked.name != name);
-        Removal {
+        let manifest = &comparison.inputs.manifest;
+        let mut overlay = comparison.inputs.overlay.files.clone();
+        overlay.retain(|path, _| {
+            manifest
+                .owner(path)
+                .is_some_and(|chart| chart.request.name != name)
+        });
+        let rest = upstream::build(manifest, &mut upstreams, &overlay, &[], comparison.limits())?;
+        Ok(Removal {
             comparison,
             name,
-            base: layout::place(upstream::with_layouts(&upstreams).into_iter()),
-        }
+            base: rest.base,
+        })
     }
 
     fn owns(&self, path: &TreePath) -> bool {

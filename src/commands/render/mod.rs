@@ -82,7 +82,7 @@ fn open_and_render(
 }
 
 /// Compares the patched charts, hand edits included, with the package as `base` has it, or else
-/// with unpatched upstream.
+/// with upstream as it was published.
 pub(crate) fn render_package(
     comparison: &Comparison<'_>,
     base: Option<&Snapshot>,
@@ -100,7 +100,10 @@ pub(crate) fn render_package(
     let own = package_files::own(comparison)?;
     let before = match base {
         Some(base) => package_files::all_in(comparison, base)?,
-        None => overlay(&own, fit_for_helm(comparison, &comparison.build.base)?),
+        None => overlay(
+            &own,
+            fit_for_helm(comparison, &comparison.build.history.pristine)?,
+        ),
     };
     let after = overlay(&own, patched);
 

@@ -26,6 +26,31 @@ pub(super) fn between(comparison: &Comparison<'_>, old: &Tree, new: &Tree) -> Ve
         .collect()
 }
 
+/// The files of the base whose change is not just upstream's.
+pub(super) fn of_transforms_and_overlays(
+    old: &Comparison<'_>,
+    new: &Comparison<'_>,
+) -> Vec<FileDiff> {
+    let is_own_change = |path: &TreePath| {
+        let sides = [old, new];
+        let is_as_published = |side: &&Comparison<'_>| {
+            side.build.base.get(path) == side.build.history.pristine.get(path)
+        };
+        let is_overlaid = |side: &&Comparison<'_>| side.inputs.overlay.files.contains_key(path);
+        let [before, after] = sides.map(|side| {
+            let chart = side.inputs.manifest.owner(path);
+            chart.map(|chart| &chart.layout.transforms)
+        });
+        sides.iter().any(is_overlaid) || (before != after && !sides.iter().all(is_as_published))
+    };
+    let [before, after] = [old, new].map(|side| {
+        let mut base = side.build.base.clone();
+        base.retain(|path, _| is_own_change(path));
+        base
+    });
+    between(new, &before, &after)
+}
+
 /// A unified diff, or a line that says why there is none.
 fn diff_text(path: &TreePath, old: Option<&Entry>, new: Option<&Entry>) -> String {
     for entry in old.into_iter().chain(new) {

@@ -26,7 +26,7 @@ use crate::engine::diagnostics::Diagnostics;
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::policy::Policy;
 use crate::engine::select::{Removed, Selection, SkipReason};
-use crate::engine::{findings, history, open};
+use crate::engine::{findings, history, new_base, open};
 use crate::model::manifest::MANIFEST;
 
 #[derive(Debug, Serialize)]
@@ -37,6 +37,9 @@ pub(crate) struct Reviewed {
     pub(crate) moved_from: Option<String>,
     pub(crate) charts: Vec<ChartChange>,
     pub(crate) patches: Vec<PatchChange>,
+    /// What changed because a transform or an overlay did.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) own_files: Vec<FileDiff>,
     pub(crate) upstream: Vec<FileDiff>,
     /// Files that had a hand edit at the base commit, and no longer do.
     pub(crate) undone: Vec<String>,
@@ -61,6 +64,7 @@ impl Reviewed {
             moved_from: None,
             charts: Vec::new(),
             patches: Vec::new(),
+            own_files: Vec::new(),
             upstream: Vec::new(),
             undone: Vec::new(),
             renders: None,
@@ -150,6 +154,7 @@ fn has_news(outcome: &Outcome<Reviewed>) -> bool {
     let is_as_it_was = reviewed.change == PackageChange::Changed
         && reviewed.charts.is_empty()
         && reviewed.patches.is_empty()
+        && reviewed.own_files.is_empty()
         && reviewed.upstream.is_empty();
     !is_as_it_was || !outcome.findings.is_empty()
 }
@@ -177,6 +182,9 @@ fn review_package(
     let new = check_or_rebuild(cx, &working_tree, diagnostics)?;
     let mut reviewed = if at_base.kind(MANIFEST)?.is_some() {
         let old = rebuild_at_base(cx, at_base, diagnostics);
+        if let Some(old) = &old {
+            new_base::report(old, &new.inputs, &new.build, diagnostics);
+        }
         describe(PackageChange::Changed, at_base, old.as_ref(), &new)
     } else {
         describe(PackageChange::Added, at_base, None, &new)
@@ -245,7 +253,9 @@ fn describe(
     reviewed.charts = charts::changes(base, old, new);
     reviewed.patches = patches::changes(old, new);
     if let Some(old) = old {
-        reviewed.upstream = diffs::between(new, &old.build.base, &new.build.base);
+        let [before, after] = [old, new].map(|side| &side.build.history.pristine);
+        reviewed.upstream = diffs::between(new, before, after);
+        reviewed.own_files = diffs::of_transforms_and_overlays(old, new);
         reviewed.undone = undone::hand_edits(old, new);
     }
     reviewed

@@ -149,10 +149,10 @@ fn removed(
     new: &Comparison<'_>,
     previous: &PatchInSeries<'_>,
 ) -> PatchChange {
-    let new_base = &new.build.base;
-    let carried = previous.carried_onto(new_base);
-    let changes_nothing = carried.conflicts.is_empty() && carried.tree == *new_base;
-    if changes_nothing && old.build.base != *new_base {
+    let [old_upstream, upstream] = [old, new].map(|side| &side.build.history.pristine);
+    let carried = previous.carried_onto(upstream);
+    let changes_nothing = carried.conflicts.is_empty() && carried.tree == *upstream;
+    if changes_nothing && old_upstream != upstream {
         return patch_change(new, previous.patch, PatchChangeKind::Absorbed, Vec::new());
     }
     let reverted = diffs::between(new, previous.after, previous.before);

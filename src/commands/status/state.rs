@@ -25,6 +25,7 @@ pub(crate) enum PackageState {
     Invalid,
     /// The manifest asks for another release than the lock has.
     PendingVersion,
+    TransformFailed,
     PatchFailed,
     UpstreamChanged,
     HandEdits,
@@ -46,11 +47,15 @@ impl From<Code> for PackageState {
             Code::Conflict => PackageState::Conflicted,
             Code::Invalid => PackageState::Invalid,
             Code::PatchFailed => PackageState::PatchFailed,
+            Code::TransformFailed => PackageState::TransformFailed,
             Code::UpstreamChanged => PackageState::UpstreamChanged,
             Code::HandEdit => PackageState::HandEdits,
-            Code::Modified | Code::Extra | Code::Missing | Code::Mode | Code::LockStale => {
-                PackageState::OutOfDate
-            }
+            Code::Modified
+            | Code::Extra
+            | Code::Missing
+            | Code::Mode
+            | Code::LockStale
+            | Code::StampStale => PackageState::OutOfDate,
             Code::Unverified | Code::Unavailable => PackageState::Unverified,
             Code::NotChecked | Code::PackageRemoved => PackageState::NotChecked,
             other if other.severity() == Severity::Warning => PackageState::Warnings,

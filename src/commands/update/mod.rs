@@ -16,15 +16,16 @@ use crate::base::wording;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Comparison;
+use crate::engine::comparison::{Comparison, Pending};
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::policy::{Policy, carry_hint};
 use crate::engine::select::Selection;
+use crate::engine::stamps::Stamped;
 use crate::engine::written::{ChartVersion, Written};
-use crate::engine::{findings, open, plan};
+use crate::engine::{findings, helmignore, new_base, open, plan};
 use crate::model::lock::LockedChart;
 use crate::model::record::{PatchNote, Record};
 
@@ -65,10 +66,27 @@ pub(crate) fn update_package(
         }
     })?;
     let plan = plan_update(&comparison, options.on_hand_edit, diagnostics)?;
+    report_new_base(&comparison, diagnostics);
     Ok(Updated {
         charts: chart_versions(&comparison),
         written: guard.commit(&plan)?,
     })
+}
+
+/// At a new release, the transforms and overlays may meet what `upgrade` would warn of.
+fn report_new_base(new: &Comparison<'_>, diagnostics: &mut Diagnostics) {
+    let mut charts = new.inputs.manifest.charts.iter();
+    let has_edits =
+        charts.any(|chart| chart.overlay.is_some() || !chart.layout.transforms.is_empty());
+    if !has_edits || new.pending != Pending::Followed {
+        return;
+    }
+    // The patches may be made for the new release already.
+    let mut inputs = new.inputs.clone();
+    inputs.series.clear();
+    if let Ok(old) = open::compare_inputs(new.cx, &new.snapshot, inputs, Policy::Forecast) {
+        new_base::report(&old, &new.inputs, &new.build, diagnostics);
+    }
 }
 
 /// An ignored series file may be why a patch does not apply.
@@ -104,6 +122,8 @@ pub(super) fn plan_update(
         &drift,
     )?;
     let inputs = &comparison.inputs;
+    Stamped::of(comparison)?.plan(&mut plan);
+    helmignore::plan_overlays(&mut plan, &comparison.snapshot, &inputs.manifest)?;
     plan::lock(
         &mut plan,
         inputs,
@@ -145,8 +165,8 @@ pub(super) fn chart_versions(comparison: &Comparison<'_>) -> Vec<ChartVersion> {
     versions
 }
 
-/// A refusal for each hunk that needs fuzz in a chart that moves to another release. Fuzz there is
-/// a guess, and a merge can do better.
+/// A refusal for each hunk that needs fuzz in a chart that gets another release or other
+/// transforms. Fuzz there is a guess, and a merge can do better.
 fn fuzz_on_new_releases(comparison: &Comparison<'_>) -> Vec<Finding> {
     let inputs = &comparison.inputs;
     let moving: Vec<_> = inputs
@@ -154,14 +174,20 @@ fn fuzz_on_new_releases(comparison: &Comparison<'_>) -> Vec<Finding> {
         .charts
         .iter()
         .filter(|chart| {
-            comparison.focus.has_chart(&inputs.manifest, chart) && inputs.is_pending(chart)
+            let has_new_base = inputs.is_pending(chart) || inputs.has_other_transforms(chart);
+            has_new_base && comparison.focus.has_chart(&inputs.manifest, chart)
         })
         .map(|chart| &chart.layout.dest)
         .collect();
     let mut refusals = Vec::new();
     for hunk in comparison.build.fuzzy_hunks(&inputs.series) {
         if moving.iter().any(|dest| hunk.target.is_within(dest)) {
-            let message = format!("at the new version, {}", hunk.describe());
+            let change = if comparison.pending == Pending::None {
+                "under the new transforms"
+            } else {
+                "at the new version"
+            };
+            let message = format!("{change}, {}", hunk.describe());
             refusals.push(
                 Finding::new(Code::PatchFailed, message)
                     .at(hunk.patch)

@@ -19,6 +19,7 @@ mod run;
 mod start;
 mod state;
 mod stopped;
+mod suggestion;
 mod target;
 mod tool;
 mod upstream_change;
@@ -35,11 +36,8 @@ pub(crate) use self::start::{UpgradeOptions, upgrade};
 pub(crate) use self::stopped::{ConflictedFile, StoppedUpgrade, describe_stopped, stopped_moves};
 pub(crate) use self::target::UpgradeTo;
 pub(crate) use self::tool::open_tool;
-use crate::base::tree::Tree;
 use crate::effects::workspace::Package;
-use crate::engine::upstream::{self, Upstream};
 use crate::engine::written::Written;
-use crate::model::layout;
 use crate::model::series::SeriesPatch;
 use crate::model::series::carry::{Carried, Fate};
 
@@ -83,9 +81,4 @@ impl PatchFate {
             conflicts: conflicts.into_iter().collect(),
         }
     }
-}
-
-/// The base that `upstreams` give: each chart's files in its dest, with no patch applied.
-fn base_of(upstreams: &[Upstream]) -> Tree {
-    layout::place(upstream::with_layouts(upstreams).into_iter())
 }

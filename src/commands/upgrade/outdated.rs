@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{PatchFate, base_of};
+use super::PatchFate;
 use crate::base::error::Result;
+use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::Tree;
@@ -16,10 +17,10 @@ use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
-use crate::engine::open;
 use crate::engine::policy::Policy;
 use crate::engine::select::Selection;
 use crate::engine::upstream::{self, Upstream};
+use crate::engine::{new_base, open};
 use crate::model::chart::newest::{self, Newest};
 use crate::model::manifest::{Chart, MANIFEST};
 use crate::model::series::carry::{self, Decisions, SeriesMove, UpstreamLabels};
@@ -52,6 +53,8 @@ pub(crate) struct OutdatedChart {
     /// overall.
     pub(crate) forecast_for: Option<String>,
     pub(crate) patches: Vec<PatchFate>,
+    /// Why a transform would fail at that release, which leaves no forecast for the patches.
+    pub(crate) transform_failure: Option<String>,
 }
 
 pub(crate) fn outdated(
@@ -86,7 +89,7 @@ fn outdated_package(
         if !cx.focus.has_chart(manifest, chart) {
             continue;
         }
-        match outdated_chart(&old, chart, &upstream.locked.pin) {
+        match outdated_chart(&old, chart, &upstream.locked.pin, diagnostics) {
             Ok(outdated) => charts.push(outdated),
             Err(error) => diagnostics.report(error.at_line(MANIFEST, chart.line)),
         }
@@ -94,17 +97,31 @@ fn outdated_package(
     Ok(Outdated { charts })
 }
 
-fn outdated_chart(old: &Comparison<'_>, chart: &Chart, pin: &Pin) -> Result<OutdatedChart> {
+fn outdated_chart(
+    old: &Comparison<'_>,
+    chart: &Chart,
+    pin: &Pin,
+    diagnostics: &mut Diagnostics,
+) -> Result<OutdatedChart> {
     let locked = pin.label();
     let Newest { allowed, overall } = newest_releases(old, chart, pin)?;
     let newer_allowed = allowed.clone().filter(|version| *version != locked);
     let newer_overall = overall.clone().filter(|version| *version != locked);
     let outdated = newer_allowed.is_some();
     let forecast_for = newer_allowed.or(newer_overall);
-    let patches = match &forecast_for {
-        Some(version) => forecast(old, chart, version)?,
-        None => Vec::new(),
-    };
+    let mut patches = Vec::new();
+    let mut transform_failure = None;
+    if let Some(version) = &forecast_for {
+        match forecast(old, chart, version, diagnostics) {
+            Ok(fates) => patches = fates,
+            Err(error) if error.code() == Code::TransformFailed => {
+                let finding = error.finding();
+                let line = finding.line().unwrap_or(chart.line);
+                transform_failure = Some(format!("line {line}: {}", finding.message()));
+            }
+            Err(error) => return Err(error),
+        }
+    }
     Ok(OutdatedChart {
         name: chart.request.name.clone(),
         dest: old.package().shown(&chart.layout.dest),
@@ -114,6 +131,7 @@ fn outdated_chart(old: &Comparison<'_>, chart: &Chart, pin: &Pin) -> Result<Outd
         outdated,
         forecast_for,
         patches,
+        transform_failure,
     })
 }
 
@@ -145,18 +163,24 @@ fn starting_point<'a>(old: &Comparison<'_>, chart: &'a Chart, locked: &'a Pin) -
 }
 
 /// What would become of the patches to `chart`, and to those that move with it, at `version`.
-fn forecast(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Vec<PatchFate>> {
+fn forecast(
+    old: &Comparison<'_>,
+    chart: &Chart,
+    version: &str,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<PatchFate>> {
     let affected = affected_patches(old, chart);
-    if affected.is_empty() {
+    if affected.is_empty() && chart.layout.transforms.is_empty() && chart.overlay.is_none() {
         return Ok(Vec::new());
     }
+    let new_base = base_at(old, chart, version, diagnostics)?;
     old.require_patches_applied()?;
     let series = &old.inputs.series;
     let series_move = SeriesMove {
         series,
         dests: &old.inputs.manifest.dests(),
         old: &old.build,
-        new_base: &base_at(old, chart, version)?,
+        new_base: &new_base,
         labels: UpstreamLabels { old: "", new: "" },
         decisions: &Decisions::default(),
         is_shared: &|file| old.sharing().of(file).is_some(),
@@ -187,7 +211,12 @@ fn affected_patches(old: &Comparison<'_>, chart: &Chart) -> Vec<usize> {
 }
 
 /// The base with `chart`, and those that move with it, at `version`.
-fn base_at(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Tree> {
+fn base_at(
+    old: &Comparison<'_>,
+    chart: &Chart,
+    version: &str,
+    diagnostics: &mut Diagnostics,
+) -> Result<Tree> {
     let mut upstreams = Vec::new();
     for (other, current) in old.inputs.manifest.charts.iter().zip(&old.upstreams) {
         let upstream = if !other.request.moves_with(&chart.request) {
@@ -199,7 +228,20 @@ fn base_at(old: &Comparison<'_>, chart: &Chart, version: &str) -> Result<Tree> {
         };
         upstreams.push(upstream);
     }
-    Ok(base_of(&upstreams))
+    // Charts that move together would each report the same.
+    let mut met = Diagnostics::default();
+    let base = new_base::build(old, &mut upstreams, &mut met)?.base;
+    let is_first = old
+        .inputs
+        .manifest
+        .moving_with(chart)
+        .next()
+        .is_some_and(|first| first.line == chart.line);
+    if is_first {
+        diagnostics.findings.append(&mut met.findings);
+        diagnostics.notes.append(&mut met.notes);
+    }
+    Ok(base)
 }
 
 fn fetch(old: &Comparison<'_>, chart: &Chart, request: &ChartRequest) -> Result<Upstream> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::report::PatchReport;
 use super::state::{self, PausedAt, PausedUpgrade, UpgradePlan};
-use super::{PatchFate, Upgraded};
+use super::{PatchFate, Upgraded, suggestion};
 use crate::base::error::{Error, Result};
 use crate::base::tree::{self, Files, Tree};
 use crate::effects::rescue::SoleCopy;
@@ -15,8 +15,9 @@ use crate::engine::guard::{WriteGuard, WriteMode};
 use crate::engine::inputs::Inputs;
 use crate::engine::new_series::NewSeries;
 use crate::engine::paused::PausedFiles;
-use crate::engine::plan;
 use crate::engine::sharing::Sharing;
+use crate::engine::stamps::Stamped;
+use crate::engine::{helmignore, plan};
 use crate::model::manifest::edit::Editor;
 use crate::model::merge::{Merged, NEW_UPSTREAM, OLD_UPSTREAM};
 use crate::model::record::Record;
@@ -46,7 +47,13 @@ impl UpgradeRun<'_> {
         upgrade: UpgradePlan,
         diagnostics: &mut Diagnostics,
     ) -> Result<Upgraded> {
-        let mut carried = self.carry_series(&upgrade)?;
+        // A stamp that fails does so before the user resolves any conflict.
+        let stamped = self.stamps(&upgrade)?;
+        let Inputs {
+            manifest, series, ..
+        } = self.inputs;
+        let old = Build::replay(manifest, upgrade.old_base.clone(), series)?;
+        let mut carried = self.carry_series(&upgrade, &old)?;
         let first_conflict = carried
             .iter()
             .position(|patch| patch.fate == Fate::Conflict);
@@ -72,9 +79,29 @@ impl UpgradeRun<'_> {
             report.add_to(diagnostics);
             patches.push(PatchFate::new(&self.snapshot.package, patch, carried));
         }
+        let is_new_release = upgrade.moves.iter().any(|chart| chart.from != chart.to);
+        if !is_new_release && upgrade.old_base != upgrade.new_base && !series.is_empty() {
+            diagnostics.note(
+                "the version stays, so \"upstream\" here is the base that the patches apply to, \
+                 with your transforms and overlay",
+            );
+        } else if let Some(index) = first_conflict {
+            diagnostics.notes.extend(suggestion::transforms_for(
+                &series[index],
+                [old.before(index), old.after(index)],
+                &carried[index].merged.conflicts,
+                manifest,
+                self.snapshot.limits(),
+            ));
+        }
         let charts = upgrade.moves.clone();
         let plan = match first_conflict {
-            None => self.plan_finishing(upgrade, carried)?,
+            None => {
+                let mut plan = self.plan_finishing(upgrade, carried)?;
+                stamped.plan(&mut plan);
+                helmignore::plan_overlays(&mut plan, self.snapshot, manifest)?;
+                plan
+            }
             Some(_) if self.is_dry_run() => Plan::default(),
             Some(index) => self.plan_pausing(upgrade, index, carried.swap_remove(index).merged)?,
         };
@@ -104,11 +131,18 @@ impl UpgradeRun<'_> {
         Ok(())
     }
 
+    /// What the stamps of the charts that move make of the user's files.
+    fn stamps(&self, upgrade: &UpgradePlan) -> Result<Stamped> {
+        let mut releases = upgrade.charts.clone();
+        releases.retain(|release| upgrade.moves.iter().any(|moved| moved.name == release.name));
+        Stamped::at(&releases, self.snapshot, self.inputs)
+    }
+
     fn is_dry_run(&self) -> bool {
         self.guard.mode == WriteMode::DryRun
     }
 
-    fn carry_series(&self, upgrade: &UpgradePlan) -> Result<Vec<Carried>> {
+    fn carry_series(&self, upgrade: &UpgradePlan, old: &Build) -> Result<Vec<Carried>> {
         let Inputs {
             manifest, series, ..
         } = self.inputs;
@@ -120,11 +154,10 @@ impl UpgradeRun<'_> {
             NEW_UPSTREAM,
             upgrade.moves.iter().map(|chart| chart.to.as_str()),
         );
-        let old = Build::replay(manifest, upgrade.old_base.clone(), series)?;
         let series_move = SeriesMove {
             series,
             dests: &manifest.dests(),
-            old: &old,
+            old,
             new_base: &upgrade.new_base,
             labels: UpstreamLabels {
                 old: &old_label,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::run::UpgradeRun;
 use super::state::{PausedUpgrade, UpgradePlan};
 use super::target::{self, UpgradeTarget, UpgradeTo};
-use super::{Move, Upgraded, base_of, manifest_edit};
+use super::{Move, Upgraded, manifest_edit};
 use crate::base::error::Result;
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
@@ -21,7 +21,8 @@ use crate::engine::paused::{self, PausedFiles, Presence};
 use crate::engine::policy::Policy;
 use crate::engine::select::Selection;
 use crate::engine::written::Written;
-use crate::engine::{findings, open, select};
+use crate::engine::{findings, new_base, open, select};
+use crate::model::manifest::Chart;
 use crate::model::series::carry::{Decisions, OnDoubt};
 
 #[derive(Clone, Copy)]
@@ -75,7 +76,9 @@ fn upgrade_package(
             upstream.require_unchanged()?;
         }
     }
-    if targets.iter().all(Option::is_none) {
+    let charts = &old.inputs.manifest.charts;
+    if targets.iter().all(Option::is_none) && !charts.iter().any(|chart| has_new_base(&old, chart))
+    {
         return Ok(nothing_moved(options.mode));
     }
     if options.on_hand_edit == OnHandEdit::Refuse {
@@ -104,6 +107,20 @@ fn upgrade_package(
     run.carry(upgrade, diagnostics)
 }
 
+/// Whether the transforms or the overlay of `chart` are not those that `old` is built on.
+fn has_new_base(old: &Comparison<'_>, chart: &Chart) -> bool {
+    let inputs = &old.inputs;
+    let changed = inputs
+        .earlier_overlay
+        .iter()
+        .flat_map(|earlier| tree::differing(earlier, &inputs.overlay.files));
+    let has_new_overlay = changed
+        .into_iter()
+        .any(|path| path.is_within(&chart.layout.dest));
+    (has_new_overlay || inputs.has_other_transforms(chart))
+        && old.cx.focus.has_chart(&inputs.manifest, chart)
+}
+
 fn nothing_moved(mode: WriteMode) -> Upgraded {
     let written = Written {
         dry_run: mode == WriteMode::DryRun,
@@ -125,16 +142,21 @@ fn plan_upgrade(
     let manifest = manifest_edit::ask_for(&old.inputs, &targets, old.limits())?;
     let mut moves = Vec::new();
     let mut upstreams = old.upstreams.clone();
-    for (upstream, target) in upstreams.iter_mut().zip(targets) {
-        if let Some(target) = target {
-            moves.push(Move {
-                name: target.request.name,
-                from: upstream.locked.pin.label(),
-                to: target.upstream.locked.pin.label(),
-            });
-            *upstream = target.upstream;
-        }
+    let charts = &old.inputs.manifest.charts;
+    for ((chart, upstream), target) in charts.iter().zip(&mut upstreams).zip(targets) {
+        let new = match target {
+            Some(target) => target.upstream,
+            None if has_new_base(old, chart) => upstream.under(chart)?,
+            None => continue,
+        };
+        moves.push(Move {
+            name: chart.request.name.clone(),
+            from: upstream.locked.pin.label(),
+            to: new.locked.pin.label(),
+        });
+        *upstream = new;
     }
+    let new_base = new_base::build(old, &mut upstreams, diagnostics)?.base;
     for finding in upstreams.iter().flat_map(|upstream| &upstream.findings) {
         if finding.code == Code::LinkEmptied {
             diagnostics.report(finding.clone());
@@ -148,7 +170,7 @@ fn plan_upgrade(
         moves,
         manifest,
         old_base: old.build.base.clone(),
-        new_base: base_of(&upstreams),
+        new_base,
         charts: upstreams
             .into_iter()
             .map(|upstream| upstream.locked)

@@ -24,7 +24,8 @@ pub(crate) enum Cause {
     HandEdit,
     /// It was edited by hand, and an input changed too, in a way that does not merge with the edit.
     EditedAndOutOfDate,
-    /// It differs in a patch's own lines, and nothing shows which of the two has changed.
+    /// It differs in a patch's own lines, or from its overlay's file, and nothing shows which of
+    /// the two has changed.
     EditedOrOutOfDate,
 }
 

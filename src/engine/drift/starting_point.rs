@@ -108,7 +108,13 @@ impl EditedFile<'_> {
         let commits = &self.past.history().commits;
         let last_match = LastMatch::find(self.past, commits, self.path, self.expected());
         let Some(LastMatch { built, since }) = last_match else {
-            if self.alters_a_patch() && !self.was_always_expected() {
+            let is_overlaid = self
+                .comparison
+                .inputs
+                .overlay
+                .sources
+                .contains_key(self.path);
+            if (is_overlaid || self.alters_a_patch()) && !self.was_always_expected() {
                 return Verdict::Plain(Cause::EditedOrOutOfDate);
             }
             return Verdict::Plain(Cause::HandEdit);
@@ -147,6 +153,10 @@ impl EditedFile<'_> {
         // An edit to the old release is recorded there, and then carried over with the patches.
         if self.comparison.pending == Pending::Followed {
             return Verdict::Plain(Cause::EditedAndOutOfDate);
+        }
+        // An overlay's file is taken as it is, so its change would be overwritten.
+        if self.comparison.overlay_source(self.path).is_some() {
+            return Verdict::Plain(otherwise);
         }
         let mut merged = merge::trees(
             &tree::single(self.path, start),

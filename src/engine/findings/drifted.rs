@@ -109,7 +109,7 @@ impl<'a> DriftReporter<'a> {
                 finding.with_cause("it is also behind a change to the patches or the manifest")
             }
             Cause::EditedOrOutOfDate => finding.with_cause(
-                "or else a patch has changed; there is too little history here to tell",
+                "or else a patch or an overlay has changed; there is too little history to tell",
             ),
             Cause::HandEdit | Cause::OutOfDate => finding,
         }

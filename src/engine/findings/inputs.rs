@@ -7,7 +7,7 @@ use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::effects::snapshot::Snapshot;
 use crate::engine::comparison::Comparison;
-use crate::model::manifest::PATCHES;
+use crate::model::manifest::{MANIFEST, PATCHES};
 use crate::model::patch::Patch;
 use crate::model::series::{self, SERIES_FILE, SeriesFile};
 
@@ -22,10 +22,34 @@ pub(crate) fn input_warnings(comparison: &Comparison<'_>) -> Result<Vec<Finding>
             findings.push(hunk.warning());
         }
     }
+    findings.extend(idle_transforms(comparison));
     findings.extend(series_file_findings(comparison)?);
     findings.extend(comparison.build.patch_warnings(&comparison.inputs.series));
     findings.extend(unlisted_patches(comparison)?);
     Ok(findings)
+}
+
+/// The parts of transforms that do nothing. Nothing is known of those for which the lock stands in.
+fn idle_transforms(comparison: &Comparison<'_>) -> Vec<Finding> {
+    let overlay = &comparison.inputs.overlay.files;
+    let mut warnings = Vec::new();
+    for upstream in &comparison.upstreams {
+        let layout = &upstream.locked.layout;
+        let done = comparison.build.history.transformed.get(&layout.dest);
+        let Some(done) = done.filter(|_| comparison.in_focus(&layout.dest)) else {
+            continue;
+        };
+        for (transform, effect) in layout.transforms.iter().zip(&done.effects) {
+            warnings.extend(effect.unused_items(transform));
+            let is_hidden = effect.changed.keys().all(|path| overlay.contains_key(path));
+            if is_hidden && !effect.changed.is_empty() && !transform.optional {
+                let message = "the overlay hides every file that this transform changes";
+                let warning = Finding::new(Code::RuleUnused, message).on_line(transform.line);
+                warnings.push(warning.with_hint("make the change in the overlay, and remove it"));
+            }
+        }
+    }
+    Vec::from_iter(warnings.into_iter().map(|warning| warning.at(MANIFEST)))
 }
 
 /// A series file that git would not keep, or that an old lock keeps from counting.

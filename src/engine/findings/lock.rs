@@ -1,8 +1,9 @@
-//! A missing lock, and the entries of a lock that the manifest no longer has.
+//! A missing lock, and the entries of a lock that no longer fit the manifest.
 
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::engine::comparison::Comparison;
+use crate::engine::upstream;
 use crate::model::lock::LockedChart;
 use crate::model::manifest::{LOCK, MANIFEST};
 
@@ -17,6 +18,14 @@ pub(super) fn findings(comparison: &Comparison<'_>) -> Vec<Finding> {
         ];
     };
     let mut findings = Vec::new();
+    let charts = &comparison.inputs.manifest.charts;
+    for (chart, upstream) in charts.iter().zip(&comparison.upstreams) {
+        let entry = comparison.inputs.pin_for(chart);
+        let is_stale = entry.is_some_and(|entry| !entry.transforms_like(&upstream.locked));
+        if is_stale && comparison.in_focus(&chart.layout.dest) {
+            findings.push(upstream::stale_transforms(chart).into());
+        }
+    }
     for entry in &lock.charts {
         if !comparison.in_focus(&entry.layout.dest) || is_in_use(comparison, entry) {
             continue;

@@ -23,6 +23,7 @@ use crate::base::path::TreePath;
 use crate::effects::source::FetchMode;
 use crate::engine::comparison::Comparison;
 use crate::engine::drift::Drift;
+use crate::engine::stamps::Stamped;
 use crate::model::manifest::{LOCK, MANIFEST};
 
 /// Everything that `check` has to say.
@@ -30,6 +31,10 @@ pub(crate) fn check(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
     let untrackable = untrackable(comparison)?;
     let mut findings = lock::findings(comparison);
     findings.extend(drift_findings(comparison, &untrackable));
+    match Stamped::of(comparison) {
+        Ok(stamped) => findings.extend(stamped.findings(&comparison.snapshot.at)),
+        Err(error) => findings.push(error.into()),
+    }
     findings.extend(untrackable);
     findings.extend(unmanaged::in_focus(comparison)?);
     findings.extend(input_warnings(comparison)?);

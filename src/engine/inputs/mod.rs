@@ -1,10 +1,14 @@
-//! Loads what a package's expected tree is made from: the manifest, the lock and the patches.
+//! Loads what a package's expected tree is made from: the manifest, the lock, the overlays and the
+//! patches.
 
+mod overlay;
 mod patch_files;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+pub(crate) use self::overlay::Overlay;
+pub(super) use self::patch_files::is_in_a_dest;
 use crate::base::error::{Error, Result};
 use crate::base::file::{File, FileHash};
 use crate::base::finding::{Code, Finding};
@@ -40,7 +44,11 @@ pub(crate) struct Inputs {
     pub(crate) series_file: Option<SeriesFile>,
     /// The files from which the series was chosen.
     pub(crate) patch_files: BTreeSet<InputPath>,
-    /// The manifest, the lock, the patches and a series file that is followed, as they were read.
+    pub(crate) overlay: Overlay,
+    /// The files to build on in place of the overlay's, where an upgrade has to start from those.
+    pub(crate) earlier_overlay: Option<Tree>,
+    /// The manifest, the lock, the overlays' files, the patches and a series file that is followed,
+    /// as they were read.
     pub(crate) files: BTreeMap<InputPath, File>,
 }
 
@@ -103,7 +111,7 @@ impl Inputs {
         let mut inputs = Inputs::new(manifest);
         inputs.load_lock(snapshot, conflicted)?;
         inputs
-            .read_series(snapshot)
+            .read_changes(snapshot)
             .map_err(|error| quote_manifest(error, Some(&file)))?;
         inputs.files.insert(InputPath::fixed(MANIFEST), file);
         Ok(inputs)
@@ -117,7 +125,7 @@ impl Inputs {
     ) -> Result<Inputs> {
         let mut inputs = Inputs::new(manifest);
         inputs.load_lock(snapshot, conflicted)?;
-        inputs.read_series(snapshot)?;
+        inputs.read_changes(snapshot)?;
         inputs.parse_series(snapshot.limits())?;
         Ok(inputs)
     }
@@ -128,7 +136,7 @@ impl Inputs {
         with_old_lock.load_lock(snapshot, ConflictedLock::Reconcile)?;
         let mut inputs = Inputs::new(with_old_lock.manifest);
         inputs.files = with_old_lock.files;
-        inputs.read_series(snapshot)?;
+        inputs.read_changes(snapshot)?;
         inputs.parse_series(snapshot.limits())?;
         Ok(inputs)
     }
@@ -144,6 +152,8 @@ impl Inputs {
             series: Vec::new(),
             series_file: None,
             patch_files: BTreeSet::new(),
+            overlay: Overlay::default(),
+            earlier_overlay: None,
             files: BTreeMap::new(),
         }
     }
@@ -178,6 +188,15 @@ impl Inputs {
         self.lock = Some(lock);
         self.files.insert(InputPath::fixed(LOCK), file);
         Ok(())
+    }
+
+    /// Reads the overlays and the patches.
+    fn read_changes(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.overlay = Overlay::read(snapshot, &self.manifest)?;
+        for (source, file) in &self.overlay.stored {
+            self.files.insert(source.clone().into(), file.clone());
+        }
+        self.read_series(snapshot)
     }
 
     fn read_series(&mut self, snapshot: &Snapshot) -> Result<()> {
@@ -316,10 +335,15 @@ impl Inputs {
     }
 
     pub(crate) fn hashes(&self) -> InputHashes {
-        let files = self.files.iter();
-        files
-            .map(|(path, file)| (path.clone(), input_hash(file)))
-            .collect()
+        let mut hashes = InputHashes::new();
+        for (path, file) in &self.files {
+            let mut hash = input_hash(file);
+            if self.overlay.stored.contains_key(path.as_str()) {
+                hash.mode = file.mode;
+            }
+            hashes.insert(path.clone(), hash);
+        }
+        hashes
     }
 
     /// The lock's entries; none if there is no lock.
@@ -340,6 +364,12 @@ impl Inputs {
     /// Whether the manifest asks for another release of `chart` than the lock has.
     pub(crate) fn is_pending(&self, chart: &Chart) -> bool {
         self.pin_for(chart).is_none() && self.predecessor(chart).is_some()
+    }
+
+    /// Whether the lock was written for other transforms than `chart` has.
+    pub(crate) fn has_other_transforms(&self, chart: &Chart) -> bool {
+        let locked = self.predecessor(chart);
+        locked.is_some_and(|locked| !locked.layout.transforms_like(&chart.layout))
     }
 
     /// The manifest's dests, and those that the lock was written for.

@@ -83,7 +83,7 @@ fn outside(snapshot: &Snapshot, rule: &PatchRule) -> Result<Vec<InputPath>> {
 }
 
 /// Whether the manifest of a folder above the file `rooted` has a dest around it.
-fn is_in_a_dest(snapshot: &Snapshot, rooted: &str) -> bool {
+pub(crate) fn is_in_a_dest(snapshot: &Snapshot, rooted: &str) -> bool {
     [""].into_iter().chain(path::folders(rooted)).any(|folder| {
         let outer = snapshot.of_folder(folder);
         let Ok(Some(file)) = outer.file(&TreePath::fixed(MANIFEST), Limit::Patch) else {

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::Upstream;
 use super::builds::{require_no_closer_build, substituted_build};
 use super::release::within_track;
 use super::verify::verify_against_lock;
+use super::{Upstream, cannot_transform};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
@@ -64,10 +64,21 @@ pub(crate) fn load(
     Ok(upstreams)
 }
 
-/// The manifest, with each chart that it has moved on put back to the release that the lock has.
+/// The manifest, with each chart that it has moved on put back to the release and the
+/// transforms that the lock has.
 fn at_locked_releases(inputs: &Inputs) -> Manifest {
     let mut manifest = inputs.manifest.clone();
     for chart in &mut manifest.charts {
+        if inputs.has_other_transforms(chart)
+            && let Some(locked) = inputs.predecessor(chart)
+        {
+            chart.layout.only.clone_from(&locked.layout.only);
+            chart.layout.remove.clone_from(&locked.layout.remove);
+            chart
+                .layout
+                .transforms
+                .clone_from(&locked.layout.transforms);
+        }
         if inputs.is_pending(chart)
             && let Some(locked) = inputs.predecessor(chart)
         {
@@ -77,6 +88,13 @@ fn at_locked_releases(inputs: &Inputs) -> Manifest {
         }
     }
     manifest
+}
+
+pub(crate) fn stale_transforms(chart: &Chart) -> Error {
+    let name = &chart.request.name;
+    let message = format!("{name}: the lock was not written for these transforms and stamps");
+    let error = Error::new(Code::LockStale, message, hint!("run {}", Run::Update));
+    error.at_line(MANIFEST, chart.line)
 }
 
 fn unused_rules(chart: &Chart, upstream: &Upstream) -> Vec<Finding> {
@@ -134,17 +152,28 @@ impl Loader<'_> {
 
     /// A chart whose hashes the lock has, so that they can stand in for the source.
     fn load_locked(&self, chart: &Chart, locked: &LockedChart) -> Result<Upstream> {
+        let can_stand_in = self.can_stand_in(locked, chart);
         let error = match self.fetch(chart, None) {
             Ok(Some(upstream)) => return Ok(upstream),
-            Ok(None) => return Ok(Upstream::from_lock(chart, locked, None)),
+            Ok(None) if can_stand_in => return Ok(Upstream::from_lock(chart, locked, None)),
+            Ok(None) if self.policy == Policy::Check => return Err(stale_transforms(chart)),
+            Ok(None) => return Err(cannot_transform(chart)),
             Err(error) => error,
         };
         let is_sources_fault = matches!(error.code(), Code::Unavailable | Code::UpstreamChanged);
-        if !is_sources_fault || !self.policy.falls_back_on_lock() {
+        if !is_sources_fault || !self.policy.falls_back_on_lock() || !can_stand_in {
             return Err(error);
         }
         let error = error.at_line(MANIFEST, chart.line);
         Ok(Upstream::from_lock(chart, locked, Some(error)))
+    }
+
+    /// A transform cannot be undone, so the lock's hashes are good only for the ones that it has.
+    fn can_stand_in(&self, locked: &LockedChart, chart: &Chart) -> bool {
+        let has_hashes = chart.layout.transforms_like(&locked.layout);
+        let has_versions =
+            self.policy.starts_from_lock() || locked.versions.suffice_for(&chart.stamps);
+        has_hashes && has_versions
     }
 
     /// With no lock at all, an exact request will do. A lock that lacks the chart is stale.
@@ -201,7 +230,7 @@ impl Loader<'_> {
         let Some(fetched) = self.cx.sources.fetch(fetch)? else {
             return Ok(None);
         };
-        let mut upstream = Upstream::from_source(chart, fetched);
+        let mut upstream = Upstream::from_source(chart, fetched, self.snapshot.limits());
         if let Some(locked) = locked {
             verify_against_lock(self.cx, fetch, &mut upstream, locked)?;
         }

@@ -7,15 +7,19 @@ mod release;
 mod verify;
 
 pub(crate) use self::builds::substituted_build;
-pub(super) use self::load::load;
+pub(super) use self::load::{load, stale_transforms};
 pub(crate) use self::release::{fetch_release, require_release, within_track};
 use crate::base::error::Error;
 use crate::base::finding::{Code, Finding};
+use crate::base::limits::Limits;
 use crate::base::tree::{self, Tree};
 use crate::effects::source::Fetched;
-use crate::model::layout::Layout;
 use crate::model::lock::LockedChart;
-use crate::model::manifest::Chart;
+use crate::model::manifest::{Chart, Manifest};
+use crate::model::series::SeriesPatch;
+use crate::model::series::base::{BaseInputs, ChartInput};
+use crate::model::series::build::Build;
+use crate::model::transform::ChartVersions;
 
 /// One chart's upstream.
 #[derive(Clone)]
@@ -24,6 +28,8 @@ pub(crate) struct Upstream {
     pub(crate) locked: LockedChart,
     /// The files below `path`.
     pub(crate) files: Tree,
+    /// Those that the transforms change, as the lock has them. `None` where the transforms can run.
+    pub(super) locked_results: Option<Tree>,
     pub(crate) evidence: Evidence,
     pub(crate) findings: Vec<Finding>,
 }
@@ -43,7 +49,7 @@ pub(crate) enum Evidence {
 }
 
 impl Upstream {
-    fn from_source(chart: &Chart, fetched: Fetched) -> Upstream {
+    fn from_source(chart: &Chart, fetched: Fetched, limits: &Limits) -> Upstream {
         let mut findings = Vec::new();
         for link in fetched
             .emptied
@@ -60,21 +66,50 @@ impl Upstream {
                     .with_hint(hint),
             );
         }
+        let files = tree::from_files(&fetched.files);
+        let mut locked = LockedChart::new(chart, fetched.pin, tree::hash_files(&fetched.files));
+        if !chart.stamps.is_empty() {
+            locked.versions = ChartVersions::of(&files, limits).used_by(&chart.stamps);
+        }
         Upstream {
-            locked: LockedChart::new(chart, fetched.pin, tree::hash_files(&fetched.files)),
-            files: tree::from_files(&fetched.files),
+            locked,
+            files,
+            locked_results: None,
             evidence: Evidence::Source,
             findings,
         }
     }
 
     fn from_lock(chart: &Chart, locked: &LockedChart, fetch_error: Option<Error>) -> Upstream {
+        let mut transformed = locked.transformed.clone();
+        if chart.layout.transforms.is_empty() {
+            transformed.clear();
+        }
         Upstream {
-            locked: LockedChart::new(chart, locked.pin.clone(), locked.files.clone()),
+            locked: LockedChart {
+                transformed,
+                versions: locked.versions.clone().used_by(&chart.stamps),
+                ..LockedChart::new(chart, locked.pin.clone(), locked.files.clone())
+            },
             files: tree::from_hashes(&locked.files),
+            locked_results: Some(tree::from_hashes(&locked.transformed)),
             evidence: Evidence::Lock { fetch_error },
             findings: Vec::new(),
         }
+    }
+
+    /// The same release, under the rules that `chart` has now.
+    pub(crate) fn under(&self, chart: &Chart) -> Result<Upstream, Error> {
+        let mut changed = self.clone();
+        changed.locked.layout = chart.layout.clone();
+        if !self.is_from_lock() || chart.layout.transforms.is_empty() {
+            changed.locked.transformed.clear();
+            return Ok(changed);
+        }
+        Err(self
+            .fetch_error()
+            .cloned()
+            .unwrap_or_else(|| cannot_transform(chart)))
     }
 
     pub(crate) fn is_from_lock(&self) -> bool {
@@ -98,10 +133,41 @@ impl Upstream {
     }
 }
 
-/// Each chart's layout with its files, as the pipeline takes them.
-pub(crate) fn with_layouts(upstreams: &[Upstream]) -> Vec<(&Layout, &Tree)> {
-    upstreams
-        .iter()
-        .map(|upstream| (&upstream.locked.layout, &upstream.files))
-        .collect()
+fn cannot_transform(chart: &Chart) -> Error {
+    let message = format!(
+        "{}: its changed transforms or stamps need upstream's files, which are not in the cache",
+        chart.request.name
+    );
+    Error::new(
+        Code::Unverified,
+        message,
+        "run the command without `--offline`",
+    )
+}
+
+/// Runs the pipeline, and notes in each upstream's entry for the lock what its transforms gave.
+pub(crate) fn build(
+    manifest: &Manifest,
+    upstreams: &mut [Upstream],
+    overlay: &Tree,
+    series: &[SeriesPatch],
+    limits: &Limits,
+) -> Result<Build, Error> {
+    let charts = upstreams.iter().map(|upstream| ChartInput {
+        locked: &upstream.locked,
+        files: &upstream.files,
+        locked_results: upstream.locked_results.as_ref(),
+    });
+    let inputs = BaseInputs {
+        charts: charts.collect(),
+        overlay,
+        limits,
+    };
+    let build = Build::new(manifest, &inputs, series)?;
+    for Upstream { locked, .. } in upstreams {
+        if let Some(done) = build.history.transformed.get(&locked.layout.dest) {
+            locked.transformed.clone_from(&done.hashes);
+        }
+    }
+    Ok(build)
 }

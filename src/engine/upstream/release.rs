@@ -31,7 +31,7 @@ pub(crate) fn fetch_release(
     let mut chart = chart.clone();
     chart.request.version.clone_from(&fetched.pin.version);
     chart.request.git_ref.clone_from(&fetch.chart.git_ref);
-    Ok(Upstream::from_source(&chart, fetched))
+    Ok(Upstream::from_source(&chart, fetched, &cx.settings.limits))
 }
 
 /// The request of `chart`, narrowed to the newest release within its `track`. A first choice has

@@ -5,5 +5,4 @@ pub(crate) mod git_host;
 pub(crate) mod newest;
 pub(crate) mod reference;
 pub(crate) mod repo_index;
-pub(crate) mod role;
 pub(crate) mod template;

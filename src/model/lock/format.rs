@@ -22,10 +22,16 @@ impl LockFormat {
     pub(crate) const LATEST: LockFormat = LockFormat::Two;
 
     /// The oldest format that can go with `manifest`. Format 1 has no way to note a patch that lies
-    /// outside the package, or that is for several charts.
+    /// outside the package, or that is for several charts, and knows no base but upstream.
     pub(crate) fn needed_by(manifest: &Manifest) -> LockFormat {
         let mut rules = manifest.patches.iter().flatten();
-        if rules.any(|rule| rule.file.levels_up() > 0 || rule.charts.len() > 1) {
+        let shares_patches = rules.any(|rule| rule.file.levels_up() > 0 || rule.charts.len() > 1);
+        let has_edits = manifest.charts.iter().any(|chart| {
+            !chart.layout.transforms.is_empty()
+                || chart.overlay.is_some()
+                || !chart.stamps.is_empty()
+        });
+        if shares_patches || has_edits {
             return LockFormat::Two;
         }
         LockFormat::One

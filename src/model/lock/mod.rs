@@ -22,6 +22,7 @@ use crate::model::layout::{self, Layout};
 use crate::model::manifest::{Chart, LOCK, Manifest};
 use crate::model::record::{PatchNote, Record};
 use crate::model::source::{ChartRequest, Pin, Source};
+use crate::model::transform::{ChartVersions, Placeholders};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lock {
@@ -45,6 +46,10 @@ pub(crate) struct LockedChart {
     pub(crate) layout: Layout,
     /// Every upstream file below `path`.
     pub(crate) files: HashTree,
+    /// Those that the transforms change, as they make them.
+    pub(crate) transformed: HashTree,
+    /// What upstream's Chart.yaml says, as far as the stamps ask for it.
+    pub(crate) versions: ChartVersions,
 }
 
 impl LockedChart {
@@ -62,7 +67,24 @@ impl LockedChart {
             stands_in_for,
             layout: chart.layout.clone(),
             files,
+            transformed: HashTree::new(),
+            versions: ChartVersions::default(),
         }
+    }
+
+    /// The values for the chart's stamps.
+    pub(crate) fn placeholders(&self) -> Placeholders {
+        Placeholders {
+            version: self.pin.version.clone(),
+            of_chart: self.versions.clone(),
+        }
+    }
+
+    /// Whether the two entries say the same of transforms and stamps.
+    pub(crate) fn transforms_like(&self, other: &LockedChart) -> bool {
+        self.layout.transforms_like(&other.layout)
+            && self.transformed == other.transformed
+            && self.versions == other.versions
     }
 
     /// The manifest's entry that asks for exactly this release.
@@ -76,6 +98,8 @@ impl LockedChart {
             request,
             track: None,
             layout: self.layout.clone(),
+            overlay: None,
+            stamps: Vec::new(),
             line: 1,
         }
     }
@@ -185,13 +209,17 @@ impl Lock {
         write::lock(self)
     }
 
-    /// The upstream files at their dests, as the manifest placed them when the lock was written.
+    /// The upstream files at their dests, as the manifest placed and transformed them when the lock
+    /// was written.
     pub(crate) fn placed_upstream(&self) -> HashTree {
-        layout::place(
-            self.charts
-                .iter()
-                .map(|chart| (&chart.layout, &chart.files)),
-        )
+        let mut trees = Vec::new();
+        for chart in &self.charts {
+            let mut files = chart.files.clone();
+            files.extend(chart.transformed.clone());
+            trees.push(files);
+        }
+        let layouts = self.charts.iter().map(|chart| &chart.layout);
+        layout::place(layouts.zip(&trees))
     }
 
     /// What was last written, if the format holds that.

@@ -18,6 +18,7 @@ use crate::model::layout::Layout;
 use crate::model::manifest;
 use crate::model::record::PatchNote;
 use crate::model::source::{Pin, Source, SourceKind};
+use crate::model::transform::ChartVersions;
 
 #[derive(Deserialize)]
 struct LockWire {
@@ -47,6 +48,10 @@ struct LockedChartWire {
     digest: Option<Digest>,
     commit: Option<String>,
     files: HashTree,
+    #[serde(default)]
+    transformed: HashTree,
+    #[serde(default)]
+    versions: ChartVersions,
 }
 
 #[derive(Deserialize)]
@@ -122,8 +127,12 @@ fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, Strin
             remove: wire.remove,
             dest: wire.dest,
             is_file: source.is_single_file(),
+            transforms: manifest::transform::of_chart(node, &source)
+                .map_err(|error| error.to_string())?,
         },
         files: wire.files,
+        transformed: wire.transformed,
+        versions: wire.versions,
         source,
     })
 }

@@ -3,9 +3,11 @@
 use std::fmt::{self, Write};
 
 use super::{Lock, LockedChart};
+use crate::base::tree::HashTree;
 use crate::base::yaml;
-use crate::model::manifest::ChartKey;
+use crate::model::manifest::{ChartKey, KeyValue};
 use crate::model::record::PatchNote;
+use crate::model::transform::ChartVersions;
 
 const HEADER: &str = "# Written by chartpatch. Commit it, and leave it to `chartpatch update`.";
 
@@ -49,15 +51,18 @@ fn write_chart(out: &mut String, locked: &LockedChart) -> fmt::Result {
         .into_iter()
         .filter(|key| key.is_copied_to_lock())
     {
-        if let Some(value) = chart.value(key) {
-            writeln!(
-                out,
-                "{lead}{}: {}",
-                key.spelling(&locked.source),
-                value.to_yaml()
-            )?;
-            lead = "    ";
+        let name = key.spelling(&locked.source);
+        match chart.value(key) {
+            Some(KeyValue::Maps(maps)) => {
+                writeln!(out, "{lead}{name}:")?;
+                for map in maps {
+                    writeln!(out, "      - {map}")?;
+                }
+            }
+            Some(value) => writeln!(out, "{lead}{name}: {}", value.to_yaml())?,
+            None => continue,
         }
+        lead = "    ";
     }
     let pin = &locked.pin;
     if let Some(version) = &pin.version {
@@ -73,8 +78,24 @@ fn write_chart(out: &mut String, locked: &LockedChart) -> fmt::Result {
     if let Some(commit) = &pin.commit {
         writeln!(out, "    commit: {}", yaml::quoted(commit))?;
     }
-    writeln!(out, "    files:")?;
-    for (path, hash) in &locked.files {
+    let ChartVersions { chart, app } = &locked.versions;
+    if chart.is_some() || app.is_some() {
+        writeln!(out, "    versions:")?;
+    }
+    for (name, version) in [("chartVersion", chart), ("appVersion", app)] {
+        if let Some(version) = version {
+            writeln!(out, "      {name}: {}", yaml::quoted(version))?;
+        }
+    }
+    write_hashes(out, "files", &locked.files)?;
+    write_hashes(out, "transformed", &locked.transformed)
+}
+
+fn write_hashes(out: &mut String, key: &str, hashes: &HashTree) -> fmt::Result {
+    if !hashes.is_empty() {
+        writeln!(out, "    {key}:")?;
+    }
+    for (path, hash) in hashes {
         writeln!(out, "      {}: {hash}", yaml::scalar(path.as_str()))?;
     }
     Ok(())

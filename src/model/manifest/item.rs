@@ -2,17 +2,13 @@
 
 use super::keys::ChartKey;
 use super::{Chart, default_dest};
-use crate::base::yaml;
+use crate::base::yaml::{self, NewValue};
 
-/// A scalar, or a map's keys with their values. All are spelled as YAML already.
-pub(crate) enum ListItem {
-    Scalar(String),
-    Map(Vec<(&'static str, String)>),
-}
+pub(crate) struct ListItem(pub(super) NewValue);
 
 impl ListItem {
     pub(crate) fn text(text: &str) -> ListItem {
-        ListItem::Scalar(yaml::scalar(text))
+        ListItem(NewValue::Literal(yaml::scalar(text)))
     }
 
     /// An item of `patches`: the bare path, or with options a map on one line.
@@ -30,7 +26,7 @@ impl ListItem {
         if let Some(strip) = strip {
             fields.push(("strip", strip.to_string()));
         }
-        ListItem::Scalar(ListItem::Map(fields).inline())
+        ListItem(NewValue::Literal(map_of(fields).inline()))
     }
 
     /// An item of `charts`, without the keys that have their default.
@@ -45,33 +41,16 @@ impl ListItem {
                 fields.push((key.spelling(&chart.request.source), value.to_yaml()));
             }
         }
-        ListItem::Map(fields)
-    }
-
-    /// On one line, for a list in brackets.
-    pub(super) fn inline(&self) -> String {
-        match self {
-            ListItem::Scalar(text) => text.clone(),
-            ListItem::Map(fields) => format!("{{{}}}", join_fields(fields, ", ")),
-        }
-    }
-
-    /// As lines, the first of which starts with `lead`, such as `  - `.
-    pub(super) fn block(&self, lead: &str) -> String {
-        match self {
-            ListItem::Scalar(text) => format!("{lead}{text}\n"),
-            ListItem::Map(fields) => {
-                let next_line = format!("\n{}", " ".repeat(lead.len()));
-                format!("{lead}{}\n", join_fields(fields, &next_line))
-            }
-        }
+        ListItem(map_of(fields))
     }
 }
 
-fn join_fields(fields: &[(&str, String)], separator: &str) -> String {
-    let fields: Vec<String> = fields
-        .iter()
-        .map(|(key, value)| format!("{key}: {value}"))
-        .collect();
-    fields.join(separator)
+/// The values are spelled as YAML already.
+fn map_of(fields: Vec<(&str, String)>) -> NewValue {
+    let fields = fields.into_iter();
+    NewValue::Map(
+        fields
+            .map(|(key, value)| (key.into(), NewValue::Literal(value)))
+            .collect(),
+    )
 }

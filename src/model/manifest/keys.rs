@@ -6,6 +6,7 @@
 use crate::base::glob::Rule;
 use crate::base::yaml;
 use crate::model::source::Source;
+use crate::model::transform::Transform;
 
 /// A key of an item in `charts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,11 +23,14 @@ pub(crate) enum ChartKey {
     Only,
     Remove,
     Dest,
+    Transforms,
+    Overlay,
+    Stamps,
 }
 
 impl ChartKey {
     /// In the order in which they are written.
-    pub(crate) const ALL: [ChartKey; 11] = [
+    pub(crate) const ALL: [ChartKey; 14] = [
         ChartKey::Name,
         ChartKey::Source,
         ChartKey::Version,
@@ -38,6 +42,9 @@ impl ChartKey {
         ChartKey::Only,
         ChartKey::Remove,
         ChartKey::Dest,
+        ChartKey::Transforms,
+        ChartKey::Overlay,
+        ChartKey::Stamps,
     ];
 
     /// What reports call it.
@@ -54,6 +61,9 @@ impl ChartKey {
             ChartKey::Only => "only",
             ChartKey::Remove => "remove",
             ChartKey::Dest => "dest",
+            ChartKey::Transforms => "transforms",
+            ChartKey::Overlay => "overlay",
+            ChartKey::Stamps => "stamps",
         }
     }
 
@@ -72,15 +82,19 @@ impl ChartKey {
             | ChartKey::Source
             | ChartKey::Version
             | ChartKey::Track
-            | ChartKey::Dest => true,
+            | ChartKey::Dest
+            | ChartKey::Transforms
+            | ChartKey::Stamps => true,
             ChartKey::Ref => source.has_git_refs(),
             ChartKey::Digest => !source.is_pinned_by_commit(),
             ChartKey::Keyring => source.serves_packaged_charts(),
-            ChartKey::Path | ChartKey::Only | ChartKey::Remove => !source.is_single_file(),
+            ChartKey::Path | ChartKey::Only | ChartKey::Remove | ChartKey::Overlay => {
+                !source.is_single_file()
+            }
         }
     }
 
-    /// Whether the lock keeps a copy of it. For the others it has the pin that they led to.
+    /// Whether the lock keeps a copy of it. Of the others it has only what they led to.
     pub(crate) fn is_copied_to_lock(self) -> bool {
         match self {
             ChartKey::Name
@@ -89,8 +103,14 @@ impl ChartKey {
             | ChartKey::Path
             | ChartKey::Only
             | ChartKey::Remove
-            | ChartKey::Dest => true,
-            ChartKey::Version | ChartKey::Track | ChartKey::Digest | ChartKey::Keyring => false,
+            | ChartKey::Dest
+            | ChartKey::Transforms => true,
+            ChartKey::Overlay
+            | ChartKey::Stamps
+            | ChartKey::Version
+            | ChartKey::Track
+            | ChartKey::Digest
+            | ChartKey::Keyring => false,
         }
     }
 }
@@ -102,6 +122,8 @@ pub(crate) enum KeyValue {
     /// Always written in quotes, so that no tool reads `1.10` as a number.
     Version(String),
     List(Vec<String>),
+    /// A list of maps, each spelled as YAML on one line.
+    Maps(Vec<String>),
 }
 
 impl KeyValue {
@@ -119,11 +141,17 @@ impl KeyValue {
         ))
     }
 
+    pub(super) fn transforms(transforms: &[Transform]) -> Option<KeyValue> {
+        let maps: Vec<String> = transforms.iter().map(Transform::to_yaml).collect();
+        (!maps.is_empty()).then_some(KeyValue::Maps(maps))
+    }
+
     pub(crate) fn to_yaml(&self) -> String {
         match self {
             KeyValue::Text(text) => yaml::scalar(text),
             KeyValue::Version(version) => yaml::quoted(version),
             KeyValue::List(items) => yaml::inline_list(items),
+            KeyValue::Maps(maps) => format!("[{}]", maps.join(", ")),
         }
     }
 
@@ -131,7 +159,7 @@ impl KeyValue {
     pub(crate) fn into_text(self) -> String {
         match self {
             KeyValue::Text(text) | KeyValue::Version(text) => text,
-            KeyValue::List(items) => yaml::inline_list(&items),
+            KeyValue::List(_) | KeyValue::Maps(_) => self.to_yaml(),
         }
     }
 }

@@ -3,9 +3,12 @@
 pub(crate) mod edit;
 mod item;
 mod keys;
+mod one_or_more;
+mod own_files;
 mod read;
 mod render;
 mod track;
+pub(super) mod transform;
 mod wire;
 
 pub(crate) use self::item::ListItem;
@@ -23,6 +26,7 @@ use crate::base::{snippet, text};
 use crate::model::layout::{self, Layout};
 use crate::model::patch::Dest;
 use crate::model::source::ChartRequest;
+use crate::model::transform::Transform;
 
 pub(crate) const MANIFEST: &str = "chartpatch.yaml";
 pub(crate) const LOCK: &str = "chartpatch.lock";
@@ -46,6 +50,14 @@ pub(crate) struct Chart {
     pub(crate) request: ChartRequest,
     pub(crate) track: Option<Track>,
     pub(crate) layout: Layout,
+    pub(crate) overlay: Option<OverlayFolder>,
+    pub(crate) stamps: Vec<Transform>,
+    pub(crate) line: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OverlayFolder {
+    pub(crate) path: TreePath,
     pub(crate) line: usize,
 }
 
@@ -94,6 +106,12 @@ impl Manifest {
             .filter(|other| other.request.moves_with(&chart.request))
     }
 
+    pub(crate) fn overlays(&self) -> impl Iterator<Item = &OverlayFolder> {
+        self.charts
+            .iter()
+            .filter_map(|chart| chart.overlay.as_ref())
+    }
+
     pub(crate) fn ignores(&self, path: &str) -> bool {
         glob::any_covers(&self.ignore, path)
     }
@@ -115,6 +133,8 @@ impl Chart {
             request,
             track,
             layout,
+            overlay,
+            stamps,
             line: _,
         } = self;
         match key {
@@ -131,6 +151,9 @@ impl Chart {
             ChartKey::Only => KeyValue::rules(&layout.only),
             ChartKey::Remove => KeyValue::rules(&layout.remove),
             ChartKey::Dest => Some(KeyValue::text(&layout.dest)),
+            ChartKey::Transforms => KeyValue::transforms(&layout.transforms),
+            ChartKey::Overlay => overlay.as_ref().map(|folder| KeyValue::text(&folder.path)),
+            ChartKey::Stamps => KeyValue::transforms(stamps),
         }
     }
 }

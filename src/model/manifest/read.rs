@@ -1,9 +1,13 @@
 //! Turns a manifest's text into a [`Manifest`], and refuses all that later steps could trip over.
 
 use super::keys::ChartKey;
+use super::one_or_more::OneOrMore;
 use super::track::Track;
-use super::wire::{ChartNames, ChartWire, ManifestWire, PatchWire};
-use super::{Chart, Manifest, PatchRule, default_dest, forbidden_dest, render};
+use super::transform::{self, Subject};
+use super::wire::{ChartWire, ManifestWire, PatchWire};
+use super::{
+    Chart, Manifest, OverlayFolder, PatchRule, default_dest, forbidden_dest, own_files, render,
+};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
@@ -48,12 +52,14 @@ pub(super) fn manifest(text: &str, limits: &Limits) -> Result<Manifest> {
         Some((wire, node)) => Some(render::read(wire, node)?),
         None => None,
     };
-    Ok(Manifest {
+    let manifest = Manifest {
         patches: patches.transpose()?,
         ignore: wire.ignore,
         render,
         charts,
-    })
+    };
+    own_files::require_apart_from_dests(&manifest)?;
+    Ok(manifest)
 }
 
 fn only_document(text: &str, limits: &Limits) -> Result<Node> {
@@ -99,6 +105,8 @@ impl ChartReader<'_> {
         Ok(Chart {
             track: self.track()?,
             layout: self.layout(&request.source)?,
+            overlay: self.overlay()?,
+            stamps: transform::read_list(self.node.field_items("stamps"), Subject::OwnFiles)?,
             request,
             line: self.node.line,
         })
@@ -222,7 +230,18 @@ impl ChartReader<'_> {
             remove: wire.remove.clone(),
             dest,
             is_file: source.is_single_file(),
+            transforms: transform::of_chart(self.node, source)?,
         })
+    }
+
+    fn overlay(&self) -> Result<Option<OverlayFolder>> {
+        let Some(text) = &self.wire.overlay else {
+            return Ok(None);
+        };
+        Ok(Some(OverlayFolder {
+            path: self.path(ChartKey::Overlay, text)?,
+            line: self.value_node(ChartKey::Overlay).unwrap_or(self.node).line,
+        }))
     }
 
     fn path(&self, key: ChartKey, text: &str) -> Result<TreePath> {
@@ -287,7 +306,7 @@ fn check_chart_names(names: &[String], charts: &[Chart]) -> Result<()> {
 
 fn patch_rule(PatchWire(wire): PatchWire, node: &Node, charts: &[Chart]) -> Result<PatchRule> {
     let mut named = Vec::new();
-    if let Some(ChartNames(names)) = wire.chart {
+    if let Some(OneOrMore(names)) = wire.chart {
         check_chart_names(&names, charts).map_err(|error| error.on_line(node.line))?;
         named = names;
     }

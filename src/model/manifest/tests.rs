@@ -196,12 +196,12 @@ fn lists_grow_and_shrink_in_their_own_style() {
     let json = r#"{"charts": [{"name": "a", "repo": "r"}]}"#;
     assert!(
         edited(json, |editor| editor.push("patches", &ListItem::text("z")))
-            .ends_with("}], patches: [z]}")
+            .ends_with(r#"}], "patches": [z]}"#)
     );
     assert!(
         edited(&format!("{PLAIN}patches:"), |editor| editor
             .push("patches", &ListItem::text("z")))
-        .ends_with("patches:\n  - z\n")
+        .ends_with("patches:\n  - z")
     );
 }
 

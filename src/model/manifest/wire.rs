@@ -7,6 +7,8 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, Visitor};
 
 use super::keys::ChartKey;
+use super::one_or_more::OneOrMore;
+use super::transform::TransformWire;
 use crate::base::digest::Digest;
 use crate::base::glob::Rule;
 use crate::model::source::{Source, SourceKind};
@@ -101,6 +103,16 @@ pub(super) struct ChartWire {
     pub(super) remove: Vec<Rule>,
     /// Where the files go, below the package. Default: charts/<name>.
     pub(super) dest: Option<String>,
+    /// Edits that are run on upstream's files, in order and before the patches.
+    #[serde(default)]
+    #[schemars(with = "Vec<TransformWire>")]
+    transforms: Vec<de::IgnoredAny>,
+    /// A folder of the package whose files are laid over the chart.
+    pub(super) overlay: Option<String>,
+    /// Edits by `regex` or `set` that write the version into your own files.
+    #[serde(default)]
+    #[schemars(with = "Vec<TransformWire>")]
+    stamps: Vec<de::IgnoredAny>,
 }
 
 /// The schema's rule that a chart has exactly one source.
@@ -124,6 +136,9 @@ impl ChartWire {
             ChartKey::Only => !self.only.is_empty(),
             ChartKey::Remove => !self.remove.is_empty(),
             ChartKey::Dest => self.dest.is_some(),
+            ChartKey::Transforms => !self.transforms.is_empty(),
+            ChartKey::Overlay => self.overlay.is_some(),
+            ChartKey::Stamps => !self.stamps.is_empty(),
         }
     }
 
@@ -152,47 +167,9 @@ pub(super) struct PatchOptions {
     #[schemars(with = "String")]
     pub(super) file: Rule,
     /// Read the patch's paths in this chart's dest. With a list, it is applied to each in turn.
-    pub(super) chart: Option<ChartNames>,
+    pub(super) chart: Option<OneOrMore>,
     /// Strip this many leading parts, as `patch -p` does.
     pub(super) strip: Option<u64>,
-}
-
-/// One name, or a list of them.
-pub(super) struct ChartNames(pub(super) Vec<String>);
-
-impl<'de> Deserialize<'de> for ChartNames {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct OneOrMore;
-
-        impl<'de> Visitor<'de> for OneOrMore {
-            type Value = Vec<String>;
-
-            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("a chart's name, or a list of them")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<String>, E> {
-                Ok(vec![text.to_owned()])
-            }
-
-            fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Vec<String>, A::Error> {
-                Vec::deserialize(de::value::SeqAccessDeserializer::new(list))
-            }
-        }
-
-        deserializer.deserialize_any(OneOrMore).map(ChartNames)
-    }
-}
-
-impl JsonSchema for ChartNames {
-    fn schema_name() -> Cow<'static, str> {
-        "ChartNames".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let list = json_schema!({ "type": "array", "items": { "type": "string" }, "minItems": 1 });
-        json_schema!({ "anyOf": [{ "type": "string" }, list] })
-    }
 }
 
 /// A path, or a map with options. An untagged enum would lose the line and the cause of an error.

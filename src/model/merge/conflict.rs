@@ -36,6 +36,9 @@ pub(crate) struct Conflict {
     pub(crate) marker_length: usize,
     #[serde(skip)]
     pub(crate) choices: ConflictChoices,
+    /// The YAML key that both sides change, if the conflict is over one.
+    #[serde(skip)]
+    pub(crate) key: Option<KeyPath>,
 }
 
 /// What there is to choose from, where no markers show it.
@@ -64,6 +67,10 @@ impl Conflict {
             why: marked.reason.to_string(),
             marker_length,
             choices: ConflictChoices::default(),
+            key: match &marked.reason {
+                ConflictReason::Key(clash) => Some(clash.key.clone()),
+                _ => None,
+            },
         }
     }
 
@@ -80,6 +87,7 @@ impl Conflict {
             why,
             marker_length: 0,
             choices,
+            key: None,
         }
     }
 
@@ -99,6 +107,7 @@ impl Conflict {
                 ours: ours.cloned(),
                 theirs: theirs.cloned(),
             },
+            key: None,
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::base::file::{Entry, File, Mode};
 use crate::base::path::TreePath;
 use crate::base::text;
 use crate::base::yaml::KeyPath;
-use crate::model::chart::role::FileRole;
+use crate::model::role::FileRole;
 
 /// One file in the three trees. It is `None` in a tree that lacks it.
 pub(super) type FileVersions<'a> = Versions<Option<&'a Entry>>;

@@ -15,7 +15,7 @@ use super::versions::Versions;
 use super::{Relation, defines, describe, displaced};
 use crate::base::text;
 use crate::base::yaml::KeyPath;
-use crate::model::chart::role::FileRole;
+use crate::model::role::FileRole;
 
 /// How a text is merged.
 #[derive(Clone, Copy)]

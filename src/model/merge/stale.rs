@@ -11,7 +11,7 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::version::{self, Mention};
 use crate::base::{line_diff, text, wording};
-use crate::model::chart::role::{self, FileRole};
+use crate::model::role::{self, FileRole};
 
 /// The two releases of an upgrade, with no patch applied.
 pub(crate) struct VersionMoves<'a> {

@@ -1,7 +1,9 @@
 //! The pipeline behind every command: a list of stages that leads to the expected tree.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::base::{BaseHistory, BaseInputs, ChartInput};
 use super::{SeriesPatch, safety};
 use crate::base::error::Result;
 use crate::base::finding::{Code, Finding};
@@ -9,8 +11,7 @@ use crate::base::hint::{Run, hint};
 use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
 use crate::base::snippet;
-use crate::base::tree::Tree;
-use crate::model::layout::{self, Layout};
+use crate::base::tree::{self, Tree};
 use crate::model::manifest::Manifest;
 use crate::model::patch::{self, Applied, Dest};
 use crate::model::record::PatchNote;
@@ -21,7 +22,9 @@ const MAX_WARNINGS: usize = 20;
 /// One step of the pipeline. The stages before the first patch make the base.
 enum Stage<'a> {
     /// Puts each chart's upstream files at its dest, as `only` and `remove` allow.
-    Place(&'a [(&'a Layout, &'a Tree)]),
+    Place(&'a BaseInputs<'a>),
+    Transform(&'a BaseInputs<'a>, &'a ChartInput<'a>),
+    Overlay(&'a BaseInputs<'a>),
     Patch(&'a SeriesPatch),
 }
 
@@ -29,6 +32,8 @@ enum Stage<'a> {
 #[derive(Clone, Debug)]
 pub(crate) struct Build {
     pub(crate) base: Tree,
+    /// Empty if the base was given.
+    pub(crate) history: Arc<BaseHistory>,
     /// One for each patch of the series.
     pub(crate) applied: Vec<Applied>,
 }
@@ -49,10 +54,16 @@ impl Build {
     /// safe to write.
     pub(crate) fn new(
         manifest: &Manifest,
-        charts: &[(&Layout, &Tree)],
+        inputs: &BaseInputs<'_>,
         series: &[SeriesPatch],
     ) -> Result<Build> {
-        let mut stages = vec![Stage::Place(charts)];
+        let mut stages = vec![Stage::Place(inputs)];
+        for chart in &inputs.charts {
+            if !chart.locked.layout.transforms.is_empty() {
+                stages.push(Stage::Transform(inputs, chart));
+            }
+        }
+        stages.push(Stage::Overlay(inputs));
         stages.extend(series.iter().map(Stage::Patch));
         let build = Build::run(manifest, Tree::new(), stages)?;
         safety::check(manifest, build.tree())?;
@@ -72,14 +83,25 @@ impl Build {
         let dests = manifest.dests();
         let mut build = Build {
             base: start,
+            history: Arc::default(),
             applied: Vec::new(),
         };
+        let mut history = BaseHistory::default();
         for stage in stages {
             match stage {
-                Stage::Place(charts) => build.base = layout::place(charts.iter().copied()),
+                Stage::Place(inputs) => {
+                    build.base = inputs.place();
+                    history.pristine = build.base.clone();
+                }
+                Stage::Transform(inputs, chart) => {
+                    let done = inputs.transform(chart, &mut build.base)?;
+                    tree::set(&mut history.transformed, &chart.locked.layout.dest, done);
+                }
+                Stage::Overlay(inputs) => inputs.lay_over(manifest, &mut build.base)?,
                 Stage::Patch(patch) => build.apply(patch, &dests)?,
             }
         }
+        build.history = Arc::new(history);
         Ok(build)
     }
 

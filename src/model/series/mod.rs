@@ -1,5 +1,6 @@
 //! The series: which patch files a package has, in what order, and what they make of its base.
 
+pub(crate) mod base;
 pub(crate) mod build;
 pub(crate) mod carry;
 mod order;

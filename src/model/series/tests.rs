@@ -2,7 +2,9 @@ use super::build::Build;
 use super::*;
 use crate::base::finding::Code;
 use crate::base::tree::{self, Tree};
+use crate::model::lock::LockedChart;
 use crate::model::manifest::Manifest;
+use crate::model::source::Pin;
 
 fn manifest(rest: &str) -> Manifest {
     let text = format!("charts: [{{name: app, repo: r, remove: [tests]}}]\n{rest}");
@@ -35,11 +37,18 @@ fn patch(file: &'static str, old: &str, new: &str) -> SeriesPatch {
 fn build(series: &[SeriesPatch]) -> Result<Build> {
     let manifest = manifest("");
     let upstream = tree::of(&[("values.yaml", "0\n"), ("tests/t", "t\n")]);
-    Build::new(
-        &manifest,
-        &[(&manifest.charts[0].layout, &upstream)],
-        series,
-    )
+    let locked = LockedChart::new(&manifest.charts[0], Pin::default(), tree::hashes(&upstream));
+    let chart = base::ChartInput {
+        locked: &locked,
+        files: &upstream,
+        locked_results: None,
+    };
+    let inputs = base::BaseInputs {
+        charts: vec![chart],
+        overlay: &Tree::new(),
+        limits: &Limits::default(),
+    };
+    Build::new(&manifest, &inputs, series)
 }
 
 fn values(text: &str) -> Tree {

@@ -6,9 +6,9 @@ use super::{MergedTrees, text_at};
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::{text, wording};
-use crate::model::chart::role::{self, FileRole};
 use crate::model::chart::template::Template;
 use crate::model::merge::objection::{LineObjection, Objection};
+use crate::model::role::{self, FileRole};
 
 /// For each name that is defined more often than on either side, the file of each definition.
 type Repeats<'a> = Definers<'a>;

@@ -11,10 +11,10 @@ use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::yaml::{self, KeyPath, Node};
 use crate::base::{text, wording};
-use crate::model::chart::role::FileRole;
 use crate::model::chart::template::{self, Template};
 use crate::model::merge::objection::{LineObjection, Objection};
 use crate::model::merge::outline;
+use crate::model::role::FileRole;
 
 /// Our and their text of a file, and the merged one. `None` if that is just ours, which may have
 /// followed a rename.

@@ -8,9 +8,9 @@ use crate::base::line_diff::{self, Edit};
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Tree};
 use crate::base::{text, wording};
-use crate::model::chart::role::{self, FileRole};
 use crate::model::merge::objection::{LineObjection, Objection};
 use crate::model::merge::outline;
+use crate::model::role::{self, FileRole};
 
 /// What a line is known by once it has moved.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::wording;
-use crate::base::yaml::{self, KeyPath, Node, Value};
+use crate::base::yaml::{KeyPath, Node, Value};
 use crate::model::merge::versions::Versions;
 
 /// A map's values by their keys. Of a repeated key, the last counts.
@@ -17,9 +17,7 @@ pub(super) fn is_same(first: &Node, second: &Node) -> bool {
     match (&first.value, &second.value) {
         _ if first.is_null() || second.is_null() => first.is_null() && second.is_null(),
         (Value::Scalar(text), Value::Scalar(other)) => {
-            // Quotes change the type of `1.10` or `true`.
-            let quotes_matter = || yaml::scalar(text) != **text;
-            text == other && (first.delimited == second.delimited || !quotes_matter())
+            text == other && first.is_string() == second.is_string()
         }
         (Value::List(items), Value::List(others)) => {
             let mut pairs = items.iter().zip(others.iter());

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::base::limits::Limits;
-use crate::base::yaml::{self, Node, Value};
+use crate::base::yaml::{self, Node, Spans};
 use crate::model::merge::outline;
 
 /// A file whose top level is a map in block style, or is empty.
@@ -159,22 +159,6 @@ fn is_block_map(node: &Node) -> bool {
     node.is_map() && !node.delimited
 }
 
-fn is_note(line: &str) -> bool {
-    let text = line.trim_ascii();
-    text.is_empty() || text.starts_with('#')
-}
-
-/// The scalar or bracketed collection that `node` ends with.
-fn last_leaf(node: &Node) -> &Node {
-    let last = match &node.value {
-        _ if node.delimited => None,
-        Value::Scalar(_) => None,
-        Value::List(items) => items.last(),
-        Value::Map(pairs) => pairs.last().map(|(_, value)| value),
-    };
-    last.map_or(node, last_leaf)
-}
-
 struct BodyReader<'a> {
     text: &'a str,
     lines: Vec<&'a str>,
@@ -232,7 +216,7 @@ impl<'a> BodyReader<'a> {
         let head_end = if is_block_map(value) {
             start + 1
         } else {
-            self.end_of_value(value, limit)?
+            self.end_of_value(value, limit)
         };
         let head = self.lines.get(start..head_end)?.concat();
         let comment_length = (head_end == start + 1).then(|| self.comment_length(key, value));
@@ -268,33 +252,19 @@ impl<'a> BodyReader<'a> {
     /// The line of `key`, if that is unread and has nothing but indentation before it.
     fn line_started_by(&self, key: &Node) -> Option<usize> {
         let line = self.line_at(key.span.start);
-        let column = outline::indent(self.lines.get(line)?.as_bytes());
-        let is_first = self.starts[line] + column == key.span.start;
-        (is_first && line >= self.next).then_some(line)
-    }
-
-    /// The offset at which the text of `value` ends. `None` if it ends in a null that is not
-    /// spelled out, since the parser gives that no place of its own.
-    fn last_offset(&self, value: &Node) -> Option<usize> {
-        let leaf = last_leaf(value);
-        if leaf.is_null() && leaf.spelling().is_empty() {
-            return None;
-        }
-        Some(self.text.get(..leaf.span.end)?.trim_ascii_end().len())
+        (Spans(self.text).starts_line(key) && line >= self.next).then_some(line)
     }
 
     /// The line after the last one of `value`.
-    fn end_of_value(&self, value: &Node, limit: usize) -> Option<usize> {
-        let last_data = (self.next..limit).rfind(|line| !is_note(self.lines[*line]))?;
-        // The last lines of a text may look like comments.
-        let last_spanned = self.last_offset(value).map_or(0, |end| self.line_at(end));
-        Some(limit.min(last_data.max(last_spanned) + 1))
+    fn end_of_value(&self, value: &Node, limit: usize) -> usize {
+        let last = self.line_at(Spans(self.text).end(value));
+        limit.min(last.max(self.next) + 1)
     }
 
     /// For the next line, which holds both `key` and all of `value` that is not a map.
     fn comment_length(&self, key: &Node, value: &Node) -> usize {
         let line_end = self.starts[self.next] + self.lines[self.next].len();
-        let value_end = self.last_offset(value).filter(|end| *end < line_end);
+        let value_end = Some(Spans(self.text).end(value)).filter(|end| *end < line_end);
         let data_end = value_end.unwrap_or(0).max(key.span.end);
         let rest = self.text.get(data_end..line_end).unwrap_or_default();
         let before_comment = rest.split('#').next().unwrap_or_default();

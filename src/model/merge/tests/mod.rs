@@ -9,7 +9,7 @@ use super::*;
 use crate::base::file::{Entry, Mode};
 use crate::base::path::TreePath;
 use crate::base::yaml::KeyPath;
-use crate::model::chart::role::FileRole;
+use crate::model::role::FileRole;
 
 const UPSTREAM: Sides = Sides::across_releases(MarkerLabels {
     ours: "patch",

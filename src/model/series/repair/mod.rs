@@ -8,6 +8,7 @@ mod guess;
 mod message;
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use self::guess::{Guess, Guesser};
 use super::build::Build;
@@ -69,6 +70,7 @@ impl Repair<'_> {
         };
         let guessed = Build {
             base: self.base.clone(),
+            history: Arc::default(),
             applied: guesses
                 .iter()
                 .map(|guess| Applied::as_a_whole(guess.tree.clone()))

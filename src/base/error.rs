@@ -19,6 +19,8 @@ pub struct Error {
 pub(crate) enum ErrorKind {
     /// One of the limits was passed. The hint says how to raise it, and should be kept.
     LimitExceeded,
+    /// A source has nothing below the folder that was asked for.
+    NoFiles,
     Other,
 }
 

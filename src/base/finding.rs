@@ -75,6 +75,8 @@ codes! {
     TransformFailed "transform-failed" Failed
         "A transform or a stamp finds nothing to act on, or cannot act on a file.",
     StampStale "stamp-stale" Failed "A stamp would change its file.",
+    DependencyMismatch "dependency-mismatch" Failed
+        "A chart declares a vendored subchart at another version.",
     Invalid "invalid" Error "A request, manifest, lock, patch or archive cannot be used.",
     Unavailable "unavailable" Error "The network, the disk or a needed program failed.",
     Unverified "unverified" Error "There was not enough evidence to prove the tree.",
@@ -86,6 +88,10 @@ codes! {
     Repacked "repacked" Ok "The source serves the pinned files, packed anew.",
     Stray "stray" Ok "Helm may load an ignored file, in a dest or beside one.",
     LinkEmptied "link-emptied" Ok "A link in a chart archive became an empty file, as in Helm.",
+    LinkDangling "link-dangling" Ok
+        "A vendored symlink leads nowhere, so Helm cannot load the chart.",
+    DependencyMissing "dependency-missing" Ok
+        "A vendored chart declares a dependency that it does not hold.",
     MergedAdjacent "merged-adjacent" Ok
         "A patch and upstream changed neighbouring lines; both were kept.",
     MergedByKey "merged-by-key" Ok
@@ -153,6 +159,20 @@ impl Finding {
         }
     }
 
+    /// For a case of an error's code that is not the user's fault, or does no harm yet.
+    pub(crate) fn into_warning(mut self) -> Finding {
+        self.severity = Severity::Warning;
+        self
+    }
+
+    /// The verdict that it forces.
+    pub(crate) fn status(&self) -> Status {
+        match self.severity {
+            Severity::Warning => Status::Ok,
+            Severity::Error => self.code.status(),
+        }
+    }
+
     pub(crate) fn at(mut self, path: impl ToString) -> Finding {
         self.path = Some(path.to_string());
         self
@@ -176,6 +196,12 @@ impl Finding {
     /// What kind of finding this is.
     pub fn code(&self) -> Code {
         self.code
+    }
+
+    /// Whether it is an error or a warning. That is as its code says, except that a
+    /// `dependency-mismatch` may be a warning.
+    pub fn severity(&self) -> Severity {
+        self.severity
     }
 
     /// The file concerned, from the repository root (outside git, from the current folder).

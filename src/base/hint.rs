@@ -69,6 +69,11 @@ impl Run {
         CommandLine::from(self).arg(word)
     }
 
+    /// This command, for the packages at `path`, which starts at the present one.
+    pub(crate) fn scope(self, path: impl ToString) -> CommandLine {
+        CommandLine::from(self).scope(path)
+    }
+
     /// The words after `chartpatch` and its global options; `None` for another program.
     fn subcommand(self) -> Option<&'static str> {
         Some(match self {

@@ -1,6 +1,7 @@
 //! Values that every layer shares. Nothing here does I/O.
 
 pub(crate) mod address;
+pub(crate) mod conflict_markers;
 pub(crate) mod digest;
 pub(crate) mod error;
 pub(crate) mod file;

@@ -43,7 +43,7 @@ pub(crate) struct Outcome<D> {
 
 impl<D> Outcome<D> {
     pub(crate) fn new(path: String, findings: Vec<Finding>) -> Outcome<D> {
-        let status = findings.iter().map(|finding| finding.code.status()).max();
+        let status = findings.iter().map(Finding::status).max();
         Outcome {
             path,
             status: status.unwrap_or(Status::Ok),

@@ -315,6 +315,9 @@ pub(super) struct AddArgs {
     /// Where the files go [default: charts/NAME]
     #[arg(long, value_name = "DIR")]
     pub(super) dest: Option<String>,
+    /// Keep the chart as DEST-VERSION.tgz
+    #[arg(long)]
+    pub(super) packed: bool,
     #[command(flatten)]
     pub(super) output: Output,
 }

@@ -112,7 +112,7 @@ pub(super) fn status(
 }
 
 /// Prints patches: byte for byte into a pipe or a file, but made safe and coloured on a terminal.
-/// Findings go to stderr, except those whose code is `shown_by_patch`.
+/// Notes and findings go to stderr, except a finding whose code is `shown_by_patch`.
 pub(super) fn patches<D: Serialize>(
     format: Format,
     outcomes: Outcomes<D>,
@@ -136,6 +136,9 @@ pub(super) fn patches<D: Serialize>(
                 .iter()
                 .filter(|finding| !shown_by_patch.contains(&finding.code)),
         );
+        for note in &outcome.notes {
+            _ = writeln!(io::stderr(), "note: {}", escape::line(note.as_str()));
+        }
         bytes.extend_from_slice(patch_of(details));
     }
     let status = outcome::worst(&outcomes);

@@ -28,6 +28,7 @@ use crate::engine::context::Context;
 use crate::engine::findings::DRIFT_CODES;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::history::AskedState;
+use crate::model::layout::Shape;
 use crate::model::manifest;
 use crate::model::series::carry::OnDoubt;
 
@@ -283,6 +284,11 @@ fn run_add(started: &Started, args: args::AddArgs, verbosity: Verbosity) -> Stat
         path: args.path,
         name: args.name,
         dest: args.dest,
+        shape: if args.packed {
+            Shape::Packed
+        } else {
+            Shape::Folder
+        },
     };
     print::report(
         args.output.format,

@@ -48,7 +48,7 @@ fn diff_package(
         upstream.require_unchanged()?;
     }
     diagnostics.verified = Some(comparison.verified());
-    let mut drift = comparison.drift();
+    let mut drift = comparison.differences_where_built();
     drift.retain(|path| comparison.inputs.manifest.manages(path));
     comparison.require_content(&drift)?;
     for finding in findings::check(&comparison)? {

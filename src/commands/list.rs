@@ -50,10 +50,21 @@ pub(crate) struct ListedChart {
     pub(crate) url: Option<String>,
     pub(crate) digest: Option<String>,
     pub(crate) commit: Option<String>,
+    pub(crate) from: Option<String>,
+    pub(crate) packed: bool,
+    /// Those that `subcharts` has fetched from repositories.
+    pub(crate) subcharts: Vec<ListedSubchart>,
     /// Each on one line, like `stamps`.
     pub(crate) transforms: Vec<String>,
     pub(crate) overlay: Option<String>,
     pub(crate) stamps: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ListedSubchart {
+    pub(crate) dest: String,
+    pub(crate) version: String,
+    pub(crate) source: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -182,9 +193,16 @@ fn describe_chart(
 ) -> ListedChart {
     let request = &chart.request;
     let fitting = inputs.pin_for(chart);
-    let pin = fitting
-        .or(inputs.predecessor(chart))
-        .map(|locked| &locked.pin);
+    let locked = fitting.or(inputs.predecessor(chart));
+    let pin = locked.map(|locked| &locked.pin);
+    let mut subcharts = Vec::new();
+    for subchart in locked.iter().flat_map(|locked| &locked.subcharts) {
+        subcharts.push(ListedSubchart {
+            dest: package.shown(chart.layout.dest.join(&subchart.folder)),
+            version: subchart.pin.label(),
+            source: subchart.repo.clone(),
+        });
+    }
     let upgrade = moves.iter().find(|moved| {
         moved.name == request.name && pin.is_none_or(|pin| pin.label() == moved.from)
     });
@@ -197,6 +215,9 @@ fn describe_chart(
         kind: request.source.kind(),
         source: request.source.shown(),
         dest: package.shown(&chart.layout.dest),
+        from: chart.from.as_ref().map(|from| from.as_str().to_owned()),
+        packed: chart.layout.is_packed(),
+        subcharts,
         url: pin.map(|pin| pin.url.clone()),
         digest: pin
             .and_then(|pin| pin.digest)

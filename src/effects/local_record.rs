@@ -45,6 +45,8 @@ struct Checkout {
 #[derive(Default)]
 pub(crate) struct LocalRecord {
     pub(crate) current: Option<Record>,
+    /// The same, wherever HEAD has been since. That is all one to files which git ignores.
+    pub(crate) latest: Option<Record>,
     /// These outlast a commit, since splitting a patch may take several.
     pub(crate) kept: KeptFiles,
 }
@@ -56,7 +58,8 @@ pub(crate) fn read(package: &Package) -> LocalRecord {
     match places.iter().find_map(|place| read_at(package, place)) {
         Some(stored) if stored.format == FORMAT => LocalRecord {
             kept: stored.record.kept.clone(),
-            current: has_head_stayed(package, &stored).then_some(stored.record),
+            current: has_head_stayed(package, &stored).then(|| stored.record.clone()),
+            latest: Some(stored.record),
         },
         _ => LocalRecord::default(),
     }

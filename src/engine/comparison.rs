@@ -3,20 +3,22 @@
 use std::collections::BTreeSet;
 
 use crate::base::error::{Error, Result};
-use crate::base::file::Entry;
+use crate::base::file::{Entry, File};
 use crate::base::finding::Code;
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::{Limit, Limits};
 use crate::base::outcome::Verified;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::effects::rescue::SoleCopy;
-use crate::effects::snapshot::{Snapshot, Vendored};
+use crate::effects::snapshot::{At, Snapshot, Vendored};
 use crate::effects::source::FetchMode;
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::focus::Focus;
 use crate::engine::inputs::{Inputs, LockState, quote_manifest};
 use crate::engine::lost_patches::{self, PatchHistory};
+use crate::engine::packing::StoredTree;
 use crate::engine::policy::Policy;
 use crate::engine::reconstruct;
 use crate::engine::sharing::Sharing;
@@ -81,6 +83,9 @@ impl<'a> Comparison<'a> {
             .and_then(|upstreams| Comparison::of(cx, snapshot, inputs, upstreams, focus))
             .map_err(|error| policy.explain(error, is_pending))
             .map_err(|error| quote_manifest(error, manifest_file.as_ref()))?;
+        if !policy.replaces_damaged_archives() {
+            comparison.require_readable_archives()?;
+        }
         if is_pending && policy.starts_from_lock() {
             comparison.pending = Pending::Ignored;
         } else if is_pending {
@@ -232,10 +237,83 @@ impl<'a> Comparison<'a> {
     }
 
     /// The paths at which the vendored tree is not the expected one.
-    pub(crate) fn drift(&self) -> BTreeSet<TreePath> {
+    pub(crate) fn differences(&self) -> BTreeSet<TreePath> {
         let mut paths = tree::differing(self.expected(), &self.actual);
         paths.retain(|path| self.in_focus(path));
         paths
+    }
+
+    /// The same, without the files of an untracked chart that has not been built.
+    pub(crate) fn differences_where_built(&self) -> BTreeSet<TreePath> {
+        let unbuilt = self.unbuilt_dests();
+        let mut paths = self.differences();
+        paths.retain(|path| !unbuilt.iter().any(|dest| path.is_within(dest)));
+        paths
+    }
+
+    /// The dests that need not be there, and have no files, not even in a dest inside them.
+    pub(crate) fn unbuilt_dests(&self) -> BTreeSet<TreePath> {
+        if !self.inputs.is_untracked() {
+            return BTreeSet::new();
+        }
+        let mut dests = self.inputs.all_dests();
+        dests.retain(|dest| !self.actual.keys().any(|path| path.is_within(dest)));
+        dests
+    }
+
+    pub(crate) fn require_readable_archives(&self) -> Result<()> {
+        for (dest, archive) in &self.vendored.archives.by_dest {
+            if let Err(error) = &archive.content
+                && self.in_focus(dest)
+            {
+                return Err(error.clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the dest of `upstream` has an archive of just its files, as Helm and bots leave it.
+    pub(crate) fn has_archive_of(&self, upstream: &Upstream) -> bool {
+        let dest = &upstream.locked.layout.dest;
+        let archive = self.vendored.archives.by_dest.get(dest);
+        let Some(Ok(held)) = archive.map(|archive| &archive.content) else {
+            return false;
+        };
+        let published = upstream.locked.files.iter();
+        let held = held
+            .iter()
+            .map(|(path, file)| (path.clone(), file.digest()));
+        held.eq(published.map(|(path, hash)| (dest.join(path), hash.digest)))
+    }
+
+    /// The dests that have upstream's own archive, which holds no edit.
+    pub(crate) fn dests_with_published_archives(&self) -> BTreeSet<&TreePath> {
+        let published = self.upstreams.iter().filter(|it| self.has_archive_of(it));
+        published.map(|it| &it.locked.layout.dest).collect()
+    }
+
+    /// `update`, with what else it takes to change the compared state.
+    pub(crate) fn update_command(&self) -> Hint {
+        match self.snapshot.at {
+            At::Disk => hint!("{}", Run::Update),
+            At::Index => hint!("{}, and stage what it changes", Run::Update),
+            At::Commit(_) => hint!("{} with that commit checked out", Run::Update),
+        }
+    }
+
+    pub(crate) fn stored_tree(&self) -> StoredTree<'_> {
+        StoredTree {
+            package: self.package(),
+            loose: self.vendored.loose(),
+            archives: &self.vendored.archives,
+            actual: &self.actual,
+        }
+    }
+
+    /// The downloads of the packed charts.
+    pub(crate) fn published_archives(&self) -> Vec<File> {
+        let upstreams = self.upstreams.iter();
+        upstreams.filter_map(|it| it.archive.clone()).collect()
     }
 
     /// The dests that should have files, or had some, and have none.

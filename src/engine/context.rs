@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use crate::base::error::{Error, Result};
 use crate::base::glob::Rule;
 use crate::base::hint::Hint;
+use crate::base::input_path::InputPath;
 use crate::base::outcome::Outcome;
 use crate::effects::parallel::{self, Memo};
 use crate::effects::settings::Settings;
@@ -20,8 +21,13 @@ use crate::model::manifest::{LOCK, MANIFEST};
 /// How many packages are worked on at once. Most of the time goes to waiting for servers.
 pub(crate) const THREADS: usize = 16;
 
-/// What each manifest has under `patches`, with its folder.
-pub(super) type PatchLists = Vec<(String, PatchList)>;
+/// What the manifests of a repository name, each with its folder.
+#[derive(Default)]
+pub(super) struct References {
+    pub(super) patches: Vec<(String, PatchList)>,
+    /// Each `from` that names another package.
+    pub(super) leaders: Vec<(String, InputPath)>,
+}
 
 pub(super) enum PatchList {
     Items(Vec<Rule>),
@@ -38,7 +44,7 @@ pub(crate) struct Context {
     pub(crate) cwd: PathBuf,
     pub(crate) focus: Focus,
     /// By the root of a repository and a state of it, so that each is searched once.
-    pub(super) patch_lists: Memo<(PathBuf, At), Result<Arc<PatchLists>>>,
+    pub(super) references: Memo<(PathBuf, At), Result<Arc<References>>>,
     /// Kept so that each repository's index is read once.
     workspaces: Mutex<Vec<Arc<Workspace>>>,
 }
@@ -51,7 +57,7 @@ impl Context {
             settings,
             cwd,
             focus,
-            patch_lists: Memo::default(),
+            references: Memo::default(),
             workspaces: Mutex::default(),
         }
     }

@@ -1,5 +1,6 @@
 //! What git has left of a merge, a rebase, a cherry-pick or a revert.
 
+use crate::base::file::File;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::input_path::InputPath;
@@ -42,6 +43,33 @@ pub(super) fn is_as_git_left_it(snapshot: &Snapshot, inputs: &Inputs, path: &Inp
         Ok(staged) => staged.as_ref().map(input_hash) == Some(input_hash(file)),
         Err(error) => error.code() == Code::Conflict,
     }
+}
+
+/// The second archives that are as HEAD or the incoming commit has them. Git leaves both where one
+/// side upgraded a packed chart and the other patched it.
+pub(crate) fn leftover_archives<'c>(
+    comparison: &'c Comparison<'_>,
+) -> Vec<(&'c TreePath, &'c File)> {
+    let package = comparison.package();
+    let Some(repo) = package
+        .repo()
+        .filter(|_| is_in_progress(&comparison.snapshot))
+    else {
+        return Vec::new();
+    };
+    let incoming = repo.incoming_commits().iter();
+    let incoming = incoming.flat_map(|commit| Snapshot::new(package, At::Commit(commit.clone())));
+    let sides = Vec::from_iter(incoming.chain(Snapshot::head(package)));
+    let mut leftovers = Vec::new();
+    for (path, (dest, file)) in &comparison.vendored.archives.surplus {
+        let mut committed = sides
+            .iter()
+            .flat_map(|side| side.file(path, Limit::Download));
+        if comparison.in_focus(dest) && committed.any(|other| other.as_ref() == Some(file)) {
+            leftovers.push((path, file));
+        }
+    }
+    leftovers
 }
 
 /// A finding for the vendored file `path`, if it has git's conflict markers and should have none.

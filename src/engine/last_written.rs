@@ -1,8 +1,11 @@
 //! What is known of the files that were last written, from the lock or from a local record.
 
+use std::collections::BTreeMap;
+
 use crate::base::file::FileHash;
 use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
+use crate::model::layout::Shape;
 use crate::model::record::{KeptFiles, PatchNote, Record};
 
 #[derive(Clone, Default)]
@@ -11,6 +14,8 @@ pub(crate) struct LastWritten {
     pub(crate) records: Vec<Record>,
     /// These are always from the local record.
     pub(crate) kept: KeptFiles,
+    /// Where an untracked tree was written, apart from the dests that git has files in by now.
+    pub(crate) untracked_dests: BTreeMap<TreePath, Shape>,
 }
 
 impl LastWritten {

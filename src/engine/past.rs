@@ -1,11 +1,13 @@
 //! A package as its inputs had it in other states: at a commit, in the index, or by its lock.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::base::error::Result;
 use crate::base::file::Entry;
 use crate::base::path::{self, TreePath};
+use crate::base::tree::Tree;
 use crate::effects::git::LoggedCommit;
 use crate::effects::snapshot::{self, At, Snapshot};
 use crate::effects::source::FetchMode;
@@ -46,6 +48,8 @@ pub(crate) struct Past<'a> {
     fetch_mode: FetchMode,
     by_state: RefCell<Vec<(At, Option<Rc<Built>>)>>,
     by_inputs: RefCell<Vec<(InputHashes, Option<Rc<Built>>)>>,
+    /// The vendored trees of a package that has archives.
+    unpacked: RefCell<HashMap<At, Tree>>,
     locked: OnceCell<Option<Rc<Built>>>,
     history: OnceCell<History>,
 }
@@ -65,6 +69,7 @@ impl<'a> Past<'a> {
             fetch_mode,
             by_state: RefCell::default(),
             by_inputs: RefCell::default(),
+            unpacked: RefCell::default(),
             locked: OnceCell::new(),
             history: OnceCell::new(),
         }
@@ -150,7 +155,22 @@ impl<'a> Past<'a> {
     /// The vendored file at `path` in the state `at`.
     pub(crate) fn vendored_file(&self, at: &At, path: &TreePath) -> Result<Option<Entry>> {
         let snapshot = Snapshot::new(&self.snapshot.package, at.clone())?;
-        Ok(snapshot.file_or_link(path)?.map(Entry::from))
+        if self.present.packed_dest_around(path).is_none() {
+            return Ok(snapshot.file_or_link(path)?.map(Entry::from));
+        }
+        let mut unpacked = self.unpacked.borrow_mut();
+        if !unpacked.contains_key(at) {
+            let built = self.at(at);
+            let inputs = built.as_ref().map_or(self.present, |built| &built.inputs);
+            let expected = built.as_ref().map(|built| built.build.tree().clone());
+            let expected = expected.unwrap_or_default();
+            let vendored = inputs.read_vendored(&snapshot, &expected)?;
+            unpacked.insert(
+                at.clone(),
+                vendored.as_git_sees_it(&snapshot, &expected, &[])?,
+            );
+        }
+        Ok(unpacked[at].get(path).cloned())
     }
 
     /// The commits that led to the snapshot, and changed the package's inputs or dests.
@@ -179,7 +199,14 @@ impl<'a> Past<'a> {
     /// The commits that led to `tip`, and changed the package's inputs or dests, newest first.
     pub(crate) fn commits_up_to(&self, tip: &str) -> Vec<LoggedCommit> {
         let mut places = self.input_places();
-        places.extend(self.present.all_dests().iter().map(TreePath::to_string));
+        for dest in self.present.all_dests() {
+            // An archive's name changes with its version.
+            let place = match self.present.packed_dest_around(&dest) {
+                Some(packed) => path::parent(packed.as_str()),
+                None => dest.as_str(),
+            };
+            places.push(place.to_owned());
+        }
         self.log(tip, &places)
     }
 
@@ -208,6 +235,7 @@ impl<'a> Past<'a> {
         let mut places = Vec::from([MANIFEST, LOCK, PATCHES].map(str::to_owned));
         let overlays = self.present.manifest.overlays();
         places.extend(overlays.map(|overlay| overlay.path.to_string()));
+        places.extend(self.present.from_files.keys().map(ToString::to_string));
         for entry in &self.present.entries {
             if !path::is_within(entry.file.as_str(), PATCHES) {
                 places.push(entry.file.to_string());

@@ -88,6 +88,11 @@ impl Policy {
         )
     }
 
+    /// Whether an archive that cannot be read is left to the command, and counts as empty.
+    pub(super) fn replaces_damaged_archives(self) -> bool {
+        matches!(self, Policy::Update | Policy::Rebuild | Policy::Inspect)
+    }
+
     /// Whether `--chart` only chooses what moves, so that every chart is still compared.
     pub(super) fn compares_all_charts(self) -> bool {
         matches!(self, Policy::Upgrade | Policy::Forecast)

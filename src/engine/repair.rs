@@ -121,7 +121,7 @@ fn new_base_hint() -> Hint {
 /// another order, as when a hunk has met a block that looks like its own.
 fn may_have_landed_wrongly(comparison: &Comparison<'_>) -> bool {
     let fuzzy = comparison.build.fuzzy_hunks(&comparison.inputs.series);
-    let drift = comparison.drift();
+    let drift = comparison.differences_where_built();
     let is_reordered = |path: &TreePath| {
         let expected = sorted_lines(comparison.expected(), path);
         !comparison.build.touching(path).is_empty()

@@ -12,6 +12,7 @@ use crate::engine::comparison::Comparison;
 use crate::engine::drift::{Cause, Drift};
 use crate::engine::inputs::{Inputs, LockState};
 use crate::engine::new_series::NewSeries;
+use crate::engine::packing::TreeChange;
 use crate::engine::plan;
 use crate::model::lock::LockedChart;
 use crate::model::manifest::Manifest;
@@ -95,6 +96,9 @@ impl Revision {
 
     fn written_paths(&self, comparison: &Comparison<'_>) -> BTreeSet<TreePath> {
         let mut paths = self.write.clone();
+        // A few files would make an untracked chart look built, and all its others deleted.
+        let unbuilt = comparison.unbuilt_dests();
+        paths.retain(|path| !unbuilt.iter().any(|dest| path.is_within(dest)));
         paths.extend(self.merged.keys().cloned());
         for (path, kept) in &self.keep {
             if kept.as_ref() != comparison.actual.get(path) {
@@ -131,7 +135,17 @@ impl Revision {
             }
         }
         let paths = self.written_paths(comparison);
-        plan::vendored_files(&mut plan, comparison.package(), on_disk, &wanted, &paths)?;
+        // Only `update` converts a chart, but a packed one that is not there at all stays packed.
+        let mut shapes = inputs.shapes();
+        let absent = comparison.absent_dests();
+        shapes.retain(|dest, _| absent.contains(dest));
+        let change = TreeChange {
+            wanted: &wanted,
+            paths: &paths,
+            shapes,
+            ready_made: &comparison.published_archives(),
+        };
+        comparison.stored_tree().plan(&mut plan, &change)?;
         let series = NewSeries::new(inputs, comparison.sharing(), &self.series);
         series.plan(&mut plan, self.new_manifest(inputs))?;
         if let Some(manifest) = &self.manifest {

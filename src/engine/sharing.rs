@@ -1,4 +1,5 @@
-//! Which patches serve more than one place, and so may not be rewritten or deleted for one of them.
+//! What other packages use of this one. A patch that serves more than one place may not be
+//! rewritten or deleted for one of them.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,8 +13,8 @@ use crate::base::path::{self, TreePath};
 use crate::base::text;
 use crate::effects::snapshot::{self, At, EntryKind, Snapshot};
 use crate::effects::walk;
-use crate::engine::context::{Context, PatchList, PatchLists};
-use crate::model::manifest::{MANIFEST, Manifest, PATCHES};
+use crate::engine::context::{Context, PatchList, References};
+use crate::model::manifest::{LOCK, MANIFEST, Manifest, PATCHES};
 use crate::model::series::SeriesEntry;
 
 /// Who else a patch is for.
@@ -96,12 +97,16 @@ impl Sharing<'_> {
         }
         let package = &self.snapshot.package;
         let rooted = package.rooted(file.as_str());
-        let lists = match self.patch_lists() {
+        let lists = match self.references() {
             Ok(lists) => lists,
             Err(error) => return Some(SharedWith::UnfoundPackages(error)),
         };
         let mut doubt = None;
-        for (folder, list) in lists.iter().filter(|(folder, _)| *folder != package.dir) {
+        for (folder, list) in lists
+            .patches
+            .iter()
+            .filter(|(folder, _)| *folder != package.dir)
+        {
             match list {
                 PatchList::Items(rules) => {
                     if rules.iter().any(|rule| names(rule, folder, &rooted)) {
@@ -126,7 +131,7 @@ impl Sharing<'_> {
                 && (path::is_within(&place, rooted) || may_match(rule, folder, rooted))
         };
         let mut users = Vec::new();
-        for (folder, list) in self.patch_lists()?.iter() {
+        for (folder, list) in &self.references()?.patches {
             if let PatchList::Items(rules) = list
                 && rules.iter().any(|rule| reaches(folder, rule))
             {
@@ -136,14 +141,27 @@ impl Sharing<'_> {
         Ok(users)
     }
 
-    fn patch_lists(&self) -> Result<Arc<PatchLists>> {
+    /// The folders of the packages that follow a manifest or a lock at or below `rooted`.
+    pub(super) fn followers_of(&self, rooted: &str) -> Result<Vec<String>> {
+        let mut followers = Vec::new();
+        for (folder, leader) in &self.references()?.leaders {
+            let manifest = path::resolve(folder, leader.as_str()).unwrap_or_default();
+            let is_its_lock = path::join(path::parent(&manifest), LOCK) == rooted;
+            if (is_its_lock || path::is_within(&manifest, rooted)) && !followers.contains(folder) {
+                followers.push(folder.clone());
+            }
+        }
+        Ok(followers)
+    }
+
+    fn references(&self) -> Result<Arc<References>> {
         let package = &self.snapshot.package;
         if package.repo().is_none() {
             return Ok(self.read_lists(self.neighbours()));
         }
         let key = (package.workspace.root.clone(), self.snapshot.at.clone());
         let read = || Ok(self.read_lists(self.packages_in_repository()?));
-        self.cx.patch_lists.get(key, read)
+        self.cx.references.get(key, read)
     }
 
     fn packages_in_repository(&self) -> Result<BTreeSet<String>> {
@@ -173,28 +191,36 @@ impl Sharing<'_> {
         folders
     }
 
-    fn read_lists(&self, folders: BTreeSet<String>) -> Arc<PatchLists> {
-        let mut lists = PatchLists::new();
+    fn read_lists(&self, folders: BTreeSet<String>) -> Arc<References> {
+        let mut references = References::default();
         for folder in folders {
-            if let Some(list) = read_list(&self.snapshot.of_folder(&folder)) {
-                lists.push((folder, list));
-            }
+            add_references(&self.snapshot.of_folder(&folder), &mut references);
         }
-        Arc::new(lists)
+        Arc::new(references)
     }
 }
 
-/// `None` if the package of `snapshot` certainly has no list.
-fn read_list(snapshot: &Snapshot) -> Option<PatchList> {
-    let file = match snapshot.file(&TreePath::fixed(MANIFEST), Limit::Patch) {
-        Ok(file) => file?,
-        Err(_) => return Some(PatchList::Unknown),
+/// Adds those of the package of `snapshot`.
+fn add_references(snapshot: &Snapshot, references: &mut References) {
+    let folder = &snapshot.package.dir;
+    let list = match snapshot.file(&TreePath::fixed(MANIFEST), Limit::Patch) {
+        Ok(None) => None,
+        Err(_) => Some(PatchList::Unknown),
+        Ok(Some(file)) => match Manifest::parse(file.bytes(), snapshot.limits()) {
+            Err(_) => list_of_invalid_manifest(file.bytes()),
+            Ok(manifest) => {
+                let leaders = manifest.leaders().map(|it| (folder.clone(), it.clone()));
+                references.leaders.extend(leaders);
+                let rules = manifest
+                    .patches
+                    .map(|rules| rules.into_iter().map(|rule| rule.file));
+                rules.map(|rules| PatchList::Items(rules.collect()))
+            }
+        },
     };
-    let Ok(manifest) = Manifest::parse(file.bytes(), snapshot.limits()) else {
-        return list_of_invalid_manifest(file.bytes());
-    };
-    let rules = manifest.patches?.into_iter().map(|rule| rule.file);
-    Some(PatchList::Items(rules.collect()))
+    references
+        .patches
+        .extend(list.map(|list| (folder.clone(), list)));
 }
 
 fn list_of_invalid_manifest(bytes: &[u8]) -> Option<PatchList> {

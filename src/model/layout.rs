@@ -3,8 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::glob::{self, Rule};
 use crate::base::path::TreePath;
+use crate::model::source::Source;
 use crate::model::transform::Transform;
 
 /// The name that a `file` source's one file has in its upstream tree.
@@ -16,9 +19,47 @@ pub(crate) struct Layout {
     pub(crate) only: Vec<Rule>,
     pub(crate) remove: Vec<Rule>,
     pub(crate) dest: TreePath,
-    /// `dest` is one file, not a folder.
-    pub(crate) is_file: bool,
+    pub(crate) shape: Shape,
+    pub(crate) subcharts: Subcharts,
     pub(crate) transforms: Vec<Transform>,
+}
+
+/// What is kept at a dest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Shape {
+    Folder,
+    File,
+    /// An archive beside it, whose files count as if they lay in that folder.
+    Packed,
+}
+
+/// Whether the dependencies that a chart declares are fetched into its `charts/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Subcharts {
+    AsPublished,
+    Fetched,
+}
+
+impl Shape {
+    /// From the value of the key `packed`.
+    pub(crate) fn of(source: &Source, packed: Option<bool>) -> Shape {
+        match packed {
+            _ if source.is_single_file() => Shape::File,
+            Some(true) => Shape::Packed,
+            Some(false) | None => Shape::Folder,
+        }
+    }
+}
+
+impl Subcharts {
+    /// From the value of the key `subcharts`.
+    pub(crate) fn of(key: Option<bool>) -> Subcharts {
+        match key {
+            Some(true) => Subcharts::Fetched,
+            Some(false) | None => Subcharts::AsPublished,
+        }
+    }
 }
 
 /// A rule that matches no upstream file.
@@ -36,7 +77,8 @@ impl Layout {
             only: Vec::new(),
             remove: Vec::new(),
             dest,
-            is_file: false,
+            shape: Shape::Folder,
+            subcharts: Subcharts::AsPublished,
             transforms: Vec::new(),
         }
     }
@@ -53,12 +95,27 @@ impl Layout {
         for (key, rules) in [("only", &self.only), ("remove", &self.remove)] {
             for rule in rules {
                 let is_used = files.keys().any(|file| rule.covers(file.as_str()));
-                if !is_used {
+                // A subchart that a rule leaves out is not even fetched.
+                let spares_a_subchart =
+                    self.subcharts == Subcharts::Fetched && rule.as_str().starts_with("charts/");
+                if !is_used && !spares_a_subchart {
                     unused.push(UnusedRule { key, rule });
                 }
             }
         }
         unused
+    }
+
+    pub(crate) fn is_packed(&self) -> bool {
+        self.shape == Shape::Packed
+    }
+
+    /// Whether one release gives the same upstream files under both layouts.
+    pub(crate) fn fetches_like(&self, other: &Layout) -> bool {
+        let keeps_the_same = self.only == other.only && self.remove == other.remove;
+        self.path == other.path
+            && self.subcharts == other.subcharts
+            && (keeps_the_same || self.subcharts == Subcharts::AsPublished)
     }
 
     /// Whether the same transforms meet the same files under both layouts.
@@ -75,7 +132,7 @@ impl Layout {
 
     /// The path in the package of an upstream file.
     fn destination(&self, file: &TreePath) -> TreePath {
-        if self.is_file {
+        if self.shape == Shape::File {
             self.dest.clone()
         } else {
             self.dest.join(file)

@@ -1,6 +1,7 @@
 //! The rules of chartpatch, as pure logic: trees in, trees out. Nothing here does I/O.
 
 pub(crate) mod chart;
+pub(crate) mod dependency;
 pub(crate) mod layout;
 pub(crate) mod lock;
 pub(crate) mod manifest;

@@ -10,6 +10,7 @@ use crate::base::file::FileHash;
 use crate::base::input_path::InputPath;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, HashTree};
+use crate::model::layout::Shape;
 
 /// Its serialised form is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +23,10 @@ pub(crate) struct Record {
     /// The overlays' files under the patches, at their paths in the dests.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) overlay: HashTree,
+    /// For a tree that git ignores: where it was written, as git takes nothing away from there when
+    /// the manifest and the lock lose a chart.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) untracked_dests: BTreeMap<TreePath, Shape>,
 }
 
 /// Files as a dropped patch left them, which are hand edits although a commit's patches give them.

@@ -25,7 +25,7 @@ pub(crate) fn release(sandbox: &Sandbox, tag: &str, files: &Files) -> String {
     sandbox.put("../forge/o/r/deploy/app", files);
     let script = format!(
         "cd ../forge/o/r
-         git add deploy
+         git add . ':!archive'
          git commit -qm r --allow-empty
          id=$(git rev-parse HEAD)
          names=\"$id refs/heads/main\"

@@ -1,6 +1,7 @@
 //! Tests against real programs: helm 3 and 4, GNU patch, docker-registry, nginx, gpg, strace and
 //! pre-commit.
 
+mod dependencies;
 mod faults;
 mod gnu_patch;
 mod install;

@@ -50,8 +50,8 @@ fn locate<D>(outcomes: &[Outcome<D>]) -> Vec<Located<'_>> {
     located
 }
 
-fn level(code: Code) -> &'static str {
-    match code.severity() {
+fn level(severity: Severity) -> &'static str {
+    match severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
     }
@@ -87,7 +87,7 @@ fn github_annotation(located: &Located<'_>) -> String {
     if let Some(diff) = finding.diff() {
         body += &format!("\n{}", diff.trim_end());
     }
-    let level = level(finding.code);
+    let level = level(finding.severity);
     let file = escape::command_property(path);
     let title = escape::command_property(&format!("chartpatch: {}", finding.code.name()));
     let body = escape::command_data(&body);
@@ -117,7 +117,7 @@ fn sarif_rule(code: Code) -> Value {
     json!({
         "id": code.name(),
         "shortDescription": { "text": code.meaning() },
-        "defaultConfiguration": { "level": level(code) },
+        "defaultConfiguration": { "level": level(code.severity()) },
     })
 }
 
@@ -131,7 +131,7 @@ fn sarif_result(located: &Located<'_>) -> Value {
     json!({
         "ruleId": code.name(),
         "ruleIndex": Code::ALL.iter().position(|other| *other == code),
-        "level": level(code),
+        "level": level(located.finding.severity),
         "message": { "text": text },
         "locations": [{
             "physicalLocation": {
@@ -150,7 +150,7 @@ pub(crate) fn gitlab<D>(outcomes: &[Outcome<D>]) -> String {
 
 fn gitlab_issue(located: &Located<'_>) -> Value {
     let code = located.finding.code;
-    let severity = match code.severity() {
+    let severity = match located.finding.severity {
         Severity::Error => "major",
         Severity::Warning => "minor",
     };

@@ -8,7 +8,7 @@ use crate::base::wording::{clip, count, list_some};
 use crate::commands::cache::{Keep, Pruned};
 use crate::commands::check::Checked;
 use crate::commands::hook::Hook;
-use crate::commands::list::{Listed, ListedChart, ListedPatch};
+use crate::commands::list::{Listed, ListedChart, ListedPatch, ListedSubchart};
 use crate::commands::patch::Edited;
 use crate::commands::remove::RemovedChart;
 use crate::commands::update::Updated;
@@ -251,7 +251,7 @@ fn chart_row(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<String> {
     ]
 }
 
-/// The chart's transforms, overlay and stamps.
+/// What the chart has besides a source and patches.
 fn edit_rows(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<Vec<String>> {
     let row = |kind: &str, text: &str| vec![kind.to_owned(), chart.name.clone(), text.to_owned()];
     let transforms = chart.transforms.iter().map(|text| row("transform", text));
@@ -260,7 +260,20 @@ fn edit_rows(outcome: &Outcome<Listed>, chart: &ListedChart) -> Vec<Vec<String>>
         .iter()
         .map(|path| row("overlay", local(outcome, path)));
     let stamps = chart.stamps.iter().map(|text| row("stamp", text));
-    transforms.chain(overlay).chain(stamps).collect()
+    let from = chart.from.iter().map(|file| row("from", file));
+    let subcharts = chart.subcharts.iter().map(|subchart| {
+        let ListedSubchart {
+            dest,
+            version,
+            source,
+        } = subchart;
+        row(
+            "subchart",
+            &format!("{} {version} from {source}", local(outcome, dest)),
+        )
+    });
+    let rows = from.chain(subcharts).chain(transforms);
+    rows.chain(overlay).chain(stamps).collect()
 }
 
 fn patch_row(name: String, patch: &ListedPatch) -> Vec<String> {

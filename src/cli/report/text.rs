@@ -157,7 +157,7 @@ pub(crate) fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> S
 
 /// `error[code]: path:line: message`.
 pub(super) fn heading(finding: &Finding) -> String {
-    let (colour, word) = match finding.code.severity() {
+    let (colour, word) = match finding.severity {
         Severity::Error => (RED, "error"),
         Severity::Warning => (YELLOW, "warning"),
     };
@@ -226,7 +226,7 @@ pub(super) fn tally(findings: &[Finding]) -> String {
     for (severity, noun) in [(Severity::Error, "error"), (Severity::Warning, "warning")] {
         let number = findings
             .iter()
-            .filter(|finding| finding.code.severity() == severity)
+            .filter(|finding| finding.severity == severity)
             .count();
         if number > 0 {
             parts.push(count(number, noun));

@@ -13,14 +13,17 @@ use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
 use crate::commands::update::{self, Updated};
-use crate::effects::snapshot::At;
+use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
+use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::parent::{self, ParentChange};
 use crate::engine::policy::Policy;
 use crate::engine::{helmignore, open, select, upstream};
+use crate::model::layout::Subcharts;
 use crate::model::manifest::edit::{EditedManifest, Editor};
 use crate::model::manifest::{Chart, ListItem, MANIFEST, Manifest};
 
@@ -53,20 +56,37 @@ fn add_to(
         .as_ref()
         .map(|file| Manifest::parse(file.bytes(), limits))
         .transpose()?;
-    let chart = resolve::chart(cx, &snapshot, options)?;
+    let mut chart = resolve::chart(cx, &snapshot, options)?;
     if let Some(old) = &old {
         require_free_dest(old, &chart)?;
+        // The chart around it has a say at each upgrade, and a `track` would soon contradict it.
+        if options.version.is_none() && old.is_in_a_dest(&chart.layout.dest) {
+            chart.track = None;
+        }
     }
-
-    let mut editor = Editor::new(old_file.as_ref().map_or(&[], File::bytes), limits)?;
-    editor.push("charts", &ListItem::chart(&chart))?;
-    let EditedManifest { bytes, manifest } = editor.finish()?;
-    require_in_focus(cx, &manifest, &chart)?;
-    let inputs = Inputs::with_manifest(&snapshot, manifest, ConflictedLock::Reconcile)?;
-    let comparison = open::compare_inputs(cx, &snapshot, inputs, Policy::Update)?;
+    let old_text = old_file.as_ref().map_or(&[][..], File::bytes);
+    let mut compared = compare_with(cx, &snapshot, old_text, &chart);
+    if let Err(error) = &compared
+        && chart.layout.subcharts == Subcharts::Fetched
+    {
+        let note = format!(
+            "its dependencies are left out: {}",
+            error.finding().message()
+        );
+        chart.layout.subcharts = Subcharts::AsPublished;
+        compared =
+            compare_with(cx, &snapshot, old_text, &chart).inspect(|_| diagnostics.note(note));
+    }
+    let (bytes, comparison) = compared?;
     let mut plan = update::plan_update(&comparison, OnHandEdit::Refuse, diagnostics)
         .map_err(|error| explain_occupied_dest(error, &chart, diagnostics))?;
     plan.put_text(&manifest_path, old_file.as_ref(), &bytes);
+    parent::follow(
+        &comparison,
+        ParentChange::Added(&chart),
+        &mut plan,
+        diagnostics,
+    )?;
     helmignore::plan(&mut plan, &snapshot, &comparison.inputs.manifest)?;
 
     if let Some(typed) = &options.version {
@@ -84,6 +104,24 @@ fn add_to(
         charts: update::chart_versions(&comparison),
         written: guard.commit(&plan)?,
     })
+}
+
+/// The text of the `manifest` with `chart` added, and the package under that.
+fn compare_with<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    manifest: &[u8],
+    chart: &Chart,
+) -> Result<(Vec<u8>, Comparison<'a>)> {
+    let mut editor = Editor::new(manifest, snapshot.limits())?;
+    editor.push("charts", &ListItem::chart(chart))?;
+    let EditedManifest { bytes, manifest } = editor.finish()?;
+    require_in_focus(cx, &manifest, chart)?;
+    let inputs = Inputs::with_manifest(snapshot, manifest, ConflictedLock::Reconcile)?;
+    Ok((
+        bytes,
+        open::compare_inputs(cx, snapshot, inputs, Policy::Update)?,
+    ))
 }
 
 /// With `--chart` on another chart, the new one would get an entry and no files.

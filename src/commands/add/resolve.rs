@@ -8,13 +8,15 @@ use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Files};
 use crate::base::{address, version, wording};
 use crate::commands::import::recipe::tags;
-use crate::effects::snapshot::Snapshot;
-use crate::effects::source::FetchRequest;
+use crate::effects::auth;
+use crate::effects::snapshot::{PackedDest, Snapshot};
+use crate::effects::source::{Extent, FetchRequest};
 use crate::engine::context::Context;
-use crate::engine::upstream;
+use crate::engine::{helm_files, upstream};
 use crate::model::chart::git_host::GitHostUrl;
-use crate::model::chart::{archive, reference};
-use crate::model::layout::Layout;
+use crate::model::chart::{archive, reference, subcharts};
+use crate::model::dependency::{self, ChartInfo, Repository};
+use crate::model::layout::{Layout, Shape, Subcharts};
 use crate::model::manifest::{self, Chart, Track};
 use crate::model::source::{ChartRequest, Source, SourceKind};
 
@@ -28,6 +30,7 @@ pub(crate) struct AddOptions {
     pub(crate) path: Option<String>,
     pub(crate) name: Option<String>,
     pub(crate) dest: Option<String>,
+    pub(crate) shape: Shape,
 }
 
 /// What the `SOURCE` argument looks like.
@@ -40,7 +43,10 @@ enum SourceArgument {
 }
 
 pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> Result<Chart> {
-    let asked = request(cx, options)?;
+    let mut asked = request(cx, options)?;
+    if asked.version.is_none() && asked.source.serves_packaged_charts() {
+        asked.version = declared_version(snapshot, &asked, options.dest.as_deref());
+    }
     let given_path = match options.path.as_deref() {
         None | Some(".") => None,
         Some(path) => Some(parse_flag("--path", path)?),
@@ -55,6 +61,7 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
         chart: &asked,
         locked: None,
         path: given_path.as_ref(),
+        extent: Extent::Folder,
         fetch_mode: cx.fetch_mode(),
         local: snapshot,
     };
@@ -75,22 +82,73 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
     let source = asked
         .source
         .with_address(&address::without_login(asked.source.address()));
+    let dest = parse_flag("--dest", &dest)?;
+    let files = archive::subtree(fetched.files, found_path.as_ref());
+    let needs_subcharts = source.serves_source_code() && lacks_subcharts(&files, snapshot.limits());
+    let layout = Layout {
+        path: given_path.or(found_path),
+        shape: shape_at(snapshot, &dest, options.shape)?,
+        subcharts: Subcharts::of(Some(needs_subcharts)),
+        ..Layout::at(dest)
+    };
+    let track = typed_range(&asked, version.as_deref());
+    let request = ChartRequest {
+        name,
+        source,
+        version,
+        ..asked
+    };
     Ok(Chart {
-        track: typed_range(&asked, version.as_deref()),
-        request: ChartRequest {
-            name,
-            source,
-            version,
-            ..asked
-        },
-        layout: Layout {
-            path: given_path.or(found_path),
-            ..Layout::at(parse_flag("--dest", &dest)?)
-        },
-        overlay: None,
-        stamps: Vec::new(),
-        line: 1,
+        track,
+        ..Chart::new(request, layout)
     })
+}
+
+/// The version or range that the parent of `dest` declares for the chart, under the dest's name if
+/// it has that as an alias.
+fn declared_version(
+    snapshot: &Snapshot,
+    asked: &ChartRequest,
+    dest: Option<&str>,
+) -> Option<String> {
+    let dest = dest.map_or_else(|| manifest::default_dest(&asked.name), str::to_owned);
+    let parent = dependency::parent_of(&dest)?;
+    let files = tree::from_files(&helm_files::read(snapshot, parent).ok()?);
+    let info = ChartInfo::read(&files, parent, snapshot.limits()).ok()??;
+    let items = info.declared.items.iter().enumerate();
+    let namesakes = items.filter(|(_, item)| item.name == asked.name);
+    let (index, item) = namesakes.min_by_key(|(_, item)| item.label() != path::name(&dest))?;
+    info.pinned_version(index)
+        .map(str::to_owned)
+        .or(item.version.clone())
+}
+
+/// Whether the chart of `files` lacks a dependency that could be fetched.
+fn lacks_subcharts(files: &Files, limits: &Limits) -> bool {
+    let tree = tree::from_files(files);
+    let Ok(Some(info)) = ChartInfo::read(&tree, "", limits) else {
+        return false;
+    };
+    let held = subcharts::held_by(&tree, "", limits);
+    info.declared.items.iter().any(|declared| {
+        held.namesake(declared).is_none() && declared.repository() != Repository::None
+    })
+}
+
+/// A chart that is there as an archive already stays one.
+fn shape_at(snapshot: &Snapshot, dest: &TreePath, asked: Shape) -> Result<Shape> {
+    let packed = PackedDest {
+        dest: dest.clone(),
+        versions: Vec::new(),
+        chart_name: None,
+    };
+    let archives = packed.list(snapshot, &[], &|_| false)?;
+    // One that git ignores was left by `helm dependency build`.
+    let is_kept_in_git = snapshot.ignored(&archives)?.len() < archives.len();
+    if is_kept_in_git && snapshot.kind(dest.as_str())?.is_none() {
+        return Ok(Shape::Packed);
+    }
+    Ok(asked)
 }
 
 fn request(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
@@ -127,7 +185,7 @@ fn request(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
         }
         SourceArgument::HelmReference => {
             reference::parse_helm_reference(text, options.repo.as_deref(), version, &|name| {
-                cx.sources.helm_repository_url(name)
+                auth::repository_url(&cx.settings, name)
             })
         }
     }

@@ -176,7 +176,7 @@ impl<'a> Trial<'a> {
         if self.comparison.actual.is_empty() {
             return 0;
         }
-        self.comparison.drift().len()
+        self.comparison.differences_where_built().len()
     }
 
     /// The package's own things that lie among the vendored ones: other subcharts, and the

@@ -109,7 +109,7 @@ impl<'a> PackageImport<'a> {
         let comparison = &trial.comparison;
         self.diagnostics.verified = Some(comparison.verified());
 
-        let drift = comparison.drift();
+        let drift = comparison.differences_where_built();
         let result = match self.options.on_drift {
             _ if drift.is_empty() => ImportResult::Clean,
             OnDrift::Report => ImportResult::Drifted,

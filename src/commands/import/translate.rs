@@ -18,7 +18,7 @@ use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::model::chart::git_host::GitHostUrl;
-use crate::model::layout::Layout;
+use crate::model::layout::{Layout, Shape};
 use crate::model::manifest::{Chart, MANIFEST, Track};
 use crate::model::source::{ChartRequest, Source};
 
@@ -139,12 +139,8 @@ impl Translation<'_> {
         }
         let track = track_for(fetch, &request);
         self.draft_for(package).charts.push(Chart {
-            request,
             track,
-            layout,
-            overlay: None,
-            stamps: Vec::new(),
-            line: 1,
+            ..Chart::new(request, layout)
         });
     }
 
@@ -245,7 +241,7 @@ fn name_for(layout: &Layout, contents: &DownloadContents, source: &Source) -> St
         .iter()
         .filter_map(|file| path::below(file, folder))
         .collect();
-    if files.contains(&"Chart.yaml") || layout.is_file {
+    if files.contains(&"Chart.yaml") || layout.shape == Shape::File {
         return layout.dest.name().trim_end_matches(".yaml").to_owned();
     }
     let charts: Vec<&str> = files

@@ -7,12 +7,13 @@ use super::recipe::{ROOT, RecipeFs};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::text;
+use crate::effects::auth;
 use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::effects::source::LocalFiles;
 use crate::effects::walk;
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
-use crate::model::layout::Layout;
+use crate::model::layout::{Layout, Shape};
 
 /// What the recipe of the snapshot's package may look at.
 #[derive(Clone, Copy)]
@@ -46,7 +47,7 @@ impl RecipeFs for WorkingTree<'_> {
     }
 
     fn alias(&self, name: &str) -> Option<String> {
-        self.cx.sources.helm_repository_url(name)
+        auth::repository_url(&self.cx.settings, name)
     }
 }
 
@@ -87,7 +88,11 @@ pub(super) fn layout_in(package: &Package, mount: &Mount) -> Option<Layout> {
         path: TreePath::parse(&mount.path).ok(),
         only: simulate::rules(&mount.only),
         remove: simulate::rules(&mount.remove),
-        is_file: mount.is_file,
+        shape: if mount.is_file {
+            Shape::File
+        } else {
+            Shape::Folder
+        },
         ..Layout::at(dest)
     })
 }

@@ -1,5 +1,7 @@
 //! `patch export`: one patch, rebased on pristine upstream, with the paths that upstream has.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::{mail, package_of_patch};
@@ -8,9 +10,11 @@ use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Tree};
+use crate::base::wording;
 use crate::effects::snapshot::At;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
+use crate::engine::diagnostics::Diagnostics;
 use crate::engine::open;
 use crate::engine::policy::Policy;
 use crate::model::manifest::{Chart, MANIFEST};
@@ -37,12 +41,17 @@ pub(crate) fn export(
         let (_guard, comparison) = open::open(cx, &package, &At::Disk, Policy::Revise)?;
         diagnostics.verified = Some(comparison.verified());
         comparison.require_patches_applied()?;
-        export_from(&comparison, name, prefix)
+        export_from(&comparison, name, prefix, diagnostics)
     });
     Ok(vec![outcome])
 }
 
-fn export_from(comparison: &Comparison<'_>, name: &str, prefix: Option<&str>) -> Result<Exported> {
+fn export_from(
+    comparison: &Comparison<'_>,
+    name: &str,
+    prefix: Option<&str>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Exported> {
     let package = comparison.package();
     let file = comparison.inputs.patch_called(package, name)?;
     // A patch for several charts does the same to each.
@@ -53,6 +62,7 @@ fn export_from(comparison: &Comparison<'_>, name: &str, prefix: Option<&str>) ->
     let changed = changed_files(comparison, &patched);
     require_one_upstream(&changed).map_err(|error| error.at(exported.file()))?;
     let prefix = prefix.map(resolve_prefix).transpose()?;
+    note_gathered_files(comparison, &changed, diagnostics);
 
     let mut diff = Vec::new();
     for file in &changed {
@@ -168,6 +178,26 @@ fn changed_files<'a>(comparison: &'a Comparison<'_>, patched: &Tree) -> Vec<Chan
         }
     }
     changed
+}
+
+fn note_gathered_files(
+    comparison: &Comparison<'_>,
+    changed: &[ChangedFile<'_>],
+    diagnostics: &mut Diagnostics,
+) {
+    let mut gathered = BTreeSet::new();
+    for upstream in &comparison.upstreams {
+        let dest = &upstream.locked.layout.dest;
+        gathered.extend(upstream.gathered.iter().map(|file| dest.join(file)));
+    }
+    gathered.retain(|path| changed.iter().any(|file| file.path == *path));
+    if !gathered.is_empty() {
+        diagnostics.note(format!(
+            "upstream has these files elsewhere, behind a symlink or in a dependency, so correct \
+             their paths before you send the patch: {}",
+            wording::list_some(gathered, 5)
+        ));
+    }
 }
 
 fn require_one_upstream(changed: &[ChangedFile<'_>]) -> Result<()> {

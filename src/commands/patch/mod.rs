@@ -34,7 +34,7 @@ use crate::engine::guard::WriteGuard;
 use crate::engine::policy::Policy;
 use crate::engine::revision::Revision;
 use crate::engine::written::Written;
-use crate::engine::{plan, select};
+use crate::engine::{parent, plan, select};
 use crate::model::manifest::MANIFEST;
 use crate::model::series::{SeriesPatch, carry};
 
@@ -90,6 +90,7 @@ fn save(
     let revision = decide(&drift, diagnostics)?;
     let recorded = recorded_files(comparison, &drift, &revision);
     let mut plan = revision.plan(comparison, &drift)?;
+    parent::follow_revision(comparison, &revision.tree, &mut plan, diagnostics)?;
     // A patch that had to be repaired is written anew, and not edited.
     plan::keep_copies_of_rewritten(&mut plan, &comparison.inputs, &comparison.inputs.series);
     let written = guard.commit(&plan)?;
@@ -142,13 +143,13 @@ fn note_untrackable_patches(
     }
 }
 
-/// Fails if one of `paths` is in a dest that has no files.
+/// Fails if one of `paths` is in a dest that should have files, and has none.
 fn require_dests(
     comparison: &Comparison<'_>,
     paths: &BTreeSet<TreePath>,
     message: &str,
 ) -> Result<()> {
-    for dest in comparison.absent_dests() {
+    for dest in &comparison.absent_dests() - &comparison.unbuilt_dests() {
         if paths.iter().any(|path| path.is_within(&dest)) {
             let hint = hint!("bring it back with {}", Run::Update);
             return Err(Error::new(Code::Missing, message, hint).at(dest));

@@ -18,11 +18,13 @@ use crate::engine::diagnostics::Diagnostics;
 use crate::engine::drift::Drift;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::parent::{BuiltCharts, ParentChange, ParentUpdate};
 use crate::engine::policy::Policy;
 use crate::engine::revision::Revision;
 use crate::engine::written::{ChartVersion, Written};
-use crate::engine::{findings, open, plan, select, upstream};
+use crate::engine::{findings, followers, open, plan, select, upstream};
 use crate::model::layout;
+use crate::model::lock::Lock;
 use crate::model::manifest::{Chart, Manifest};
 use crate::model::series::{SeriesPatch, carry};
 
@@ -99,8 +101,8 @@ fn remove_from(
 ) -> Result<RemovedChart> {
     let name = &options.name;
     let (guard, snapshot) = open::snapshot(package, &options.mode)?;
-    let inputs = Inputs::load_unparsed(&snapshot, ConflictedLock::Reconcile)?;
-    let (comparison, mut revision) = match compare_whole(cx, &snapshot) {
+    let (inputs, whole) = load_and_compare(cx, &snapshot, name)?;
+    let (comparison, mut revision) = match whole {
         Ok(comparison) => {
             let revision = Removal::new(&comparison, name)?.revision()?;
             (comparison, revision)
@@ -121,7 +123,20 @@ fn remove_from(
     }
     let mut plan = revision.plan(&comparison, &drift)?;
     plan::keep_copies_of_rewritten(&mut plan, &comparison.inputs, &revision.series);
+    let undeclaring = ParentUpdate {
+        snapshot: &snapshot,
+        built: BuiltCharts {
+            manifest: &inputs.manifest,
+            releases: inputs.locked_charts(),
+            tree: &with_locked_files(&comparison),
+            limits: snapshot.limits(),
+        },
+        before: &comparison.actual,
+        change: ParentChange::Removed(name),
+    };
+    undeclaring.plan(&mut plan, diagnostics)?;
     let written = guard.commit(&plan)?;
+    followers::note_orphans(cx, package, name, diagnostics);
     let mut charts = Vec::new();
     for chart in &inputs.manifest.charts {
         if chart.request.name == *name {
@@ -132,10 +147,35 @@ fn remove_from(
     Ok(RemovedChart { charts, written })
 }
 
-fn compare_whole<'a>(cx: &'a Context, snapshot: &Snapshot) -> Result<Comparison<'a>> {
-    let comparison = open::compare(cx, snapshot, Policy::ReviseLocked)?;
-    comparison.require_patches_applied()?;
-    Ok(comparison)
+/// The vendored files, and for those that are not there, the best that is known of them.
+fn with_locked_files(comparison: &Comparison<'_>) -> Tree {
+    let lock = comparison.inputs.lock.as_ref();
+    let mut tree = tree::from_hashes(&lock.map(Lock::placed_upstream).unwrap_or_default());
+    tree.extend(comparison.expected().clone());
+    tree.extend(comparison.actual.clone());
+    tree
+}
+
+/// The inputs with no series, and the package compared with the chart `name` if it can be. That the
+/// chart's `from` leads nowhere by now does not keep it from being removed.
+fn load_and_compare<'a>(
+    cx: &'a Context,
+    snapshot: &Snapshot,
+    name: &str,
+) -> Result<(Inputs, Result<Comparison<'a>>)> {
+    let (inputs, whole) = match Inputs::load_unparsed(snapshot, ConflictedLock::Reconcile) {
+        Ok(inputs) => (inputs, open::compare(cx, snapshot, Policy::ReviseLocked)),
+        Err(error) => {
+            let inputs = Inputs::load_without_from(snapshot, name).map_err(|_| error)?;
+            let mut parsed = inputs.clone();
+            let whole = parsed.parse_series(snapshot.limits());
+            let whole = whole
+                .and_then(|()| open::compare_inputs(cx, snapshot, parsed, Policy::ReviseLocked));
+            (inputs, whole)
+        }
+    };
+    let whole = whole.and_then(|whole| whole.require_patches_applied().map(|()| whole));
+    Ok((inputs, whole))
 }
 
 /// The package without the chart, since with it there is `error`. Nothing then shows whether the
@@ -270,6 +310,12 @@ impl<'a> Removal<'a> {
 
     fn revision(&self) -> Result<Revision> {
         let comparison = self.comparison;
+        // An outer chart may have the very same files, and then the patches are its own.
+        let mut entries = comparison.inputs.entries.iter();
+        let is_named = entries.any(|entry| entry.chart.as_deref() == Some(self.name));
+        if self.base == comparison.build.base && !is_named {
+            return Ok(Revision::unchanged(comparison));
+        }
         let tree = self.without_chart(comparison.expected());
         let mut write = tree::differing(&comparison.actual, &tree);
         write.retain(|path| self.owns(path));

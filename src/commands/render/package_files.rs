@@ -12,6 +12,9 @@ use crate::effects::git::{GitFiles, Repo};
 use crate::effects::snapshot::{At, EntryKind, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
+use crate::engine::policy::Policy;
+use crate::engine::{inputs, open};
+use crate::model::manifest::Tracking;
 
 /// Symlinks that are nested more deeply than this are taken to form a circle.
 const MAX_LINK_DEPTH: usize = 8;
@@ -26,13 +29,36 @@ pub(super) fn own(comparison: &Comparison<'_>) -> Result<Files> {
     let skip = |file: &str| filter.excludes(file) || (skips_dests && filter.is_in_a_dest(file));
     let mut files = read_following_links(snapshot, "", &skip, 0)?;
     files.retain(|path, _| manifest.ignores(path.as_str()) || !filter.is_in_a_dest(path.as_str()));
+    files.retain(|path, _| comparison.vendored.archives.dest_of(path) == path);
     Ok(files)
 }
 
 /// The user's own files and the vendored ones, as `snapshot` has them.
 pub(super) fn all_in(comparison: &Comparison<'_>, snapshot: &Snapshot) -> Result<Files> {
     let filter = FileFilter::new(comparison, snapshot)?;
-    read_following_links(snapshot, "", &|file| filter.excludes(file), 0)
+    let mut files = read_following_links(snapshot, "", &|file| filter.excludes(file), 0)?;
+    let Ok((_, manifest)) = inputs::read_manifest(snapshot) else {
+        return Ok(files);
+    };
+    let has_archives = manifest.charts.iter().any(|chart| chart.layout.is_packed());
+    if !has_archives && manifest.tracking == Tracking::Tracked {
+        return Ok(files);
+    }
+    // Such charts are not in that state as plain files.
+    let then = open::compare(comparison.cx, snapshot, Policy::Rebuild)?;
+    let archives = &then.vendored.archives;
+    files.retain(|path, _| archives.dest_of(path) == path);
+    files.append(&mut archives.content());
+    for dest in then.unbuilt_dests() {
+        for (path, entry) in then
+            .expected()
+            .iter()
+            .filter(|(path, _)| path.is_within(&dest))
+        {
+            files.insert(path.clone(), entry.require(path)?.clone());
+        }
+    }
+    Ok(files)
 }
 
 /// Tells which files of a package can be part of a chart.

@@ -7,7 +7,7 @@ use crate::effects::snapshot::Snapshot;
 use crate::engine::comparison::Comparison;
 use crate::engine::inputs;
 use crate::model::manifest::{
-    self, Assignment, Chart, ChartKey, KeyValue, MANIFEST, Manifest, RenderSettings,
+    self, Assignment, Chart, ChartKey, KeyValue, MANIFEST, Manifest, RenderSettings, Tracking,
 };
 use crate::model::series::SeriesEntry;
 use crate::model::source::{Pin, Source};
@@ -41,6 +41,8 @@ pub(crate) enum ChangedKey {
     ChartOrder,
     /// The package's `ignore` list.
     Ignore,
+    /// The package's `tracked` key.
+    Tracked,
     /// The package's `patches` list.
     Patches,
     /// The order or the options of the patches, where no change to the list explains them.
@@ -58,6 +60,7 @@ impl ChangedKey {
             ChangedKey::Credentials => "credentials",
             ChangedKey::ChartOrder => "charts",
             ChangedKey::Ignore => "ignore",
+            ChangedKey::Tracked => "tracked",
             ChangedKey::Patches => "patches",
             ChangedKey::Series => "series",
             ChangedKey::Render(name) => name,
@@ -259,6 +262,15 @@ impl ChangeList {
         }
         let before = old.and_then(ignore_list);
         self.compare(MANIFEST, ChangedKey::Ignore, before, ignore_list(new));
+        let tracked = |manifest: &Manifest| {
+            (manifest.tracking == Tracking::Untracked).then(|| false.to_string())
+        };
+        self.compare(
+            MANIFEST,
+            ChangedKey::Tracked,
+            old.and_then(tracked),
+            tracked(new),
+        );
         let before = old.and_then(patch_list);
         self.compare(MANIFEST, ChangedKey::Patches, before, patch_list(new));
     }

@@ -85,6 +85,10 @@ impl<'a> StateReader<'a> {
     }
 
     pub(super) fn of(&self, finding: &Finding) -> PackageState {
+        let is_lowered_to_warning = finding.severity != finding.code.severity();
+        if is_lowered_to_warning {
+            return PackageState::Warnings;
+        }
         let by_code = PackageState::from(finding.code);
         let Some(Ok(path)) = finding.path().map(TreePath::parse) else {
             return by_code;

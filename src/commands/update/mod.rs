@@ -21,11 +21,13 @@ use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{OnHandEdit, WriteMode};
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::packing::TreeChange;
+use crate::engine::parent::{self, ParentChange};
 use crate::engine::policy::{Policy, carry_hint};
 use crate::engine::select::Selection;
 use crate::engine::stamps::Stamped;
 use crate::engine::written::{ChartVersion, Written};
-use crate::engine::{findings, helmignore, new_base, open, plan};
+use crate::engine::{findings, followers, git_merge, helmignore, new_base, open, plan};
 use crate::model::lock::LockedChart;
 use crate::model::record::{PatchNote, Record};
 
@@ -48,9 +50,11 @@ pub(crate) fn update(
     options: UpdateOptions,
 ) -> Result<Vec<Outcome<Updated>>> {
     let selection = Selection::of(cx, paths, &At::Disk)?;
-    Ok(selection.run(cx, |package, diagnostics| {
-        update_package(cx, package, options, diagnostics)
-    }))
+    Ok(followers::run_leaders_first(
+        cx,
+        &selection,
+        |package, diagnostics| update_package(cx, package, options, diagnostics),
+    ))
 }
 
 pub(crate) fn update_package(
@@ -65,7 +69,15 @@ pub(crate) fn update_package(
             warn_of_ignored_series(&snapshot, diagnostics);
         }
     })?;
-    let plan = plan_update(&comparison, options.on_hand_edit, diagnostics)?;
+    let mut plan = plan_update(&comparison, options.on_hand_edit, diagnostics)?;
+    let mut dests = Vec::from_iter(comparison.inputs.manifest.dest_paths());
+    dests.retain(|dest| comparison.in_focus(dest));
+    parent::follow(
+        &comparison,
+        ParentChange::Written(&dests),
+        &mut plan,
+        diagnostics,
+    )?;
     report_new_base(&comparison, diagnostics);
     Ok(Updated {
         charts: chart_versions(&comparison),
@@ -98,7 +110,7 @@ fn warn_of_ignored_series(snapshot: &Snapshot, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// Works out all that `update` would write.
+/// Works out all that `update` would write, apart from the parent's files.
 pub(super) fn plan_update(
     comparison: &Comparison<'_>,
     on_hand_edit: OnHandEdit,
@@ -106,22 +118,34 @@ pub(super) fn plan_update(
 ) -> Result<Plan> {
     diagnostics.verified = Some(comparison.verified());
     diagnostics.refuse(fuzz_on_new_releases(comparison))?;
+    diagnostics.refuse(findings::stranded_files(comparison)?)?;
     if on_hand_edit == OnHandEdit::Refuse {
-        diagnostics.refuse(findings::endangered_edits(comparison)?)?;
+        comparison.require_readable_archives()?;
+        let charts = comparison.inputs.manifest.charts.iter();
+        let upstreams = charts.zip(&comparison.upstreams);
+        let moved = upstreams.filter(|(chart, _)| comparison.inputs.is_pending(chart));
+        let arriving = Vec::from_iter(moved.map(|(_, upstream)| upstream));
+        diagnostics.refuse(findings::endangered_edits(comparison, &arriving)?)?;
     }
-    let drift = comparison.drift();
-    comparison.require_content(&drift)?;
+    let paths = comparison.differences();
+    comparison.require_content(&paths)?;
 
     let mut plan = Plan::default();
     plan.keep_copies(comparison.sole_copies());
-    plan::vendored_files(
-        &mut plan,
-        comparison.package(),
-        &comparison.vendored.on_disk,
-        comparison.expected(),
-        &drift,
-    )?;
+    for (path, archive) in git_merge::leftover_archives(comparison) {
+        plan.put(path, Some(archive), None);
+    }
     let inputs = &comparison.inputs;
+    let mut shapes = inputs.shapes();
+    shapes.retain(|dest, _| comparison.in_focus(dest));
+    let change = TreeChange {
+        wanted: comparison.expected(),
+        paths: &paths,
+        shapes,
+        ready_made: &comparison.published_archives(),
+    };
+    comparison.stored_tree().plan(&mut plan, &change)?;
+    diagnostics.notes.extend(ignore_note(comparison, &plan)?);
     Stamped::of(comparison)?.plan(&mut plan);
     helmignore::plan_overlays(&mut plan, &comparison.snapshot, &inputs.manifest)?;
     plan::lock(
@@ -132,6 +156,11 @@ pub(super) fn plan_update(
     );
     diagnostics.notes.extend(inputs.migration_note());
 
+    diagnostics.findings.extend(
+        findings::unloadable(comparison)
+            .into_iter()
+            .map(Finding::into_warning),
+    );
     // The lock is being written anew, which mends what was wrong with the old one.
     let mut untrackable_inputs = Vec::new();
     for finding in findings::input_warnings(comparison)? {
@@ -144,8 +173,25 @@ pub(super) fn plan_update(
     }
     diagnostics
         .notes
-        .extend(check_preview(comparison, untrackable_inputs)?);
+        .extend(check_preview(comparison, &plan, untrackable_inputs)?);
     Ok(plan)
+}
+
+/// For an untracked tree of which `plan` writes a file that git would offer to commit.
+fn ignore_note(comparison: &Comparison<'_>, plan: &Plan) -> Result<Option<Hint>> {
+    if !comparison.inputs.is_untracked() || comparison.package().repo().is_none() {
+        return Ok(None);
+    }
+    let written = plan
+        .changes()
+        .keys()
+        .filter(|path| plan.planned(path).is_some());
+    let ignored = comparison.snapshot.ignored(written.clone())?;
+    let mut seen_by_git = written.filter(|path| !ignored.contains(*path));
+    Ok(seen_by_git.next().map(|path| {
+        format!("`tracked` is false, but git does not ignore {path}; add its chart to .gitignore")
+            .into()
+    }))
 }
 
 /// The release of each chart in focus, beside the one that the lock had.
@@ -154,7 +200,13 @@ pub(super) fn chart_versions(comparison: &Comparison<'_>) -> Vec<ChartVersion> {
     let mut versions = Vec::new();
     for (chart, upstream) in inputs.manifest.charts.iter().zip(&comparison.upstreams) {
         if comparison.focus.has_chart(&inputs.manifest, chart) {
+            // A second copy of a chart has no past of its own.
+            let is_another_entrys = |locked: &&LockedChart| {
+                let dest = &locked.layout.dest;
+                *dest != chart.layout.dest && inputs.manifest.dest_paths().any(|it| it == dest)
+            };
             let before = inputs.pin_for(chart).or(inputs.predecessor(chart));
+            let before = before.filter(|locked| !is_another_entrys(locked));
             versions.push(ChartVersion::new(
                 comparison.package(),
                 &upstream.locked,
@@ -250,8 +302,17 @@ fn patch_notes(comparison: &Comparison<'_>) -> Vec<PatchNote> {
 }
 
 /// A note on what `check` will say that `update` cannot mend, of which some is `known` already.
-fn check_preview(comparison: &Comparison<'_>, known: Vec<Finding>) -> Result<Option<Hint>> {
+fn check_preview(
+    comparison: &Comparison<'_>,
+    plan: &Plan,
+    known: Vec<Finding>,
+) -> Result<Option<Hint>> {
     let mut remaining = findings::unmanaged(comparison, &comparison.inputs.all_dests())?;
+    remaining.retain(|finding| {
+        !plan
+            .changes()
+            .contains_key(finding.path().unwrap_or_default())
+    });
     remaining.extend(findings::untrackable(comparison)?);
     remaining.extend(known);
     let Some(first) = remaining.first() else {

@@ -4,6 +4,7 @@ use super::target::UpgradeTarget;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::engine::inputs::Inputs;
+use crate::model::manifest::Chart;
 use crate::model::source::{ChartRequest, Versioning};
 
 /// The manifest's new text. `targets` has an item for each chart. A range stays as it is.
@@ -19,7 +20,10 @@ pub(super) fn ask_for(
         let Some(target) = target else {
             continue;
         };
-        let request = &inputs.manifest.charts[index].request;
+        let Chart { request, from, .. } = &inputs.manifest.charts[index];
+        if from.is_some() {
+            continue;
+        }
         if let Some(version) = new_version(request, target) {
             versions.push((index, version));
         }

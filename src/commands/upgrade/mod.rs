@@ -11,6 +11,7 @@
 mod abort;
 mod manifest_edit;
 mod outdated;
+mod parent_range;
 mod paused_package;
 mod report;
 mod resolve;

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::PatchFate;
+use super::{PatchFate, parent_range};
 use crate::base::error::Result;
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::Tree;
 use crate::effects::snapshot::At;
-use crate::effects::source::FetchRequest;
+use crate::effects::source::{Extent, FetchRequest};
 use crate::effects::workspace::Package;
 use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
@@ -140,7 +140,8 @@ fn newest_releases(old: &Comparison<'_>, chart: &Chart, locked: &Pin) -> Result<
     let request = &chart.request;
     if let Some(available) = old.cx.sources.versions(request, &old.snapshot)? {
         let current = starting_point(old, chart, locked);
-        return Ok(newest::newest(chart, current, &available));
+        let chart = parent_range::limited(chart, parent_range::of(old, chart, &[]));
+        return Ok(newest::newest(&chart, current, &available));
     }
     if !request.follows_branch() {
         return Ok(Newest::default());
@@ -249,6 +250,7 @@ fn fetch(old: &Comparison<'_>, chart: &Chart, request: &ChartRequest) -> Result<
         chart: request,
         locked: None,
         path: chart.layout.path.as_ref(),
+        extent: Extent::Folder,
         fetch_mode: old.cx.fetch_mode(),
         local: &old.snapshot,
     };

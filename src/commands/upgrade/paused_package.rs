@@ -17,7 +17,7 @@ use crate::engine::context::Context;
 use crate::engine::guard::{WriteGuard, WriteMode};
 use crate::engine::paused::{self, PausedFiles, Presence};
 use crate::engine::select;
-use crate::model::manifest::Manifest;
+use crate::model::manifest::{Manifest, Tracking};
 
 /// The packages at `paths` in which an upgrade is paused. It is an error if there are none.
 pub(super) fn packages(cx: &Context, paths: &[PathBuf]) -> Result<Vec<Package>> {
@@ -100,7 +100,9 @@ impl VendoredNow {
         }
         let is_users = |path: &str| manifest.ignores(path) || inputs.contains_key(path);
         let is_ours = |path: &TreePath| {
-            paused_at.tree.contains_key(path) || upgrade.original.contains_key(path)
+            manifest.tracking == Tracking::Untracked
+                || paused_at.tree.contains_key(path)
+                || upgrade.original.contains_key(path)
         };
         let vendored = Vendored::read(snapshot, &places, &is_users, &is_ours)?;
         let actual = vendored.as_git_sees_it(snapshot, &paused_at.tree, &[])?;

@@ -14,11 +14,14 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::wording;
 use crate::effects::rescue::SoleCopy;
-use crate::effects::snapshot::{At, Snapshot};
+use crate::effects::snapshot::{Archives, At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
+use crate::engine::followers;
 use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::packing::StoredTree;
+use crate::engine::select::Selection;
 use crate::engine::sharing::Sharing;
 use crate::model::layout;
 use crate::model::manifest::Manifest;
@@ -43,10 +46,12 @@ pub(crate) fn resume(
     paths: &[PathBuf],
     options: &ResumeOptions<'_>,
 ) -> Result<Vec<Outcome<Upgraded>>> {
-    let packages = paused_package::packages(cx, paths)?;
-    Ok(cx.run_packages(&packages, |package, diagnostics| {
-        resume_package(cx, package, options, diagnostics)
-    }))
+    let selection = Selection::from(paused_package::packages(cx, paths)?);
+    Ok(followers::run_leaders_first(
+        cx,
+        &selection,
+        |package, diagnostics| resume_package(cx, package, options, diagnostics),
+    ))
 }
 
 fn resume_package(
@@ -61,7 +66,12 @@ fn resume_package(
     let paused = PausedUpgrade::open(package, &files)?;
     let inputs = Inputs::load(&snapshot, ConflictedLock::Reconcile)?;
     require_same_inputs(&paused, &inputs)?;
-    let now = VendoredNow::read(&snapshot, &paused)?;
+    let packed = inputs.packed_dests(&paused.upgrade.old_base, snapshot.limits());
+    let archives = Archives::read(&snapshot, &packed, &|path| inputs.manifest.ignores(path))?;
+    let mut now = VendoredNow::read(&snapshot, &paused)?;
+    // Git may have brought back an archive that the upgrade had unpacked.
+    now.on_disk.retain(|path, _| !archives.has(path.as_str()));
+    now.actual.retain(|path, _| !archives.has(path.as_str()));
     if lost_a_dest(&inputs.manifest, &paused.paused_at, &now.actual) {
         return Err(files_are_gone());
     }
@@ -77,10 +87,11 @@ fn resume_package(
             let mut edited = now.actual.clone();
             restore_cleaned_files(&mut edited, &upgrade, &paused_at, diagnostics);
             restore_checked_out_files(&mut edited, &upgrade, &paused_at, diagnostics);
-            let resolution =
+            let mut resolution =
                 resolve::resolution(package, choices, &paused_at, &edited, diagnostics)?;
             resolve::require_well_formed_choices(&upgrade, &edited, &resolution)?;
             let overruled = overruled_edits(&paused_at, &now, &resolution);
+            resolution.extend(paused_at.still_packed.clone());
             upgrade
                 .decisions
                 .resolved
@@ -92,6 +103,8 @@ fn resume_package(
             overruled_edits(&paused_at, &now, &paused_at.tree)
         }
     };
+    let mut actual = still_packed(&archives, &upgrade, &paused_at);
+    actual.extend(now.actual);
     let run = UpgradeRun {
         snapshot: &snapshot,
         guard: &guard,
@@ -101,12 +114,26 @@ fn resume_package(
             snapshot: &snapshot,
             entries: &inputs.entries,
         },
-        on_disk: &now.on_disk,
-        actual: &now.actual,
+        stored: StoredTree {
+            package,
+            loose: now.on_disk,
+            archives: &archives,
+            actual: &actual,
+        },
         old_state: Some(&files),
         sole_copies,
     };
     run.carry(upgrade, diagnostics)
+}
+
+/// The files in those of `archives` that the upgrade has not unpacked.
+fn still_packed(archives: &Archives, upgrade: &UpgradePlan, paused_at: &PausedAt) -> Tree {
+    let is_unpacked = |dest: &TreePath| paused_at.tree.keys().any(|path| path.is_within(dest));
+    let mut dests = Vec::from_iter(archives.by_dest.keys());
+    dests.retain(|dest| !is_unpacked(dest));
+    let mut files = archives.content_like(&upgrade.new_base);
+    files.retain(|path, _| dests.iter().any(|dest| path.is_within(dest)));
+    files
 }
 
 fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {

@@ -6,18 +6,23 @@ use super::report::PatchReport;
 use super::state::{self, PausedAt, PausedUpgrade, UpgradePlan};
 use super::{PatchFate, Upgraded, suggestion};
 use crate::base::error::{Error, Result};
-use crate::base::tree::{self, Files, Tree};
+use crate::base::path::TreePath;
+use crate::base::tree::{self, Tree};
 use crate::effects::rescue::SoleCopy;
-use crate::effects::snapshot::Snapshot;
+use crate::effects::snapshot::{Snapshot, StoredArchive};
 use crate::effects::transaction::Plan;
 use crate::engine::diagnostics::Diagnostics;
+use crate::engine::findings::SubchartCheck;
 use crate::engine::guard::{WriteGuard, WriteMode};
 use crate::engine::inputs::Inputs;
 use crate::engine::new_series::NewSeries;
+use crate::engine::packing::{Shapes, StoredTree, TreeChange};
+use crate::engine::parent::{BuiltCharts, ParentChange, ParentUpdate};
 use crate::engine::paused::PausedFiles;
 use crate::engine::sharing::Sharing;
 use crate::engine::stamps::Stamped;
 use crate::engine::{helmignore, plan};
+use crate::model::layout::Shape;
 use crate::model::manifest::edit::Editor;
 use crate::model::merge::{Merged, NEW_UPSTREAM, OLD_UPSTREAM};
 use crate::model::record::Record;
@@ -31,10 +36,7 @@ pub(super) struct UpgradeRun<'a> {
     pub(super) guard: &'a WriteGuard,
     pub(super) inputs: &'a Inputs,
     pub(super) sharing: Sharing<'a>,
-    /// The vendored files on disk.
-    pub(super) on_disk: &'a Files,
-    /// The vendored files as git sees them.
-    pub(super) actual: &'a Tree,
+    pub(super) stored: StoredTree<'a>,
     /// The saved state that this run replaces.
     pub(super) old_state: Option<&'a PausedFiles>,
     /// What else would be lost by this run.
@@ -97,9 +99,15 @@ impl UpgradeRun<'_> {
         let charts = upgrade.moves.clone();
         let plan = match first_conflict {
             None => {
-                let mut plan = self.plan_finishing(upgrade, carried)?;
+                let tree = carried
+                    .last()
+                    .map_or(&upgrade.new_base, |last| &last.merged.tree);
+                let mut plan = self.plan_vendored(&upgrade, tree, self.inputs.shapes())?;
                 stamped.plan(&mut plan);
                 helmignore::plan_overlays(&mut plan, self.snapshot, manifest)?;
+                self.plan_parents(&mut plan, &upgrade, [old.tree(), tree], diagnostics)?;
+                self.warn_of_subcharts(&upgrade, tree, diagnostics);
+                self.plan_inputs(&mut plan, upgrade, carried)?;
                 plan
             }
             Some(_) if self.is_dry_run() => Plan::default(),
@@ -133,8 +141,7 @@ impl UpgradeRun<'_> {
 
     /// What the stamps of the charts that move make of the user's files.
     fn stamps(&self, upgrade: &UpgradePlan) -> Result<Stamped> {
-        let mut releases = upgrade.charts.clone();
-        releases.retain(|release| upgrade.moves.iter().any(|moved| moved.name == release.name));
+        let releases = Vec::from_iter(upgrade.moved().cloned());
         Stamped::at(&releases, self.snapshot, self.inputs)
     }
 
@@ -173,7 +180,27 @@ impl UpgradeRun<'_> {
     /// Plans to write the conflicts of the patch at `index`, and the state to go on from.
     fn plan_pausing(&self, mut upgrade: UpgradePlan, index: usize, merged: Merged) -> Result<Plan> {
         safety::check(&self.inputs.manifest, &merged.tree)?;
-        let mut plan = self.plan_vendored(&merged.tree)?;
+        let unpacked = self.to_unpack(&upgrade, &merged);
+        let archives = self.stored.archives;
+        let stays_packed = |path: &TreePath| {
+            let dest = archives.dest_around(path);
+            dest.is_some_and(|dest| !unpacked.contains_key(dest))
+        };
+        let (still_packed, tree): (Tree, Tree) = merged
+            .tree
+            .into_iter()
+            .partition(|(path, _)| stays_packed(path));
+        let mut wanted = self.stored.actual.clone();
+        wanted.retain(|path, _| stays_packed(path));
+        wanted.extend(tree.clone());
+        for dest in unpacked.keys() {
+            let StoredArchive { path, file, .. } = &archives.by_dest[dest];
+            upgrade
+                .original
+                .entry(path.clone())
+                .or_insert_with(|| file.clone());
+        }
+        let mut plan = self.plan_vendored(&upgrade, &wanted, unpacked)?;
         // An older release may have let this patch pass, and stopped at a later one.
         if upgrade.decisions.has_passed(index) {
             plan.keep_copies(upgrade.resolutions());
@@ -181,7 +208,8 @@ impl UpgradeRun<'_> {
         }
         let paused_at = PausedAt {
             index,
-            tree: merged.tree,
+            tree,
+            still_packed,
             conflicts: merged.conflicts,
         };
         let paused = PausedUpgrade::new(&self.snapshot.package, self.inputs, upgrade, paused_at)?;
@@ -189,8 +217,69 @@ impl UpgradeRun<'_> {
         Ok(plan)
     }
 
-    /// Plans to write the vendored files, the patches, the manifest and the lock.
-    fn plan_finishing(&self, upgrade: UpgradePlan, carried: Vec<Carried>) -> Result<Plan> {
+    /// The archives that give way to folders at a stop: those of the charts that move, are in
+    /// conflict, or were unpacked at an earlier stop.
+    fn to_unpack(&self, upgrade: &UpgradePlan, merged: &Merged) -> Shapes {
+        let mut shapes = Shapes::new();
+        for dest in self.stored.archives.by_dest.keys() {
+            let moves = upgrade.moved().any(|chart| chart.layout.dest == *dest);
+            let is_in_conflict = merged.conflicts.iter().any(|it| it.path.is_within(dest));
+            let is_unpacked = self.stored.loose.keys().any(|path| path.is_within(dest));
+            if moves || is_in_conflict || is_unpacked {
+                shapes.insert(dest.clone(), Shape::Folder);
+            }
+        }
+        shapes
+    }
+
+    /// Plans to declare the charts that have moved from one tree to the other.
+    fn plan_parents(
+        &self,
+        plan: &mut Plan,
+        upgrade: &UpgradePlan,
+        [before, tree]: [&Tree; 2],
+        diagnostics: &mut Diagnostics,
+    ) -> Result<()> {
+        let moved = Vec::from_iter(upgrade.moved().map(|chart| &chart.layout.dest));
+        let update = ParentUpdate {
+            snapshot: self.snapshot,
+            built: BuiltCharts {
+                manifest: &self.inputs.manifest,
+                releases: &upgrade.charts,
+                tree,
+                limits: self.snapshot.limits(),
+            },
+            before,
+            change: ParentChange::Written(&moved),
+        };
+        update.plan(plan, diagnostics)
+    }
+
+    /// Says what `check` will say of the subcharts in `tree`, where a chart has moved.
+    fn warn_of_subcharts(&self, upgrade: &UpgradePlan, tree: &Tree, diagnostics: &mut Diagnostics) {
+        let check = SubchartCheck {
+            manifest: &self.inputs.manifest,
+            tree,
+            pristine: &upgrade.new_base,
+            in_focus: &|path| {
+                upgrade
+                    .moved()
+                    .any(|chart| path.is_within(&chart.layout.dest))
+            },
+            limits: self.snapshot.limits(),
+        };
+        for finding in check.findings() {
+            diagnostics.report(finding.into_warning());
+        }
+    }
+
+    /// Plans to write the patches, the manifest and the lock.
+    fn plan_inputs(
+        &self,
+        plan: &mut Plan,
+        upgrade: UpgradePlan,
+        carried: Vec<Carried>,
+    ) -> Result<()> {
         let tree = match carried.last() {
             Some(last) => last.merged.tree.clone(),
             None => upgrade.new_base.clone(),
@@ -214,33 +303,37 @@ impl UpgradeRun<'_> {
             return Err(Error::invalid(message, hint).at(path));
         }
 
-        let mut plan = self.plan_vendored(&tree)?;
-        new_series.plan(&mut plan, &edited.manifest)?;
+        new_series.plan(plan, &edited.manifest)?;
         // A merge keeps all of a patch that upstream lacks, but a resolution need not.
         if !upgrade.decisions.resolved.is_empty() {
-            plan::keep_copies_of_rewritten(&mut plan, self.inputs, &series);
+            plan::keep_copies_of_rewritten(plan, self.inputs, &series);
         }
-        plan::manifest(&mut plan, self.inputs, &edited.bytes);
+        plan::manifest(plan, self.inputs, &edited.bytes);
         let record = Record::new(tree::hashes(&tree), build.notes(&series));
-        plan::lock(&mut plan, self.inputs, upgrade.charts, record);
+        plan::lock(plan, self.inputs, upgrade.charts, record);
         if let Some(files) = self.old_state {
-            state::plan_removing(&mut plan, files);
+            state::plan_removing(plan, files);
         }
-        Ok(plan)
+        Ok(())
     }
 
     /// Starts a plan that makes the vendored files as `tree` has them.
-    fn plan_vendored(&self, tree: &Tree) -> Result<Plan> {
+    fn plan_vendored(&self, upgrade: &UpgradePlan, tree: &Tree, shapes: Shapes) -> Result<Plan> {
         let mut plan = Plan::default();
         plan.keep_copies(self.sole_copies.iter().cloned());
-        let paths = tree::differing(self.actual, tree);
-        plan::vendored_files(
-            &mut plan,
-            &self.snapshot.package,
-            self.on_disk,
-            tree,
-            &paths,
-        )?;
+        let change = TreeChange {
+            wanted: tree,
+            paths: &tree::differing(self.stored.actual, tree),
+            shapes,
+            ready_made: &upgrade.archives,
+        };
+        self.stored.plan(&mut plan, &change)?;
+        // Somebody has put it there while the upgrade was stopped.
+        for StoredArchive { path, file, .. } in self.stored.archives.by_dest.values() {
+            if plan.changes().contains_key(path) && !upgrade.archives.contains(file) {
+                plan.keep_copy(path, file);
+            }
+        }
         Ok(plan)
     }
 }

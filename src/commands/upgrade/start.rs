@@ -17,11 +17,12 @@ use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::focus::Focus;
 use crate::engine::guard::{OnHandEdit, WriteMode};
+use crate::engine::parent::BuiltCharts;
 use crate::engine::paused::{self, PausedFiles, Presence};
 use crate::engine::policy::Policy;
 use crate::engine::select::Selection;
 use crate::engine::written::Written;
-use crate::engine::{findings, new_base, open, select};
+use crate::engine::{findings, followers, new_base, open, select};
 use crate::model::manifest::Chart;
 use crate::model::series::carry::{Decisions, OnDoubt};
 
@@ -40,17 +41,16 @@ pub(crate) fn upgrade(
 ) -> Result<Vec<Outcome<Upgraded>>> {
     // One version cannot be meant for different charts, unless the user says which.
     let names_charts = cx.focus != Focus::AllCharts || paths.len() > 1;
-    if options.to.is_version() && !names_charts {
-        let package = select::sole_package(cx, paths, &At::Disk)?;
-        let outcome = cx.run_package(&package, |diagnostics| {
-            upgrade_package(cx, &package, options, diagnostics)
-        });
-        return Ok(vec![outcome]);
-    }
-    let selection = Selection::of(cx, paths, &At::Disk)?;
-    Ok(selection.run(cx, |package, diagnostics| {
-        upgrade_package(cx, package, options, diagnostics)
-    }))
+    let selection = if options.to.is_version() && !names_charts {
+        Selection::from(vec![select::sole_package(cx, paths, &At::Disk)?])
+    } else {
+        Selection::of(cx, paths, &At::Disk)?
+    };
+    Ok(followers::run_leaders_first(
+        cx,
+        &selection,
+        |package, diagnostics| upgrade_package(cx, package, options, diagnostics),
+    ))
 }
 
 fn upgrade_package(
@@ -82,9 +82,11 @@ fn upgrade_package(
         return Ok(nothing_moved(options.mode));
     }
     if options.on_hand_edit == OnHandEdit::Refuse {
-        diagnostics.refuse(findings::endangered_edits(&old)?)?;
+        let arriving = Vec::from_iter(targets.iter().flatten().map(|target| &target.upstream));
+        diagnostics.refuse(findings::endangered_edits(&old, &arriving)?)?;
     }
     old.require_content(old.expected().keys())?;
+    BuiltCharts::of(&old, &old.lock_entries()).require_identities_as_declared()?;
 
     let mut sole_copies = old.sole_copies();
     if let Some(replaced) = replaced {
@@ -99,8 +101,7 @@ fn upgrade_package(
         guard: &guard,
         inputs: &old.inputs,
         sharing: old.sharing(),
-        on_disk: &old.vendored.on_disk,
-        actual: &old.actual,
+        stored: old.stored_tree(),
         old_state: old_state.as_ref(),
         sole_copies,
     };
@@ -162,6 +163,9 @@ fn plan_upgrade(
             diagnostics.report(finding.clone());
         }
     }
+    let stored = old.vendored.archives.by_dest.values();
+    let mut archives = Vec::from_iter(stored.map(|archive| archive.file.clone()));
+    archives.extend(upstreams.iter().filter_map(|it| it.archive.clone()));
     let head = match old.package().repo() {
         Some(repo) => repo.resolve("HEAD")?,
         None => None,
@@ -175,7 +179,8 @@ fn plan_upgrade(
             .into_iter()
             .map(|upstream| upstream.locked)
             .collect(),
-        original: old.vendored.on_disk.clone(),
+        original: old.vendored.loose(),
+        archives,
         head,
         decisions: Decisions::none(on_doubt),
     })

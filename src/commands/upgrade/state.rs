@@ -29,8 +29,9 @@ use crate::model::series::carry::{Decisions, OnDoubt};
 
 const FORMAT: u32 = 1;
 
-/// The two bases, the files before and at the conflict, and the two sides of whole-file conflicts.
-const TREES_IN_STATE: u64 = 6;
+/// The two bases, the files before and at the conflict, the two sides of whole-file conflicts, and
+/// the old and the new archives.
+const TREES_IN_STATE: u64 = 8;
 
 /// Where an upgrade is going.
 pub(super) struct UpgradePlan {
@@ -40,14 +41,23 @@ pub(super) struct UpgradePlan {
     pub(super) charts: Vec<LockedChart>,
     pub(super) old_base: Tree,
     pub(super) new_base: Tree,
-    /// The vendored files as they were on disk before the upgrade.
+    /// The vendored files as they were on disk before the upgrade. An archive joins them when it
+    /// is unpacked for a conflict.
     pub(super) original: Files,
+    /// The archives from before the upgrade, and those of the new releases.
+    pub(super) archives: Vec<File>,
     /// The commit on which the upgrade began.
     pub(super) head: Option<String>,
     pub(super) decisions: Decisions,
 }
 
 impl UpgradePlan {
+    /// The new entries of the charts that move.
+    pub(super) fn moved(&self) -> impl Iterator<Item = &LockedChart> {
+        let moves = |chart: &&LockedChart| self.moves.iter().any(|it| it.name == chart.name);
+        self.charts.iter().filter(moves)
+    }
+
     /// The files of the conflicts that the user has resolved so far, which only this state has.
     pub(super) fn resolutions(&self) -> Vec<SoleCopy> {
         let mut copies = Vec::new();
@@ -72,6 +82,8 @@ pub(super) struct PausedAt {
     pub(super) index: usize,
     /// The vendored files as the upgrade left them.
     pub(super) tree: Tree,
+    /// What that would have for the packed charts that were left alone.
+    pub(super) still_packed: Tree,
     pub(super) conflicts: Vec<Conflict>,
 }
 
@@ -119,6 +131,10 @@ struct StoredUpgrade {
     skipped: BTreeSet<usize>,
     #[serde(default)]
     on_doubt: OnDoubt,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    archives: Vec<FileHash>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    still_packed: HashTree,
     index: usize,
 }
 
@@ -169,6 +185,7 @@ impl PausedUpgrade {
             old_base: content.tree(stored.old_base),
             new_base: content.tree(stored.new_base),
             original: content.require_all(stored.outline.original)?,
+            archives: Vec::from_iter(stored.archives.iter().filter_map(|it| content.file(*it))),
             head: stored.outline.head,
             decisions: Decisions {
                 resolved,
@@ -179,6 +196,7 @@ impl PausedUpgrade {
         let paused_at = PausedAt {
             index: stored.index,
             tree: content.tree(stored.outline.stopped),
+            still_packed: content.tree(stored.still_packed),
             conflicts,
         };
         Ok(PausedUpgrade {
@@ -249,6 +267,7 @@ impl PausedUpgrade {
         } = self;
         let manifest = File::plain(upgrade.manifest.as_slice());
         let mut trees = vec![&upgrade.old_base, &upgrade.new_base, &paused_at.tree];
+        trees.push(&paused_at.still_packed);
         trees.extend(upgrade.decisions.resolved.values());
         let choices = paused_at
             .conflicts
@@ -259,6 +278,7 @@ impl PausedUpgrade {
 
         let mut files = vec![&manifest];
         files.extend(upgrade.original.values());
+        files.extend(&upgrade.archives);
         files.extend(entries.filter_map(Entry::known));
         let mut by_digest = Files::new();
         for file in files {
@@ -307,6 +327,8 @@ impl PausedUpgrade {
             resolved,
             skipped: upgrade.decisions.skipped,
             on_doubt: upgrade.decisions.on_doubt,
+            archives: upgrade.archives.iter().map(File::hash).collect(),
+            still_packed: tree::hashes(&paused_at.still_packed),
             index: paused_at.index,
         }
     }

@@ -1,15 +1,20 @@
 //! Chooses and fetches the release that each chart is to move to.
 
+use std::collections::BTreeMap;
+
+use super::parent_range;
 use crate::base::error::{Error, Result};
-use crate::base::hint::{Hint, Run, hint};
+use crate::base::hint::{CommandLine, Hint, Run, hint};
+use crate::base::input_path::InputPath;
 use crate::base::version::{self, Version};
 use crate::base::{digest, wording};
-use crate::effects::source::{FetchMode, FetchRequest};
+use crate::effects::source::{Extent, FetchMode, FetchRequest};
 use crate::engine::comparison::Comparison;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::upstream::{self, Upstream};
-use crate::model::chart::newest;
-use crate::model::manifest::{Chart, MANIFEST};
+use crate::model::chart::newest::{self, Newest};
+use crate::model::dependency::Identity;
+use crate::model::manifest::{Chart, MANIFEST, VersionFrom};
 use crate::model::source::{ChartRequest, Pin, Versioning};
 
 /// The word for whatever a branch, or a URL with no version, serves now.
@@ -53,6 +58,9 @@ impl From<ChartRequest> for ReleaseQuery {
     }
 }
 
+/// The choices so far, by the index of their chart.
+type Decided = BTreeMap<usize, Option<UpgradeTarget>>;
+
 /// For each chart of the manifest, where it moves to, if it moves. `old` has the locked releases.
 pub(super) fn choose(
     old: &Comparison<'_>,
@@ -63,24 +71,39 @@ pub(super) fn choose(
     if to.is_version() {
         require_one_release(old)?;
     }
-    let mut targets = Vec::new();
-    for (chart, current) in manifest.charts.iter().zip(&old.upstreams) {
+    // An outer chart comes first, as it has a say in the version of an inner one.
+    let mut order = Vec::from_iter(0..manifest.charts.len());
+    order.sort_by_key(|index| {
+        let dest = &manifest.charts[*index].layout.dest;
+        manifest
+            .dest_paths()
+            .filter(|outer| dest.is_within(outer))
+            .count()
+    });
+    let mut decided = Decided::new();
+    for index in order {
+        let chart = &manifest.charts[index];
         if !old.cx.focus.has_chart(manifest, chart) {
-            targets.push(None);
             continue;
         }
+        let moved = Vec::from_iter(decided.values().flatten().map(|target| &target.upstream));
+        let parents_range = parent_range::of(old, chart, &moved);
         let choice = ReleaseChoice {
             old,
-            chart,
-            current,
+            chart: &parent_range::limited(chart, parents_range.clone()),
+            current: &old.upstreams[index],
+            parents_range,
             to,
         };
         let target = choice
-            .target(&targets, diagnostics)
+            .target(&decided, diagnostics)
             .map_err(|error| error.at_line(MANIFEST, chart.line))?;
-        targets.push(target);
+        decided.insert(index, target);
     }
-    Ok(targets)
+    let indexes = 0..manifest.charts.len();
+    Ok(indexes
+        .map(|index| decided.remove(&index).flatten())
+        .collect())
 }
 
 /// Fails unless the charts that `--chart` takes in all move together.
@@ -115,22 +138,22 @@ struct ReleaseChoice<'a> {
     chart: &'a Chart,
     /// The chart's locked release.
     current: &'a Upstream,
+    /// What a vendored chart around it declares.
+    parents_range: Option<String>,
     to: UpgradeTo<'a>,
 }
 
 impl ReleaseChoice<'_> {
-    /// `earlier` has the targets of the charts before this one.
     fn target(
         &self,
-        earlier: &[Option<UpgradeTarget>],
+        decided: &Decided,
         diagnostics: &mut Diagnostics,
     ) -> Result<Option<UpgradeTarget>> {
         // Of the charts that move together, the first one decides for all.
         let charts = &self.old.inputs.manifest.charts;
-        let leader = charts
-            .iter()
-            .zip(earlier)
-            .find(|(other, _)| other.request.moves_with(&self.chart.request));
+        let mut decided = decided.iter();
+        let leader =
+            decided.find(|(index, _)| charts[**index].request.moves_with(&self.chart.request));
         let query = match leader {
             Some((_, target)) => target.as_ref().map(|target| self.same_release_as(target)),
             None => self.own_query(diagnostics)?,
@@ -139,12 +162,35 @@ impl ReleaseChoice<'_> {
             return Ok(None);
         };
         let target = self.fetch(query)?;
-        require_allowed(&self.chart.request, &target)?;
+        if leader.is_none() && self.outgrows_parent(&target) {
+            diagnostics.note(self.held_back_note(&target.upstream.locked.pin.label()));
+            return Ok(None);
+        }
+        // A range in the parent's Chart.yaml gives way to `--to`.
+        if self.chart.from != Some(VersionFrom::Parent) {
+            require_allowed(&self.chart.request, &target)?;
+        }
         let release = target.upstream.locked.pin.version.as_deref();
         if let Some(warning) = upstream::substituted_build(&target.request, release) {
             diagnostics.report(warning.on_line(self.chart.line));
         }
         Ok(self.is_a_move(&target.upstream).then_some(target))
+    }
+
+    /// A git tag need not be its chart's version, so only the fetched release can tell.
+    fn outgrows_parent(&self, target: &UpgradeTarget) -> bool {
+        let new = Identity::in_tree(&target.upstream.files, "", self.old.limits());
+        let Some((range, new)) = self.parents_range.as_ref().zip(new) else {
+            return false;
+        };
+        let is_own_choice = matches!(self.to, UpgradeTo::Newest) && !self.is_pending();
+        is_own_choice && !version::satisfies(&new.version, range)
+    }
+
+    fn held_back_note(&self, newer: &str) -> String {
+        let name = &self.chart.request.name;
+        let range = self.parents_range.as_deref().unwrap_or_default();
+        format!("`{name}` has a release {newer}, but the chart around it declares {range}")
     }
 
     fn same_release_as(&self, leader: &UpgradeTarget) -> ReleaseQuery {
@@ -161,6 +207,9 @@ impl ReleaseChoice<'_> {
     /// What to ask for a chart that follows no other. `None` if it stays where it is.
     fn own_query(&self, diagnostics: &mut Diagnostics) -> Result<Option<ReleaseQuery>> {
         let Comparison { cx, snapshot, .. } = self.old;
+        if let Some(leader) = self.chart.leader() {
+            return self.query_of_follower(leader, diagnostics);
+        }
         match self.to {
             UpgradeTo::Newest => Ok(self.newest(diagnostics)?.map(ReleaseQuery::from)),
             UpgradeTo::Version(version) => Ok(Some(query_for(
@@ -175,6 +224,34 @@ impl ReleaseChoice<'_> {
         }
     }
 
+    /// A chart that takes its version from the manifest `leader` can only catch up with it.
+    fn query_of_follower(
+        &self,
+        leader: &InputPath,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Option<ReleaseQuery>> {
+        let request = &self.chart.request;
+        let follows = format!("`{}` takes its version from {leader}", request.name);
+        let upgrade = Run::Upgrade.arg("--chart").arg(&request.name);
+        let both = |command: CommandLine| command.scope(leader).scope(MANIFEST);
+        match self.to {
+            UpgradeTo::Version(version) => {
+                let asked = query_for(request, &self.current.locked.pin, version)?.request;
+                if !request.allows(asked.version.as_deref()) || asked.git_ref != request.git_ref {
+                    let hint = hint!("move both with {}", both(upgrade.arg("--to").arg(version)));
+                    return Err(Error::invalid(follows, hint));
+                }
+                return Ok(Some(request.clone().into()));
+            }
+            _ if self.is_pending() => return Ok(Some(request.clone().into())),
+            UpgradeTo::Newest => {
+                diagnostics.note(hint!("{}; {} moves both", follows, both(upgrade)))
+            }
+            UpgradeTo::Pending => {}
+        }
+        Ok(None)
+    }
+
     /// The request for the newest allowed release. With none newer, a chart whose manifest entry
     /// has moved on still goes where that asks.
     fn newest(&self, diagnostics: &mut Diagnostics) -> Result<Option<ChartRequest>> {
@@ -183,6 +260,17 @@ impl ReleaseChoice<'_> {
             return Ok(Some(request.clone()));
         }
         let available = self.old.cx.sources.versions(request, &self.old.snapshot)?;
+        if let Some(available) = available.as_ref().filter(|_| self.parents_range.is_some()) {
+            let locked = self.current.locked.pin.version.as_deref();
+            let Newest { allowed, overall } = newest::newest(self.chart, locked, available);
+            let range = self.parents_range.as_deref().unwrap_or_default();
+            let held_back = overall.filter(|overall| {
+                Some(overall) != allowed.as_ref() && !version::satisfies(overall, range)
+            });
+            diagnostics
+                .notes
+                .extend(held_back.map(|it| self.held_back_note(&it).into()));
+        }
         if let Some(available) = &available
             && let Some(newer) = self.newer_among(available)
         {
@@ -222,6 +310,7 @@ impl ReleaseChoice<'_> {
             chart: &query.request,
             locked: query.pin.as_ref(),
             path: self.chart.layout.path.as_ref(),
+            extent: Extent::Folder,
             fetch_mode,
             local: snapshot,
         };

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::{ClientIdentity, Secret, TlsOptions};
-use crate::base::{path, text, yaml};
+use crate::base::{address, path, text, yaml};
 use crate::effects::settings::{Env, Settings};
 
 /// What `helm repo add` stored.
 pub(crate) struct HelmRepository {
-    pub(crate) name: String,
     pub(crate) url: Url,
     pub(super) secret: Option<Secret>,
     pub(super) tls_options: TlsOptions,
@@ -23,7 +22,6 @@ impl HelmRepository {
     fn from_entry(entry: &yaml::Node) -> Option<HelmRepository> {
         let url = Url::parse(entry.field_text("url")?).ok()?;
         Some(HelmRepository {
-            name: entry.field_text("name").unwrap_or_default().to_owned(),
             secret: password_of(entry).or_else(|| Secret::in_url(&url)),
             tls_options: TlsOptions {
                 ca_file: entry.field_text("caFile").map(PathBuf::from),
@@ -61,6 +59,14 @@ fn identity_of(entry: &yaml::Node) -> Option<ClientIdentity> {
 
 fn is_true(entry: &yaml::Node, key: &str) -> bool {
     entry.field_text(key) == Some("true")
+}
+
+/// The URL that `helm repo add` stored under `name`, as it was typed but without any login.
+pub(crate) fn repository_url(settings: &Settings, name: &str) -> Option<String> {
+    let root = read_repositories_file(settings)?;
+    let mut entries = root.field_items("repositories").iter();
+    let entry = entries.find(|entry| entry.field_text("name") == Some(name))?;
+    Some(address::without_login(entry.field_text("url")?).into_owned())
 }
 
 /// The repositories that `helm repo add` stored. A missing or broken file has none.

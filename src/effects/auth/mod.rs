@@ -16,7 +16,7 @@ use url::{Host, Url};
 
 pub(crate) use self::access::Access;
 pub(crate) use self::docker::search_for_registry;
-pub(crate) use self::helm::{HelmRepository, helm_repositories};
+pub(crate) use self::helm::{HelmRepository, helm_repositories, repository_url};
 pub(crate) use self::search::CredentialSearch;
 
 /// The server behind Docker Hub's aliases.

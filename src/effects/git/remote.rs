@@ -260,9 +260,18 @@ impl ShallowClone<'_> {
         }
     }
 
-    /// The commit's files inside `folder`, with their whole paths. Submodules are left out.
-    pub(crate) fn files(&self, folder: Option<&TreePath>) -> Result<Files> {
-        let listed = self.list_files(folder)?;
+    /// The commit's files at or below `places`, or all if there are none, with their whole paths.
+    /// Submodules are left out.
+    pub(crate) fn files(&self, places: &[&str]) -> Result<Files> {
+        self.read(self.list_files(places, |_| true)?)
+    }
+
+    /// All the commit's symlinks.
+    pub(crate) fn links(&self) -> Result<Files> {
+        self.read(self.list_files(&[], |mode| mode == Mode::Symlink)?)
+    }
+
+    fn read(&self, listed: Vec<ListedFile>) -> Result<Files> {
         let ids: Vec<&str> = listed.iter().map(|file| file.id.as_str()).collect();
         let contents = command::read_blobs(self.git(), &ids)?;
         Ok(listed
@@ -273,12 +282,10 @@ impl ShallowClone<'_> {
     }
 
     /// Enforces the limits, before any content is read.
-    fn list_files(&self, folder: Option<&TreePath>) -> Result<Vec<ListedFile>> {
+    fn list_files(&self, places: &[&str], is_wanted: fn(Mode) -> bool) -> Result<Vec<ListedFile>> {
         let mut git = self.git();
         git.args(["ls-tree", "-r", "-l", "-z", &self.commit, "--"]);
-        if let Some(folder) = folder {
-            git.arg(folder.as_str());
-        }
+        git.args(places);
         let output = command::output(&mut git, b"")?;
 
         let limits = &self.remote.settings.limits;
@@ -288,7 +295,7 @@ impl ShallowClone<'_> {
             let [mode, _object_type, id, size] = record.words.as_slice() else {
                 continue;
             };
-            let Some(mode) = command::parse_mode(mode) else {
+            let Some(mode) = command::parse_mode(mode).filter(|mode| is_wanted(*mode)) else {
                 continue;
             };
             let size = size.parse().unwrap_or(0);

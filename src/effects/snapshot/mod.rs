@@ -3,6 +3,7 @@
 //! Nothing is ever read through a symlink, except a local source, whose links are followed as long
 //! as they stay in the repository.
 
+mod archives;
 mod discover;
 mod git_rules;
 mod list;
@@ -15,6 +16,7 @@ mod vendored;
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 
+pub(crate) use self::archives::{Archives, PackedDest, StoredArchive};
 pub(crate) use self::discover::find_named;
 pub(crate) use self::local::PathEnd;
 use self::storage::{Storage, StoredInGit};

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::untrackable::{self, ComparedTrees};
-use super::{Snapshot, git_rules};
-use crate::base::error::Result;
+use super::{Archives, PackedDest, Snapshot, git_rules};
+use crate::base::error::{Error, Result};
 use crate::base::file::{Entry, File, Mode};
-use crate::base::finding::Finding;
+use crate::base::finding::{Code, Finding};
 use crate::base::path::TreePath;
 use crate::base::text;
 use crate::base::tree::{self, Files, Tree};
@@ -14,8 +14,11 @@ use crate::model::record::Record;
 
 /// What a snapshot has in the dests.
 pub(crate) struct Vendored {
-    /// The files as they are stored, apart from the strays.
+    /// The files as they are stored, apart from the strays. Those in an archive are at its dest.
     pub(crate) on_disk: Files,
+    pub(crate) archives: Archives,
+    /// The dests whose files git never sees by themselves.
+    packed: Vec<TreePath>,
     /// Files that git ignores and does not track, and that are not ours.
     pub(crate) strays: Vec<TreePath>,
     /// Files of ours that git ignores and does not track.
@@ -37,6 +40,8 @@ impl Vendored {
             // These files are in git already, so its rules have done what they do.
             return Ok(Vendored {
                 on_disk: snapshot.read(paths)?,
+                archives: Archives::default(),
+                packed: Vec::new(),
                 strays: Vec::new(),
                 ignored: BTreeSet::new(),
                 converted: Files::new(),
@@ -48,9 +53,37 @@ impl Vendored {
         Ok(Vendored {
             converted: convert_line_ends(snapshot, &on_disk)?,
             on_disk,
+            archives: Archives::default(),
+            packed: Vec::new(),
             strays: strays.into_iter().collect(),
             ignored,
         })
+    }
+
+    /// Adds the files in the archives of `dests`.
+    pub(crate) fn with_archives(
+        mut self,
+        snapshot: &Snapshot,
+        dests: &[PackedDest],
+        skip: &dyn Fn(&str) -> bool,
+    ) -> Result<Vendored> {
+        self.archives = Archives::read(snapshot, dests, skip)?;
+        for PackedDest { dest, .. } in dests {
+            if tree::inside(&self.on_disk, dest.as_str()).next().is_none() {
+                self.packed.push(dest.clone());
+            } else if let Some(archive) = self.archives.by_dest.get(dest) {
+                return Err(packed_and_unpacked(dest, &archive.path));
+            }
+        }
+        self.on_disk.append(&mut self.archives.content());
+        Ok(self)
+    }
+
+    /// The files that are in no archive.
+    pub(crate) fn loose(&self) -> Files {
+        let mut files = self.on_disk.clone();
+        files.retain(|path, _| self.archives.dest_around(path).is_none());
+        files
     }
 
     /// The vendored tree, to compare with `expected`.
@@ -72,6 +105,7 @@ impl Vendored {
         if snapshot.is_working_tree() {
             replace_unreliable_modes(snapshot, expected, &mut vendored)?;
         }
+        vendored.append(&mut self.archives.content_like(expected));
         Ok(vendored)
     }
 
@@ -83,14 +117,41 @@ impl Vendored {
         expected: &Tree,
         vendored: &Tree,
     ) -> Result<Vec<Finding>> {
+        let is_loose = |path: &TreePath| !self.packed.iter().any(|dest| path.is_within(dest));
+        let mut expected = expected.clone();
+        expected.retain(|path, _| is_loose(path));
         let trees = ComparedTrees {
-            expected,
+            expected: &expected,
             vendored,
             ignored: &self.ignored,
             converted: &self.converted,
         };
+        let mut findings = untrackable::expected_files(snapshot, &trees)?;
+        findings.extend(self.untrackable_archives(snapshot)?);
+        Ok(findings)
+    }
+
+    fn untrackable_archives(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+        if self.archives.by_dest.is_empty() || !snapshot.is_working_tree() {
+            return Ok(Vec::new());
+        }
+        let stored = self.archives.by_dest.values();
+        let files = Files::from_iter(stored.map(|it| (it.path.clone(), it.file.clone())));
+        let archives = tree::from_files(&files);
+        let trees = ComparedTrees {
+            expected: &archives,
+            vendored: &archives,
+            ignored: &snapshot.ignored(files.keys())?,
+            converted: &convert_line_ends(snapshot, &files)?,
+        };
         untrackable::expected_files(snapshot, &trees)
     }
+}
+
+fn packed_and_unpacked(dest: &TreePath, archive: &TreePath) -> Error {
+    let message = format!("the chart is both this archive and the folder {dest}");
+    let hint = "delete the archive if the folder has edits to keep, or else the folder";
+    Error::new(Code::Unmanaged, message, hint).at(archive)
 }
 
 fn list_dests(

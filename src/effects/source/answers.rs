@@ -270,6 +270,7 @@ mod tests {
                 chart: &ChartRequest::new("app", source, Some("1.0.0")),
                 locked: None,
                 path: Some(&TreePath::fixed("chart")),
+                extent: crate::effects::source::Extent::Folder,
                 fetch_mode: FetchMode::Cached,
                 local: &NoFiles,
             };

@@ -23,9 +23,9 @@ use self::cache::Cache;
 use self::download::Download;
 use self::kinds::Downloader;
 use self::transport::Transport;
-use crate::base::address;
 use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::file::File;
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::Files;
@@ -52,6 +52,15 @@ pub(crate) enum FetchMode {
     Fresh,
 }
 
+/// How much of a source is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// The files below the request's `path`, by their paths from there.
+    Folder,
+    /// At least those and all that their symlinks lead to, by their paths from the top.
+    WithLinkTargets,
+}
+
 /// Which files to get, and how.
 #[derive(Clone, Copy)]
 pub(crate) struct FetchRequest<'a> {
@@ -59,6 +68,7 @@ pub(crate) struct FetchRequest<'a> {
     pub(crate) locked: Option<&'a Pin>,
     /// The folder of the download to keep, if not all of it.
     pub(crate) path: Option<&'a TreePath>,
+    pub(crate) extent: Extent,
     pub(crate) fetch_mode: FetchMode,
     pub(crate) local: &'a dyn LocalFiles,
 }
@@ -91,6 +101,8 @@ pub(crate) struct Fetched {
     pub(crate) top: Option<String>,
     /// The commit that `git archive` recorded in a source archive.
     pub(crate) commit: Option<String>,
+    /// The download itself, unless it came from git.
+    pub(crate) archive: Option<File>,
 }
 
 /// The way to every source, for one run. Threads share it, and what it has learnt.
@@ -108,13 +120,6 @@ impl Sources {
         }
     }
 
-    /// The URL that `helm repo add` stored under `name`, without any login.
-    pub(crate) fn helm_repository_url(&self, name: &str) -> Option<String> {
-        let mut repositories = self.downloader.transport().helm_repositories().iter();
-        let repository = repositories.find(|repository| repository.name == name)?;
-        Some(address::without_login(repository.url.as_str()).into_owned())
-    }
-
     /// The requested files. `None` if they are out of reach offline.
     pub(crate) fn fetch(&self, fetch: FetchRequest<'_>) -> Result<Option<Fetched>> {
         let keyring = fetch.read_keyring()?;
@@ -127,7 +132,8 @@ impl Sources {
             .answers
             .recall(fetch, this_run.as_ref(), keyring_digest)
         {
-            return self.unpack(fetch, &mut cached).map(Some);
+            let fetched = self.unpack(fetch, &mut cached)?;
+            return Ok(Some(with_archive(fetched, cached)));
         }
         let transport = self.downloader.transport();
         if fetch.fetch_mode == FetchMode::Offline && !transport.is_on_disk(&fetch.chart.source) {
@@ -143,7 +149,7 @@ impl Sources {
         }
         let fetched = self.unpack(fetch, &mut download)?;
         *this_run = self.answers.remember(fetch, &download, keyring_digest);
-        Ok(Some(fetched))
+        Ok(Some(with_archive(fetched, download)))
     }
 
     /// The versions that the source offers, as `version` would spell them. `None` if it has no
@@ -185,6 +191,14 @@ impl Sources {
     }
 }
 
+fn with_archive(fetched: Fetched, download: Download) -> Fetched {
+    let is_from_git = download.pin.commit.is_some();
+    Fetched {
+        archive: (!is_from_git).then(|| File::plain(download.bytes)),
+        ..fetched
+    }
+}
+
 fn no_files(url: &str, folder: Option<&TreePath>) -> Error {
     let message = match folder {
         Some(folder) => format!("{url} has no files below `{folder}`"),
@@ -194,6 +208,7 @@ fn no_files(url: &str, folder: Option<&TreePath>) -> Error {
         message,
         "check `path`: it names a folder, and starts below the archive's top folder",
     )
+    .with_kind(ErrorKind::NoFiles)
 }
 
 #[cfg(test)]

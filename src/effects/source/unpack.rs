@@ -33,6 +33,7 @@ pub(super) fn packaged_chart(
         emptied,
         top: None,
         commit: None,
+        archive: None,
     })
 }
 
@@ -49,6 +50,7 @@ pub(super) fn source_archive(
         emptied: Vec::new(),
         top: unpacked.top,
         commit: unpacked.commit,
+        archive: None,
     })
 }
 
@@ -61,5 +63,6 @@ pub(super) fn single_file(download: &Download) -> Fetched {
         emptied: Vec::new(),
         top: None,
         commit: None,
+        archive: None,
     }
 }

@@ -94,6 +94,11 @@ impl Plan {
         }
     }
 
+    /// The file that is to be written at `path`, if any.
+    pub(crate) fn planned(&self, path: &TreePath) -> Option<&File> {
+        self.changes.get(path)?.after.as_ref()
+    }
+
     pub(crate) fn sole_copies(&self) -> &[SoleCopy] {
         &self.sole_copies
     }

@@ -55,7 +55,7 @@ pub(crate) struct Drift {
 impl Drift {
     /// `fetch_mode` is how far to go for the upstream of earlier states.
     pub(crate) fn of(comparison: &Comparison<'_>, fetch_mode: FetchMode) -> Drift {
-        let paths = comparison.drift();
+        let paths = comparison.differences_where_built();
         if paths.is_empty() {
             return Drift::default();
         }
@@ -75,6 +75,8 @@ pub(super) struct DriftJudge<'a> {
     past: Past<'a>,
     /// The states whose inputs may have been the ones that a file was built from.
     earlier_states: Vec<At>,
+    /// The dests whose files are those of upstream's own archive.
+    published: BTreeSet<&'a TreePath>,
 }
 
 impl<'a> DriftJudge<'a> {
@@ -93,6 +95,7 @@ impl<'a> DriftJudge<'a> {
             files,
             past,
             earlier_states,
+            published: comparison.dests_with_published_archives(),
         }
     }
 
@@ -131,7 +134,8 @@ impl<'a> DriftJudge<'a> {
             return Verdict::Plain(Cause::HandEdit);
         }
         let is_left_by_upgrade = hash.is_some() && left_by_upgrade.get(path) == hash.as_ref();
-        if last_written.has_as(path, hash) || is_left_by_upgrade {
+        let is_published = self.published.iter().any(|dest| path.is_within(dest));
+        if last_written.has_as(path, hash) || is_left_by_upgrade || is_published {
             return Verdict::Plain(Cause::OutOfDate);
         }
         if let Some(built) = self.earlier_build_of(path) {
@@ -160,7 +164,12 @@ impl<'a> DriftJudge<'a> {
         {
             return Some(built);
         }
-        let mut builds = self.earlier_states.iter().filter_map(|at| self.past.at(at));
+        let mut states = self.earlier_states.clone();
+        // Git cannot merge archives, so one side's archive is no resolution of the user's.
+        if inputs.packed_dest_around(path).is_some() {
+            states.extend(self.past.joined_commits());
+        }
+        let mut builds = states.iter().filter_map(|at| self.past.at(at));
         builds.find(gives_it)
     }
 }

@@ -27,6 +27,8 @@ pub(super) struct DriftReporter<'a> {
     /// One of those that is right on the disk, and was left out of `git add`.
     unstaged_patch: Option<&'a InputPath>,
     absent_dests: BTreeSet<TreePath>,
+    /// The dests that have upstream's own archive.
+    published: BTreeSet<&'a TreePath>,
     left_by_upgrade: HashTree,
     remedies: Remedies<'a>,
 }
@@ -43,6 +45,7 @@ impl<'a> DriftReporter<'a> {
                 .copied()
                 .find(|patch| is_left_unstaged(comparison, patch)),
             absent_dests: comparison.absent_dests(),
+            published: comparison.dests_with_published_archives(),
             left_by_upgrade: paused::added_files(comparison.package()),
             remedies: Remedies::new(comparison, &drift.causes),
             changed_patches,
@@ -128,6 +131,11 @@ impl<'a> DriftReporter<'a> {
         }
         if code == Code::Extra && self.left_by_upgrade.contains_key(path) {
             let message = "an upgrade added this file, and git has since undone the rest of it";
+            return Finding::new(code, message).with_hint(self.remedies.for_out_of_date());
+        }
+        if self.published.iter().any(|dest| path.is_within(dest)) {
+            let message =
+                "the archive has this file as upstream published it, without your changes";
             return Finding::new(code, message).with_hint(self.remedies.for_out_of_date());
         }
         let patches = self.changed_patches_for(path);

@@ -13,6 +13,7 @@ use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::comparison::Comparison;
 use crate::engine::drift::{Causes, Drift, DriftJudge};
 use crate::engine::git_merge;
+use crate::engine::upstream::Upstream;
 use crate::model::{layout, patch};
 
 /// How many lines of a difference a finding shows.
@@ -90,11 +91,18 @@ fn describe(
     with_excerpt(Finding::new(code, message).at(path), expected, found)
 }
 
-/// A refusal for each hand edit that writing the expected tree would discard.
-pub(crate) fn endangered_edits(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
+/// A refusal for each hand edit that writing the expected tree would discard. An archive of one
+/// of the `arriving` releases, as a bot leaves it, has none.
+pub(crate) fn endangered_edits(
+    comparison: &Comparison<'_>,
+    arriving: &[&Upstream],
+) -> Result<Vec<Finding>> {
     let dests = comparison.inputs.all_dests();
     let absent = comparison.absent_dests();
-    let present = dests.difference(&absent).collect();
+    let mut present: BTreeSet<&TreePath> = dests.difference(&absent).collect();
+    for upstream in arriving.iter().filter(|it| comparison.has_archive_of(it)) {
+        present.remove(&upstream.locked.layout.dest);
+    }
     let actual = &comparison.actual;
     let edits = hand_edits(comparison, actual, &present, At::Disk);
     let remedies = Remedies::new(comparison, &edits);
@@ -145,7 +153,7 @@ fn edits_in_index(
     let staged = comparison
         .inputs
         .read_vendored(&index, comparison.expected())?;
-    let staged = tree::from_files(&staged.on_disk);
+    let staged = staged.as_git_sees_it(&index, comparison.expected(), &[])?;
     let dests = comparison.inputs.all_dests();
     let only_in_index = staged
         .keys()
@@ -157,7 +165,9 @@ fn edits_in_index(
         let dest = layout::owner(&dests, &path).unwrap_or(&path);
         let hint = hint!(
             "bring it back with {} and keep it with {}, or discard it with {}",
-            Run::Git.arg("restore").path(dest),
+            Run::Git
+                .arg("restore")
+                .path(comparison.inputs.pathspec(dest)),
             record_command(comparison),
             discard_command(comparison),
         );

@@ -70,8 +70,8 @@ pub(super) fn git_add(
     let mut places = BTreeSet::new();
     for path in vendored {
         match layout::owner(&dests, path) {
-            Some(dest) if names_dests => places.insert(dest),
-            _ => places.insert(path),
+            Some(dest) if names_dests => places.insert(comparison.inputs.pathspec(dest)),
+            _ => places.insert(comparison.inputs.pathspec(path)),
         };
     }
     places.into_iter().fold(command, CommandLine::path)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::packed;
 use crate::base::error::Result;
 use crate::base::file::Entry;
 use crate::base::finding::{Code, Finding};
@@ -13,9 +14,8 @@ use crate::effects::snapshot::{At, EntryKind, Snapshot};
 use crate::engine::comparison::Comparison;
 use crate::engine::focus::Focus;
 use crate::model::chart::archive;
+use crate::model::dependency::CHARTS;
 use crate::model::manifest::Chart;
-
-const CHARTS: &str = "charts";
 
 /// The files in `charts/` that no dest covers.
 #[derive(Default)]
@@ -31,7 +31,9 @@ pub(crate) fn unmanaged(
 ) -> Result<Vec<Finding>> {
     let files = uncovered_files(comparison, dests)?;
     let places = places(&comparison.snapshot, &files.seen_by_git, dests)?;
-    Ok(places.into_iter().map(finding).collect())
+    let mut findings = packed::second_archives(comparison);
+    findings.extend(places.into_iter().map(finding));
+    Ok(findings)
 }
 
 /// What `check` says of `charts/`. `--chart` leaves out only what is known to be another chart.
@@ -41,7 +43,7 @@ pub(super) fn in_focus(comparison: &Comparison<'_>) -> Result<Vec<Finding>> {
     let dests = manifest.dest_paths().cloned().collect();
     let files = uncovered_files(comparison, &dests)?;
     let unmanaged = places(snapshot, &files.seen_by_git, &dests)?;
-    let mut findings = Vec::new();
+    let mut findings = packed::second_archives(comparison);
     for place in &unmanaged {
         if !is_another_chart(comparison, place) {
             findings.push(finding(place));
@@ -70,7 +72,10 @@ fn uncovered_files(
         let is_in_a_dest = dests
             .iter()
             .any(|dest| path::is_within(file, dest.as_str()));
-        is_in_a_dest || helm_skips(file) || comparison.inputs.manifest.ignores(file)
+        is_in_a_dest
+            || comparison.vendored.archives.has(file)
+            || helm_skips(file)
+            || comparison.inputs.manifest.ignores(file)
     };
     let all = snapshot.list(CHARTS, &is_accounted_for)?;
     if snapshot.at == At::Disk {

@@ -80,7 +80,7 @@ impl Since {
         let (_guard, now) = open::snapshot(package, at)?;
         let then = Snapshot::new(package, self.base.clone())?;
         let inputs = Inputs::load(&now, ConflictedLock::Refuse)?;
-        if has_other_shared_patches(&inputs, &then)? {
+        if has_other_inputs_outside(&inputs, &then)? {
             return Ok(Changed::Yes);
         }
         let sources = local_sources::judge(&inputs, &then, &now, &self.changed_files)?;
@@ -92,10 +92,10 @@ impl Since {
     }
 }
 
-/// Whether the patches outside the package differ between `inputs` and the state `then`.
-fn has_other_shared_patches(inputs: &Inputs, then: &Snapshot) -> Result<bool> {
+/// Whether the shared patches, or the files of a `from`, are others in the state `then`.
+fn has_other_inputs_outside(inputs: &Inputs, then: &Snapshot) -> Result<bool> {
     let mut rules = inputs.manifest.patches.iter().flatten();
-    if rules.all(|rule| rule.file.levels_up() == 0) {
+    if rules.all(|rule| rule.file.levels_up() == 0) && inputs.from_files.is_empty() {
         return Ok(false);
     }
     Ok(Inputs::load(then, ConflictedLock::Refuse)?.hashes() != inputs.hashes())

@@ -74,7 +74,7 @@ fn files_of_repository(chart: &Chart, inputs: &Inputs, now: &Snapshot) -> Option
     let pin = &inputs.pin_for(chart)?.pin;
     let index = format!("{repository}/index.yaml");
     let bytes = LocalFiles::read(now, &local_path(&index)?, Limit::Index).ok()?;
-    let lookup = repo_index::find(&bytes, &request.name, now.limits()).ok()?;
+    let lookup = repo_index::find(&bytes, request.chart_name(), now.limits()).ok()?;
     let IndexLookup::Releases(releases) = lookup else {
         return None;
     };

@@ -1,7 +1,9 @@
 //! Loads what a package's expected tree is made from: the manifest, the lock, the overlays and the
 //! patches.
 
+mod from;
 mod overlay;
+pub(super) mod packed;
 mod patch_files;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,12 +21,14 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::{snippet, text};
 use crate::effects::local_record;
-use crate::effects::snapshot::{At, Snapshot, Vendored};
+use crate::effects::snapshot::{At, PackedDest, Snapshot, Vendored};
 use crate::effects::workspace::Package;
 use crate::engine::last_written::LastWritten;
+use crate::model::layout::Shape;
 use crate::model::lock::{self, Lock, LockFormat, LockedChart, Reconciled};
 use crate::model::manifest::edit::Editor;
-use crate::model::manifest::{Chart, LOCK, MANIFEST, Manifest};
+use crate::model::manifest::{Chart, LOCK, MANIFEST, Manifest, Tracking};
+use crate::model::record::Record;
 use crate::model::series::{self, SERIES_FILE, SeriesEntry, SeriesFile, SeriesPatch};
 
 #[derive(Clone)]
@@ -50,6 +54,8 @@ pub(crate) struct Inputs {
     /// The manifest, the lock, the overlays' files, the patches and a series file that is followed,
     /// as they were read.
     pub(crate) files: BTreeMap<InputPath, File>,
+    /// The files that `from` has led to.
+    pub(crate) from_files: BTreeMap<InputPath, File>,
 }
 
 /// The hash of each input's file, line ends aside.
@@ -111,8 +117,29 @@ impl Inputs {
         let mut inputs = Inputs::new(manifest);
         inputs.load_lock(snapshot, conflicted)?;
         inputs
-            .read_changes(snapshot)
+            .read_named(snapshot)
             .map_err(|error| quote_manifest(error, Some(&file)))?;
+        inputs.files.insert(InputPath::fixed(MANIFEST), file);
+        Ok(inputs)
+    }
+
+    /// The same, with the locked release of the chart `name` in place of what its `from` gives.
+    pub(crate) fn load_without_from(snapshot: &Snapshot, name: &str) -> Result<Inputs> {
+        let (file, manifest) = read_manifest(snapshot)?;
+        let mut inputs = Inputs::new(manifest);
+        inputs.load_lock(snapshot, ConflictedLock::Reconcile)?;
+        for chart in &mut inputs.manifest.charts {
+            if chart.request.name == name && chart.from.take().is_some() {
+                let locked = inputs
+                    .lock
+                    .as_ref()
+                    .and_then(|lock| lock.predecessor(chart));
+                if let Some(locked) = locked {
+                    chart.request = locked.as_chart().request;
+                }
+            }
+        }
+        inputs.read_named(snapshot)?;
         inputs.files.insert(InputPath::fixed(MANIFEST), file);
         Ok(inputs)
     }
@@ -125,7 +152,7 @@ impl Inputs {
     ) -> Result<Inputs> {
         let mut inputs = Inputs::new(manifest);
         inputs.load_lock(snapshot, conflicted)?;
-        inputs.read_changes(snapshot)?;
+        inputs.read_named(snapshot)?;
         inputs.parse_series(snapshot.limits())?;
         Ok(inputs)
     }
@@ -136,7 +163,7 @@ impl Inputs {
         with_old_lock.load_lock(snapshot, ConflictedLock::Reconcile)?;
         let mut inputs = Inputs::new(with_old_lock.manifest);
         inputs.files = with_old_lock.files;
-        inputs.read_changes(snapshot)?;
+        inputs.read_named(snapshot)?;
         inputs.parse_series(snapshot.limits())?;
         Ok(inputs)
     }
@@ -155,6 +182,7 @@ impl Inputs {
             overlay: Overlay::default(),
             earlier_overlay: None,
             files: BTreeMap::new(),
+            from_files: BTreeMap::new(),
         }
     }
 
@@ -178,9 +206,14 @@ impl Inputs {
         if !matches!(snapshot.at, At::Commit(_)) {
             let local = local_record::read(&snapshot.package);
             self.last_written.kept = local.kept;
-            if !lock.format.holds_record()
-                && let Some(record) = local.current
-            {
+            let record = match self.manifest.tracking {
+                Tracking::Tracked => local.current,
+                Tracking::Untracked => local.latest,
+            };
+            if let Some(record) = record.filter(|_| !lock.format.holds_record()) {
+                if snapshot.at == At::Disk {
+                    self.last_written.untracked_dests = still_untracked(snapshot, &record);
+                }
                 self.last_written.records = vec![record];
             }
         }
@@ -190,8 +223,9 @@ impl Inputs {
         Ok(())
     }
 
-    /// Reads the overlays and the patches.
-    fn read_changes(&mut self, snapshot: &Snapshot) -> Result<()> {
+    /// Reads what the manifest names: the files of `from`, the overlays and the patches.
+    fn read_named(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.from_files = from::resolve(snapshot, &mut self.manifest)?;
         self.overlay = Overlay::read(snapshot, &self.manifest)?;
         for (source, file) in &self.overlay.stored {
             self.files.insert(source.clone().into(), file.clone());
@@ -216,7 +250,7 @@ impl Inputs {
         Ok(())
     }
 
-    pub(super) fn parse_series(&mut self, limits: &Limits) -> Result<()> {
+    pub(crate) fn parse_series(&mut self, limits: &Limits) -> Result<()> {
         let patches = self.entries.iter().map(|entry| self.parse(entry, limits));
         self.series = patches.collect::<Result<_>>()?;
         Ok(())
@@ -336,7 +370,7 @@ impl Inputs {
 
     pub(crate) fn hashes(&self) -> InputHashes {
         let mut hashes = InputHashes::new();
-        for (path, file) in &self.files {
+        for (path, file) in self.files.iter().chain(&self.from_files) {
             let mut hash = input_hash(file);
             if self.overlay.stored.contains_key(path.as_str()) {
                 hash.mode = file.mode;
@@ -372,17 +406,67 @@ impl Inputs {
         locked.is_some_and(|locked| !locked.layout.transforms_like(&chart.layout))
     }
 
-    /// The manifest's dests, and those that the lock was written for.
+    /// The manifest's dests, and those that the lock or an untracked tree was written for.
     pub(crate) fn all_dests(&self) -> BTreeSet<TreePath> {
         let locked = self.locked_charts().iter().map(|chart| &chart.layout.dest);
-        self.manifest.dest_paths().chain(locked).cloned().collect()
+        let former = locked.chain(self.last_written.untracked_dests.keys());
+        self.manifest.dest_paths().chain(former).cloned().collect()
+    }
+
+    /// The shape that the manifest gives each dest. One that it no longer has is emptied.
+    pub(crate) fn shapes(&self) -> BTreeMap<TreePath, Shape> {
+        let mut shapes = BTreeMap::new();
+        for dest in self.all_dests() {
+            shapes.insert(dest, Shape::Folder);
+        }
+        for Chart { layout, .. } in &self.manifest.charts {
+            shapes.insert(layout.dest.clone(), layout.shape);
+        }
+        shapes
     }
 
     /// Reads the files in this package's dests from `snapshot`.
     pub(crate) fn read_vendored(&self, snapshot: &Snapshot, expected: &Tree) -> Result<Vendored> {
         let is_users = |path: &str| self.manifest.ignores(path) || self.files.contains_key(path);
-        let is_ours = |path: &TreePath| expected.contains_key(path) || self.last_written.has(path);
-        Vendored::read(snapshot, &self.all_dests(), &is_users, &is_ours)
+        // Where git ignores the whole tree, that sets no file apart.
+        let is_ours = |path: &TreePath| {
+            self.is_untracked() || expected.contains_key(path) || self.last_written.has(path)
+        };
+        let packed = self.packed_dests(expected, snapshot.limits());
+        Vendored::read(snapshot, &self.all_dests(), &is_users, &is_ours)?
+            .with_archives(snapshot, &packed, &is_users)
+    }
+
+    pub(crate) fn is_untracked(&self) -> bool {
+        self.manifest.tracking == Tracking::Untracked
+    }
+
+    /// The dests that may have an archive, and what is known of that.
+    pub(crate) fn packed_dests(&self, expected: &Tree, limits: &Limits) -> Vec<PackedDest> {
+        let written = &self.last_written.untracked_dests;
+        packed::dests(
+            &self.manifest,
+            self.locked_charts(),
+            written,
+            expected,
+            limits,
+        )
+    }
+
+    /// The dest around `path` that is packed, or was.
+    pub(crate) fn packed_dest_around(&self, path: &TreePath) -> Option<&TreePath> {
+        let layouts = self.manifest.charts.iter().map(|chart| &chart.layout);
+        let mut layouts = layouts.chain(self.locked_charts().iter().map(|it| &it.layout));
+        let layout = layouts.find(|layout| layout.is_packed() && path.is_within(&layout.dest))?;
+        Some(&layout.dest)
+    }
+
+    /// What to give git for the vendored file or the dest `path`.
+    pub(crate) fn pathspec(&self, path: &TreePath) -> String {
+        match self.packed_dest_around(path) {
+            Some(dest) => format!("{dest}-*.tgz"),
+            None => path.to_string(),
+        }
     }
 
     /// Opens the manifest for editing.
@@ -421,6 +505,16 @@ impl Inputs {
             None => series::find(&self.entries, name),
         }
     }
+}
+
+fn still_untracked(snapshot: &Snapshot, record: &Record) -> BTreeMap<TreePath, Shape> {
+    let mut dests = record.untracked_dests.clone();
+    if !dests.is_empty()
+        && let Ok(index) = Snapshot::new(&snapshot.package, At::Index)
+    {
+        dests.retain(|dest, _| matches!(index.kind(dest.as_str()), Ok(None)));
+    }
+    dests
 }
 
 /// Reads one of the files that [`patch_files::candidates`] found.

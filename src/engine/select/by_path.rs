@@ -19,7 +19,7 @@ pub(super) enum Reach {
     /// The innermost one, if there can be none at or below the path.
     Nearest,
     /// The innermost one if none is found at or below the path, and each that has files there.
-    /// Also any other package that has a shared patch there.
+    /// Also any other package that has a shared patch there, or follows a package there.
     Overlapping,
 }
 
@@ -53,7 +53,9 @@ pub(super) fn search(cx: &Context, given: &Path, at: &At, reach: Reach) -> Resul
             snapshot: &root.of_folder(&rooted),
             entries: &[],
         };
-        for folder in sharing.users_of(&rooted)? {
+        let mut others = sharing.users_of(&rooted)?;
+        others.extend(sharing.followers_of(&rooted)?);
+        for folder in others {
             found.packages.push(Package::new(&workspace, &folder));
         }
     }

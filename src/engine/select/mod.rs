@@ -37,6 +37,15 @@ pub(crate) struct Selection {
     pub(crate) removed: Vec<Removed>,
 }
 
+impl From<Vec<Package>> for Selection {
+    fn from(packages: Vec<Package>) -> Selection {
+        Selection {
+            packages,
+            ..Selection::default()
+        }
+    }
+}
+
 impl Selection {
     /// The packages at or below each of `paths`, or else the one around it, in the state `at`.
     /// Finding none for a path is an error, and so is finding only such as have to be skipped.
@@ -82,8 +91,20 @@ impl Selection {
         cx: &Context,
         work: impl Fn(&Package, &mut Diagnostics) -> Result<D> + Sync,
     ) -> Vec<Outcome<D>> {
-        let outcomes = cx.run_packages(&self.packages, work);
-        let mut outcomes: Vec<_> = self.packages.iter().zip(outcomes).collect();
+        self.run_in_rounds(cx, std::slice::from_ref(&self.packages), work)
+    }
+
+    /// The same, where each of `rounds`, which together are the packages, waits for the one before.
+    pub(super) fn run_in_rounds<D: Send>(
+        &self,
+        cx: &Context,
+        rounds: &[Vec<Package>],
+        work: impl Fn(&Package, &mut Diagnostics) -> Result<D> + Sync,
+    ) -> Vec<Outcome<D>> {
+        let mut outcomes = Vec::new();
+        for round in rounds {
+            outcomes.extend(round.iter().zip(cx.run_packages(round, &work)));
+        }
         for skipped in &self.skipped {
             outcomes.push((&skipped.folder, skipped.outcome(cx)));
         }

@@ -11,11 +11,12 @@ use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
+use crate::base::tree::Tree;
 use crate::base::wording;
 use crate::effects::snapshot::{self, At, Snapshot};
 use crate::effects::workspace::{Package, Workspace};
 use crate::engine::context::Context;
-use crate::engine::inputs::{ConflictedLock, Inputs};
+use crate::engine::inputs::{ConflictedLock, Inputs, packed};
 use crate::model::manifest::{MANIFEST, Manifest};
 
 /// How many dests a warning names.
@@ -139,10 +140,17 @@ fn dests_left_behind(then: &Snapshot, now: &Snapshot) -> Vec<String> {
     let manifest = manifest_of(package, &then.at);
     let is_users = |file: &str| manifest.as_ref().is_some_and(|old| old.ignores(file));
     let mut manifests = Manifests::new(&package.workspace, &now.at);
+    let packed = manifest
+        .as_ref()
+        .map(|old| packed::dests(old, &[], &BTreeMap::new(), &Tree::new(), then.limits()));
+    let packed = packed.unwrap_or_default();
     let mut left = Vec::new();
     for dest in old_dests(then, manifest.as_ref()) {
         // A dest that is a symlink never held vendored files.
-        let files = then.list(&dest, &is_users).unwrap_or_default();
+        let mut files = then.list(&dest, &is_users).unwrap_or_default();
+        for archive in packed.iter().filter(|it| it.dest.as_str() == dest) {
+            files.extend(archive.list(then, &packed, &is_users).unwrap_or_default());
+        }
         let has_orphan = files.iter().any(|file| {
             !lacks(now, file.as_str()) && !manifests.any_manages(&package.rooted(file.as_str()))
         });

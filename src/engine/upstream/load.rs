@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use super::builds::{require_no_closer_build, substituted_build};
 use super::release::within_track;
 use super::verify::verify_against_lock;
-use super::{Upstream, cannot_transform};
+use super::{Upstream, assemble, cannot_transform};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::effects::snapshot::Snapshot;
-use crate::effects::source::{FetchMode, FetchRequest};
+use crate::effects::source::{Extent, FetchMode, FetchRequest};
 use crate::engine::context::Context;
 use crate::engine::inputs::Inputs;
 use crate::engine::policy::Policy;
@@ -49,7 +49,7 @@ pub(crate) fn load(
         let leaders_pin = leader.map(|(_, upstream)| &upstream.locked.pin);
         let mut upstream = loader
             .load(chart, leaders_pin)
-            .map_err(|error| error.at_line(MANIFEST, chart.line))?;
+            .map_err(|error| blame_from(error, chart).at_line(MANIFEST, chart.line))?;
         if cx.focus.has_chart(&manifest, chart) {
             upstream.findings.extend(unused_rules(chart, &upstream));
             let release = upstream.locked.pin.version.as_deref();
@@ -84,6 +84,7 @@ fn at_locked_releases(inputs: &Inputs) -> Manifest {
         {
             chart.request = locked.request(&chart.request);
             chart.layout.path.clone_from(&locked.layout.path);
+            chart.layout.subcharts = locked.layout.subcharts;
             chart.track = None;
         }
     }
@@ -129,7 +130,7 @@ impl Loader<'_> {
     fn load(&self, chart: &Chart, leaders_pin: Option<&Pin>) -> Result<Upstream> {
         let locked_with_hashes = self
             .pinned(chart)
-            .filter(|locked| locked.layout.path == chart.layout.path);
+            .filter(|locked| locked.layout.fetches_like(&chart.layout));
         let is_skipped =
             !self.policy.fetches_other_charts() && !self.cx.focus.has_chart(self.manifest, chart);
         if is_skipped && let Some(locked) = locked_with_hashes.or(self.inputs.predecessor(chart)) {
@@ -224,13 +225,13 @@ impl Loader<'_> {
             chart: &request,
             locked: pin,
             path: chart.layout.path.as_ref(),
+            extent: Extent::Folder,
             fetch_mode: self.fetch_mode,
             local: self.snapshot,
         };
-        let Some(fetched) = self.cx.sources.fetch(fetch)? else {
+        let Some(mut upstream) = assemble::upstream(self.cx, chart, fetch, locked)? else {
             return Ok(None);
         };
-        let mut upstream = Upstream::from_source(chart, fetched, self.snapshot.limits());
         if let Some(locked) = locked {
             verify_against_lock(self.cx, fetch, &mut upstream, locked)?;
         }
@@ -242,16 +243,23 @@ impl Loader<'_> {
         let why = if self.inputs.lock.is_none() {
             "there is no lock, and the version is not exact".to_owned()
         } else if self.pinned(chart).is_some() {
-            "the lock lists the files of another `path`".to_owned()
+            "the lock lists the files of another `path`, or other subcharts".to_owned()
         } else {
             let previous = self.inputs.predecessor(chart);
             let mismatch = previous.and_then(|previous| previous.mismatch(&chart.request));
             mismatch.unwrap_or_else(|| "the lock has no entry for it".to_owned())
         };
-        Error::new(
-            Code::LockStale,
-            format!("{}: {why}", chart.request.name),
-            hint!("run {}", Run::Update),
-        )
+        let message = format!("{}: {why}", chart.request.name);
+        Error::new(Code::LockStale, message, hint!("run {}", Run::Update))
+    }
+}
+
+/// The manifest's line is not where the version of a chart with `from` can be changed.
+fn blame_from(error: Error, chart: &Chart) -> Error {
+    match &chart.from {
+        Some(from) if error.finding().cause().is_none() => {
+            error.with_cause(format!("it takes its version from {}", from.as_str()))
+        }
+        _ => error,
     }
 }

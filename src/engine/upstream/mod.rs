@@ -1,19 +1,25 @@
 //! Each chart's upstream files: from its source where that is in reach, or else as the lock's
 //! hashes.
 
+mod assemble;
 mod builds;
 mod load;
 mod release;
 mod verify;
 
+use std::collections::BTreeSet;
+
 pub(crate) use self::builds::substituted_build;
 pub(super) use self::load::{load, stale_transforms};
 pub(crate) use self::release::{fetch_release, require_release, within_track};
 use crate::base::error::Error;
+use crate::base::file::{Entry, File};
 use crate::base::finding::{Code, Finding};
 use crate::base::limits::Limits;
+use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::effects::source::Fetched;
+use crate::model::chart::links::{self, LinkEnd};
 use crate::model::lock::LockedChart;
 use crate::model::manifest::{Chart, Manifest};
 use crate::model::series::SeriesPatch;
@@ -30,6 +36,10 @@ pub(crate) struct Upstream {
     pub(crate) files: Tree,
     /// Those that the transforms change, as the lock has them. `None` where the transforms can run.
     pub(super) locked_results: Option<Tree>,
+    /// For a packed chart: the download, which may serve as its archive.
+    pub(crate) archive: Option<File>,
+    /// The files that came through a link or as a dependency, as far as that is known.
+    pub(crate) gathered: BTreeSet<TreePath>,
     pub(crate) evidence: Evidence,
     pub(crate) findings: Vec<Finding>,
 }
@@ -75,6 +85,8 @@ impl Upstream {
             locked,
             files,
             locked_results: None,
+            archive: fetched.archive.filter(|_| chart.layout.is_packed()),
+            gathered: BTreeSet::new(),
             evidence: Evidence::Source,
             findings,
         }
@@ -88,11 +100,14 @@ impl Upstream {
         Upstream {
             locked: LockedChart {
                 transformed,
+                subcharts: locked.subcharts.clone(),
                 versions: locked.versions.clone().used_by(&chart.stamps),
                 ..LockedChart::new(chart, locked.pin.clone(), locked.files.clone())
             },
             files: tree::from_hashes(&locked.files),
             locked_results: Some(tree::from_hashes(&locked.transformed)),
+            archive: None,
+            gathered: BTreeSet::new(),
             evidence: Evidence::Lock { fetch_error },
             findings: Vec::new(),
         }
@@ -110,6 +125,16 @@ impl Upstream {
             .fetch_error()
             .cloned()
             .unwrap_or_else(|| cannot_transform(chart)))
+    }
+
+    /// Whether the vendored `link` is one of its own that leaves `path`.
+    pub(crate) fn has_leaving_link(&self, link: &TreePath) -> bool {
+        let layout = &self.locked.layout;
+        let Some(name) = link.below(&layout.dest).filter(|_| layout.path.is_some()) else {
+            return false;
+        };
+        let file_at = |path: &str| self.files.get(path).and_then(Entry::known);
+        links::follow(name.as_str(), file_at) == LinkEnd::Outside
     }
 
     pub(crate) fn is_from_lock(&self) -> bool {

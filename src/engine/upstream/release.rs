@@ -1,6 +1,6 @@
 //! Fetches a release that no lock pins yet.
 
-use super::Upstream;
+use super::{Upstream, assemble};
 use crate::base::error::{Error, Result};
 use crate::effects::snapshot::Snapshot;
 use crate::effects::source::{FetchRequest, Fetched};
@@ -11,13 +11,15 @@ use crate::model::source::ChartRequest;
 
 /// Fetches what no lock can stand in for, and what therefore has to be within reach.
 pub(crate) fn require_release(cx: &Context, fetch: FetchRequest<'_>) -> Result<Fetched> {
-    cx.sources.fetch(fetch)?.ok_or_else(|| {
-        let message = format!(
-            "that release of {} is not in the cache",
-            fetch.chart.source.shown()
-        );
-        Error::unavailable(message, "run the command without `--offline`")
-    })
+    cx.sources.fetch(fetch)?.ok_or_else(|| not_cached(fetch))
+}
+
+fn not_cached(fetch: FetchRequest<'_>) -> Error {
+    let message = format!(
+        "that release of {} is not in the cache",
+        fetch.chart.source.shown()
+    );
+    Error::unavailable(message, "run the command without `--offline`")
 }
 
 /// The upstream of `chart` at another release.
@@ -26,12 +28,12 @@ pub(crate) fn fetch_release(
     chart: &Chart,
     fetch: FetchRequest<'_>,
 ) -> Result<Upstream> {
-    let fetched = require_release(cx, fetch)?;
+    let mut upstream =
+        assemble::upstream(cx, chart, fetch, None)?.ok_or_else(|| not_cached(fetch))?;
     // The entry is for a manifest that asks for this release.
-    let mut chart = chart.clone();
-    chart.request.version.clone_from(&fetched.pin.version);
-    chart.request.git_ref.clone_from(&fetch.chart.git_ref);
-    Ok(Upstream::from_source(&chart, fetched, &cx.settings.limits))
+    upstream.locked.git_ref.clone_from(&fetch.chart.git_ref);
+    upstream.locked.stands_in_for = None;
+    Ok(upstream)
 }
 
 /// The request of `chart`, narrowed to the newest release within its `track`. A first choice has

@@ -1,6 +1,6 @@
 //! Compares what a source served with what the lock pins.
 
-use super::{Evidence, Upstream};
+use super::{Evidence, Upstream, assemble};
 use crate::base::error::{Error, Result};
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
@@ -10,6 +10,7 @@ use crate::effects::source::FetchRequest;
 use crate::engine::context::Context;
 use crate::model::lock::LockedChart;
 use crate::model::manifest::LOCK;
+use crate::model::source::Pin;
 
 /// The files are what is pinned: other files are an error, and the same ones packed anew a warning.
 pub(super) fn verify_against_lock(
@@ -19,23 +20,22 @@ pub(super) fn verify_against_lock(
     locked: &LockedChart,
 ) -> Result<()> {
     let served = &upstream.locked;
-    let is_same_download = served.pin.id() == locked.pin.id();
-    let differing = if served.layout.path == locked.layout.path {
+    let changed = changed_download(served, locked);
+    let differing = if served.layout.fetches_like(&locked.layout) {
         tree::differing(&locked.files, &served.files)
-    } else if is_same_download {
+    } else if changed.is_none() {
         return Ok(());
     } else {
-        tree::differing(&locked.files, &files_at_locked_path(cx, fetch, locked)?)
+        tree::differing(&locked.files, &files_as_locked(cx, fetch, locked)?)
     };
     if differing.is_empty() {
-        if !is_same_download {
-            upstream.findings.push(repacked(served, locked));
-        }
+        let warning = changed.map(|pins| repacked(served, pins));
+        upstream.findings.extend(warning);
         return Ok(());
     }
     let cause = format!("these files differ: {}", wording::list_some(&differing, 20));
-    if !is_same_download {
-        return Err(upstream_changed(served, locked).with_cause(cause));
+    if let Some(pins) = changed {
+        return Err(upstream_changed(served, pins).with_cause(cause));
     }
     upstream
         .findings
@@ -44,25 +44,39 @@ pub(super) fn verify_against_lock(
     Ok(())
 }
 
-/// What the source now has below the `path` that the lock was written for.
-fn files_at_locked_path(
+/// The served and the locked pin of the chart, or of one of its subcharts, if the two differ.
+fn changed_download<'a>(served: &'a LockedChart, locked: &'a LockedChart) -> Option<[&'a Pin; 2]> {
+    let mut pairs = vec![[&served.pin, &locked.pin]];
+    for subchart in &served.subcharts {
+        let mut others = locked.subcharts.iter();
+        let other = others.find(|other| other.folder == subchart.folder);
+        pairs.extend(other.map(|other| [&subchart.pin, &other.pin]));
+    }
+    pairs
+        .into_iter()
+        .find(|[served, locked]| served.id() != locked.id())
+}
+
+/// What the source now gives for the layout that the lock was written for.
+fn files_as_locked(
     cx: &Context,
     fetch: FetchRequest<'_>,
     locked: &LockedChart,
 ) -> Result<HashTree> {
     let path = locked.layout.path.as_ref();
-    let fetched = cx.sources.fetch(FetchRequest { path, ..fetch })?;
-    Ok(fetched
-        .map(|fetched| tree::hash_files(&fetched.files))
+    let fetch = FetchRequest { path, ..fetch };
+    let upstream = assemble::upstream(cx, &locked.as_chart(), fetch, Some(locked))?;
+    Ok(upstream
+        .map(|upstream| upstream.locked.files)
         .unwrap_or_default())
 }
 
-fn repacked(served: &LockedChart, locked: &LockedChart) -> Finding {
+fn repacked(chart: &LockedChart, [served, locked]: [&Pin; 2]) -> Finding {
     let message = format!(
         "`{}` has the locked files, but comes as {} instead of {}",
-        served.name,
-        served.pin.id(),
-        locked.pin.id(),
+        chart.name,
+        served.id(),
+        locked.id(),
     );
     Finding::new(Code::Repacked, message)
         .at(LOCK)
@@ -79,17 +93,17 @@ fn wrong_hashes(served: &LockedChart) -> Finding {
         .with_hint(hint!("run {} to write the lock again", Run::Update))
 }
 
-fn upstream_changed(served: &LockedChart, locked: &LockedChart) -> Error {
+fn upstream_changed(chart: &LockedChart, [served, locked]: [&Pin; 2]) -> Error {
     let message = format!(
         "{} serves other files than the locked ones: {}, where the lock has {}",
-        served.pin.url,
-        served.pin.id(),
-        locked.pin.id(),
+        served.url,
+        served.id(),
+        locked.id(),
     );
-    let version = served.pin.version.as_deref().unwrap_or("latest");
+    let version = chart.pin.version.as_deref().unwrap_or("latest");
     let accept = Run::Upgrade
         .arg("--chart")
-        .arg(&served.name)
+        .arg(&chart.name)
         .arg("--to")
         .arg(version);
     Error::new(

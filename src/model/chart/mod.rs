@@ -2,7 +2,9 @@
 
 pub(crate) mod archive;
 pub(crate) mod git_host;
+pub(crate) mod links;
 pub(crate) mod newest;
 pub(crate) mod reference;
 pub(crate) mod repo_index;
+pub(crate) mod subcharts;
 pub(crate) mod template;

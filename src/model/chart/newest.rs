@@ -1,6 +1,6 @@
 //! Which of a source's releases an upgrade would go to.
 
-use crate::base::version::{self, Version};
+use crate::base::version::{self, Range, Version};
 use crate::model::manifest::Chart;
 use crate::model::source::{ChartRequest, Versioning};
 
@@ -77,16 +77,23 @@ fn version_of(tag: &str, prefix: &str) -> Option<Version> {
     Version::parse(&tag.strip_prefix(prefix)?.replace('_', "+"))
 }
 
-/// Whether the manifest's range and `track` let an upgrade go to `release`.
+/// Whether the manifest's range, the parent's and `track` let an upgrade go to `release`.
 fn is_allowed(chart: &Chart, current: Option<&str>, release: &VersionTag<'_>) -> bool {
     let request = &chart.request;
     let has_range = request.version.is_some() && !request.has_exact_version(current);
     if has_range && !request.allows(Some(release.tag)) {
         return false;
     }
+    let declared = chart.declared_range.as_deref().and_then(Range::parse);
+    if declared
+        .as_ref()
+        .is_some_and(|range| !range.allows(&release.version))
+    {
+        return false;
+    }
     match &chart.track {
         Some(track) => track.allows(release.tag, &release.version),
-        None => has_range || !release.version.is_prerelease(),
+        None => has_range || declared.is_some() || !release.version.is_prerelease(),
     }
 }
 

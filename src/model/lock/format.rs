@@ -3,7 +3,8 @@
 //! A package keeps its format, so that a new release never changes its tree. It moves on only with
 //! `update --migrate`, or when its manifest uses something that needs a later one.
 
-use crate::model::manifest::Manifest;
+use crate::model::layout::Subcharts;
+use crate::model::manifest::{Manifest, Tracking};
 
 /// From the oldest to the newest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +23,8 @@ impl LockFormat {
     pub(crate) const LATEST: LockFormat = LockFormat::Two;
 
     /// The oldest format that can go with `manifest`. Format 1 has no way to note a patch that lies
-    /// outside the package, or that is for several charts, and knows no base but upstream.
+    /// outside the package, or that is for several charts. It knows no base but upstream, no `from`
+    /// or `subcharts`, and no tree but a folder in git.
     pub(crate) fn needed_by(manifest: &Manifest) -> LockFormat {
         let mut rules = manifest.patches.iter().flatten();
         let shares_patches = rules.any(|rule| rule.file.levels_up() > 0 || rule.charts.len() > 1);
@@ -31,7 +33,12 @@ impl LockFormat {
                 || chart.overlay.is_some()
                 || !chart.stamps.is_empty()
         });
-        if shares_patches || has_edits {
+        let knows_dependencies = manifest.charts.iter().any(|chart| {
+            let layout = &chart.layout;
+            chart.from.is_some() || layout.is_packed() || layout.subcharts == Subcharts::Fetched
+        });
+        let is_untracked = manifest.tracking == Tracking::Untracked;
+        if shares_patches || has_edits || knows_dependencies || is_untracked {
             return LockFormat::Two;
         }
         LockFormat::One

@@ -37,6 +37,8 @@ pub(crate) struct Lock {
 #[derive(Clone, Debug)]
 pub(crate) struct LockedChart {
     pub(crate) name: String,
+    /// As in the request.
+    pub(crate) upstream_name: Option<String>,
     /// Without secrets.
     pub(crate) source: Source,
     pub(crate) git_ref: Option<String>,
@@ -44,12 +46,24 @@ pub(crate) struct LockedChart {
     /// The build that was asked for, if the source lacked it and the pin is another.
     pub(crate) stands_in_for: Option<String>,
     pub(crate) layout: Layout,
-    /// Every upstream file below `path`.
+    /// The releases that `subcharts` has fetched from repositories.
+    pub(crate) subcharts: Vec<LockedSubchart>,
+    /// Every upstream file below `path`, those of such subcharts included.
     pub(crate) files: HashTree,
     /// Those that the transforms change, as they make them.
     pub(crate) transformed: HashTree,
     /// What upstream's Chart.yaml says, as far as the stamps ask for it.
     pub(crate) versions: ChartVersions,
+}
+
+/// A dependency of a chart that has `subcharts`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct LockedSubchart {
+    /// From the chart's own.
+    pub(crate) folder: TreePath,
+    /// Without secrets.
+    pub(crate) repo: String,
+    pub(crate) pin: Pin,
 }
 
 impl LockedChart {
@@ -61,11 +75,13 @@ impl LockedChart {
         };
         LockedChart {
             name: request.name.clone(),
+            upstream_name: request.upstream_name.clone(),
             source: request.source.redacted(),
             git_ref: request.git_ref.clone(),
             pin,
             stands_in_for,
             layout: chart.layout.clone(),
+            subcharts: Vec::new(),
             files,
             transformed: HashTree::new(),
             versions: ChartVersions::default(),
@@ -91,17 +107,11 @@ impl LockedChart {
     pub(crate) fn as_chart(&self) -> Chart {
         let version = self.pin.version.as_deref();
         let request = ChartRequest {
+            upstream_name: self.upstream_name.clone(),
             git_ref: self.git_ref.clone(),
             ..ChartRequest::new(&self.name, self.source.clone(), version)
         };
-        Chart {
-            request,
-            track: None,
-            layout: self.layout.clone(),
-            overlay: None,
-            stamps: Vec::new(),
-            line: 1,
-        }
+        Chart::new(request, self.layout.clone())
     }
 
     /// The request that this pin answers. The lock has no logins, so one that `current` has for
@@ -114,8 +124,21 @@ impl LockedChart {
         request
     }
 
+    /// The same for a package that follows this one: nothing but this very release answers it.
+    pub(crate) fn exact_request(&self, current: &ChartRequest) -> ChartRequest {
+        let mut request = self.request(current);
+        if request.git_ref.is_some() {
+            request.git_ref.clone_from(&self.pin.commit);
+        } else if request.version.is_none() {
+            request.digest = self.pin.digest;
+        }
+        request.leaders_pin = Some(self.pin.clone());
+        request
+    }
+
     fn has_source_of(&self, request: &ChartRequest) -> bool {
-        let same_chart = !self.source.serves_packaged_charts() || self.name == request.name;
+        let same_names = self.name == request.name && self.upstream_name == request.upstream_name;
+        let same_chart = same_names || !self.source.serves_packaged_charts();
         same_chart && self.source == request.source.redacted()
     }
 
@@ -150,6 +173,11 @@ impl LockedChart {
                 pin.version.as_deref(),
                 request.version.as_deref(),
             ));
+        }
+        if let Some(required) = request.leaders_pin.as_ref().map(Pin::id)
+            && pin.id() != required
+        {
+            return Some(differs("the release", Some(&pin.id()), Some(&required)));
         }
         if let Some(required) = request.digest
             && pin.digest != Some(required)
@@ -248,10 +276,10 @@ impl Lock {
             .filter(|locked| locked.answers(&chart.request))
             .collect();
         let leader = leading_entry(&answers, manifest, chart)?;
-        // An entry with the same `path` has the hashes of the right files too.
+        // An entry that fetches the same has the hashes of the right files too.
         let with_hashes = answers
             .into_iter()
-            .filter(|locked| locked.pin == leader.pin && locked.layout.path == chart.layout.path)
+            .filter(|locked| locked.pin == leader.pin && locked.layout.fetches_like(&chart.layout))
             .max_by_key(|locked| locked.layout.dest == chart.layout.dest);
         Some(with_hashes.unwrap_or(leader))
     }

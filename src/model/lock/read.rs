@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Lock, LockFormat, LockedChart};
+use super::{Lock, LockFormat, LockedChart, LockedSubchart};
 use crate::base::digest::{self, Digest};
 use crate::base::error::{Error, Result};
 use crate::base::file::FileHash;
@@ -14,7 +14,7 @@ use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::tree::HashTree;
 use crate::base::yaml::{self, Node, Value};
-use crate::model::layout::Layout;
+use crate::model::layout::{Layout, Shape, Subcharts};
 use crate::model::manifest;
 use crate::model::record::PatchNote;
 use crate::model::source::{Pin, Source, SourceKind};
@@ -33,6 +33,8 @@ struct LockWire {
 #[derive(Deserialize)]
 struct LockedChartWire {
     name: String,
+    #[serde(rename = "chart")]
+    upstream_name: Option<String>,
     #[serde(rename = "ref")]
     git_ref: Option<String>,
     path: Option<TreePath>,
@@ -41,6 +43,10 @@ struct LockedChartWire {
     #[serde(default)]
     remove: Vec<Rule>,
     dest: TreePath,
+    packed: Option<bool>,
+    subcharts: Option<bool>,
+    #[serde(default)]
+    dependencies: Vec<SubchartWire>,
     version: Option<String>,
     #[serde(rename = "for")]
     stands_in_for: Option<String>,
@@ -52,6 +58,15 @@ struct LockedChartWire {
     transformed: HashTree,
     #[serde(default)]
     versions: ChartVersions,
+}
+
+#[derive(Deserialize)]
+struct SubchartWire {
+    folder: TreePath,
+    repo: String,
+    version: String,
+    url: String,
+    digest: Digest,
 }
 
 #[derive(Deserialize)]
@@ -113,6 +128,8 @@ fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, Strin
     }
     Ok(LockedChart {
         name: wire.name,
+        upstream_name: wire.upstream_name,
+        subcharts: wire.dependencies.into_iter().map(locked_subchart).collect(),
         git_ref: wire.git_ref,
         pin: Pin {
             version: wire.version,
@@ -126,7 +143,8 @@ fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, Strin
             only: wire.only,
             remove: wire.remove,
             dest: wire.dest,
-            is_file: source.is_single_file(),
+            shape: Shape::of(&source, wire.packed),
+            subcharts: Subcharts::of(wire.subcharts),
             transforms: manifest::transform::of_chart(node, &source)
                 .map_err(|error| error.to_string())?,
         },
@@ -135,6 +153,19 @@ fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, Strin
         versions: wire.versions,
         source,
     })
+}
+
+fn locked_subchart(wire: SubchartWire) -> LockedSubchart {
+    LockedSubchart {
+        folder: wire.folder,
+        repo: wire.repo,
+        pin: Pin {
+            version: Some(wire.version),
+            url: wire.url,
+            digest: Some(wire.digest),
+            commit: None,
+        },
+    }
 }
 
 fn source_of(entry: &Node) -> Result<Source, String> {

@@ -69,6 +69,7 @@ fn a_lock_reads_back_as_it_was_written() {
 #[test]
 fn every_key_that_is_copied_to_the_lock_reads_back() {
     let keys = "name: a, git: g, ref: main, path: p, only: [o], remove: [r], dest: d, \
+                packed: true, subcharts: true, \
                 transforms: [{files: [a, 'b*'], where: {k: '1'}, \
                 set: {'a\\.b': [1.10, \"x\\ny\"]}}]";
     let chart = &manifest(&[keys]).charts[0];

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Lock, LockedChart};
+use super::{Lock, LockedChart, LockedSubchart};
 use crate::base::tree::HashTree;
 use crate::base::yaml;
 use crate::model::manifest::{ChartKey, KeyValue};
@@ -64,6 +64,9 @@ fn write_chart(out: &mut String, locked: &LockedChart) -> fmt::Result {
         }
         lead = "    ";
     }
+    if let Some(name) = &locked.upstream_name {
+        writeln!(out, "    chart: {}", yaml::scalar(name))?;
+    }
     let pin = &locked.pin;
     if let Some(version) = &pin.version {
         writeln!(out, "    version: {}", yaml::quoted(version))?;
@@ -86,6 +89,16 @@ fn write_chart(out: &mut String, locked: &LockedChart) -> fmt::Result {
         if let Some(version) = version {
             writeln!(out, "      {name}: {}", yaml::quoted(version))?;
         }
+    }
+    if !locked.subcharts.is_empty() {
+        writeln!(out, "    dependencies:")?;
+    }
+    for LockedSubchart { folder, repo, pin } in &locked.subcharts {
+        writeln!(out, "      - folder: {}", yaml::scalar(folder.as_str()))?;
+        writeln!(out, "        repo: {}", yaml::scalar(repo))?;
+        writeln!(out, "        version: {}", yaml::quoted(&pin.label()))?;
+        writeln!(out, "        url: {}", yaml::scalar(&pin.url))?;
+        writeln!(out, "        digest: {}", pin.id())?;
     }
     write_hashes(out, "files", &locked.files)?;
     write_hashes(out, "transformed", &locked.transformed)

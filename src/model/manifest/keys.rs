@@ -12,6 +12,7 @@ use crate::model::transform::Transform;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ChartKey {
     Name,
+    From,
     /// Whichever of `repo`, `archive` and so on the chart has.
     Source,
     Version,
@@ -23,6 +24,8 @@ pub(crate) enum ChartKey {
     Only,
     Remove,
     Dest,
+    Packed,
+    Subcharts,
     Transforms,
     Overlay,
     Stamps,
@@ -30,8 +33,9 @@ pub(crate) enum ChartKey {
 
 impl ChartKey {
     /// In the order in which they are written.
-    pub(crate) const ALL: [ChartKey; 14] = [
+    pub(crate) const ALL: [ChartKey; 17] = [
         ChartKey::Name,
+        ChartKey::From,
         ChartKey::Source,
         ChartKey::Version,
         ChartKey::Ref,
@@ -42,6 +46,8 @@ impl ChartKey {
         ChartKey::Only,
         ChartKey::Remove,
         ChartKey::Dest,
+        ChartKey::Packed,
+        ChartKey::Subcharts,
         ChartKey::Transforms,
         ChartKey::Overlay,
         ChartKey::Stamps,
@@ -51,6 +57,7 @@ impl ChartKey {
     pub(crate) fn name(self) -> &'static str {
         match self {
             ChartKey::Name => "name",
+            ChartKey::From => "from",
             ChartKey::Source => "source",
             ChartKey::Version => "version",
             ChartKey::Ref => "ref",
@@ -61,6 +68,8 @@ impl ChartKey {
             ChartKey::Only => "only",
             ChartKey::Remove => "remove",
             ChartKey::Dest => "dest",
+            ChartKey::Packed => "packed",
+            ChartKey::Subcharts => "subcharts",
             ChartKey::Transforms => "transforms",
             ChartKey::Overlay => "overlay",
             ChartKey::Stamps => "stamps",
@@ -79,6 +88,7 @@ impl ChartKey {
     pub(crate) fn goes_with(self, source: &Source) -> bool {
         match self {
             ChartKey::Name
+            | ChartKey::From
             | ChartKey::Source
             | ChartKey::Version
             | ChartKey::Track
@@ -88,10 +98,19 @@ impl ChartKey {
             ChartKey::Ref => source.has_git_refs(),
             ChartKey::Digest => !source.is_pinned_by_commit(),
             ChartKey::Keyring => source.serves_packaged_charts(),
-            ChartKey::Path | ChartKey::Only | ChartKey::Remove | ChartKey::Overlay => {
-                !source.is_single_file()
-            }
+            ChartKey::Subcharts => source.serves_source_code(),
+            ChartKey::Path
+            | ChartKey::Only
+            | ChartKey::Remove
+            | ChartKey::Packed
+            | ChartKey::Overlay => !source.is_single_file(),
         }
+    }
+
+    /// Whether `from` stands in for it.
+    pub(crate) fn is_given_by_from(self) -> bool {
+        use ChartKey::{Digest, Ref, Source, Version};
+        matches!(self, Source | Version | Ref | Digest)
     }
 
     /// Whether the lock keeps a copy of it. Of the others it has only what they led to.
@@ -104,8 +123,11 @@ impl ChartKey {
             | ChartKey::Only
             | ChartKey::Remove
             | ChartKey::Dest
+            | ChartKey::Packed
+            | ChartKey::Subcharts
             | ChartKey::Transforms => true,
-            ChartKey::Overlay
+            ChartKey::From
+            | ChartKey::Overlay
             | ChartKey::Stamps
             | ChartKey::Version
             | ChartKey::Track
@@ -124,6 +146,8 @@ pub(crate) enum KeyValue {
     List(Vec<String>),
     /// A list of maps, each spelled as YAML on one line.
     Maps(Vec<String>),
+    /// `true`. A switch that is off is the same as no key.
+    On,
 }
 
 impl KeyValue {
@@ -152,6 +176,7 @@ impl KeyValue {
             KeyValue::Version(version) => yaml::quoted(version),
             KeyValue::List(items) => yaml::inline_list(items),
             KeyValue::Maps(maps) => format!("[{}]", maps.join(", ")),
+            KeyValue::On => "true".to_owned(),
         }
     }
 
@@ -159,7 +184,7 @@ impl KeyValue {
     pub(crate) fn into_text(self) -> String {
         match self {
             KeyValue::Text(text) | KeyValue::Version(text) => text,
-            KeyValue::List(_) | KeyValue::Maps(_) => self.to_yaml(),
+            KeyValue::List(_) | KeyValue::Maps(_) | KeyValue::On => self.to_yaml(),
         }
     }
 }

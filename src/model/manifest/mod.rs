@@ -1,6 +1,7 @@
 //! `chartpatch.yaml`: read into a model that later steps need not check again, and edited in place.
 
 pub(crate) mod edit;
+mod from;
 mod item;
 mod keys;
 mod one_or_more;
@@ -11,6 +12,7 @@ mod track;
 pub(super) mod transform;
 mod wire;
 
+pub(crate) use self::from::VersionFrom;
 pub(crate) use self::item::ListItem;
 pub(crate) use self::keys::{ChartKey, KeyValue};
 pub(crate) use self::render::{
@@ -20,10 +22,11 @@ pub(crate) use self::track::Track;
 pub(crate) use self::wire::schema;
 use crate::base::error::Result;
 use crate::base::glob::{self, Rule};
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
 use crate::base::{snippet, text};
-use crate::model::layout::{self, Layout};
+use crate::model::layout::{self, Layout, Subcharts};
 use crate::model::patch::Dest;
 use crate::model::source::ChartRequest;
 use crate::model::transform::Transform;
@@ -42,13 +45,26 @@ pub(crate) struct Manifest {
     pub(crate) patches: Option<Vec<PatchRule>>,
     pub(crate) ignore: Vec<Rule>,
     pub(crate) render: Option<RenderSettings>,
+    pub(crate) tracking: Tracking,
+}
+
+/// Whether the vendored files are kept in git.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tracking {
+    Tracked,
+    /// `tracked: false`: they are built when they are needed.
+    Untracked,
 }
 
 /// One item of the `charts` list.
 #[derive(Clone, Debug)]
 pub(crate) struct Chart {
+    /// With `from`, it has no address and no version until the package's inputs are loaded.
     pub(crate) request: ChartRequest,
+    pub(crate) from: Option<VersionFrom>,
     pub(crate) track: Option<Track>,
+    /// The versions that the chart's parent allows. An upgrade keeps to them as to `track`.
+    pub(crate) declared_range: Option<String>,
     pub(crate) layout: Layout,
     pub(crate) overlay: Option<OverlayFolder>,
     pub(crate) stamps: Vec<Transform>,
@@ -112,6 +128,11 @@ impl Manifest {
             .filter_map(|chart| chart.overlay.as_ref())
     }
 
+    /// The manifests of other packages, from which charts take their versions.
+    pub(crate) fn leaders(&self) -> impl Iterator<Item = &InputPath> {
+        self.charts.iter().filter_map(Chart::leader)
+    }
+
     pub(crate) fn ignores(&self, path: &str) -> bool {
         glob::any_covers(&self.ignore, path)
     }
@@ -120,18 +141,49 @@ impl Manifest {
         self.dest_paths().any(|dest| path.is_within(dest))
     }
 
-    /// Whether `path` is in a dest, and not one of the user's own files.
+    /// Whether `path` is in a dest, and not one of the user's own files. An archive has none of
+    /// those.
     pub(crate) fn manages(&self, path: &TreePath) -> bool {
-        self.is_in_a_dest(path) && !self.ignores(path.as_str())
+        self.is_in_a_dest(path) && (!self.ignores(path.as_str()) || self.is_packed(path))
+    }
+
+    /// Whether `path` is in the dest of a packed chart.
+    pub(crate) fn is_packed(&self, path: &TreePath) -> bool {
+        let mut layouts = self.charts.iter().map(|chart| &chart.layout);
+        layouts.any(|layout| layout.is_packed() && path.is_within(&layout.dest))
     }
 }
 
 impl Chart {
+    /// An entry that has no other keys, and is in no manifest yet.
+    pub(crate) fn new(request: ChartRequest, layout: Layout) -> Chart {
+        Chart {
+            request,
+            from: None,
+            track: None,
+            declared_range: None,
+            layout,
+            overlay: None,
+            stamps: Vec::new(),
+            line: 1,
+        }
+    }
+
+    /// The manifest of the package from which it takes its version.
+    pub(crate) fn leader(&self) -> Option<&InputPath> {
+        match &self.from {
+            Some(VersionFrom::Package(manifest)) => Some(manifest),
+            Some(VersionFrom::Parent) | None => None,
+        }
+    }
+
     /// What the entry has for `key`. A dest is given even where it is the default.
     pub(crate) fn value(&self, key: ChartKey) -> Option<KeyValue> {
         let Chart {
             request,
+            from,
             track,
+            declared_range: _,
             layout,
             overlay,
             stamps,
@@ -139,6 +191,7 @@ impl Chart {
         } = self;
         match key {
             ChartKey::Name => Some(KeyValue::text(&request.name)),
+            ChartKey::From => from.as_ref().map(|from| KeyValue::text(from.as_str())),
             ChartKey::Source => Some(KeyValue::text(request.source.address())),
             ChartKey::Version => request.version.clone().map(KeyValue::Version),
             ChartKey::Ref => request.git_ref.as_ref().map(KeyValue::text),
@@ -151,6 +204,8 @@ impl Chart {
             ChartKey::Only => KeyValue::rules(&layout.only),
             ChartKey::Remove => KeyValue::rules(&layout.remove),
             ChartKey::Dest => Some(KeyValue::text(&layout.dest)),
+            ChartKey::Packed => layout.is_packed().then_some(KeyValue::On),
+            ChartKey::Subcharts => (layout.subcharts == Subcharts::Fetched).then_some(KeyValue::On),
             ChartKey::Transforms => KeyValue::transforms(&layout.transforms),
             ChartKey::Overlay => overlay.as_ref().map(|folder| KeyValue::text(&folder.path)),
             ChartKey::Stamps => KeyValue::transforms(stamps),

@@ -6,7 +6,8 @@ use super::track::Track;
 use super::transform::{self, Subject};
 use super::wire::{ChartWire, ManifestWire, PatchWire};
 use super::{
-    Chart, Manifest, OverlayFolder, PatchRule, default_dest, forbidden_dest, own_files, render,
+    Chart, Manifest, OverlayFolder, PatchRule, Tracking, VersionFrom, default_dest, forbidden_dest,
+    own_files, render,
 };
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
@@ -14,7 +15,7 @@ use crate::base::path::TreePath;
 use crate::base::version::Range;
 use crate::base::wording;
 use crate::base::yaml::{self, Node};
-use crate::model::layout::Layout;
+use crate::model::layout::{Layout, Shape, Subcharts};
 use crate::model::source::{ChartRequest, Source, SourceKind, Versioning};
 
 /// No path has this many parts, so a larger `strip` means the same.
@@ -56,6 +57,10 @@ pub(super) fn manifest(text: &str, limits: &Limits) -> Result<Manifest> {
         patches: patches.transpose()?,
         ignore: wire.ignore,
         render,
+        tracking: match wire.tracked {
+            Some(false) => Tracking::Untracked,
+            Some(true) | None => Tracking::Tracked,
+        },
         charts,
     };
     own_files::require_apart_from_dests(&manifest)?;
@@ -88,8 +93,11 @@ impl ChartReader<'_> {
     fn read(&self) -> Result<Chart> {
         let wire = self.wire;
         self.check_name()?;
-        let source = self.source()?;
-        self.check_keys_fit_source(&source)?;
+        let from = self.version_from()?;
+        let source = match from {
+            Some(_) => Source::Repository(String::new()),
+            None => self.source()?,
+        };
         let version = wire
             .version
             .as_deref()
@@ -108,6 +116,8 @@ impl ChartReader<'_> {
             overlay: self.overlay()?,
             stamps: transform::read_list(self.node.field_items("stamps"), Subject::OwnFiles)?,
             request,
+            from,
+            declared_range: None,
             line: self.node.line,
         })
     }
@@ -136,18 +146,40 @@ impl ChartReader<'_> {
         Ok(())
     }
 
+    fn version_from(&self) -> Result<Option<VersionFrom>> {
+        let Some(text) = &self.wire.from else {
+            return Ok(None);
+        };
+        let Some(from) = VersionFrom::parse(text) else {
+            let message = format!("`from` cannot be `{text}`");
+            let hint = "give `Chart.yaml`, or the path from here to another `chartpatch.yaml`";
+            return Err(self.refuse(Some(ChartKey::From), message, hint));
+        };
+        for key in ChartKey::ALL {
+            let is_leaders = key == ChartKey::Track && from != VersionFrom::Parent;
+            if (key.is_given_by_from() || is_leaders) && self.wire.has(key) {
+                let spelling = self
+                    .wire
+                    .source()
+                    .map_or(key.name(), |it| key.spelling(&it));
+                let message = format!("`{spelling}` does not go with `from`");
+                return Err(self.refuse(Some(key), message, "remove one of the two"));
+            }
+        }
+        Ok(Some(from))
+    }
+
     fn source(&self) -> Result<Source> {
-        self.wire.source().ok_or_else(|| {
+        let Some(source) = self.wire.source() else {
             let message = format!(
                 "a chart needs exactly one of {}",
                 SourceKind::keys_in_words()
             );
-            self.refuse(
-                None,
-                message,
-                "give one, as in `repo: https://charts.example.com`",
-            )
-        })
+            let hint = "give one, as in `repo: https://charts.example.com`; or `from: Chart.yaml`";
+            return Err(self.refuse(None, message, hint));
+        };
+        self.check_keys_fit_source(&source)?;
+        Ok(source)
     }
 
     fn check_keys_fit_source(&self, source: &Source) -> Result<()> {
@@ -220,6 +252,12 @@ impl ChartReader<'_> {
             .dest
             .clone()
             .unwrap_or_else(|| default_dest(&wire.name));
+        if dest.contains("{version}") {
+            let message = "nothing fills `{version}` in a `dest`";
+            let hint = "for charts/NAME-VERSION.tgz, give the chart `packed: true` and the dest \
+                        charts/NAME";
+            return Err(self.refuse(Some(ChartKey::Dest), message, hint));
+        }
         let dest = self.path(ChartKey::Dest, &dest)?;
         if let Some(why) = forbidden_dest(&dest) {
             return Err(self.refuse(Some(ChartKey::Dest), why, "choose another `dest`"));
@@ -229,7 +267,8 @@ impl ChartReader<'_> {
             only: wire.only.clone(),
             remove: wire.remove.clone(),
             dest,
-            is_file: source.is_single_file(),
+            shape: Shape::of(source, wire.packed),
+            subcharts: Subcharts::of(wire.subcharts),
             transforms: transform::of_chart(self.node, source)?,
         })
     }
@@ -272,14 +311,22 @@ fn require_separate_dests(earlier: &Chart, later: &Chart) -> Result<()> {
             "one of the dests `{}` and `{}` lies inside a file",
             first.dest, second.dest
         )
+    } else if is_packed_inside(first, second) || is_packed_inside(second, first) {
+        let message = "a packed chart cannot lie inside another chart's dest";
+        let hint = "take `packed` off the inner chart; the outer one may have it";
+        return Err(Error::invalid(message, hint).on_line(later.line));
     } else {
         return Ok(());
     };
     Err(Error::invalid(message, "give one of them another `dest`").on_line(later.line))
 }
 
+fn is_packed_inside(inner: &Layout, outer: &Layout) -> bool {
+    inner.is_packed() && inner.dest.is_within(&outer.dest)
+}
+
 fn lies_inside_file(inner: &Layout, outer: &Layout) -> bool {
-    outer.is_file && inner.dest.is_within(&outer.dest)
+    outer.shape == Shape::File && inner.dest.is_within(&outer.dest)
 }
 
 fn check_chart_names(names: &[String], charts: &[Chart]) -> Result<()> {

@@ -28,6 +28,8 @@ pub(super) struct ManifestWire {
     pub(super) ignore: Vec<Rule>,
     /// What `render` and `review --render` give to Helm. The command line wins over it.
     pub(super) render: Option<RenderWire>,
+    /// With false, git ignores the vendored files, and they are built when needed. Default: true.
+    pub(super) tracked: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -69,6 +71,8 @@ impl JsonSchema for SetSchema {
 pub(super) struct ChartWire {
     /// The chart's name.
     pub(super) name: String,
+    /// In place of a source and `version`: Chart.yaml, or the chartpatch.yaml of another package.
+    pub(super) from: Option<String>,
     /// A Helm repository (URL or local folder), or an oci:// path to which /name is added.
     pub(super) repo: Option<String>,
     /// A tar.gz or zip, by URL or local path.
@@ -103,6 +107,10 @@ pub(super) struct ChartWire {
     pub(super) remove: Vec<Rule>,
     /// Where the files go, below the package. Default: charts/<name>.
     pub(super) dest: Option<String>,
+    /// Keep the chart as <dest>-<version>.tgz.
+    pub(super) packed: Option<bool>,
+    /// For `git` and `archive`: vendor the chart's dependencies into its charts/.
+    pub(super) subcharts: Option<bool>,
     /// Edits that are run on upstream's files, in order and before the patches.
     #[serde(default)]
     #[schemars(with = "Vec<TransformWire>")]
@@ -117,8 +125,11 @@ pub(super) struct ChartWire {
 
 /// The schema's rule that a chart has exactly one source.
 fn one_source() -> Vec<serde_json::Value> {
-    let rules = SourceKind::ALL.map(|kind| serde_json::json!({ "required": [kind.key()] }));
-    rules.into()
+    let keys = SourceKind::ALL
+        .map(SourceKind::key)
+        .into_iter()
+        .chain(["from"]);
+    Vec::from_iter(keys.map(|key| serde_json::json!({ "required": [key] })))
 }
 
 impl ChartWire {
@@ -126,7 +137,10 @@ impl ChartWire {
     pub(super) fn has(&self, key: ChartKey) -> bool {
         match key {
             ChartKey::Name => true,
-            ChartKey::Source => self.source().is_some(),
+            ChartKey::From => self.from.is_some(),
+            ChartKey::Source => SourceKind::ALL
+                .iter()
+                .any(|kind| self.address(*kind).is_some()),
             ChartKey::Version => self.version.is_some(),
             ChartKey::Ref => self.git_ref.is_some(),
             ChartKey::Track => self.track.is_some(),
@@ -136,6 +150,8 @@ impl ChartWire {
             ChartKey::Only => !self.only.is_empty(),
             ChartKey::Remove => !self.remove.is_empty(),
             ChartKey::Dest => self.dest.is_some(),
+            ChartKey::Packed => self.packed == Some(true),
+            ChartKey::Subcharts => self.subcharts == Some(true),
             ChartKey::Transforms => !self.transforms.is_empty(),
             ChartKey::Overlay => self.overlay.is_some(),
             ChartKey::Stamps => !self.stamps.is_empty(),

@@ -183,6 +183,15 @@ impl Source {
         }
     }
 
+    /// Whether it gives files as their authors keep them: with symlinks, and with no dependencies
+    /// built.
+    pub(crate) fn serves_source_code(&self) -> bool {
+        match self {
+            Source::Archive(_) | Source::Git(_) => true,
+            Source::Repository(_) | Source::Registry(_) | Source::File(_) => false,
+        }
+    }
+
     /// Whether a release is pinned by a commit, and not by the digest of a download.
     pub(crate) fn is_pinned_by_commit(&self) -> bool {
         match self {

@@ -1,6 +1,6 @@
 //! What a manifest's entry asks of its source, and which releases are an answer.
 
-use super::{Source, Versioning};
+use super::{Pin, Source, Versioning};
 use crate::base::digest::{self, Digest};
 use crate::base::version::{self, Range, Version};
 
@@ -8,11 +8,15 @@ use crate::base::version::{self, Range, Version};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ChartRequest {
     pub(crate) name: String,
+    /// The chart's name in its repository, where the entry is named by an alias.
+    pub(crate) upstream_name: Option<String>,
     pub(crate) source: Source,
     pub(crate) version: Option<String>,
     pub(crate) git_ref: Option<String>,
     pub(crate) digest: Option<Digest>,
     pub(crate) keyring: Option<String>,
+    /// With `from` another package: the release that this has locked.
+    pub(crate) leaders_pin: Option<Pin>,
 }
 
 /// How many releases a request could mean.
@@ -36,12 +40,19 @@ impl ChartRequest {
     pub(crate) fn new(name: &str, source: Source, version: Option<&str>) -> ChartRequest {
         ChartRequest {
             name: name.into(),
+            upstream_name: None,
             source,
             version: version.map(Into::into),
             git_ref: None,
             digest: None,
             keyring: None,
+            leaders_pin: None,
         }
+    }
+
+    /// The name to ask a repository or a registry for.
+    pub(crate) fn chart_name(&self) -> &str {
+        self.upstream_name.as_deref().unwrap_or(&self.name)
     }
 
     /// The same source at another version, for which a `digest` no longer holds.
@@ -49,6 +60,7 @@ impl ChartRequest {
         ChartRequest {
             version: Some(version.into()),
             digest: None,
+            leaders_pin: None,
             ..self.clone()
         }
     }

@@ -5,7 +5,7 @@ use crate::base::path::{self, TreePath};
 use crate::commands::import::recipe::simulate::Mount;
 use crate::commands::import::recipe::{Fetch, Recipe, RecipeFs};
 use crate::commands::import::working_tree::WorkingTree;
-use crate::effects::source::{FetchRequest, Fetched};
+use crate::effects::source::{Extent, FetchRequest, Fetched};
 use crate::engine::upstream;
 use crate::model::chart::archive::{self, ChartMetadata};
 use crate::model::source::ChartRequest;
@@ -69,6 +69,7 @@ impl<'a> RecipeDownload<'a> {
             chart: request,
             locked: None,
             path: folder.as_ref(),
+            extent: Extent::Folder,
             fetch_mode: cx.fetch_mode(),
             local: snapshot,
         };

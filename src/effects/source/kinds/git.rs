@@ -14,8 +14,8 @@ use crate::effects::git::remote::{Remote, ShallowClone};
 use crate::effects::parallel::Memo;
 use crate::effects::source::download::{Download, no_such_version};
 use crate::effects::source::transport::{self, Transport};
-use crate::effects::source::{FetchRequest, LocalFiles};
-use crate::model::chart::archive;
+use crate::effects::source::{Extent, FetchRequest, LocalFiles};
+use crate::model::chart::{archive, links};
 use crate::model::source::{ChartRequest, Pin};
 
 const BRANCH_PREFIX: &str = "refs/heads/";
@@ -57,7 +57,16 @@ pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Resu
         digest: None,
         commit: Some(clone.commit().to_owned()),
     };
-    let files = clone.files(fetch.path)?;
+    let files = match (fetch.path, fetch.extent) {
+        (None, _) => clone.files(&[])?,
+        (Some(folder), Extent::Folder) => clone.files(&[folder.as_str()])?,
+        (Some(folder), Extent::WithLinkTargets) => {
+            let mut files = clone.links()?;
+            let places = links::reach(&files, folder);
+            files.extend(clone.files(&Vec::from_iter(places.iter().map(String::as_str)))?);
+            files
+        }
+    };
     Ok(Download::new(pin, archive::pack(&files)))
 }
 
@@ -76,7 +85,11 @@ pub(super) fn versions(
 /// Only the files below `path` are downloaded, so it is a part of the key.
 pub(super) fn cache_key_detail(fetch: FetchRequest<'_>) -> String {
     let path = fetch.path.map(TreePath::as_str);
-    format!("{:?} {path:?}", fetch.chart.git_ref)
+    let extent = match fetch.extent {
+        Extent::Folder => "",
+        Extent::WithLinkTargets => " and its links",
+    };
+    format!("{:?} {path:?}{extent}", fetch.chart.git_ref)
 }
 
 pub(in crate::effects::source) fn tags(

@@ -10,7 +10,7 @@ mod repo;
 
 use super::download::Download;
 use super::transport::Transport;
-use super::{FetchRequest, Fetched, LocalFiles, unpack};
+use super::{Extent, FetchRequest, Fetched, LocalFiles, unpack};
 use crate::base::error::Result;
 use crate::model::source::{ChartRequest, Source};
 
@@ -58,7 +58,8 @@ impl Downloader {
                 unpack::packaged_chart(download, fetch.path, limits)
             }
             Source::Git(_) | Source::Archive(_) => {
-                unpack::source_archive(download, fetch.path, limits)
+                let folder = fetch.path.filter(|_| fetch.extent == Extent::Folder);
+                unpack::source_archive(download, folder, limits)
             }
             Source::File(_) => Ok(unpack::single_file(download)),
         }
@@ -83,7 +84,7 @@ impl Downloader {
 /// cache's keys.
 pub(super) fn cache_key_detail(fetch: FetchRequest<'_>) -> String {
     match fetch.chart.source {
-        Source::Repository(_) | Source::Registry(_) => fetch.chart.name.clone(),
+        Source::Repository(_) | Source::Registry(_) => fetch.chart.chart_name().to_owned(),
         Source::Git(_) => git::cache_key_detail(fetch),
         Source::Archive(_) | Source::File(_) => String::new(),
     }

@@ -24,6 +24,8 @@ pub(crate) struct UnpackedChart {
     pub(crate) files: Files,
     /// The links and devices that became empty files, as in Helm.
     pub(crate) emptied: Vec<TreePath>,
+    /// The entries that a later one with the same path and other content has replaced.
+    pub(super) covered: Files,
 }
 
 impl UnpackedChart {
@@ -42,6 +44,7 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<UnpackedChar
     }
     let mut files = Files::new();
     let mut emptied = Vec::new();
+    let mut covered = Files::new();
     let mut counter = LimitCounter::new(limits);
     walk_tar(bytes, limits, |name, entry| {
         let entry_type = entry.header().entry_type();
@@ -57,14 +60,23 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<UnpackedChar
         if is_link_or_device(entry_type) {
             emptied.push(path.clone());
         }
-        files.insert(path, File::plain(body));
+        let file = File::plain(body);
+        if let Some(earlier) = files.insert(path.clone(), file.clone())
+            && earlier != file
+        {
+            covered.insert(path, earlier);
+        }
         Ok(())
     })?;
     require_no_file_below_file(&files)?;
     require_named_chart(&files, limits)?;
     // A later entry with the same path may have brought content.
     emptied.retain(|path| files[path].bytes().is_empty());
-    Ok(UnpackedChart { files, emptied })
+    Ok(UnpackedChart {
+        files,
+        emptied,
+        covered,
+    })
 }
 
 fn is_folder(name: &str, header: &Header) -> bool {

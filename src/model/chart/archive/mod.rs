@@ -3,6 +3,7 @@
 mod chart;
 mod counter;
 mod gzip;
+mod packed;
 mod plain;
 mod tar_walk;
 
@@ -10,6 +11,7 @@ use std::fmt;
 
 pub(crate) use self::chart::{ChartMetadata, UnpackedChart, read_metadata, unpack_chart};
 pub(crate) use self::gzip::gzip;
+pub(crate) use self::packed::{archive_path, holds, pack_chart, unpack_at, version_in_name};
 pub(crate) use self::plain::{pack, unpack, unpack_source};
 use crate::base::error::{Error, Result};
 use crate::base::path::TreePath;

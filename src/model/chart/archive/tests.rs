@@ -33,7 +33,7 @@ fn a_chart_loses_modes_marks_and_links() {
         ("other/y/../run.sh", b'0', 0o755, "\u{feff}x"),
         ("c\\t\\link", b'2', 0o777, "../run.sh"),
     ]);
-    let UnpackedChart { files, emptied } = unpack_chart(&bytes, &Limits::default()).unwrap();
+    let UnpackedChart { files, emptied, .. } = unpack_chart(&bytes, &Limits::default()).unwrap();
     assert_eq!(
         files,
         tree::files_of(&[("Chart.yaml", "name: c\n"), ("run.sh", "x"), ("t/link", "")])

@@ -55,7 +55,7 @@ pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<I
         .and_then(|text| yaml::parse(&text, limits))
         .map_err(|error| match error.kind() {
             ErrorKind::LimitExceeded => error,
-            ErrorKind::Other => error.with_hint(REPO_HINT),
+            ErrorKind::NoFiles | ErrorKind::Other => error.with_hint(REPO_HINT),
         })?;
     let Some(entries) = root.field("entries") else {
         // A repository with no charts may leave the key out.

@@ -195,7 +195,7 @@ impl<'a> RegistryChart<'a> {
 }
 
 fn repository_of(request: &ChartRequest) -> String {
-    format!("{}/{}", request.source.address(), request.name)
+    format!("{}/{}", request.source.address(), request.chart_name())
 }
 
 /// A tag cannot hold `+`, so Helm writes `_` for it.

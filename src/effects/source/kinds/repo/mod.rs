@@ -89,7 +89,7 @@ impl<'a> RepositoryChart<'a> {
     fn releases(&self, fetch_mode: FetchMode) -> Result<Vec<Release>> {
         let index = self.index(fetch_mode)?;
         let limits = self.downloader.transport.limits();
-        let lookup = repo_index::find(&index, &self.request.name, limits)
+        let lookup = repo_index::find(&index, self.request.chart_name(), limits)
             .map_err(|error| error.about(redact(&self.index_url)))?;
         match lookup {
             IndexLookup::Releases(releases) => Ok(releases),
@@ -155,7 +155,7 @@ impl<'a> RepositoryChart<'a> {
     fn download_from_locked_url(&self, pin: &Pin) -> Option<Download> {
         let url = urls::below_repository(self.request.source.address(), &pin.url)?;
         let version = pin.version.as_deref()?;
-        let name = &self.request.name;
+        let name = self.request.chart_name();
         let Some(mut download) = self.download_if_release(&url, version) else {
             info!("the locked URL does not serve {name} {version}, so the index is needed");
             return None;
@@ -174,7 +174,7 @@ impl<'a> RepositoryChart<'a> {
         let limits = self.downloader.transport.limits();
         let mut download = self.download_archive(url, version).ok()?;
         let chart = archive::unpack_chart(&download.bytes, limits).ok()?;
-        if !is_release(&chart.identity(limits), &self.request.name, version) {
+        if !is_release(&chart.identity(limits), self.request.chart_name(), version) {
             return None;
         }
         download.chart = Some(chart);
@@ -252,11 +252,11 @@ fn is_release(identity: &ChartMetadata, name: &str, version: &str) -> bool {
 }
 
 fn describe(request: &ChartRequest) -> String {
-    format!("`{}` in {}", request.name, request.source.shown())
+    format!("`{}` in {}", request.chart_name(), request.source.shown())
 }
 
 fn no_such_chart(request: &ChartRequest, others: &[String]) -> Error {
-    let name = &request.name;
+    let name = request.chart_name();
     let suggestion = match wording::nearest(name, others.iter().map(String::as_str)) {
         Some(other) => format!("did you mean `{other}`? "),
         None => String::new(),

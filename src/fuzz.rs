@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::base::tree::{Files, Tree};
 use crate::base::version::{self, Range, Version};
 use crate::commands::import::recipe::simulate::{self, DownloadContents};
-use crate::commands::import::recipe::{self, ROOT, RecipeFs};
+use crate::commands::import::recipe::{self, Presence, ROOT, RecipeFs};
 use crate::model::chart::{archive, repo_index};
 use crate::model::patch::{self, AppliedPatch, Dest, Patch, Scope, Style};
 
@@ -126,7 +126,7 @@ fn is_strictly_valid_yaml(input: &[u8]) -> bool {
 /// Reading a Makefile ends, and puts nothing outside the workspace.
 pub fn makefiles(input: &[u8]) {
     let files = SameTextEverywhere(String::from_utf8_lossy(input).into_owned());
-    let recipe = recipe::read_makefile(&format!("{ROOT}/p/Makefile"), &files);
+    let recipe = recipe::read_makefile(&format!("{ROOT}/p/Makefile"), "update", 1, &files);
     for fetch in &recipe.fetches {
         _ = recipe::tags::template(fetch.source.address());
     }
@@ -156,6 +156,10 @@ impl RecipeFs for SameTextEverywhere {
             return None;
         }
         Some(vec!["Makefile".into(), "patches".into()])
+    }
+
+    fn presence(&self, _: &str) -> Presence {
+        Presence::Tracked
     }
 
     fn alias(&self, _: &str) -> Option<String> {

@@ -109,6 +109,8 @@ codes! {
         "A manifest is gone, and the files that it checked are still there.",
     BuildSubstituted "build-substituted" Ok
         "The source has the version, but only as another build.",
+    MovingSource "moving-source" Ok
+        "An adopted address names a branch or the latest release, so its files will change.",
     SeriesIgnored "series-ignored" Ok
         "A patches/series file does not decide the order of the patches.",
 }

@@ -68,7 +68,7 @@ pub(super) enum Command {
     Add(AddArgs),
     /// Take a chart out of its package: its entry, its files, and the patches that touch only it
     Remove(RemoveArgs),
-    /// Write manifests for charts that Makefiles, Chart.yaml, vendir or chart-vendor have vendored
+    /// Write manifests for charts that Makefiles, Helm, vendir, Tanka or other tools have vendored
     Import(ImportArgs),
     /// Explain a change to its reviewer, in Markdown
     Review(ReviewArgs),
@@ -295,7 +295,7 @@ pub(super) struct OutdatedArgs {
 #[derive(Args)]
 pub(super) struct AddArgs {
     /// `alias/chart` from your Helm config, a chart's name with --repo, an oci:// reference, an
-    /// archive, or a git URL
+    /// archive, a git URL, or a plain file's URL
     pub(super) source: String,
     /// The Helm repository that has the chart
     #[arg(long, value_name = "URL")]
@@ -318,6 +318,9 @@ pub(super) struct AddArgs {
     /// Keep the chart as DEST-VERSION.tgz
     #[arg(long)]
     pub(super) packed: bool,
+    /// Adopt the copy that is there already: find its version, and record what differs
+    #[arg(long)]
+    pub(super) capture: bool,
     #[command(flatten)]
     pub(super) output: Output,
 }
@@ -341,9 +344,15 @@ pub(super) struct ImportArgs {
     /// Folders to search for recipes, or the recipes' files [default: the current folder]
     #[arg(value_name = "PATH")]
     pub(super) paths: Vec<PathBuf>,
-    /// Record what still differs as a patch, so that `check` passes
+    /// Record what still differs, so that `check` passes
     #[arg(long)]
     pub(super) capture: bool,
+    /// Read only this Make target [default: each that vendors a chart]
+    #[arg(long, value_name = "NAME")]
+    pub(super) target: Option<String>,
+    /// In each Makefile, put chartpatch's command in place of the translated lines
+    #[arg(long)]
+    pub(super) rewrite: bool,
     /// Say what would be imported, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,

@@ -16,7 +16,7 @@ use crate::base::outcome::{Outcome, Warnings};
 use crate::commands::add::{self, AddOptions};
 use crate::commands::cache::{self, Keep};
 use crate::commands::check::{self, CheckOptions, Checked, Trust};
-use crate::commands::import::{self, ImportOptions, OnDrift};
+use crate::commands::import::{self, ImportOptions, Makefiles, OnDrift};
 use crate::commands::patch::{self, Effect, NewPatch, OnBrokenSeries, OnOutOfDate, Release};
 use crate::commands::remove::{self, RemoveChart};
 use crate::commands::update::{self, UpdateOptions};
@@ -289,6 +289,7 @@ fn run_add(started: &Started, args: args::AddArgs, verbosity: Verbosity) -> Stat
         } else {
             Shape::Folder
         },
+        on_existing: on_drift(args.capture),
     };
     print::report(
         args.output.format,
@@ -310,16 +311,26 @@ fn run_remove(started: &Started, args: args::RemoveArgs, verbosity: Verbosity) -
     )
 }
 
+fn on_drift(capture: bool) -> OnDrift {
+    if capture {
+        OnDrift::Capture
+    } else {
+        OnDrift::Report
+    }
+}
+
 fn run_import(started: &Started, args: &args::ImportArgs, verbosity: Verbosity) -> Status {
     let options = ImportOptions {
-        on_drift: if args.capture {
-            OnDrift::Capture
+        target: args.target.clone(),
+        on_drift: on_drift(args.capture),
+        makefiles: if args.rewrite {
+            Makefiles::Rewrite
         } else {
-            OnDrift::Report
+            Makefiles::Leave
         },
         mode: write_mode(args.dry_run),
     };
-    let outcomes = with(started, |cx| import::import(cx, &args.paths, options));
+    let outcomes = with(started, |cx| import::import(cx, &args.paths, &options));
     print::report_with(
         args.output.format,
         verbosity,

@@ -43,13 +43,24 @@ fn overlay_rules(manifest: &Manifest) -> Vec<String> {
 }
 
 fn plan_rules(plan: &mut Plan, snapshot: &Snapshot, rules: &[String]) -> Result<()> {
-    let is_chart = snapshot.is_chart()?;
-    // A link is shared with other charts, and is not ours to edit.
-    if !is_chart || snapshot.kind(HELMIGNORE)? == Some(EntryKind::Link) {
+    if !snapshot.is_chart()? {
         return Ok(());
     }
-    let path = TreePath::fixed(HELMIGNORE);
-    let old = snapshot.file(&path, Limit::Patch)?;
+    plan_lines(plan, snapshot, &TreePath::fixed(HELMIGNORE), rules)
+}
+
+/// Plans to add the `rules` that the ignore file `path` lacks.
+pub(crate) fn plan_lines(
+    plan: &mut Plan,
+    snapshot: &Snapshot,
+    path: &TreePath,
+    rules: &[String],
+) -> Result<()> {
+    // A link is shared with other charts, and is not ours to edit.
+    if rules.is_empty() || snapshot.kind(path.as_str())? == Some(EntryKind::Link) {
+        return Ok(());
+    }
+    let old = snapshot.file(path, Limit::Patch)?;
     let mut bytes = old
         .as_ref()
         .map(|file| file.bytes().to_vec())
@@ -59,7 +70,7 @@ fn plan_rules(plan: &mut Plan, snapshot: &Snapshot, rules: &[String]) -> Result<
             append_line(&mut bytes, rule);
         }
     }
-    plan.put_text(&path, old.as_ref(), &bytes);
+    plan.put_text(path, old.as_ref(), &bytes);
     Ok(())
 }
 

@@ -120,9 +120,12 @@ impl StoredTree<'_> {
             .filter(|(dest, _)| !shapes.contains_key(*dest));
         let mut taken = BTreeSet::from_iter(untouched.map(|(_, archive)| archive.path.clone()));
         charts.sort_by_key(|chart| {
-            stored
+            let has_no_other =
+                archive_path(chart.dest, &chart.identity, None).as_ref() == Some(&chart.path);
+            let has_it = stored
                 .get(chart.dest)
-                .is_none_or(|old| old.path != chart.path)
+                .is_some_and(|old| old.path == chart.path);
+            (!has_no_other, !has_it)
         });
         for chart in charts {
             if taken.contains(&chart.path)
@@ -150,7 +153,7 @@ impl StoredTree<'_> {
             Some(fitting) => fitting.clone(),
             None => File::plain(archive::pack_chart(&identity.name, dest, files)),
         };
-        if let Some((_, other)) = self.archives.surplus.get(path)
+        if let Some(other) = replaced.filter(|other| Some(*other) != old)
             && *other != file
             && !ready_made.contains(other)
         {

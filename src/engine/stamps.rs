@@ -70,6 +70,11 @@ impl Stamped {
         })
     }
 
+    /// Whether each stamp finds its place, and none would change a file.
+    pub(crate) fn is_current(&self) -> bool {
+        self.result.changed.is_empty() && self.result.warnings.is_empty()
+    }
+
     pub(crate) fn plan(&self, plan: &mut Plan) {
         for path in self.result.changed.keys() {
             if let Some(file) = self.after[path].known() {

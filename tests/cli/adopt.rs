@@ -100,13 +100,14 @@ fn a_recipe_becomes_a_manifest_for_what_is_vendored() {
     );
     assert_eq!(
         world.read("crds/chartpatch.yaml"),
-        format!(
-            "{head}    path: crds\n\
-             \x20   only: [c.yaml]\n\
-             \x20   dest: templates\n\
-             ignore:\n\
-             \x20 - templates/own.yaml\n"
-        )
+        "charts:\n\
+         \x20 - name: app\n\
+         \x20   from: \"../pkg/chartpatch.yaml\"\n\
+         \x20   path: crds\n\
+         \x20   only: [c.yaml]\n\
+         \x20   dest: templates\n\
+         ignore:\n\
+         \x20 - templates/own.yaml\n"
     );
     assert_eq!(
         world.read("pkg/.helmignore"),

@@ -4,6 +4,7 @@
 #![cfg(unix)]
 
 mod adopt;
+mod adopting;
 mod bad_input;
 mod branches;
 mod check;

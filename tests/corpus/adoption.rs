@@ -124,7 +124,10 @@ fn makefiles_import_to_the_same_trees() {
     let mut findings = run.findings();
     findings.retain(|finding| !finding.starts_with("patch-fuzz"));
     findings.retain(|finding| !finding.starts_with("patch-unlisted"));
-    assert_eq!(findings, known_drift());
+    // One package removes a folder that its chart does not have.
+    let mut expected = known_drift();
+    expected.push("rule-unused postgres-operator/chartpatch.yaml".into());
+    assert_eq!(findings, expected);
     for package in run.packages() {
         assert_eq!(package["untranslated"], serde_json::json!([]));
     }

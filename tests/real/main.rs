@@ -1,5 +1,5 @@
-//! Tests against real programs: helm 3 and 4, GNU patch, docker-registry, nginx, gpg, strace and
-//! pre-commit.
+//! Tests against real programs: helm 3 and 4, GNU patch, docker-registry, nginx, gpg, strace,
+//! pre-commit, and the programs that recipes call: make, sed, gawk and yq.
 
 mod dependencies;
 mod faults;
@@ -8,6 +8,7 @@ mod install;
 mod merges;
 mod private;
 mod ranges;
+mod recipes;
 mod render;
 mod sequences;
 #[path = "../support/mod.rs"]

@@ -200,6 +200,8 @@ impl Sandbox {
     }
 
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        let is_in_sandbox = self.path(path).starts_with(&self.root);
+        assert!(is_in_sandbox, "{path} is outside the sandbox");
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         fs::write(self.path(path), bytes).unwrap();
     }

@@ -172,6 +172,17 @@ pub(crate) fn is_same_release(a: &str, b: &str) -> bool {
     version.is_some() && version == Version::parse(b) && build_of(a) == build_of(b)
 }
 
+/// What `own` has after `release`, if it is that version with nothing, or with a suffix such as
+/// `-2` or `+ours`. A leading `v` does not count.
+pub(crate) fn suffix_after<'v>(own: &'v str, release: &str) -> Option<&'v str> {
+    let suffix = own
+        .trim_start_matches('v')
+        .strip_prefix(release.trim_start_matches('v'))?;
+    let extends_prerelease = suffix.starts_with('.') && release.contains(['-', '+']);
+    (suffix.is_empty() || suffix.starts_with(['-', '+', '_']) || extends_prerelease)
+        .then_some(suffix)
+}
+
 /// Whether `text` is one version with all three numbers.
 pub(crate) fn is_exact(text: &str) -> bool {
     SpelledVersion::parse(text).is_some_and(|spelled| spelled.given == UpTo::Patch)

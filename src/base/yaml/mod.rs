@@ -26,7 +26,7 @@ pub(crate) use self::node::{Node, Value};
 pub(crate) use self::parse::{documents, documents_as_written, parse};
 pub(crate) use self::spans::{Spans, split_documents};
 pub(crate) use self::syntax_error::conflict_in;
-pub(crate) use self::write::{inline_list, quoted, scalar};
+pub(crate) use self::write::{inline_list, may_have_other_type, quoted, scalar};
 
 #[cfg(test)]
 mod tests {

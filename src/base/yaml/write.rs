@@ -48,7 +48,7 @@ pub(super) fn string(text: &str) -> String {
 }
 
 /// Whether some parser may read `plain`, without quotes, as a number, a date or a boolean.
-pub(super) fn may_have_other_type(plain: &str) -> bool {
+pub(crate) fn may_have_other_type(plain: &str) -> bool {
     let is_keyword = |word: &&str| plain.eq_ignore_ascii_case(word);
     let digits = plain.trim_start_matches(['+', '-']);
     let is_numeric = |c: char| c.is_ascii_hexdigit() || "_xXoO.:+-TtZ".contains(c);

@@ -3,9 +3,10 @@
 use super::escape;
 use super::summary::local;
 use super::text::{self, Verbosity};
+use crate::base::finding::Severity;
 use crate::base::outcome::Outcome;
 use crate::base::wording::{clip, count, list_some};
-use crate::commands::import::{ImportResult, Imported, Untranslated};
+use crate::commands::import::{ImportResult, Imported, UnclaimedChart, Untranslated};
 use crate::engine::findings::DRIFT_CODES;
 
 /// How much of an error's message fits in the table.
@@ -51,10 +52,13 @@ pub(crate) fn render(outcomes: &[Outcome<Imported>], verbosity: Verbosity) -> St
     for line in text::table(&rows) {
         push_line(&mut out, &line);
     }
-    if is_quiet {
+    if !is_quiet {
+        push_summary(&mut out, outcomes);
+    }
+    push_unclaimed(&mut out, outcomes);
+    if out.is_empty() {
         return out;
     }
-    push_summary(&mut out, outcomes);
     out.trim_end().to_owned() + "\n"
 }
 
@@ -70,9 +74,32 @@ fn push_line(out: &mut String, line: &str) {
 
 /// Adds what needs a look in one package.
 fn push_remarks(out: &mut String, outcome: &Outcome<Imported>, imported: &Imported) {
-    for Untranslated { path, line, text } in &imported.untranslated {
-        let command = clip(text, COMMAND_WIDTH);
-        push_line(out, &format!("not translated: {path}:{line}: {command}"));
+    for step in &imported.untranslated {
+        let Untranslated { path, line, text } = step;
+        push_line(
+            out,
+            &format!(
+                "not translated: {path}:{line}: {}",
+                clip(text, COMMAND_WIDTH)
+            ),
+        );
+        if let Some(frozen) = imported.frozen.iter().find(|frozen| frozen.step == *step) {
+            let files = list_some(
+                frozen.files.iter().map(|path| local(outcome, path)),
+                LISTED_FILES,
+            );
+            push_line(
+                out,
+                &format!("  its work is frozen, and is not done again at an upgrade: {files}"),
+            );
+        }
+    }
+    if let Some(makefile) = &imported.rewritten {
+        if imported.written.dry_run {
+            push_line(out, &format!("would be rewritten: {makefile}"));
+        } else {
+            push_line(out, &format!("rewritten: {makefile}"));
+        }
     }
     for path in &imported.ignored {
         push_line(out, &format!("put under `ignore`: {path}"));
@@ -87,7 +114,7 @@ fn row(outcome: &Outcome<Imported>, imported: &Imported) -> Vec<String> {
         ImportResult::Skipped => "it has a manifest already".to_owned(),
         ImportResult::NotImported => match outcome.findings.first() {
             Some(finding) => clip(&finding.message, MESSAGE_WIDTH),
-            None => String::new(),
+            None => "it has no recipe".to_owned(),
         },
         ImportResult::Clean => releases(imported),
         ImportResult::Drifted | ImportResult::Captured => {
@@ -135,6 +162,12 @@ fn push_summary(out: &mut String, outcomes: &[Outcome<Imported>]) {
     let is_dry_run = all.iter().any(|imported| imported.written.dry_run);
 
     let mut totals = format!("{}: {}", count(outcomes.len(), "package"), tally(&all));
+    let findings = outcomes.iter().flat_map(|outcome| &outcome.findings);
+    let to_act_on =
+        findings.filter(|it| it.severity() == Severity::Error && !DRIFT_CODES.contains(&it.code));
+    if all.iter().all(|it| !needs_attention(it.result)) && to_act_on.count() > 0 {
+        totals.push_str("; see the errors above");
+    }
     if is_dry_run {
         totals.push_str("; nothing was written");
     }
@@ -146,7 +179,7 @@ fn push_summary(out: &mut String, outcomes: &[Outcome<Imported>]) {
         .any(|imported| imported.result == ImportResult::Drifted)
     {
         let advice = if is_dry_run {
-            "With `--capture`, what differs is recorded as a patch."
+            "With `--capture`, what differs is recorded."
         } else {
             "See what differs with `chartpatch diff`, and keep it with \
              `chartpatch -C PACKAGE patch new NAME`."
@@ -156,9 +189,26 @@ fn push_summary(out: &mut String, outcomes: &[Outcome<Imported>]) {
     if let Some(target) = all.iter().find_map(|imported| imported.target.as_ref()) {
         out.push_str(
             "\nUse this target from now on, with any untranslated lines that change files \
-             outside the charts:\n\n",
+             outside the charts.\nWhere the recipe took the latest release, put `upgrade`. \
+             `import --rewrite` does both for you:\n\n",
         );
         out.push_str(&escape::lines(target));
+    }
+}
+
+/// Adds the commands that adopt the charts which no recipe accounts for.
+fn push_unclaimed(out: &mut String, outcomes: &[Outcome<Imported>]) {
+    let all = outcomes.iter().flat_map(|outcome| &outcome.details);
+    let charts: Vec<&UnclaimedChart> = all.flat_map(|imported| &imported.found).collect();
+    if charts.is_empty() {
+        return;
+    }
+    out.push_str(
+        "\nNo recipe accounts for these charts. Adopt those that are vendored, with the \
+         repository that each came from for any URL:\n\n",
+    );
+    for chart in charts {
+        push_line(out, &format!("  {}", chart.command));
     }
 }
 

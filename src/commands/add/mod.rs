@@ -1,5 +1,6 @@
 //! `add`: vendors a chart at an exact version, starting a manifest if there is none.
 
+mod copy;
 mod resolve;
 
 use std::path::Path;
@@ -12,6 +13,8 @@ use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::outcome::Outcome;
 use crate::base::path::{self, TreePath};
+use crate::commands::import::one_copy::{self, ExistingCopy};
+use crate::commands::import::{self, OnDrift};
 use crate::commands::update::{self, Updated};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
@@ -57,12 +60,44 @@ fn add_to(
         .map(|file| Manifest::parse(file.bytes(), limits))
         .transpose()?;
     let mut chart = resolve::chart(cx, &snapshot, options)?;
+    let place = match options.on_existing {
+        OnDrift::Capture => Some(copy::locate(
+            &snapshot,
+            &mut chart,
+            options.dest.as_deref(),
+        )?),
+        OnDrift::Report => None,
+    };
     if let Some(old) = &old {
         require_free_dest(old, &chart)?;
         // The chart around it has a say at each upgrade, and a `track` would soon contradict it.
         if options.version.is_none() && old.is_in_a_dest(&chart.layout.dest) {
             chart.track = None;
         }
+    }
+    note_token(&chart, diagnostics);
+    require_in_focus(cx, &chart)?;
+    if let Some(place) = &place {
+        let in_address = chart
+            .request
+            .version
+            .as_ref()
+            .filter(|_| chart.request.source.has_version_in_address());
+        let revision = options
+            .version
+            .as_ref()
+            .or(options.git_ref.as_ref())
+            .or(in_address);
+        let copy = ExistingCopy {
+            chart: &chart,
+            place,
+            revision: revision.map(String::as_str),
+        };
+        let (plan, added) = one_copy::adopt(cx, &snapshot, &copy, diagnostics)?;
+        return Ok(Updated {
+            charts: vec![added],
+            written: guard.commit(&plan)?,
+        });
     }
     let old_text = old_file.as_ref().map_or(&[][..], File::bytes);
     let mut compared = compare_with(cx, &snapshot, old_text, &chart);
@@ -78,6 +113,10 @@ fn add_to(
             compare_with(cx, &snapshot, old_text, &chart).inspect(|_| diagnostics.note(note));
     }
     let (bytes, comparison) = compared?;
+    require_no_other_copy(&comparison, old.as_ref(), &chart)?;
+    diagnostics
+        .findings
+        .extend(import::moving_source(&chart.request));
     let mut plan = update::plan_update(&comparison, OnHandEdit::Refuse, diagnostics)
         .map_err(|error| explain_occupied_dest(error, &chart, diagnostics))?;
     plan.put_text(&manifest_path, old_file.as_ref(), &bytes);
@@ -94,16 +133,19 @@ fn add_to(
         let warning = upstream::substituted_build(&asked, chart.request.version.as_deref());
         diagnostics.findings.extend(warning);
     }
+    Ok(Updated {
+        charts: update::chart_versions(&comparison),
+        written: guard.commit(&plan)?,
+    })
+}
+
+fn note_token(chart: &Chart, diagnostics: &mut Diagnostics) {
     let source = &chart.request.source;
     if source.redacted() != *source {
         diagnostics.note(format!(
             "the URL in {MANIFEST} seems to hold a token; think before you commit it"
         ));
     }
-    Ok(Updated {
-        charts: update::chart_versions(&comparison),
-        written: guard.commit(&plan)?,
-    })
 }
 
 /// The text of the `manifest` with `chart` added, and the package under that.
@@ -116,7 +158,6 @@ fn compare_with<'a>(
     let mut editor = Editor::new(manifest, snapshot.limits())?;
     editor.push("charts", &ListItem::chart(chart))?;
     let EditedManifest { bytes, manifest } = editor.finish()?;
-    require_in_focus(cx, &manifest, chart)?;
     let inputs = Inputs::with_manifest(snapshot, manifest, ConflictedLock::Reconcile)?;
     Ok((
         bytes,
@@ -125,13 +166,14 @@ fn compare_with<'a>(
 }
 
 /// With `--chart` on another chart, the new one would get an entry and no files.
-fn require_in_focus(cx: &Context, manifest: &Manifest, chart: &Chart) -> Result<()> {
-    let Some(wanted) = cx.focus.chart_name() else {
+fn require_in_focus(cx: &Context, chart: &Chart) -> Result<()> {
+    let Some(wanted) = cx
+        .focus
+        .chart_name()
+        .filter(|wanted| *wanted != chart.request.name)
+    else {
         return Ok(());
     };
-    if cx.focus.has_chart(manifest, chart) {
-        return Ok(());
-    }
     let name = &chart.request.name;
     Err(Error::invalid(
         format!("`--chart` names `{wanted}`, but the chart to add is `{name}`"),
@@ -156,6 +198,38 @@ fn require_free_dest(manifest: &Manifest, chart: &Chart) -> Result<()> {
     Err(Error::invalid(message, hint).at_line(MANIFEST, other.line))
 }
 
+/// A copy that lacks files has been edited too, and `update` would take them for not yet written.
+fn require_no_other_copy(
+    comparison: &Comparison<'_>,
+    old: Option<&Manifest>,
+    chart: &Chart,
+) -> Result<()> {
+    let dest = &chart.layout.dest;
+    let mut locked = comparison.inputs.locked_charts().iter();
+    let was_ours =
+        old.is_some_and(|old| old.is_in_a_dest(dest)) || locked.any(|it| it.layout.dest == *dest);
+    let manifest = &comparison.inputs.manifest;
+    let is_its_own = |path: &TreePath| {
+        manifest
+            .owner(path)
+            .is_some_and(|it| it.layout.dest == *dest)
+    };
+    if was_ours || !comparison.actual.keys().any(is_its_own) {
+        return Ok(());
+    }
+    match comparison.differences().into_iter().find(is_its_own) {
+        Some(file) => Err(occupied(dest).at(file)),
+        None => Ok(()),
+    }
+}
+
+fn occupied(dest: &TreePath) -> Error {
+    let message = format!("something else than this release is already at `{dest}`");
+    let hint = "add `--capture` to adopt that copy with its version and its edits, \
+                or give another `--dest`";
+    Error::new(Code::HandEdit, message, hint)
+}
+
 /// Files that were at the new chart's dest all along are not hand edits to it, so one error
 /// replaces the refusals for them.
 fn explain_occupied_dest(error: Error, chart: &Chart, diagnostics: &mut Diagnostics) -> Error {
@@ -167,11 +241,5 @@ fn explain_occupied_dest(error: Error, chart: &Chart, diagnostics: &mut Diagnost
         return error;
     }
     diagnostics.findings.clear();
-    let message = format!("something else than this release is already at `{dest}`");
-    let hint = hint!(
-        "give the vendored one's `--version`, or another `--dest`; to keep its edits, write the \
-         manifest by hand and run {}",
-        Run::PatchNew.arg("NAME"),
-    );
-    Error::new(Code::HandEdit, message, hint).at(file)
+    occupied(dest).at(file)
 }

@@ -1,5 +1,6 @@
 //! From what the user typed to a manifest's entry, with its version, name and folder found out.
 
+use super::copy;
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
@@ -7,6 +8,7 @@ use crate::base::limits::Limits;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{self, Files};
 use crate::base::{address, version, wording};
+use crate::commands::import::OnDrift;
 use crate::commands::import::recipe::tags;
 use crate::effects::auth;
 use crate::effects::snapshot::{PackedDest, Snapshot};
@@ -22,6 +24,8 @@ use crate::model::source::{ChartRequest, Source, SourceKind};
 
 const ARCHIVE_ENDINGS: [&str; 4] = [".tgz", ".tar.gz", ".zip", ".tar"];
 
+const FILE_ENDINGS: [&str; 6] = [".yaml", ".yml", ".json", ".tpl", ".txt", ".md"];
+
 pub(crate) struct AddOptions {
     pub(crate) source: String,
     pub(crate) repo: Option<String>,
@@ -31,6 +35,8 @@ pub(crate) struct AddOptions {
     pub(crate) name: Option<String>,
     pub(crate) dest: Option<String>,
     pub(crate) shape: Shape,
+    /// What to do with a copy at the dest that is not the release.
+    pub(crate) on_existing: OnDrift,
 }
 
 /// What the `SOURCE` argument looks like.
@@ -39,12 +45,14 @@ enum SourceArgument {
     /// What `helm pull` takes.
     HelmReference,
     Archive,
+    File,
     Git,
 }
 
 pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> Result<Chart> {
     let mut asked = request(cx, options)?;
-    if asked.version.is_none() && asked.source.serves_packaged_charts() {
+    let is_capture = options.on_existing == OnDrift::Capture;
+    if asked.version.is_none() && asked.source.serves_packaged_charts() && !is_capture {
         asked.version = declared_version(snapshot, &asked, options.dest.as_deref());
     }
     let given_path = match options.path.as_deref() {
@@ -57,19 +65,37 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
             "add `--version`",
         ));
     }
-    let fetch = FetchRequest {
-        chart: &asked,
-        locked: None,
-        path: given_path.as_ref(),
-        extent: Extent::Folder,
-        fetch_mode: cx.fetch_mode(),
-        local: snapshot,
+    let fetch = |request: &ChartRequest| {
+        let fetch = FetchRequest {
+            chart: request,
+            locked: None,
+            path: given_path.as_ref(),
+            extent: Extent::Folder,
+            fetch_mode: cx.fetch_mode(),
+            local: snapshot,
+        };
+        upstream::require_release(cx, fetch)
     };
-    let fetched = upstream::require_release(cx, fetch).map_err(|error| explain(error, &asked))?;
+    let mut fetched = fetch(&asked);
+    // For a copy, this release only shows what the chart is called and where it lies.
+    if fetched.is_err() && is_capture && is_bare_git_url(&asked) {
+        fetched = fetch(&ChartRequest {
+            git_ref: Some("HEAD".to_owned()),
+            ..asked.clone()
+        });
+    }
+    let fetched = fetched.map_err(|error| explain(error, &asked))?;
+    if asked.source.is_single_file() {
+        return plain_file(asked, options);
+    }
 
     let found_path = match options.path {
         Some(_) => None,
-        None => only_chart(&fetched.files)?,
+        None => only_chart(
+            &fetched.files,
+            &names_of_copy(snapshot, options),
+            snapshot.limits(),
+        )?,
     };
     let own_name = name_in(&fetched.files, found_path.as_ref(), snapshot.limits());
     let name = choose_name(&asked, options.name.clone(), own_name)?;
@@ -102,6 +128,50 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
         track,
         ..Chart::new(request, layout)
     })
+}
+
+/// It goes into the current folder, under the name that it has in its URL.
+fn plain_file(asked: ChartRequest, options: &AddOptions) -> Result<Chart> {
+    if options.path.is_some() || options.shape == Shape::Packed {
+        return Err(Error::invalid(
+            "`--path` and `--packed` are not for a plain file",
+            "choose its place with `--dest`",
+        ));
+    }
+    let address = address::without_login(asked.source.address()).into_owned();
+    let file = path::name(address.split('?').next().unwrap_or_default()).replace("-{version}", "");
+    let dest = parse_flag("--dest", options.dest.as_deref().unwrap_or(&file))?;
+    let stem = dest
+        .name()
+        .rsplit_once('.')
+        .map_or(dest.name(), |(stem, _)| stem);
+    let request = ChartRequest {
+        name: options.name.clone().unwrap_or_else(|| stem.to_owned()),
+        source: asked.source.with_address(&address),
+        ..asked
+    };
+    Ok(Chart::new(
+        request,
+        Layout {
+            shape: Shape::File,
+            ..Layout::at(dest)
+        },
+    ))
+}
+
+/// What the copy that is to be captured may be called upstream.
+fn names_of_copy(snapshot: &Snapshot, options: &AddOptions) -> Vec<String> {
+    let dest = options
+        .dest
+        .as_deref()
+        .filter(|_| options.on_existing == OnDrift::Capture);
+    let Some(Ok(dest)) = dest.map(TreePath::parse) else {
+        return Vec::new();
+    };
+    copy::name_at(snapshot, &dest)
+        .into_iter()
+        .chain([dest.name().to_owned()])
+        .collect()
 }
 
 /// The version or range that the parent of `dest` declares for the chart, under the dest's name if
@@ -142,7 +212,7 @@ fn shape_at(snapshot: &Snapshot, dest: &TreePath, asked: Shape) -> Result<Shape>
         versions: Vec::new(),
         chart_name: None,
     };
-    let archives = packed.list(snapshot, &[], &|_| false)?;
+    let archives = packed.list(snapshot, &|_| false)?;
     // One that git ignores was left by `helm dependency build`.
     let is_kept_in_git = snapshot.ignored(&archives)?.len() < archives.len();
     if is_kept_in_git && snapshot.kind(dest.as_str())?.is_none() {
@@ -169,26 +239,27 @@ fn request(cx: &Context, options: &AddOptions) -> Result<ChartRequest> {
                 ..ChartRequest::new("", source, version)
             })
         }
-        SourceArgument::Archive if text.contains("{version}") => Ok(ChartRequest::new(
-            "",
-            Source::new(SourceKind::Archive, text),
-            version,
-        )),
-        SourceArgument::Archive => {
-            let template = tags::template(text);
-            let source = Source::new(SourceKind::Archive, &template.address);
-            Ok(ChartRequest::new(
-                "",
-                source,
-                version.or(template.version.as_deref()),
-            ))
-        }
+        SourceArgument::Archive => Ok(url_request(SourceKind::Archive, text, version)),
+        SourceArgument::File => Ok(url_request(SourceKind::File, text, version)),
         SourceArgument::HelmReference => {
             reference::parse_helm_reference(text, options.repo.as_deref(), version, &|name| {
                 auth::repository_url(&cx.settings, name)
             })
         }
     }
+}
+
+/// A version that `url` spells out becomes `{version}`.
+fn url_request(kind: SourceKind, url: &str, version: Option<&str>) -> ChartRequest {
+    if url.contains("{version}") {
+        return ChartRequest::new("", Source::new(kind, url), version);
+    }
+    let template = tags::template(url);
+    ChartRequest::new(
+        "",
+        Source::new(kind, &template.address),
+        version.or(template.version.as_deref()),
+    )
 }
 
 fn classify(options: &AddOptions) -> SourceArgument {
@@ -203,6 +274,7 @@ fn classify(options: &AddOptions) -> SourceArgument {
     }
     match address::scheme(text) {
         Some("oci") => SourceArgument::HelmReference,
+        Some(_) if FILE_ENDINGS.iter().any(|ending| bare.ends_with(ending)) => SourceArgument::File,
         Some(_) => SourceArgument::Git,
         None if bare.ends_with(".git") || text.contains(':') => SourceArgument::Git,
         None => SourceArgument::HelmReference,
@@ -210,15 +282,20 @@ fn classify(options: &AddOptions) -> SourceArgument {
 }
 
 fn parse_flag(flag: &str, text: &str) -> Result<TreePath> {
-    TreePath::parse(text)
-        .map_err(|why| Error::invalid(format!("`{flag}`: {why}"), "give a relative path"))
+    let hint = match flag {
+        "--dest" => "name a folder below the current one; for this one, run it in the one above",
+        _ => "give a relative path",
+    };
+    TreePath::parse(text).map_err(|why| Error::invalid(format!("`{flag}`: {why}"), hint))
+}
+
+fn is_bare_git_url(asked: &ChartRequest) -> bool {
+    asked.source.has_git_refs() && asked.git_ref.is_none() && asked.version.is_none()
 }
 
 /// A bare URL is taken for git, which may not be what the user meant.
 fn explain(error: Error, asked: &ChartRequest) -> Error {
-    let is_bare_git_url =
-        asked.source.has_git_refs() && asked.git_ref.is_none() && asked.version.is_none();
-    if !is_bare_git_url || error.code() != Code::Unavailable {
+    if !is_bare_git_url(asked) || error.code() != Code::Unavailable {
         return error;
     }
     error.with_hint(hint!(
@@ -229,9 +306,16 @@ fn explain(error: Error, asked: &ChartRequest) -> Error {
 }
 
 /// The folder of the one chart among `files`, subcharts aside. `None` for the top, or if there is
-/// no chart.
-fn only_chart(files: &Files) -> Result<Option<TreePath>> {
-    let outermost = tree::outermost_charts(files);
+/// no chart. Of several, it is the one that has one of `names`.
+fn only_chart(files: &Files, names: &[String], limits: &Limits) -> Result<Option<TreePath>> {
+    let mut outermost = tree::outermost_charts(files);
+    let is_named = |folder: &&str| {
+        let name = name_in(files, TreePath::parse(folder).ok().as_ref(), limits);
+        name.is_some_and(|name| names.contains(&name))
+    };
+    if outermost.iter().any(is_named) {
+        outermost.retain(is_named);
+    }
     match outermost[..] {
         [] => Ok(None),
         [folder] => Ok(TreePath::parse(folder).ok()),

@@ -1,240 +1,298 @@
-//! Turns a draft into a manifest and a lock, and checks the package against them.
+//! Imports one package, and fills in its report.
 
-use std::collections::BTreeSet;
-
-use super::draft::{Draft, PatchStep};
-use super::proposal::{Proposal, Trial};
+use super::adoption::{self, OnDrift};
+use super::capture::{self, FrozenStep};
+use super::draft::Draft;
+use super::fit::{self, Fitted, Goal};
+use super::proposal::{Addition, Item, Proposal};
 use super::recipe::RecipeLine;
-use super::recipe::formats::RecipeFormat;
-use super::working_tree::{has_entry, rooted};
-use super::{ImportOptions, ImportResult, Imported, OnDrift, Untranslated};
-use crate::base::address;
+use super::recipe::make::rewrite::NotRewritten;
+use super::rewrite::MakefileRewrite;
+use super::working_tree::{WorkingTree, has_entry, rooted};
+use super::{Frozen, ImportOptions, ImportResult, Imported, Makefiles, Untranslated};
 use crate::base::error::Result;
-use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
-use crate::base::path::TreePath;
-use crate::commands::patch;
+use crate::base::{address, path, wording};
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::Plan;
 use crate::effects::workspace::Package;
-use crate::engine::comparison::Comparison;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
-use crate::engine::drift::Drift;
-use crate::engine::findings::{self, DRIFT_CODES};
 use crate::engine::guard::{WriteGuard, WriteMode};
-use crate::engine::helmignore;
-use crate::engine::revision::Revision;
+use crate::engine::select;
 use crate::engine::written::ChartVersion;
-use crate::model::manifest::MANIFEST;
-use crate::model::manifest::edit::{EditedManifest, Editor};
+use crate::model::manifest::{MANIFEST, Manifest, PATCHES};
 
 const CAPTURED_NAME: &str = "captured";
-const CAPTURED_MESSAGE: &str = "Keep what differed from upstream when this package was imported\n\n\
-    These are hand edits, or the work of recipe steps that a manifest cannot express.";
-
-/// What replaces a Makefile's recipe.
-const UPDATE_TARGET: &str = "update:\n\tchartpatch update\n";
 
 /// Imports the draft's package. A failure becomes a finding, as the report still has a row for it.
 pub(super) fn save(
     cx: &Context,
     draft: &Draft,
-    options: ImportOptions,
+    options: &ImportOptions,
     diagnostics: &mut Diagnostics,
 ) -> Imported {
     let package = &draft.package;
     let mut imported = Imported {
         recipe: package.workspace.shown(&draft.recipe),
+        found: draft.unclaimed.clone(),
         ..Imported::default()
     };
     imported.written.dry_run = options.mode == WriteMode::DryRun;
-    if has_entry(package, MANIFEST) {
-        explain_skip(draft, &imported.recipe, options.on_drift, diagnostics);
-        imported.result = ImportResult::Skipped;
-        return imported;
-    }
-    for note in &draft.notes {
-        diagnostics.note(note.clone());
-    }
     let mut import = PackageImport {
         cx,
         draft,
         options,
         diagnostics,
-        proposal: Proposal::new(draft),
         imported,
     };
-    if let Err(error) = import.run() {
+    let outcome = if has_entry(package, MANIFEST) {
+        import.skip()
+    } else {
+        import.run()
+    };
+    if let Err(error) = outcome {
         import.diagnostics.report(error);
     }
-    Imported {
-        untranslated: untranslated(package, import.proposal.untranslated),
-        ..import.imported
-    }
-}
-
-/// Says what is left to do by hand in a package that has a manifest already.
-fn explain_skip(draft: &Draft, recipe: &str, on_drift: OnDrift, diagnostics: &mut Diagnostics) {
-    for chart in &draft.charts {
-        let dest = &chart.layout.dest;
-        diagnostics.note(format!(
-            "{recipe} puts files at `{dest}`; add that to the manifest by hand"
-        ));
-    }
-    if on_drift == OnDrift::Capture {
-        let record = Run::PatchNew.arg(CAPTURED_NAME);
-        diagnostics.note(hint!("to record what differs in it, run {}", record));
-    }
+    import.imported
 }
 
 /// The import of one package. What it has found out is reported even if it then fails.
 struct PackageImport<'a> {
     cx: &'a Context,
     draft: &'a Draft,
-    options: ImportOptions,
+    options: &'a ImportOptions,
     diagnostics: &'a mut Diagnostics,
-    proposal: Proposal,
     imported: Imported,
 }
 
-impl<'a> PackageImport<'a> {
+impl PackageImport<'_> {
     fn run(&mut self) -> Result<()> {
-        if let Some(error) = &self.draft.failure {
+        let draft = self.draft;
+        let package = &draft.package;
+        self.diagnostics
+            .notes
+            .extend(draft.notes.iter().cloned().map(Into::into));
+        self.imported.untranslated = untranslated(package, &draft.untranslated);
+        if let Some(error) = &draft.failure {
             return Err(error.clone());
         }
-        let guard = WriteGuard::even_mid_upgrade(&self.draft.package, self.options.mode)?;
-        let snapshot = Snapshot::new(&self.draft.package, At::Disk)?;
-        let trial = self.complete_proposal(&snapshot)?;
-        let comparison = &trial.comparison;
-        self.diagnostics.verified = Some(comparison.verified());
+        if draft.charts.is_empty() {
+            return draft.no_charts.clone().map_or(Ok(()), Err);
+        }
+        let guard = WriteGuard::even_mid_upgrade(package, self.options.mode)?;
+        let snapshot = Snapshot::new(package, At::Disk)?;
+        let goal = match self.options.on_drift {
+            OnDrift::Report => Goal::WholePackage,
+            OnDrift::Capture => Goal::CapturedPackage,
+        };
+        let fitted = fit::fit(self.cx, &snapshot, draft, Proposal::new(draft, None), goal)?;
+        self.diagnostics
+            .notes
+            .extend(fitted.notes.iter().cloned().map(Into::into));
+        self.imported.untranslated = untranslated(package, &fitted.proposal.untranslated);
+        self.diagnostics.verified = Some(fitted.trial.comparison.verified());
 
-        let drift = comparison.differences_where_built();
+        let mut adoption = adoption::plan(&fitted, draft, self.options.on_drift, CAPTURED_NAME)?;
         let result = match self.options.on_drift {
-            _ if drift.is_empty() => ImportResult::Clean,
+            _ if fitted.unexplained.is_empty() => ImportResult::Clean,
             OnDrift::Report => ImportResult::Drifted,
             OnDrift::Capture => ImportResult::Captured,
         };
-        self.imported.written = guard.commit(&plan(&trial, &drift, result)?)?;
-        self.diagnostics.findings = findings_once_saved(comparison, &drift, result)?;
-        self.describe(comparison, &drift, result);
+        if self.options.makefiles == Makefiles::Rewrite && result == ImportResult::Drifted {
+            self.note_not_rewritten(&NotRewritten::Drifted);
+        } else if self.options.makefiles == Makefiles::Rewrite {
+            let patch = adoption.patch.as_deref().unwrap_or(MANIFEST);
+            self.rewrite(&fitted, patch, &snapshot, &mut adoption.plan);
+        }
+        self.imported.written = guard.commit(&adoption.plan)?;
+        self.diagnostics.findings = adoption.findings;
+        self.describe(&fitted, result);
+        if self.imported.rewritten.is_none() {
+            self.imported.target = self.suggested_target();
+        }
         Ok(())
     }
 
-    /// Adds the patches that apply and the paths to ignore, and tries the outcome.
-    fn complete_proposal(&mut self, snapshot: &Snapshot) -> Result<Trial<'a>> {
-        // What is wrong with the charts alone must not be blamed on a patch.
-        self.proposal.trial(self.cx, snapshot)?;
-        for patch in &self.draft.patches {
-            self.add_patch(snapshot, patch);
+    /// Says what is left to do by hand in a package that has a manifest already.
+    fn skip(&mut self) -> Result<()> {
+        self.imported.result = ImportResult::Skipped;
+        let manifest = select::manifest_of(&self.draft.package, &At::Disk);
+        let mut missing = Vec::from_iter(self.draft.charts.iter().map(|chart| &chart.layout.dest));
+        missing.retain(|dest| !manifest.as_ref().is_some_and(|it| it.is_in_a_dest(dest)));
+        for dest in &missing {
+            let recipe = &self.imported.recipe;
+            self.diagnostics.note(format!(
+                "{recipe} puts files at `{dest}`; add that to the manifest by hand"
+            ));
         }
-        let trial = self.proposal.trial(self.cx, snapshot)?;
-        self.proposal.ignore = trial.paths_to_ignore()?;
-        if self.proposal.ignore.is_empty() {
-            return Ok(trial);
+        if self.options.on_drift == OnDrift::Capture {
+            let record = Run::PatchNew.arg(CAPTURED_NAME);
+            self.diagnostics
+                .note(hint!("to record what differs in it, run {}", record));
         }
-        self.proposal.trial(self.cx, snapshot)
+        if self.options.makefiles == Makefiles::Leave || !missing.is_empty() {
+            return Ok(());
+        }
+        if let Some(error) = &self.draft.failure {
+            return Err(error.clone());
+        }
+        match manifest {
+            Some(manifest) if !self.draft.targets.is_empty() => self.rewrite_later(&manifest),
+            _ => Ok(()),
+        }
     }
 
-    /// Adds `patch` in the first way that works, or else says why it is left out.
-    fn add_patch(&mut self, snapshot: &Snapshot, patch: &PatchStep) {
-        let mut first_error = None;
-        for way in self.proposal.ways_to_add(&self.draft.package, patch) {
-            let Err(error) = way.trial(self.cx, snapshot) else {
-                self.proposal = way;
-                return;
-            };
-            first_error.get_or_insert(error);
+    /// For a package that was imported earlier. The recipe is translated again, only to see which
+    /// of its commands `manifest` covers.
+    fn rewrite_later(&mut self, manifest: &Manifest) -> Result<()> {
+        let draft = self.draft;
+        let guard = WriteGuard::even_mid_upgrade(&draft.package, self.options.mode)?;
+        let snapshot = Snapshot::new(&draft.package, At::Disk)?;
+        let start = Proposal::new(draft, None);
+        let mut fitted = fit::fit(self.cx, &snapshot, draft, start, Goal::RecipeAlone)?;
+        let proposal = &mut fitted.proposal;
+        let lacking = proposal.additions.extract_if(.., |it| !it.is_in(manifest));
+        for Addition { item, place, .. } in lacking {
+            match (item, place) {
+                (_, None) => {}
+                (Item::Stamp(_), Some(place)) => proposal.untranslated.push(place),
+                (Item::Transform(_) | Item::OwnFiles(_), Some(place)) => {
+                    self.note_not_rewritten(&NotRewritten::NotInManifest(place.line));
+                    return Ok(());
+                }
+            }
         }
-        let reason = match first_error {
-            Some(error) => error.to_string(),
-            None => "it lies outside the package".to_owned(),
+        let mut plan = Plan::default();
+        self.rewrite(&fitted, &format!("{PATCHES}/"), &snapshot, &mut plan);
+        self.imported.untranslated = untranslated(&draft.package, &fitted.proposal.untranslated);
+        self.imported.written = guard.commit(&plan)?;
+        Ok(())
+    }
+
+    fn rewrite(
+        &mut self,
+        fitted: &Fitted<'_, '_>,
+        patch: &str,
+        snapshot: &Snapshot,
+        plan: &mut Plan,
+    ) {
+        let draft = self.draft;
+        let Some(target) = draft.targets.first() else {
+            return;
         };
-        self.proposal.untranslated.push(patch.place.clone());
-        self.diagnostics
-            .note(format!("a patch was left out of the series: {reason}"));
+        let cx = self.cx;
+        let rewrite = MakefileRewrite {
+            working_tree: WorkingTree { cx, snapshot },
+            draft,
+            fitted,
+            patch,
+        };
+        match rewrite.plan(&target.file, plan) {
+            Ok(notes) => {
+                self.diagnostics
+                    .notes
+                    .extend(notes.into_iter().map(Into::into));
+                self.imported.rewritten = Some(draft.package.workspace.shown(&target.file));
+            }
+            Err(why) => self.note_not_rewritten(&why),
+        }
+    }
+
+    fn note_not_rewritten(&mut self, why: &NotRewritten) {
+        if let Some(target) = self.draft.targets.first() {
+            let name = path::name(&target.file);
+            let note = format!("{name} was not rewritten: {why}");
+            self.diagnostics.note(note);
+        }
+    }
+
+    fn suggested_target(&self) -> Option<String> {
+        let target = self.draft.targets.first()?.recipe.target.as_ref()?;
+        Some(format!("{}:\n\tchartpatch update\n", target.name))
     }
 
     /// Fills in the report of a package that was imported.
-    fn describe(
-        &mut self,
-        comparison: &Comparison<'_>,
-        drift: &BTreeSet<TreePath>,
-        result: ImportResult,
-    ) {
+    fn describe(&mut self, fitted: &Fitted<'_, '_>, result: ImportResult) {
         let package = &self.draft.package;
         let imported = &mut self.imported;
         imported.result = result;
-        imported.drifted = drift.iter().map(|path| package.shown(path)).collect();
-        imported.ignored = self
+        imported.drifted = fitted
+            .unexplained
+            .iter()
+            .map(|path| package.shown(path))
+            .collect();
+        imported.ignored = fitted
             .proposal
             .ignore
             .iter()
             .map(|path| package.shown(path))
             .collect();
-        for upstream in &comparison.upstreams {
+        for upstream in &fitted.trial.comparison.upstreams {
             imported
                 .charts
                 .push(ChartVersion::new(package, &upstream.locked, None));
         }
-        if self.draft.format == RecipeFormat::Makefile && self.draft.has_own_recipe() {
-            imported.target = Some(UPDATE_TARGET.to_owned());
+        if result == ImportResult::Captured {
+            for FrozenStep { place, files } in capture::frozen_steps(fitted) {
+                let files = files.iter().map(|path| package.shown(path)).collect();
+                imported.frozen.push(Frozen {
+                    step: shown(package, &place),
+                    files,
+                });
+            }
+        }
+        self.note_translations(fitted);
+    }
+
+    /// Says where the manifest may do more, or other, than its reader expects.
+    fn note_translations(&mut self, fitted: &Fitted<'_, '_>) {
+        for FrozenStep { place, files } in capture::reformatting_steps(fitted) {
+            self.diagnostics.note(format!(
+                "line {} also lays {} out anew, which a transform does not",
+                place.line,
+                wording::list_some(files, 3)
+            ));
+        }
+        for addition in &fitted.proposal.additions {
+            if let Some((place, version)) = fitted.proposal.spelled_version(addition) {
+                self.diagnostics.note(format!(
+                    "the {version} on line {} is taken for the chart's, and will follow upgrades",
+                    place.line
+                ));
+            }
+        }
+        let mut copies = Vec::from_iter(fitted.trial.new_files.keys());
+        copies.retain(|path| !fitted.proposal.generated.contains_key(*path));
+        if !copies.is_empty() {
+            self.diagnostics.note(format!(
+                "the files that the recipe copied in are now an overlay; \
+                 from now on, edit them there: {}",
+                wording::list_some(copies, 3)
+            ));
         }
     }
 }
 
-/// Plans the manifest, the lock, `.helmignore` and any patch that captures the drift.
-fn plan(trial: &Trial<'_>, drift: &BTreeSet<TreePath>, result: ImportResult) -> Result<Plan> {
-    let comparison = &trial.comparison;
-    let explained = Drift::of(comparison, comparison.cx.fetch_mode());
-    let mut revision = if result == ImportResult::Captured {
-        let editor = Editor::new(&trial.manifest_bytes, comparison.limits())?;
-        let tree = comparison.with_edits(drift);
-        patch::append(comparison, editor, CAPTURED_NAME, CAPTURED_MESSAGE, tree)?
-    } else {
-        Revision::unchanged(comparison)
-    };
-    // The manifest is new, so it is saved even if the revision does not edit it.
-    revision.manifest.get_or_insert_with(|| EditedManifest {
-        bytes: trial.manifest_bytes.clone(),
-        manifest: comparison.inputs.manifest.clone(),
-    });
-    let mut plan = revision.plan(comparison, &explained)?;
-    helmignore::plan(&mut plan, &comparison.snapshot, &comparison.inputs.manifest)?;
-    Ok(plan)
-}
-
-/// What `check` says of `comparison`, without what the new lock and a captured patch put right.
-fn findings_once_saved(
-    comparison: &Comparison<'_>,
-    drift: &BTreeSet<TreePath>,
-    result: ImportResult,
-) -> Result<Vec<Finding>> {
-    let mut findings = findings::check(comparison)?;
-    findings.retain(|finding| finding.code != Code::Unlocked);
-    if result == ImportResult::Captured {
-        findings.retain(|finding| {
-            let is_about_deleted_file = finding
-                .path()
-                .is_some_and(|path| drift.contains(path) && !comparison.actual.contains_key(path));
-            !is_about_deleted_file && !DRIFT_CODES.contains(&finding.code)
-        });
+/// `places` as the report gives them: in order, and each once.
+fn untranslated(package: &Package, places: &[RecipeLine]) -> Vec<Untranslated> {
+    let mut lines = Vec::from_iter(places.iter().map(|place| shown(package, place)));
+    lines.sort_by(|a, b| a.path.cmp(&b.path).then(a.line.cmp(&b.line)));
+    let mut distinct = Vec::new();
+    for line in lines {
+        if !distinct.contains(&line) {
+            distinct.push(line);
+        }
     }
-    Ok(findings)
+    distinct
 }
 
-/// `places` as the report gives them: in order, each once, and with no logins.
-fn untranslated(package: &Package, mut places: Vec<RecipeLine>) -> Vec<Untranslated> {
-    places.sort_by(|a, b| a.file.cmp(&b.file).then(a.line.cmp(&b.line)));
-    places.dedup();
-    places
-        .into_iter()
-        .map(|place| Untranslated {
-            path: package
-                .workspace
-                .shown(rooted(&place.file).unwrap_or_default()),
-            line: place.line,
-            text: address::redact_all(&place.text),
-        })
-        .collect()
+fn shown(package: &Package, place: &RecipeLine) -> Untranslated {
+    Untranslated {
+        path: package
+            .workspace
+            .shown(rooted(&place.file).unwrap_or_default()),
+        line: place.line,
+        text: address::redact_all(&place.text),
+    }
 }

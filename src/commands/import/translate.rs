@@ -3,107 +3,206 @@
 
 use std::collections::BTreeMap;
 
-use super::draft::{Draft, PatchStep};
+use super::changes::{ChangeReader, PlacedChart};
+use super::draft::{Change, Draft, ImportedTarget, TargetChart, VersionLink};
 use super::find::FoundRecipe;
-use super::pin::{self, Pinned};
-use super::recipe::simulate::{self, DownloadContents, Mount};
-use super::recipe::{Fetch, LocatedStep, Recipe, RecipeLine, RecipeStep};
-use super::working_tree::{WorkingTree, has_entry, layout_in, rooted, virtual_path};
-use crate::base::digest;
+use super::pin::{self, Doubt, Latitude, Pinned, moving};
+use super::placement::{name_for, owner, seen_from};
+use super::recipe::simulate::{self, DownloadContents, Mount, PlayedRecipe};
+use super::recipe::{Fetch, LocatedStep, Presence, Recipe, RecipeLine};
+use super::releases;
+use super::working_tree::{WorkingTree, dest_of, input_path, layout_in, path_in, virtual_path};
 use crate::base::error::{Error, Result};
-use crate::base::hint::{Run, hint};
+use crate::base::finding::{Code, Finding};
+use crate::base::hint::{Hint, Run, hint};
 use crate::base::path::{self, TreePath};
-use crate::base::version::{self, Version};
+use crate::base::tree::CHART_FILE;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::workspace::Package;
 use crate::engine::context::Context;
-use crate::model::chart::git_host::GitHostUrl;
-use crate::model::layout::{Layout, Shape};
-use crate::model::manifest::{Chart, MANIFEST, Track};
-use crate::model::source::{ChartRequest, Source};
-
-/// A folder with one of these files is taken for a package.
-const PACKAGE_MARKERS: [&str; 3] = ["Chart.yaml", "Makefile", MANIFEST];
+use crate::model::manifest::{Chart, MANIFEST, Tracking, VersionFrom};
 
 /// The drafts that one recipe gives: for its own package, and for any sibling that it moves files
 /// to.
 pub(super) fn drafts(cx: &Context, found: &FoundRecipe) -> Vec<Draft> {
-    let mut translation = Translation {
-        found,
-        own: Draft::new(found.package.clone(), &found.file, found.format),
-        siblings: BTreeMap::new(),
-    };
-    if !has_entry(&found.package, MANIFEST) {
-        translation.own.failure = translation.run(cx).err();
+    let mut drafts = BTreeMap::new();
+    let mut own = Draft::new(found.package.clone(), &found.file);
+    own.failure = translate(cx, found, &mut own, &mut drafts).err();
+    let mut drafts = Vec::from_iter(drafts.into_values());
+    match drafts.first_mut() {
+        // A recipe that only fills other folders needs no manifest of its own.
+        Some(sibling) if own.charts.is_empty() && own.failure.is_none() => sibling.merge(own),
+        _ => drafts.insert(0, own),
     }
-    let mut drafts = vec![translation.own];
-    drafts.extend(translation.siblings.into_values());
     drafts
 }
 
-struct Translation<'a> {
-    found: &'a FoundRecipe,
-    /// For the recipe's own package, which also gets all that there is to say about the recipe.
-    own: Draft,
-    /// By their folders.
-    siblings: BTreeMap<String, Draft>,
-}
-
-impl Translation<'_> {
-    fn run(&mut self, cx: &Context) -> Result<()> {
-        let found = self.found;
-        let recipe = found.recipe.as_ref().map_err(Error::clone)?;
-        let snapshot = Snapshot::new(&found.package, At::Disk)?;
-        let working_tree = WorkingTree {
+/// `own` also gets all that there is to say about the recipe. `siblings` go by their folders.
+fn translate(
+    cx: &Context,
+    found: &FoundRecipe,
+    own: &mut Draft,
+    siblings: &mut BTreeMap<String, Draft>,
+) -> Result<()> {
+    let recipe = found.recipe.as_ref().map_err(Error::clone)?;
+    let snapshot = Snapshot::new(&found.package, At::Disk)?;
+    let mut builder = DraftBuilder {
+        working_tree: WorkingTree {
             cx,
             snapshot: &snapshot,
-        };
-        self.own.untranslated.clone_from(&recipe.untranslated);
-        self.own.patches = patch_steps(recipe);
+        },
+        found,
+        recipe,
+        own,
+        siblings,
+    };
+    builder.run()
+}
 
+struct DraftBuilder<'a> {
+    working_tree: WorkingTree<'a>,
+    found: &'a FoundRecipe,
+    recipe: &'a Recipe,
+    own: &'a mut Draft,
+    siblings: &'a mut BTreeMap<String, Draft>,
+}
+
+impl DraftBuilder<'_> {
+    fn run(&mut self) -> Result<()> {
+        let recipe = self.recipe;
+        self.own.untranslated.clone_from(&recipe.untranslated);
+        self.own
+            .unread_downloads
+            .clone_from(&recipe.unread_downloads);
+        if !recipe.working_folders.is_empty()
+            && let Some(generator) = &recipe.generator
+        {
+            // Without the tree, nothing could make up for the missing part.
+            return Err(self.locate(inexpressible(generator), generator));
+        }
         let mut pins = Vec::new();
         for index in 0..recipe.fetches.len() {
-            pins.push(self.pin(working_tree, recipe, index)?);
+            pins.push(self.pin(index)?);
         }
-        let played = simulate::play(recipe, &contents_of(&pins), &working_tree);
-        self.own.untranslated.extend(played.untranslated);
+        let mut played = simulate::play(recipe, &contents_of(&pins), &self.working_tree);
+        self.own.untranslated.append(&mut played.untranslated);
+        // The recipe's own charts come first, as the others take their versions from them.
+        played
+            .mounts
+            .sort_by_key(|mount| path_in(&self.found.package, &mount.dest).is_none());
+        let mut placed: BTreeMap<String, Vec<PlacedChart<'_>>> = BTreeMap::new();
         for mount in &played.mounts {
-            if let Some(pinned) = &pins[mount.fetch] {
-                self.add_chart(mount, &recipe.fetches[mount.fetch], pinned);
+            let Some(pinned) = &pins[mount.fetch] else {
+                continue;
+            };
+            match self.add_chart(mount, pinned) {
+                Some((package, dest)) => {
+                    let version = pinned.request.version.clone();
+                    placed.entry(package).or_default().push(PlacedChart {
+                        mount,
+                        dest,
+                        version,
+                    });
+                }
+                None => self
+                    .own
+                    .untranslated
+                    .extend(self.first_use(mount.fetch).cloned()),
             }
         }
-        if self.own.charts.is_empty() && self.siblings.is_empty() {
-            return Err(nothing_unpacked().at(path::name(&found.file)));
+        if placed.is_empty() {
+            self.own.no_charts = Some(match &recipe.generator {
+                Some(generator) => self.locate(inexpressible(generator), generator),
+                None => nothing_unpacked().at(path::name(&self.found.file)),
+            });
+            return Ok(());
         }
+        self.add_changes(&placed, &played);
+        self.add_target(&placed);
         Ok(())
     }
 
+    fn first_use(&self, fetch: usize) -> Option<&RecipeLine> {
+        let mut steps = self.recipe.steps.iter();
+        steps
+            .find(|located| located.step.fetch() == Some(fetch))
+            .map(|located| &located.place)
+    }
+
     /// The release of the download number `index`. `None` if no step uses it, or it is left out.
-    fn pin(
-        &mut self,
-        working_tree: WorkingTree<'_>,
-        recipe: &Recipe,
-        index: usize,
-    ) -> Result<Option<Pinned>> {
-        let first_use = recipe
-            .steps
-            .iter()
-            .find(|located| located.step.fetch() == Some(index));
-        let Some(LocatedStep { place, .. }) = first_use else {
+    fn pin(&mut self, index: usize) -> Result<Option<Pinned>> {
+        let Some(place) = self.first_use(index).cloned() else {
             return Ok(None);
         };
-        // A plain file beside the charts, such as a dashboard, should not keep them from being
-        // imported.
-        let is_optional = recipe.fetches[index].source.is_single_file() && recipe.fetches.len() > 1;
-        match pin::closest(working_tree, recipe, &self.found.predicted_mounts, index) {
-            Ok(pinned) => Ok(Some(pinned)),
-            Err(error) if is_optional => {
-                self.own.untranslated.push(place.clone());
-                self.own.notes.push(format!("a file was left out: {error}"));
-                Ok(None)
+        let recipe = self.recipe;
+        let mounts = &self.found.predicted_mounts;
+        let closest = pin::closest(
+            self.working_tree,
+            recipe,
+            mounts,
+            index,
+            Latitude::AnyRelease,
+        );
+        let pinned = match closest.and_then(|pinned| self.weigh_doubt(pinned, index)) {
+            Ok(pinned) => pinned,
+            Err(error) if self.is_optional(index, &error) => {
+                let warning =
+                    Finding::new(Code::NotChecked, format!("a file was left out: {error}"));
+                let warning = warning.at(path::name(&place.file)).on_line(place.line);
+                self.own.warnings.push(warning.with_hint(adopt_hint()));
+                self.own.untranslated.push(place);
+                return Ok(None);
             }
-            Err(error) => Err(self.locate(error, place)),
+            Err(error) => return Err(self.locate(error, &place)),
+        };
+        if let Some(asked) = releases::other_version(&recipe.fetches[index], &pinned.request) {
+            let vendored = pinned.request.version.as_deref().unwrap_or_default();
+            self.own.notes.push(format!(
+                "line {} of {} asks for {asked}, but the vendored files are those of {vendored}",
+                place.line,
+                path::name(&place.file),
+            ));
         }
+        Ok(Some(pinned))
+    }
+
+    /// A plain file beside the charts, such as a dashboard, should not keep them from being
+    /// imported. One in a chart would pass for a hand edit, only because its server is down.
+    fn is_optional(&self, fetch: usize, error: &Error) -> bool {
+        let fetches = &self.recipe.fetches;
+        let all = &self.found.predicted_mounts;
+        let is_in_a_chart = self.mounts_of(fetch).any(|file| {
+            let mut others = all.iter().filter(|other| other.fetch != fetch);
+            others.any(|other| path::is_within(&file.dest, &other.dest))
+        });
+        let would_be_frozen = is_in_a_chart && error.code() == Code::Unavailable;
+        fetches[fetch].source.is_single_file() && fetches.len() > 1 && !would_be_frozen
+    }
+
+    fn mounts_of(&self, fetch: usize) -> impl Iterator<Item = &Mount> {
+        let mounts = self.found.predicted_mounts.iter();
+        mounts.filter(move |mount| mount.fetch == fetch)
+    }
+
+    /// A copy of a release that its source no longer has must not pass for an edited older one.
+    fn weigh_doubt(&mut self, pinned: Pinned, fetch: usize) -> Result<Pinned> {
+        let Some(doubt) = &pinned.doubt else {
+            return Ok(pinned);
+        };
+        let sets_version = self.mounts_of(fetch).any(|mount| {
+            let chart_file = path::join(&mount.dest, CHART_FILE);
+            self.recipe.may_set_version_in(&chart_file)
+        });
+        if matches!(doubt, Doubt::UnknownVersion(_))
+            && pinned.request.source.serves_packaged_charts()
+            && !sets_version
+        {
+            let add = Run::Add.arg("SOURCE").arg("--capture");
+            let hint = hint!("if that version is your own, adopt the copy with {}", add);
+            return Err(Error::unavailable(pinned.describe(doubt), hint));
+        }
+        self.own.notes.push(pinned.describe(doubt));
+        Ok(pinned)
     }
 
     /// Points `error` at the recipe's file: at `place`, or at the top if that is in another file.
@@ -117,61 +216,159 @@ impl Translation<'_> {
         error.at_line(path::name(file), line)
     }
 
-    /// Adds the chart for `mount` to the draft of the package that it lands in, if there is one.
-    fn add_chart(&mut self, mount: &Mount, fetch: &Fetch, pinned: &Pinned) {
-        let Some(package) = owner(&self.found.package, mount) else {
-            return;
-        };
-        let Some(layout) = layout_in(&package, mount) else {
-            return;
-        };
+    /// Adds the chart for `mount` to the draft of the package that it lands in. Gives that
+    /// package's folder, and the dest in it.
+    fn add_chart(&mut self, mount: &Mount, pinned: &Pinned) -> Option<(String, TreePath)> {
+        let fetch = &self.recipe.fetches[mount.fetch];
+        let package = owner(&self.found.package, mount)?;
+        let layout = layout_in(&package, mount, fetch)?;
+        let dest = layout.dest.clone();
         let mut request = pinned.request.clone();
         request.source = seen_from(&package, &request.source, &self.found.package);
         if request.name.is_empty() {
-            request.name = name_for(&layout, &pinned.contents, &request.source);
+            request.name = name_for(&package, &layout, &pinned.contents, &request.source);
         }
-        if is_archive_of_branch(&request) {
-            self.own.notes.push(format!(
-                "the commit of {} was not found, so the lock pins its files, and `check --fresh` \
-                 fails when the branch moves",
-                request.source.shown()
-            ));
+        let link = self.link(&package, &dest, fetch, pinned);
+        let is_ignored = mount.presence(&self.working_tree) == Presence::Ignored;
+        let is_working_folder = self.recipe.working_folders.contains(&mount.dest);
+
+        let draft = self.draft_for(&package);
+        draft.links.extend(link);
+        draft.warnings.extend(moving::warning(&request));
+        if is_working_folder
+            && !is_ignored
+            && !draft.unignored.iter().any(|outer| dest.is_within(outer))
+        {
+            draft.unignored.push(dest.clone());
         }
-        let track = track_for(fetch, &request);
-        self.draft_for(package).charts.push(Chart {
-            track,
-            ..Chart::new(request, layout)
-        });
+        let track = releases::track_for(fetch, &request);
+        let tracking = if is_ignored || is_working_folder {
+            Tracking::Untracked
+        } else {
+            Tracking::Tracked
+        };
+        draft.add_chart(
+            Chart {
+                track,
+                ..Chart::new(request, layout)
+            },
+            tracking,
+        );
+        Some((package.dir, dest))
     }
 
-    fn draft_for(&mut self, package: Package) -> &mut Draft {
+    /// Where else the version of the chart at `dest` in `package` is written, if anywhere.
+    fn link(
+        &self,
+        package: &Package,
+        dest: &TreePath,
+        fetch: &Fetch,
+        pinned: &Pinned,
+    ) -> Option<VersionLink> {
+        let dest = dest.clone();
         if package.dir == self.found.package.dir {
-            return &mut self.own;
+            let name = fetch
+                .declared_as
+                .clone()
+                .filter(|_| !fetch.has_named_repository)?;
+            return Some(VersionLink {
+                dest,
+                from: VersionFrom::Parent,
+                name,
+            });
+        }
+        let mut charts = self.own.charts.iter().map(|chart| &chart.request);
+        let leader = charts.find(|request| {
+            let is_same_chart =
+                pinned.request.name.is_empty() || pinned.request.name == request.name;
+            is_same_chart
+                && request.source == pinned.request.source
+                && request.version == pinned.request.version
+        })?;
+        let manifest = input_path(package, &virtual_path(&self.found.package.rooted(MANIFEST)))?;
+        Some(VersionLink {
+            dest,
+            from: VersionFrom::Package(manifest),
+            name: leader.name.clone(),
+        })
+    }
+
+    fn draft_for(&mut self, package: &Package) -> &mut Draft {
+        if package.dir == self.found.package.dir {
+            return self.own;
         }
         self.siblings
             .entry(package.dir.clone())
-            .or_insert_with(|| Draft::new(package, &self.found.file, self.found.format))
+            .or_insert_with(|| Draft::new(package.clone(), &self.found.file))
     }
-}
 
-fn patch_steps(recipe: &Recipe) -> Vec<PatchStep> {
-    let mut patches = Vec::new();
-    for LocatedStep { place, step } in &recipe.steps {
-        if let RecipeStep::Patch {
-            file,
-            strip,
-            folder,
-        } = step
-        {
-            patches.push(PatchStep {
-                place: place.clone(),
-                file: file.clone(),
-                strip: *strip,
-                folder: folder.clone(),
-            });
+    /// `placed` has the charts of each package. The patches and stamps go to the recipe's own, or
+    /// if that has no charts, to the first.
+    fn add_changes(
+        &mut self,
+        placed: &BTreeMap<String, Vec<PlacedChart<'_>>>,
+        played: &PlayedRecipe,
+    ) {
+        let own = &self.found.package;
+        let main = placed.get_key_value(&own.dir).or(placed.first_key_value());
+        for (dir, charts) in placed {
+            let package = Package::new(&own.workspace, dir);
+            let reader = ChangeReader {
+                working_tree: self.working_tree,
+                recipe: self.recipe,
+                package: &package,
+                charts,
+            };
+            let mut changes = Vec::new();
+            if main.is_some_and(|(main, _)| main == dir) {
+                let (all, untranslated) = reader.all_changes(&played.own_edits);
+                changes = all;
+                self.own.untranslated.extend(untranslated);
+            } else {
+                for (number, LocatedStep { place, .. }) in self.recipe.steps.iter().enumerate() {
+                    let works = reader.chart_changes(number).into_iter();
+                    changes.extend(works.map(|work| Change {
+                        place: place.clone(),
+                        work,
+                    }));
+                }
+            }
+            let mut ignore = Vec::new();
+            for pattern in &played.ignored {
+                ignore.extend(path_in(&package, pattern).map(|path| path.to_string()));
+            }
+            let draft = self.draft_for(&package);
+            draft.changes = changes;
+            draft.ignore = ignore;
         }
     }
-    patches
+
+    fn add_target(&mut self, placed: &BTreeMap<String, Vec<PlacedChart<'_>>>) {
+        let own = &self.found.package.dir;
+        let Some(own_charts) = placed.get(own).filter(|_| self.recipe.target.is_some()) else {
+            return;
+        };
+        let fetch_of = |chart: &PlacedChart<'_>| &self.recipe.fetches[chart.mount.fetch];
+        let mut charts = Vec::new();
+        for (placed, chart) in own_charts.iter().zip(&self.own.charts) {
+            charts.push(TargetChart {
+                name: chart.request.name.clone(),
+                choice: releases::choice(self.recipe, fetch_of(placed), &chart.request),
+            });
+        }
+        let dests = placed
+            .values()
+            .flatten()
+            .flat_map(|it| [dest_of(it.mount, fetch_of(it)), Some(it.mount.dest.clone())]);
+        let siblings = placed.keys().filter(|dir| *dir != own);
+        self.own.targets.push(ImportedTarget {
+            file: self.found.file.clone(),
+            recipe: self.recipe.clone(),
+            dests: dests.flatten().collect(),
+            charts,
+            siblings: siblings.map(|dir| path::relative(own, dir)).collect(),
+        });
+    }
 }
 
 /// What each download holds. One with no pin counts as empty, so that it puts nothing anywhere.
@@ -185,106 +382,24 @@ fn contents_of(pins: &[Option<Pinned>]) -> Vec<Option<DownloadContents>> {
 }
 
 fn nothing_unpacked() -> Error {
+    let message = "the recipe unpacks no download into a folder in a way that can be followed";
+    Error::invalid(message, adopt_hint())
+}
+
+fn inexpressible(generator: &RecipeLine) -> Error {
+    let message = format!("a manifest cannot express this: {}", generator.shown());
     Error::invalid(
-        "the recipe unpacks no download into a folder in a way that can be followed",
+        message,
         hint!(
-            "write the manifest with {}, or by hand",
-            Run::Add.arg("SOURCE")
+            "keep that recipe; or, for a copy of a published chart or file, {}",
+            adopt_hint()
         ),
     )
 }
 
-/// The package that a mount lands in: the recipe's own, or else the nearest chart or Makefile
-/// around it.
-fn owner(own: &Package, mount: &Mount) -> Option<Package> {
-    let dest = rooted(&mount.dest)?;
-    if path::is_within(dest, &own.dir) {
-        return Some(own.clone());
-    }
-    let around: Vec<Package> = path::folders(dest)
-        .filter(|folder| !path::is_within(&own.dir, folder))
-        .map(|folder| Package::new(&own.workspace, folder))
-        .collect();
-    let nearest = around.iter().rfind(|package| looks_like_package(package));
-    nearest.or(around.first()).cloned()
-}
-
-fn looks_like_package(package: &Package) -> bool {
-    PACKAGE_MARKERS.iter().any(|name| has_entry(package, name))
-}
-
-/// `source` as the manifest of `package` has to give it. A path in it starts at `written_in`.
-fn seen_from(package: &Package, source: &Source, written_in: &Package) -> Source {
-    let address = source.address();
-    // A `file://` URL is local too, but is kept as it was written.
-    let is_plain_path = source.is_local() && !address.contains(':');
-    if !is_plain_path {
-        return source.clone();
-    }
-    let rooted = path::resolve(&written_in.dir, address).unwrap_or_default();
-    source.with_address(&path::relative(&package.dir, &rooted))
-}
-
-/// Whether `request` is for a git host's archive of a branch, which changes as the branch moves.
-fn is_archive_of_branch(request: &ChartRequest) -> bool {
-    let Some(url) = GitHostUrl::of(request.source.address()) else {
-        return false;
-    };
-    url.is_snapshot && request.version.is_none() && !digest::is_commit(&url.revision)
-}
-
-/// A name for a download that is not a chart by name: its folder's, or else its repository's.
-fn name_for(layout: &Layout, contents: &DownloadContents, source: &Source) -> String {
-    let folder = layout.path.as_ref().map_or("", TreePath::as_str);
-    let files: Vec<&str> = contents
-        .files
-        .iter()
-        .filter_map(|file| path::below(file, folder))
-        .collect();
-    if files.contains(&"Chart.yaml") || layout.shape == Shape::File {
-        return layout.dest.name().trim_end_matches(".yaml").to_owned();
-    }
-    let charts: Vec<&str> = files
-        .iter()
-        .filter_map(|file| file.strip_suffix("/Chart.yaml"))
-        .filter(|chart| !chart.contains('/'))
-        .collect();
-    if let [chart] = charts[..] {
-        return chart.to_owned();
-    }
-    match git_repository(source) {
-        Some(repository) => path::name(&repository).trim_end_matches(".git").to_owned(),
-        None => layout.dest.name().to_owned(),
-    }
-}
-
-/// The address of the git repository that `source` is, or is a download from.
-fn git_repository(source: &Source) -> Option<String> {
-    if let Some(url) = GitHostUrl::of(source.address()) {
-        return Some(url.repository);
-    }
-    source.git_address().map(str::to_owned)
-}
-
-/// The recipe's tag filter or range, if the pinned release keeps to it.
-fn track_for(fetch: &Fetch, pinned: &ChartRequest) -> Option<Track> {
-    let tag = pinned.version.as_deref()?;
-    let track = Track::parse(fetch.track.as_deref().or(range_of(fetch, tag))?)?;
-    let (_, version) = version::split_prefix(tag)?;
-    track
-        .allows(tag, &Version::parse(version)?)
-        .then_some(track)
-}
-
-/// The range in which the recipe asks for a packaged chart, if it limits the choice to some
-/// releases and is not just the pinned one.
-fn range_of<'a>(fetch: &'a Fetch, pinned_tag: &str) -> Option<&'a str> {
-    if !fetch.source.serves_packaged_charts() {
-        return None;
-    }
-    let range = fetch.revision.as_deref()?;
-    if version::is_exact(range) || range == "*" || range == pinned_tag {
-        return None;
-    }
-    Some(range)
+fn adopt_hint() -> Hint {
+    hint!(
+        "adopt each copy with {}",
+        Run::Add.arg("SOURCE").arg("--capture")
+    )
 }

@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use super::recipe::simulate::{self, Mount};
-use super::recipe::{ROOT, RecipeFs};
+use super::recipe::{Fetch, Presence, ROOT, RecipeFs};
+use crate::base::file::File;
+use crate::base::input_path::InputPath;
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::text;
+use crate::base::tree::{self, CHART_FILE};
 use crate::effects::auth;
 use crate::effects::snapshot::{EntryKind, Snapshot};
 use crate::effects::source::LocalFiles;
@@ -23,6 +26,16 @@ pub(super) struct WorkingTree<'a> {
 }
 
 impl WorkingTree<'_> {
+    /// The file at a virtual path.
+    pub(super) fn file(&self, place: &str) -> Option<File> {
+        let end = self.snapshot.follow(&self.relative(place)?).ok()?;
+        let path = TreePath::parse(&end.rooted).ok()?;
+        self.snapshot
+            .of_folder("")
+            .file(&path, Limit::Download)
+            .ok()?
+    }
+
     /// The way from the package to a virtual path. It may lead out of the package.
     fn relative(&self, virtual_path: &str) -> Option<String> {
         Some(path::relative(
@@ -48,6 +61,34 @@ impl RecipeFs for WorkingTree<'_> {
 
     fn alias(&self, name: &str) -> Option<String> {
         auth::repository_url(&self.cx.settings, name)
+    }
+
+    fn presence(&self, place: &str) -> Presence {
+        let Some(Ok(place)) = rooted(place).map(TreePath::parse) else {
+            return Presence::Absent;
+        };
+        let top = self.snapshot.of_folder("");
+        let index = top.package.repo().and_then(|repo| repo.index().ok());
+        let is_tracked = index.is_some_and(|index| {
+            index.contains_key(place.as_str())
+                || tree::inside(&index, place.as_str()).next().is_some()
+        });
+        let exists = !matches!(top.kind(place.as_str()), Ok(None));
+        // A rule for folders matches only what is in one.
+        let inside = place.join(&TreePath::fixed(CHART_FILE));
+        if is_tracked && exists {
+            Presence::Tracked
+        } else if !is_tracked
+            && top
+                .ignored([&place, &inside])
+                .is_ok_and(|it| !it.is_empty())
+        {
+            Presence::Ignored
+        } else if exists {
+            Presence::Untracked
+        } else {
+            Presence::Absent
+        }
     }
 }
 
@@ -81,19 +122,29 @@ pub(super) fn path_in(package: &Package, virtual_path: &str) -> Option<TreePath>
     TreePath::parse(inside).ok()
 }
 
-/// A mount as the layout of a chart in `package`, if it lies in there.
-pub(super) fn layout_in(package: &Package, mount: &Mount) -> Option<Layout> {
-    let dest = path_in(package, &mount.dest)?;
+/// The same, where it may lie outside.
+pub(super) fn input_path(package: &Package, virtual_path: &str) -> Option<InputPath> {
+    InputPath::try_from(path::relative(&package.dir, rooted(virtual_path)?)).ok()
+}
+
+/// The virtual path of the dest that a manifest gives to `mount`, which is part of `fetch`. `None`
+/// for an archive whose name has no version.
+pub(super) fn dest_of(mount: &Mount, fetch: &Fetch) -> Option<String> {
+    if mount.shape != Shape::Packed {
+        return Some(mount.dest.clone());
+    }
+    let name = fetch.declared_as.as_deref().or(mount.archive_stem())?;
+    Some(path::join(path::parent(&mount.dest), name))
+}
+
+/// The same as the layout of a chart in `package`, if it lies in there.
+pub(super) fn layout_in(package: &Package, mount: &Mount, fetch: &Fetch) -> Option<Layout> {
     Some(Layout {
         path: TreePath::parse(&mount.path).ok(),
         only: simulate::rules(&mount.only),
-        remove: simulate::rules(&mount.remove),
-        shape: if mount.is_file {
-            Shape::File
-        } else {
-            Shape::Folder
-        },
-        ..Layout::at(dest)
+        remove: mount.remove_rules(),
+        shape: mount.shape,
+        ..Layout::at(path_in(package, &dest_of(mount, fetch)?)?)
     })
 }
 

@@ -358,8 +358,11 @@ fn require_allowed(request: &ChartRequest, target: &UpgradeTarget) -> Result<()>
 }
 
 fn no_versions_note(request: &ChartRequest) -> Hint {
-    let upgrade_to = Run::Upgrade.arg("--to");
+    let upgrade_to = Run::Upgrade.arg("--chart").arg(&request.name).arg("--to");
     let next = match request.version {
+        None if request.git_ref.is_some() => {
+            hint!("choose a commit or a branch with {}", upgrade_to.arg("REF"))
+        }
         Some(_) => hint!("choose one with {}", upgrade_to.arg("VERSION")),
         None => hint!("take what it serves now with {}", upgrade_to.arg(LATEST)),
     };

@@ -15,6 +15,7 @@ pub(crate) mod merge_tool;
 mod merging;
 mod program;
 pub(crate) mod remote;
+pub(crate) mod tag_survey;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -135,7 +135,7 @@ impl<'a> Remote<'a> {
     }
 
     /// An empty repository with the object format that the name `commit` has.
-    fn empty_clone(&self, commit: &str) -> Result<ShallowClone<'_>> {
+    pub(crate) fn empty_clone(&self, commit: &str) -> Result<ShallowClone<'_>> {
         let scratch = Scratch::new()?;
         let format = if commit.len() == SHA256_HEX_DIGITS {
             "--object-format=sha256"
@@ -223,7 +223,11 @@ impl ShallowClone<'_> {
         &self.commit
     }
 
-    fn git(&self) -> Command {
+    pub(super) fn url(&self) -> &str {
+        self.remote.url()
+    }
+
+    pub(super) fn git(&self) -> Command {
         self.remote.git(self.scratch.path())
     }
 

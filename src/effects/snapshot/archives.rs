@@ -64,7 +64,7 @@ impl Archives {
     ) -> Result<Archives> {
         let mut candidates = Vec::new();
         for packed in dests {
-            let paths = packed.list(snapshot, dests, skip)?;
+            let paths = packed.list(snapshot, skip)?;
             candidates.extend(paths.into_iter().map(|path| (packed, path)));
         }
         // Several aliases may claim an archive with Helm's name, so each takes its own name first.
@@ -139,23 +139,21 @@ impl Archives {
 }
 
 impl PackedDest {
-    /// The files that may be its archive, the likeliest first. `all` has this dest too.
+    /// The files that may be its archive, the likeliest first.
     pub(crate) fn list(
         &self,
         snapshot: &Snapshot,
-        all: &[PackedDest],
         skip: &dyn Fn(&str) -> bool,
     ) -> Result<Vec<TreePath>> {
         let folder = path::parent(self.dest.as_str());
         if snapshot.kind(folder)? != Some(EntryKind::Folder) {
             return Ok(Vec::new());
         }
-        let is_candidate =
-            |file: &str| path::parent(file) == folder && self.rank(file, all).is_some();
+        let is_candidate = |file: &str| path::parent(file) == folder && self.rank(file).is_some();
         let is_left_out = |file: &str| file != folder && (skip(file) || !is_candidate(file));
         let found: BTreeSet<TreePath> = snapshot.list(folder, &is_left_out)?;
         let mut paths = Vec::from_iter(found);
-        paths.sort_by_key(|path| self.rank(path.as_str(), all));
+        paths.sort_by_key(|path| self.rank(path.as_str()));
         Ok(paths)
     }
 
@@ -164,7 +162,7 @@ impl PackedDest {
     }
 
     /// How unlikely `file` is to be its archive. `None` if it is named after another chart.
-    fn rank(&self, file: &str, all: &[PackedDest]) -> Option<usize> {
+    fn rank(&self, file: &str) -> Option<usize> {
         let likelihood = |found: &str| {
             let mut known = self.versions.iter();
             known.position(|known| known.trim_start_matches('v') == found.trim_start_matches('v'))
@@ -178,10 +176,6 @@ impl PackedDest {
         }
         // Helm's name is the same for each alias, so only the version tells them apart.
         let name = self.chart_name.as_deref()?;
-        let beside = path::join(path::parent(self.dest.as_str()), name);
-        if all.iter().any(|other| other.dest.as_str() == beside) {
-            return None;
-        }
         likelihood(archive::version_in_name(file, name)?)
     }
 }

@@ -23,6 +23,15 @@ pub(super) fn files(
             let mut paths = paths_on_disk(snapshot, top, &is_left_out)?;
             let in_git = paths_in_git(snapshot, top)?.into_iter();
             paths.extend(in_git.filter(|path| !is_left_out(path)));
+            let unsaved = snapshot
+                .unsaved
+                .keys()
+                .filter_map(|file| path::below(file, &snapshot.package.dir));
+            paths.extend(
+                unsaved
+                    .filter(|file| path::is_within(file, top))
+                    .map(str::to_owned),
+            );
             require_few_enough(snapshot, top, &paths)?;
             paths
         }

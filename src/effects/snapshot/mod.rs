@@ -13,8 +13,9 @@ mod storage;
 mod untrackable;
 mod vendored;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
+use std::sync::Arc;
 
 pub(crate) use self::archives::{Archives, PackedDest, StoredArchive};
 pub(crate) use self::discover::find_named;
@@ -103,6 +104,8 @@ pub(crate) struct Snapshot {
     pub(crate) package: Package,
     pub(crate) at: At,
     storage: Storage,
+    /// Files that are about to be written, by their rooted paths. They count as if they were there.
+    unsaved: Arc<BTreeMap<String, File>>,
 }
 
 impl Snapshot {
@@ -111,7 +114,19 @@ impl Snapshot {
             storage: at.storage(&package.workspace)?,
             package: package.clone(),
             at,
+            unsaved: Arc::default(),
         })
+    }
+
+    /// The package as it would be with the new `files`.
+    pub(crate) fn with_unsaved(&self, files: &Files) -> Snapshot {
+        let rooted = files
+            .iter()
+            .map(|(path, file)| (self.package.rooted(path.as_str()), file.clone()));
+        Snapshot {
+            unsaved: Arc::new(rooted.collect()),
+            ..self.clone()
+        }
     }
 
     /// The package at HEAD, if there is a commit.
@@ -141,6 +156,16 @@ impl Snapshot {
 
     /// What is at `rooted`. The way there is not checked for symlinks.
     fn rooted_kind(&self, rooted: &str) -> Result<Option<EntryKind>> {
+        if self.unsaved.contains_key(rooted) {
+            return Ok(Some(EntryKind::File));
+        }
+        if self
+            .unsaved
+            .keys()
+            .any(|file| path::is_within(file, rooted))
+        {
+            return Ok(Some(EntryKind::Folder));
+        }
         if self.is_working_tree() {
             let metadata = disk::metadata(&self.package.workspace.root.join(rooted))
                 .map_err(|error| Error::io(format!("read {rooted}"), &error))?;

@@ -56,6 +56,9 @@ pub(super) fn files(snapshot: &Snapshot, paths: &[String], limit: Limit) -> Resu
 
 /// `None` if the file has to come from git.
 fn read_from_disk(snapshot: &Snapshot, rooted: &str, max_bytes: u64) -> io::Result<Option<File>> {
+    if let Some(file) = snapshot.unsaved.get(rooted) {
+        return Ok(Some(file.clone()));
+    }
     if !snapshot.is_working_tree() {
         return Ok(None);
     }

@@ -15,6 +15,7 @@ mod provenance;
 mod transport;
 mod unpack;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ use crate::base::file::File;
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::tree::Files;
+use crate::effects::git::tag_survey::TaggedFolder;
 use crate::effects::parallel;
 use crate::effects::settings::Settings;
 use crate::model::source::{ChartRequest, Pin};
@@ -165,6 +167,17 @@ impl Sources {
     /// The tags of a git repository.
     pub(crate) fn tags(&self, address: &str, local: &dyn LocalFiles) -> Result<Vec<String>> {
         kinds::git::tags(&self.downloader, address, local)
+    }
+
+    /// What a git repository has in `folder` at each of `tags`.
+    pub(crate) fn survey(
+        &self,
+        address: &str,
+        tags: &[String],
+        folder: Option<&TreePath>,
+        local: &dyn LocalFiles,
+    ) -> Result<BTreeMap<String, TaggedFolder>> {
+        kinds::git::survey(&self.downloader, address, tags, folder, local)
     }
 
     /// The newest commits of a branch that change `path`, the tip first.

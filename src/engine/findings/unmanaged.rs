@@ -9,7 +9,6 @@ use crate::base::finding::{Code, Finding};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::tree::CHART_FILE;
-use crate::base::version::Version;
 use crate::effects::snapshot::{At, EntryKind, Snapshot};
 use crate::engine::comparison::Comparison;
 use crate::engine::focus::Focus;
@@ -132,7 +131,8 @@ fn original_of<'c>(comparison: &'c Comparison<'_>, place: &str) -> Option<&'c Ch
     if path::parent(place) != CHARTS {
         return None;
     }
-    let name = name_at(&comparison.snapshot, place).or_else(|| name_by_file_name(place))?;
+    let name = name_at(&comparison.snapshot, place)
+        .or_else(|| Some(archive::split_name(place)?.0.to_owned()))?;
     charts_in_focus(comparison).find(|chart| {
         let is_subchart = path::parent(chart.layout.dest.as_str()) == CHARTS;
         is_subchart && vendored_name(comparison, chart) == name
@@ -159,14 +159,6 @@ fn name_at(snapshot: &Snapshot, place: &str) -> Option<String> {
     let chart_yaml = place.join(&TreePath::fixed(CHART_FILE));
     let file = snapshot.file(&chart_yaml, Limit::Patch).ok()??;
     archive::read_metadata(file.bytes(), limits).name
-}
-
-/// The `NAME` of `NAME-VERSION.tgz`, as Helm calls its archives.
-fn name_by_file_name(place: &str) -> Option<String> {
-    let stem = path::name(place).strip_suffix(".tgz")?;
-    let mut dashes = stem.match_indices('-').map(|(index, _)| index);
-    let dash = dashes.find(|dash| Version::parse(&stem[dash + 1..]).is_some())?;
-    Some(stem[..dash].to_owned())
 }
 
 fn second_copy(place: &str, original: &Chart) -> Finding {

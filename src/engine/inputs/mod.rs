@@ -157,7 +157,20 @@ impl Inputs {
         Ok(inputs)
     }
 
-    /// The same for a new package, whose lock will replace any that lies there.
+    /// These inputs as they would be with `manifest`, which is not saved yet.
+    pub(crate) fn with_edited_manifest(
+        &self,
+        snapshot: &Snapshot,
+        manifest: Manifest,
+    ) -> Result<Inputs> {
+        let mut inputs = Inputs::with_manifest(snapshot, manifest, ConflictedLock::Reconcile)?;
+        if let Some((path, stored)) = self.files.get_key_value(MANIFEST) {
+            inputs.files.insert(path.clone(), stored.clone());
+        }
+        Ok(inputs)
+    }
+
+    /// Those of a new package, whose lock will replace any that lies there.
     pub(crate) fn unlocked(snapshot: &Snapshot, manifest: Manifest) -> Result<Inputs> {
         let mut with_old_lock = Inputs::new(manifest);
         with_old_lock.load_lock(snapshot, ConflictedLock::Reconcile)?;

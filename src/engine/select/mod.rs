@@ -95,7 +95,7 @@ impl Selection {
     }
 
     /// The same, where each of `rounds`, which together are the packages, waits for the one before.
-    pub(super) fn run_in_rounds<D: Send>(
+    pub(crate) fn run_in_rounds<D: Send>(
         &self,
         cx: &Context,
         rounds: &[Vec<Package>],

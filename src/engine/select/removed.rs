@@ -149,7 +149,7 @@ fn dests_left_behind(then: &Snapshot, now: &Snapshot) -> Vec<String> {
         // A dest that is a symlink never held vendored files.
         let mut files = then.list(&dest, &is_users).unwrap_or_default();
         for archive in packed.iter().filter(|it| it.dest.as_str() == dest) {
-            files.extend(archive.list(then, &packed, &is_users).unwrap_or_default());
+            files.extend(archive.list(then, &is_users).unwrap_or_default());
         }
         let has_orphan = files.iter().any(|file| {
             !lacks(now, file.as_str()) && !manifests.any_manages(&package.rooted(file.as_str()))

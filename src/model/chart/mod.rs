@@ -1,6 +1,7 @@
 //! Helm's formats: chart archives, repository indexes, references, releases and templates.
 
 pub(crate) mod archive;
+pub(crate) mod chart_file;
 pub(crate) mod git_host;
 pub(crate) mod links;
 pub(crate) mod newest;

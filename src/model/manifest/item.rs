@@ -1,6 +1,6 @@
 //! New items for the manifest's lists, spelled as YAML.
 
-use super::keys::ChartKey;
+use super::keys::{ChartKey, KeyValue};
 use super::{Chart, default_dest};
 use crate::base::yaml::{self, NewValue};
 
@@ -38,11 +38,16 @@ impl ListItem {
             if is_implied || (key == ChartKey::Dest && has_default_dest) {
                 continue;
             }
-            if let Some(value) = chart.value(key) {
-                fields.push((key.spelling(&chart.request.source), value.to_yaml()));
-            }
+            let value = match chart.value(key) {
+                Some(KeyValue::Maps(maps)) => {
+                    NewValue::List(maps.into_iter().map(NewValue::Literal).collect())
+                }
+                Some(other) => NewValue::Literal(other.to_yaml()),
+                None => continue,
+            };
+            fields.push((key.spelling(&chart.request.source).to_owned(), value));
         }
-        ListItem(map_of(fields))
+        ListItem(NewValue::Map(fields))
     }
 }
 

@@ -15,7 +15,7 @@ mod header;
 mod hunk;
 mod mismatch;
 mod names;
-mod object_name;
+pub(crate) mod object_name;
 mod omission;
 mod parse;
 mod place;

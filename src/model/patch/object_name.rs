@@ -41,7 +41,7 @@ impl ObjectNames {
 }
 
 /// The name of `content` in a SHA-1 repository.
-pub(super) fn of(content: &[u8]) -> String {
+pub(crate) fn of(content: &[u8]) -> String {
     digest::hex(&sha1::Sha1::digest(as_blob(content)))
 }
 

@@ -1,5 +1,7 @@
 //! The verbs of a transform.
 
+use std::convert::Infallible;
+
 use super::Replacement;
 use crate::base::yaml::{KeyPath, NewValue};
 
@@ -37,7 +39,7 @@ impl Action {
     }
 
     /// The texts in which placeholders are filled.
-    pub(super) fn texts(&self) -> Vec<&str> {
+    pub(crate) fn texts(&self) -> Vec<&str> {
         match self {
             Action::Text(replacement) => replacement.texts(),
             Action::Keys { change, .. } => match change {
@@ -45,6 +47,25 @@ impl Action {
                 KeyChange::Delete(_) | KeyChange::Drop => Vec::new(),
             },
         }
+    }
+
+    /// The same action, with `change` made to each text that it writes.
+    pub(crate) fn map_new_texts(&self, change: &dyn Fn(&str) -> String) -> Action {
+        let mut changed = self.clone();
+        match &mut changed {
+            Action::Text(replacement) => replacement.with = change(&replacement.with),
+            Action::Keys {
+                change: KeyChange::Set(pairs),
+                ..
+            } => {
+                for (_, value) in pairs {
+                    let Ok(new) = value.map_texts(&|text| Ok::<_, Infallible>(change(text)));
+                    *value = new;
+                }
+            }
+            Action::Keys { .. } => {}
+        }
+        changed
     }
 
     /// Its keys in the manifest.

@@ -36,6 +36,16 @@ pub(crate) struct Transform {
 }
 
 impl Transform {
+    /// One that has to act, and is in no manifest yet.
+    pub(crate) fn new(files: Vec<Rule>, action: Action) -> Transform {
+        Transform {
+            files,
+            action,
+            optional: false,
+            line: 1,
+        }
+    }
+
     pub(crate) fn covers(&self, path: &str) -> bool {
         self.files.is_empty() || glob::any_covers(&self.files, path)
     }

@@ -1,179 +1,219 @@
 //! Which releases to try, for each way in which a recipe can ask for one.
 
 use super::ranking::{self, Clues};
-use super::search::{MAX_TRIES, ReleaseSearch};
-use super::{RecipeRequest, VERSION_PLACEHOLDER};
+use super::search::{ReleaseSearch, Standing};
+use super::{Latitude, RecipeRequest, VERSION_PLACEHOLDER, moving, survey};
 use crate::base::digest;
-use crate::base::version::Range;
+use crate::base::version::{self, Range};
 use crate::commands::import::recipe::Fetch;
 use crate::commands::import::working_tree::WorkingTree;
 use crate::model::chart::archive::ChartMetadata;
-use crate::model::chart::git_host::GitHostUrl;
 use crate::model::manifest::Track;
-use crate::model::source::{ChartRequest, Source, SourceKind, Versioning};
+use crate::model::source::{ChartRequest, Source, Versioning};
+
+/// How many of a source's releases are tried in the order of their likelihood.
+const LIKELIEST: usize = 10;
+/// Into how many stretches the others are cut, to find the one that is worth a closer look.
+const STRETCHES: usize = 8;
 
 /// Tries the releases that `asked` could have given, the most likely first.
-pub(super) fn try_all(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest) {
+pub(super) fn try_all(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest, latitude: Latitude) {
     let source = &asked.unversioned.source;
     match source.versioning() {
-        Versioning::GitRefs => try_git(search, asked),
+        Versioning::GitRefs => try_git(search, asked, latitude),
         Versioning::InAddress if !source.address().contains(VERSION_PLACEHOLDER) => {
             try_fixed_address(search, &asked.unversioned);
         }
         Versioning::InAddress | Versioning::Index | Versioning::RegistryTags => {
-            try_versions(search, asked);
+            try_versions(search, asked, latitude);
         }
     }
 }
 
-fn try_git(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest) {
+fn try_git(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest, latitude: Latitude) {
     let repository = asked.unversioned.source.address();
-    let commits = match asked.revision.as_deref() {
-        Some(commit) if digest::is_commit(commit) => vec![commit.to_owned()],
-        Some(name) if is_branch(search.download.working_tree, repository, name) => {
-            recent_commits(search, repository, name)
-        }
-        Some(_) | None => return try_versions(search, asked),
+    let at_commit = |commit: &str| ChartRequest {
+        git_ref: Some(commit.to_owned()),
+        ..asked.unversioned.clone()
     };
-    for commit in commits {
-        search.attempt(ChartRequest {
-            git_ref: Some(commit),
-            ..asked.unversioned.clone()
-        });
+    let WorkingTree { cx, snapshot } = search.download.working_tree;
+    let is_tag = |name: &str| {
+        let tags = cx.sources.tags(repository, snapshot);
+        tags.is_ok_and(|tags| tags.iter().any(|tag| tag == name))
+    };
+    let locked = search.download.fetch().locked.as_deref();
+    let branch = match (asked.revision.as_deref(), locked) {
+        (Some(name), _) if !digest::is_commit(name) && is_tag(name) => {
+            return try_versions(search, asked, latitude);
+        }
+        (Some(commit), _) | (_, Some(commit)) if digest::is_commit(commit) => {
+            search.attempt(at_commit(commit), Standing::Named);
+            return search.confirm();
+        }
+        // Whatever is neither a tag nor a range is taken for a branch.
+        (Some(name), _) if Range::parse(name).is_none() => name,
+        _ => {
+            try_versions(search, asked, latitude);
+            if search.best().is_some() || asked.revision.is_some() {
+                return;
+            }
+            "HEAD"
+        }
+    };
+    let folder = search.download.used_folder();
+    for commit in moving::recent_commits(search, repository, branch, folder.as_ref()) {
+        search.attempt(at_commit(&commit), Standing::Listed);
     }
 }
 
-/// Whatever is neither a tag nor a range is taken for a branch.
-fn is_branch(working_tree: WorkingTree<'_>, repository: &str, name: &str) -> bool {
-    let tags = working_tree
-        .cx
-        .sources
-        .tags(repository, working_tree.snapshot);
-    let is_tag = tags.is_ok_and(|tags| tags.iter().any(|tag| tag == name));
-    !is_tag && Range::parse(name).is_none()
-}
-
-/// The newest commits of `branch` that change what the recipe takes.
-fn recent_commits(search: &mut ReleaseSearch<'_>, repository: &str, branch: &str) -> Vec<String> {
-    let WorkingTree { cx, snapshot } = search.download.working_tree;
-    let folder = search.download.used_folder();
-    let commits = cx
-        .sources
-        .history(repository, branch, folder.as_ref(), MAX_TRIES, snapshot);
-    search.ok_or_remember(commits).unwrap_or_default()
-}
-
-/// An address with no version in it. If it is a branch's archive, a commit's is better.
+/// An address with no version in it. If it moves, a fixed one that gives the same is better.
 fn try_fixed_address(search: &mut ReleaseSearch<'_>, unversioned: &ChartRequest) {
     let request = ChartRequest {
         digest: search.download.fetch().digest,
         ..unversioned.clone()
     };
-    if request.digest.is_none()
-        && let Some(url) = GitHostUrl::of(request.source.address())
-        && url.is_snapshot
-        && !digest::is_commit(&url.revision)
-    {
-        try_commit_archives(search, &request, &url);
+    if request.digest.is_none() && moving::is_moving(&request.source) {
+        match moving::by_release(&request) {
+            Some(unversioned) => {
+                let asked = RecipeRequest {
+                    unversioned,
+                    revision: None,
+                };
+                try_versions(search, &asked, Latitude::AnyRelease);
+            }
+            None => moving::try_commits(search, &request),
+        }
     }
-    search.attempt(request);
+    search.attempt(request, Standing::Listed);
+    search.confirm();
 }
 
-fn try_commit_archives(
-    search: &mut ReleaseSearch<'_>,
-    branch_archive: &ChartRequest,
-    url: &GitHostUrl,
-) {
-    /// One try goes to the tip, and one is kept for the branch's own archive.
-    const OTHER_TRIES: usize = 2;
+/// Tries the release that the recipe names, then those that Chart.yaml suggests, then the others.
+fn try_versions(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest, latitude: Latitude) {
+    let download = search.download;
+    let unversioned = &asked.unversioned;
+    let as_written = request_as_written(asked, download.fetch());
+    let has_named_release = as_written
+        .as_ref()
+        .is_some_and(|request| try_as_written(search, request));
+    if has_named_release && (latitude == Latitude::AsGiven || download.is_unbuilt()) {
+        return search.confirm();
+    }
+    if download.is_unbuilt() && !unversioned.source.has_version_in_address() {
+        return search.attempt(as_written.unwrap_or(unversioned.clone()), Standing::Named);
+    }
 
-    if let Ok(fetched) = search.download.get(branch_archive)
-        && let Some(tip) = fetched.commit
-    {
-        search.attempt(commit_archive(url, &tip));
+    let named_release = search.best().map(|best| best.request.clone());
+    let guesses = guessed_versions(&download.identity, &unversioned.source);
+    for guess in &guesses {
+        for spelling in spellings(guess) {
+            search.attempt(unversioned.at_version(&spelling), Standing::Guessed);
+        }
     }
     if search.is_done() {
         return;
     }
-    let commits = recent_commits(search, &url.repository, &url.revision);
-    for commit in commits.iter().take(MAX_TRIES - OTHER_TRIES) {
-        search.attempt(commit_archive(url, commit));
-    }
-}
-
-fn commit_archive(url: &GitHostUrl, commit: &str) -> ChartRequest {
-    let address = format!("{}/archive/{commit}.tar.gz", url.repository);
-    ChartRequest::new("", Source::new(SourceKind::Archive, &address), None)
-}
-
-/// Tries the release that the recipe names, then those that Chart.yaml suggests, then the others.
-fn try_versions(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest) {
-    let unversioned = &asked.unversioned;
-    let source = &unversioned.source;
-    let fetch = search.download.fetch();
-    let as_written = request_as_written(asked, fetch);
-    // In git, what looks like a range may be a tag's name.
-    if let Some(request) = &as_written
-        && (request.is_exact() || source.has_git_refs())
-    {
-        search.attempt(request.clone());
+    // Where the recipe changes the files, no release will match them exactly.
+    let is_as_written =
+        named_release.is_some_and(|named| search.best().is_some_and(|best| best.request == named));
+    let is_settled = (is_as_written && download.recipe.may_edit())
+        || has_own_identity(search, &unversioned.source);
+    if is_as_written || is_settled {
+        search.confirm();
     }
 
-    let identity = search.download.vendored_identity();
-    let guesses = guessed_versions(&identity, source);
-    if source.serves_packaged_charts()
-        && let Some(version) = &identity.version
-    {
-        search.attempt(unversioned.at_version(version));
+    let WorkingTree { cx, snapshot } = download.working_tree;
+    let listed = search.listed(cx.sources.versions(unversioned, snapshot));
+    let listed = listed.flatten().unwrap_or_default();
+    for version in &listed {
+        search.raise(&unversioned.at_version(version), Standing::Named);
     }
-    for guess in &guesses {
-        search.attempt(unversioned.at_version(guess));
-        search.attempt(unversioned.at_version(&format!("v{guess}")));
-    }
-
-    // A packaged chart's version is that of its release, so what differs then is drift.
-    let is_settled = source.serves_packaged_charts() && best_is_among(search, &guesses);
-    if !search.is_done() && !is_settled {
-        try_listed_versions(
-            search,
-            unversioned,
+    if !is_settled {
+        let clues = Clues::gather(
+            snapshot,
             &guesses,
-            track_of(fetch, as_written.as_ref()),
+            track_of(download.fetch(), as_written.as_ref()),
         );
+        try_listed(search, unversioned, &listed, &clues);
     }
 }
 
-/// The request with the version and the digest that the recipe gives, if it gives either.
+/// The request with the version and the digest that the recipe or its lock gives, if any.
 fn request_as_written(asked: &RecipeRequest, fetch: &Fetch) -> Option<ChartRequest> {
-    if asked.revision.is_none() && fetch.digest.is_none() {
+    let locked = fetch
+        .locked
+        .as_ref()
+        .filter(|_| fetch.source.serves_packaged_charts());
+    let version = locked.or(asked.revision.as_ref());
+    if version.is_none() && fetch.digest.is_none() {
         return None;
     }
     Some(ChartRequest {
-        version: asked.revision.clone(),
+        version: version.cloned(),
         digest: fetch.digest,
         ..asked.unversioned.clone()
     })
 }
 
-/// The versions that Chart.yaml suggests, with no leading `v`. A chart in an application's
-/// repository is often tagged with the application's version.
-fn guessed_versions(identity: &ChartMetadata, source: &Source) -> Vec<String> {
-    let mut versions = Vec::from_iter(&identity.version);
-    if !source.serves_packaged_charts() {
-        versions.extend(&identity.app_version);
+/// Says whether `request` names one release. Other tools take `v1.2.3` and `1.2.3` for the same.
+fn try_as_written(search: &mut ReleaseSearch<'_>, request: &ChartRequest) -> bool {
+    // In git, what looks like a range may be a tag's name.
+    if !request.is_exact() && !request.source.has_git_refs() {
+        return false;
     }
-    versions
-        .iter()
-        .map(|version| version.trim_start_matches('v').to_owned())
-        .collect()
+    search.attempt(request.clone(), Standing::Guessed);
+    if let Some(version) = request
+        .version
+        .as_deref()
+        .filter(|_| search.best().is_none() && request.digest.is_none())
+    {
+        for spelling in spellings(version) {
+            search.attempt(request.at_version(&spelling), Standing::Guessed);
+        }
+    }
+    if search.best().is_none() {
+        search.raise(request, Standing::Named);
+    }
+    let resolved = search
+        .best()
+        .and_then(|best| best.request.version.as_deref());
+    request.is_exact() || request.has_exact_version(resolved)
 }
 
-fn best_is_among(search: &ReleaseSearch<'_>, guesses: &[String]) -> bool {
-    let Some(best) = search.best() else {
-        return false;
+/// `version` as it is, and with or without a leading `v`.
+fn spellings(version: &str) -> [String; 2] {
+    let other = match version.strip_prefix('v') {
+        Some(bare) => bare.to_owned(),
+        None => format!("v{version}"),
     };
-    let version = best.contents.revision.trim_start_matches('v');
-    guesses.iter().any(|guess| guess == version)
+    [version.to_owned(), other]
+}
+
+/// The versions that Chart.yaml suggests: its own, and that without each suffix that the user may
+/// have added. A chart in an application's repository is often tagged with the application's.
+fn guessed_versions(identity: &ChartMetadata, source: &Source) -> Vec<String> {
+    let mut versions = Vec::new();
+    if let Some(own) = &identity.version {
+        let ends = own.rmatch_indices(['-', '+', '_']).map(|(at, _)| at);
+        versions.push(own.clone());
+        versions.extend(
+            ends.map(|end| own[..end].to_owned())
+                .filter(|it| version::is_exact(it)),
+        );
+    }
+    if !source.serves_packaged_charts() {
+        versions.extend(identity.app_version.clone());
+    }
+    versions
+}
+
+/// Whether the vendored Chart.yaml says just what that of the best release does. A packaged
+/// chart's version is that of its release, so what differs then is drift.
+fn has_own_identity(search: &ReleaseSearch<'_>, source: &Source) -> bool {
+    source.serves_packaged_charts()
+        && search
+            .best()
+            .is_some_and(|best| best.identity == search.download.identity)
 }
 
 /// The releases that the recipe keeps to: by its tag filter, or else by its range.
@@ -185,19 +225,53 @@ fn track_of(fetch: &Fetch, as_written: Option<&ChartRequest>) -> Option<Track> {
     Track::parse(open_request.version.as_deref()?)
 }
 
-fn try_listed_versions(
+fn try_listed(
     search: &mut ReleaseSearch<'_>,
     unversioned: &ChartRequest,
-    guesses: &[String],
-    track: Option<Track>,
+    listed: &[String],
+    clues: &Clues,
 ) {
-    let WorkingTree { cx, snapshot } = search.download.working_tree;
-    let listed = cx.sources.versions(unversioned, snapshot);
-    let Some(tags) = search.ok_or_remember(listed).flatten() else {
-        return;
+    let by_name = ranking::most_likely_first(listed, clues);
+    let mut by_content = None;
+    if by_name.len() > 1 && !search.download.is_unbuilt() {
+        by_content = survey::closest_first(search.download, &unversioned.source, &by_name);
+    }
+    for version in by_content
+        .as_ref()
+        .unwrap_or(&by_name)
+        .iter()
+        .take(LIKELIEST)
+    {
+        search.attempt(unversioned.at_version(version), Standing::Listed);
+    }
+    if by_content.is_none() {
+        close_in(search, unversioned, &ranking::newest_first(listed));
+    }
+}
+
+/// A release is the less like the vendored one the further it lies from it. So this samples all of
+/// `releases`, which are in order, and then ever fewer around the closest so far.
+fn close_in(search: &mut ReleaseSearch<'_>, unversioned: &ChartRequest, releases: &[&str]) {
+    let mut step = releases.len().div_ceil(STRETCHES).max(1);
+    for version in releases.iter().step_by(step) {
+        search.attempt(unversioned.at_version(version), Standing::Listed);
+    }
+    let position = |search: &ReleaseSearch<'_>| {
+        let best = search.best()?.request.version.as_deref()?;
+        releases.iter().position(|version| *version == best)
     };
-    let clues = Clues::gather(snapshot, guesses, track);
-    for tag in ranking::most_likely_first(&tags, &clues) {
-        search.attempt(unversioned.at_version(tag));
+    while let Some(closest) = position(search) {
+        step = step.div_ceil(2);
+        let neighbours = [closest.checked_sub(step), Some(closest + step)];
+        for version in neighbours
+            .into_iter()
+            .flatten()
+            .filter_map(|index| releases.get(index))
+        {
+            search.attempt(unversioned.at_version(version), Standing::Listed);
+        }
+        if step == 1 && position(search) == Some(closest) {
+            return;
+        }
     }
 }

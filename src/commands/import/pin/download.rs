@@ -1,13 +1,18 @@
 //! One download of a recipe: what the recipe takes from it, and how to get a release of it.
 
+use std::collections::BTreeMap;
+
 use crate::base::error::Result;
+use crate::base::file::File;
 use crate::base::path::{self, TreePath};
+use crate::base::tree::{CHART_FILE, Files};
 use crate::commands::import::recipe::simulate::Mount;
-use crate::commands::import::recipe::{Fetch, Recipe, RecipeFs};
-use crate::commands::import::working_tree::WorkingTree;
+use crate::commands::import::recipe::{Fetch, Presence, Recipe, RecipeFs};
+use crate::commands::import::working_tree::{WorkingTree, rooted};
 use crate::effects::source::{Extent, FetchRequest, Fetched};
 use crate::engine::upstream;
 use crate::model::chart::archive::{self, ChartMetadata};
+use crate::model::layout::Shape;
 use crate::model::source::ChartRequest;
 
 pub(super) struct RecipeDownload<'a> {
@@ -17,6 +22,8 @@ pub(super) struct RecipeDownload<'a> {
     pub(super) index: usize,
     /// Where its files are predicted to go.
     mounts: Vec<&'a Mount>,
+    /// What the vendored Chart.yaml says.
+    pub(super) identity: ChartMetadata,
 }
 
 impl<'a> RecipeDownload<'a> {
@@ -30,12 +37,65 @@ impl<'a> RecipeDownload<'a> {
             .iter()
             .filter(|mount| mount.fetch == index)
             .collect();
-        RecipeDownload {
+        let mut download = RecipeDownload {
             working_tree,
             recipe,
             index,
             mounts,
+            identity: ChartMetadata::default(),
+        };
+        download.identity = download.vendored_identity().unwrap_or_default();
+        download
+    }
+
+    /// Whether it is built only when it is needed, and is not there now.
+    pub(super) fn is_unbuilt(&self) -> bool {
+        let is_unbuilt = |mount: &&Mount| {
+            let is_untracked = mount.presence(&self.working_tree) == Presence::Ignored
+                || self.recipe.working_folders.contains(&mount.dest);
+            let names = self.working_tree.names(&mount.dest).unwrap_or_default();
+            is_untracked
+                && names.is_empty()
+                && self
+                    .working_tree
+                    .file(&mount.place_on_disk(&self.working_tree))
+                    .is_none()
+        };
+        !self.mounts.is_empty() && self.mounts.iter().all(is_unbuilt)
+    }
+
+    /// The files of the archive that `mount` is kept as, placed at `dest`.
+    pub(super) fn unpack_copy(&self, mount: &Mount, dest: &TreePath) -> Result<Files> {
+        let place = mount.place_on_disk(&self.working_tree);
+        let Some(file) = self.working_tree.file(&place) else {
+            return Ok(Files::new());
+        };
+        let files = archive::unpack_at(file.bytes(), dest, self.working_tree.snapshot.limits());
+        files.map_err(|error| error.about(path::name(&place)))
+    }
+
+    /// The vendored files of its first folder, by their paths in the download.
+    pub(super) fn copy(&self) -> BTreeMap<String, File> {
+        let Some(mount) = self.mounts.first() else {
+            return BTreeMap::new();
+        };
+        let Some(Ok(dest)) = rooted(&mount.dest).map(TreePath::parse) else {
+            return BTreeMap::new();
+        };
+        let top = self.working_tree.snapshot.of_folder("");
+        let files = match mount.shape {
+            Shape::Packed => self.unpack_copy(mount, &dest),
+            Shape::Folder | Shape::File => top
+                .list(dest.as_str(), &|_| false)
+                .and_then(|paths| top.read(paths)),
+        };
+        let mut copy = BTreeMap::new();
+        for (file, content) in files.unwrap_or_default() {
+            if let Some(name) = file.below(&dest) {
+                copy.insert(path::join(&mount.path, name.as_str()), content);
+            }
         }
+        copy
     }
 
     /// What the recipe says of it.
@@ -83,17 +143,23 @@ impl<'a> RecipeDownload<'a> {
         Ok(fetched)
     }
 
-    /// What the vendored Chart.yaml says.
-    pub(super) fn vendored_identity(&self) -> ChartMetadata {
-        let limits = self.working_tree.snapshot.limits();
-        match self
-            .mounts
-            .iter()
-            .find_map(|mount| self.chart_yaml_near(&mount.dest))
-        {
-            Some(text) => archive::read_metadata(text.as_bytes(), limits),
-            None => ChartMetadata::default(),
-        }
+    fn vendored_identity(&self) -> Option<ChartMetadata> {
+        let mount = self.mounts.first()?;
+        let text = if mount.shape == Shape::Packed {
+            self.copy()
+                .get(&path::join(&mount.path, CHART_FILE))?
+                .bytes()
+                .to_vec()
+        } else {
+            let mut mounts = self.mounts.iter();
+            mounts
+                .find_map(|mount| self.chart_yaml_near(&mount.dest))?
+                .into_bytes()
+        };
+        Some(archive::read_metadata(
+            &text,
+            self.working_tree.snapshot.limits(),
+        ))
     }
 
     /// The text of the Chart.yaml in `dest`, or else of one in a folder directly in it.

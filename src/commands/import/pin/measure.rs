@@ -3,16 +3,16 @@
 use super::Pinned;
 use super::download::RecipeDownload;
 use crate::base::error::{Error, Result};
-use crate::base::file::Entry;
+use crate::base::file::{Entry, Mode};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Files, Tree};
-use crate::base::{line_diff, text, wording};
-use crate::commands::import::recipe::simulate::{self, DownloadContents};
+use crate::base::tree::{self, CHART_FILE, Files, Tree};
+use crate::base::{text, wording};
+use crate::commands::import::distance;
+use crate::commands::import::recipe::simulate::{self, DownloadContents, Mount};
 use crate::commands::import::recipe::{RecipeFs, RecipeStep};
 use crate::commands::import::working_tree::layout_in;
-use crate::effects::snapshot::Snapshot;
 use crate::effects::source::Fetched;
 use crate::model::chart::archive;
 use crate::model::layout::{self, Layout};
@@ -26,18 +26,49 @@ pub(super) fn release(download: &RecipeDownload<'_>, mut request: ChartRequest) 
     let contents = contents_of(&fetched, &request, snapshot.limits());
     let layouts = Layouts::of(download, &contents);
     let expected = apply_patches(download, &layouts, layouts.place(&fetched.files));
-    let vendored = layouts.read_vendored(snapshot, &expected)?;
-    if vendored.is_empty() && !expected.is_empty() {
+    let vendored = layouts.read_vendored(download, &expected)?;
+    let is_unbuilt = download.is_unbuilt();
+    if vendored.is_empty() && !expected.is_empty() && !is_unbuilt {
         return Err(nothing_vendored(&layouts));
     }
-    if request.version.is_some() {
+    if request.git_ref.is_none() && fetched.pin.version.is_some() {
         request.version = fetched.pin.version;
     }
+    let chart_files = expected
+        .iter()
+        .filter(|(path, _)| path.name() == CHART_FILE);
+    let outermost = chart_files.min_by_key(|(path, _)| path.folders().count());
+    let chart_file = outermost.and_then(|(_, entry)| entry.known());
+    let identity = chart_file.map(|file| archive::read_metadata(file.bytes(), snapshot.limits()));
+    let is_packed = layouts.measured().any(Layout::is_packed);
+    let expected = comparable(&expected, is_packed);
+    let vendored = comparable(&vendored, is_packed);
+    let distance = distance::between(&expected, &vendored);
     Ok(Pinned {
         request,
         contents,
-        distance: distance(&expected, &vendored),
+        distance: if is_unbuilt { 0 } else { distance },
+        is_unrelated: distance::are_unrelated(&expected, &vendored, distance),
+        identity: identity.unwrap_or_default(),
+        doubt: None,
     })
+}
+
+/// `tree` without the name and version of each chart, which may be the user's own. An archive has
+/// no modes.
+fn comparable(tree: &Tree, is_packed: bool) -> Tree {
+    let mut tree = tree.clone();
+    for (path, entry) in &mut tree {
+        if let Some(file) = entry.known().filter(|_| path.name() == CHART_FILE) {
+            let mut lines = text::lines(file.bytes());
+            lines.retain(|line| !line.starts_with(b"name:") && !line.starts_with(b"version:"));
+            *entry = Entry::new(lines.concat(), file.mode);
+        }
+        if is_packed {
+            *entry = entry.with_mode(Mode::File);
+        }
+    }
+    tree
 }
 
 fn contents_of(fetched: &Fetched, request: &ChartRequest, limits: &Limits) -> DownloadContents {
@@ -61,6 +92,7 @@ struct Layouts(Vec<MountedLayout>);
 
 struct MountedLayout {
     layout: Layout,
+    mount: Mount,
     /// Whether it is of the download that is measured. The others matter for the dests they claim.
     is_measured: bool,
 }
@@ -73,11 +105,13 @@ impl Layouts {
         known[download.index] = Some(contents.clone());
         let mounts = simulate::play(download.recipe, &known, &download.working_tree).mounts;
         let mut layouts = Vec::new();
-        for mount in &mounts {
-            if let Some(layout) = layout_in(package, mount) {
+        for mount in mounts {
+            if let Some(layout) = layout_in(package, &mount, &download.recipe.fetches[mount.fetch])
+            {
                 layouts.push(MountedLayout {
                     layout,
                     is_measured: mount.fetch == download.index,
+                    mount,
                 });
             }
         }
@@ -101,6 +135,7 @@ impl Layouts {
         for MountedLayout {
             layout,
             is_measured,
+            ..
         } in &self.0
         {
             let part = if *is_measured {
@@ -114,9 +149,16 @@ impl Layouts {
     }
 
     /// The vendored files that the measured download has to answer for.
-    fn read_vendored(&self, snapshot: &Snapshot, expected: &Tree) -> Result<Tree> {
+    fn read_vendored(&self, download: &RecipeDownload<'_>, expected: &Tree) -> Result<Tree> {
+        let snapshot = download.working_tree.snapshot;
         let mut vendored = Tree::new();
-        for layout in self.measured() {
+        for MountedLayout { layout, mount, .. } in self.0.iter().filter(|it| it.is_measured) {
+            if layout.is_packed() {
+                vendored.extend(tree::from_files(
+                    &download.unpack_copy(mount, &layout.dest)?,
+                ));
+                continue;
+            }
             let mut paths = snapshot.list(layout.dest.as_str(), &|_| false)?;
             paths.retain(|path| expected.contains_key(path) || self.belongs_to(layout, path));
             vendored.extend(tree::from_files(&snapshot.read(paths)?));
@@ -169,26 +211,4 @@ fn nothing_vendored(layouts: &Layouts) -> Error {
             Run::Add.arg("SOURCE")
         ),
     )
-}
-
-/// The lines that differ, and one more for each file that does, so that a mode counts too.
-fn distance(expected: &Tree, vendored: &Tree) -> usize {
-    let mut distance = 0;
-    for path in tree::differing(expected, vendored) {
-        let old = lines_to_compare(expected.get(&path));
-        let new = lines_to_compare(vendored.get(&path));
-        distance += 1;
-        for edit in line_diff::between(&old, &new) {
-            distance += edit.old.len() + edit.new.len();
-        }
-    }
-    distance
-}
-
-/// Unknown content can match no line of the other side, just as a missing file cannot.
-fn lines_to_compare(entry: Option<&Entry>) -> Vec<&[u8]> {
-    match entry.and_then(Entry::known) {
-        Some(file) => text::lines(file.bytes()),
-        None => Vec::new(),
-    }
 }

@@ -1,14 +1,16 @@
 //! Finds the release of each download that is vendored now.
 //!
 //! Chart.yaml gives the first guess, but can mislead. So [`candidates`] names several releases,
-//! [`ranking`] puts the likely ones first, [`measure`] compares each with the vendored files, and
-//! [`search`] keeps the closest.
+//! [`ranking`] and [`survey`] put the likely ones first, [`measure`] compares each with the
+//! vendored files, and [`search`] keeps the closest.
 
 mod candidates;
 mod download;
 mod measure;
+pub(super) mod moving;
 mod ranking;
 mod search;
+mod survey;
 
 use self::download::RecipeDownload;
 use self::search::ReleaseSearch;
@@ -19,6 +21,7 @@ use super::working_tree::WorkingTree;
 use crate::base::error::{Error, Result};
 use crate::base::hint::{Run, hint};
 use crate::base::version;
+use crate::model::chart::archive::ChartMetadata;
 use crate::model::source::{ChartRequest, Versioning};
 
 /// What stands for the version in an address.
@@ -28,8 +31,49 @@ const VERSION_PLACEHOLDER: &str = "{version}";
 pub(super) struct Pinned {
     pub(super) request: ChartRequest,
     pub(super) contents: DownloadContents,
-    /// The lines by which the vendored files differ from it.
+    /// How far the vendored files are from it, apart from the chart's name and version.
     distance: usize,
+    /// Whether they have little in common with it.
+    pub(super) is_unrelated: bool,
+    /// What its Chart.yaml says, once the recipe's patches are applied.
+    identity: ChartMetadata,
+    /// Why it may not be the release that was vendored.
+    pub(super) doubt: Option<Doubt>,
+}
+
+impl Pinned {
+    pub(super) fn describe(&self, doubt: &Doubt) -> String {
+        let taken = self
+            .request
+            .version
+            .as_ref()
+            .or(self.request.git_ref.as_ref());
+        let taken = taken.map_or("what it serves now", String::as_str);
+        match doubt {
+            Doubt::UnknownVersion(version) => format!(
+                "the copy says {version}, but {} has no such release; the closest is {taken}",
+                self.request.source.shown()
+            ),
+            Doubt::Unreachable(error) => {
+                format!("the closest release is {taken}, but one could not be compared: {error}")
+            }
+        }
+    }
+}
+
+pub(super) enum Doubt {
+    /// The vendored Chart.yaml has this version, and nothing shows that it is the user's own.
+    UnknownVersion(String),
+    /// A less likely release could not be compared.
+    Unreachable(Error),
+}
+
+/// How far the search may go from a version that is given exactly.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Latitude {
+    /// A recipe may have been changed without being run.
+    AnyRelease,
+    AsGiven,
 }
 
 /// What a recipe asks for, as far as that is known without running it.
@@ -46,11 +90,12 @@ pub(super) fn closest(
     recipe: &Recipe,
     predicted_mounts: &[Mount],
     index: usize,
+    latitude: Latitude,
 ) -> Result<Pinned> {
     let download = RecipeDownload::new(working_tree, recipe, predicted_mounts, index);
     let asked = RecipeRequest::of(download.fetch())?;
     let mut search = ReleaseSearch::new(&download);
-    candidates::try_all(&mut search, &asked);
+    candidates::try_all(&mut search, &asked, latitude);
     let mut pinned = search.finish(asked.unversioned.source.address())?;
     move_prefix_into_address(&mut pinned.request);
     Ok(pinned)
@@ -75,8 +120,8 @@ impl RecipeRequest {
             return Err(Error::invalid(
                 "the source is worked out only when the recipe runs",
                 hint!(
-                    "write the manifest with {}, or by hand",
-                    Run::Add.arg("SOURCE")
+                    "adopt the copy with {}",
+                    Run::Add.arg("SOURCE").arg("--capture")
                 ),
             ));
         }

@@ -1,5 +1,6 @@
 //! Orders a source's releases by how likely each is to be the vendored one.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::base::limits::Limit;
@@ -77,19 +78,25 @@ impl Clues {
 
 /// `tags` in the order in which to try them. Of two that rank the same, the newer comes first.
 pub(super) fn most_likely_first<'a>(tags: &'a [String], clues: &Clues) -> Vec<&'a str> {
-    let mut releases: Vec<ListedRelease<'a>> = tags
-        .iter()
+    let releases: Vec<ListedRelease<'a>> = newest_first(tags)
+        .into_iter()
         .map(|tag| ListedRelease {
             tag,
             version: version_of(tag),
         })
         .collect();
-    releases.sort_by(|a, b| b.version.cmp(&a.version));
     let start = clues.position_of_guess(&releases).unwrap_or(0);
 
     let mut order: Vec<usize> = (0..releases.len()).collect();
     order.sort_by_cached_key(|&index| clues.rank(&releases[index], index.abs_diff(start)));
     order.into_iter().map(|index| releases[index].tag).collect()
+}
+
+/// Those that are no version come last.
+pub(super) fn newest_first(tags: &[String]) -> Vec<&str> {
+    let mut tags = Vec::from_iter(tags.iter().map(String::as_str));
+    tags.sort_by_cached_key(|tag| Reverse(version_of(tag)));
+    tags
 }
 
 fn version_of(tag: &str) -> Option<Version> {

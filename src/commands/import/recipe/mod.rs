@@ -6,17 +6,21 @@
 //! Paths here are virtual and absolute. The workspace is at [`ROOT`], and anything else is
 //! temporary.
 
+pub(crate) mod edit;
 pub(crate) mod formats;
-mod make;
+pub(crate) mod make;
 mod paths;
 mod shell;
 pub(crate) mod simulate;
 pub(crate) mod tags;
 mod track;
 
+use self::edit::Edit;
 #[cfg(any(test, fuzzing))]
 pub(crate) use self::formats::makefile::read as read_makefile;
 use crate::base::digest::Digest;
+use crate::base::{address, path, wording};
+use crate::model::layout::Shape;
 use crate::model::source::Source;
 
 pub(crate) const ROOT: &str = "/workspace";
@@ -30,6 +34,26 @@ pub(crate) trait RecipeFs {
 
     /// The URL of a repository in the user's Helm configuration.
     fn alias(&self, name: &str) -> Option<String>;
+
+    fn presence(&self, path: &str) -> Presence;
+}
+
+/// What git makes of a file or a folder.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Presence {
+    Tracked,
+    /// It is there, and could be added.
+    Untracked,
+    /// Git would ignore it, whether it is there or not.
+    Ignored,
+    Absent,
+}
+
+impl Presence {
+    /// Whether it is part of the repository, or is about to be.
+    pub(crate) fn is_kept(self) -> bool {
+        matches!(self, Presence::Tracked | Presence::Untracked)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,11 +62,86 @@ pub(crate) struct Recipe {
     pub(crate) steps: Vec<LocatedStep>,
     /// What was not understood.
     pub(crate) untranslated: Vec<RecipeLine>,
+    /// Those of them that pull a chart.
+    pub(crate) unread_downloads: Vec<RecipeLine>,
     /// Whether anything in it looks like vendoring, understood or not.
     pub(crate) is_vendoring: bool,
+    /// The command that builds its files with a tool which no manifest can stand in for.
+    pub(crate) generator: Option<RecipeLine>,
+    /// The folders that are built when they are needed, though no rule of git may ignore them.
+    pub(crate) working_folders: Vec<String>,
+    /// The commands whose output the marks of [`tags`] stand for, by their numbers.
+    pub(crate) lookups: Vec<String>,
+    /// For a Makefile.
+    pub(crate) target: Option<make::Target>,
 }
 
 impl Recipe {
+    /// Puts the `folder` of one download at `dest`, which is a file unless `shape` is a folder.
+    pub(crate) fn of_download(fetch: Fetch, folder: &str, dest: String, shape: Shape) -> Recipe {
+        const STAGING: &str = "/tmp/download";
+        let mut recipe = Recipe::default();
+        let fetch = recipe.add_fetch(fetch);
+        let checkout = RecipeStep::Checkout {
+            fetch,
+            dest: STAGING.to_owned(),
+        };
+        let from = path::join(STAGING, folder);
+        let steps = match shape {
+            Shape::File => vec![RecipeStep::Save { fetch, file: dest }],
+            Shape::Packed => vec![
+                checkout,
+                RecipeStep::Pack {
+                    folder: from,
+                    file: dest,
+                },
+            ],
+            Shape::Folder => vec![
+                checkout,
+                RecipeStep::Move(Transfer {
+                    from,
+                    to: dest,
+                    target: CopyTarget::Itself,
+                }),
+            ],
+        };
+        let place = RecipeLine::default();
+        recipe
+            .steps
+            .extend(steps.into_iter().map(|step| LocatedStep {
+                place: place.clone(),
+                step,
+            }));
+        recipe
+    }
+
+    /// Whether it does more to the downloaded files than move, delete and patch them.
+    pub(crate) fn may_edit(&self) -> bool {
+        let mut steps = self.steps.iter();
+        !self.untranslated.is_empty() || steps.any(|it| matches!(it.step, RecipeStep::Edit(_)))
+    }
+
+    /// Whether a command names `chart_file`, and the key `version` or the file's whole content.
+    pub(crate) fn may_set_version_in(&self, chart_file: &str) -> bool {
+        let steps = self.steps.iter().map(|located| &located.place);
+        steps.chain(&self.untranslated).any(|place| {
+            let mut words = place.text.split(|c: char| !c.is_alphanumeric());
+            let may_set = words.any(|word| ["version", "cp", "mv"].contains(&word));
+            may_set && place.paths.iter().any(|path| path == chart_file)
+        })
+    }
+
+    /// Forgets the downloads that are not `wanted`, whose commands then count as not understood.
+    pub(crate) fn retain_fetches(&mut self, wanted: impl Fn(usize) -> bool) {
+        self.steps.retain(|LocatedStep { place, step }| {
+            let is_wanted = step.fetch().is_none_or(&wanted);
+            if !is_wanted {
+                self.untranslated.push(place.clone());
+            }
+            is_wanted
+        });
+    }
+
     /// Adds a download, and returns the index by which steps refer to it.
     fn add_fetch(&mut self, fetch: Fetch) -> usize {
         self.is_vendoring = true;
@@ -77,21 +176,72 @@ pub(crate) struct RecipeLine {
     pub(crate) file: String,
     pub(crate) line: usize,
     pub(crate) text: String,
+    /// The paths and globs that it may change.
+    pub(crate) paths: Vec<String>,
+    pub(crate) reach: Reach,
+    pub(crate) id: CommandId,
+}
+
+/// How well it is known which files a command changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Reach {
+    /// It writes its `paths`, and nothing else.
+    NamedPaths,
+    /// It may only read its `paths`, and may write anything.
+    #[default]
+    Unknown,
+}
+
+/// Which of a recipe's commands something comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct CommandId {
+    /// Which of a Makefile's targets, from 1.
+    pub(crate) target: usize,
+    /// The number of the call of the shell.
+    pub(crate) script: usize,
+    /// The number of the command among those that `&&` or `;` join there.
+    pub(crate) part: usize,
 }
 
 impl RecipeLine {
     fn with_text(&self, text: impl Into<String>) -> RecipeLine {
         RecipeLine {
-            file: self.file.clone(),
-            line: self.line,
             text: text.into(),
+            ..self.clone()
         }
     }
+
+    /// Its text for a message: on one short line, and with no secret.
+    pub(crate) fn shown(&self) -> String {
+        const WIDTH: usize = 200;
+        wording::clip(&address::redact_all(&self.text), WIDTH).replace('\n', " ")
+    }
+
+    pub(crate) fn is_same_command(&self, other: &RecipeLine) -> bool {
+        self.id == other.id && self.text == other.text
+    }
+
+    /// Whether it names `path`, or a folder above it.
+    pub(crate) fn reaches(&self, path: &str) -> bool {
+        self.paths
+            .iter()
+            .any(|named| paths::takes_whole(named, path))
+    }
+
+    /// Whether it names `folder`, something in it, or a folder above it.
+    pub(crate) fn touches(&self, folder: &str) -> bool {
+        self.paths.iter().any(|named| overlaps(named, folder))
+    }
+}
+
+/// Whether `pattern` matches `folder`, something in it, or a folder above it.
+pub(crate) fn overlaps(pattern: &str, folder: &str) -> bool {
+    paths::pattern_below(pattern, folder).is_some()
 }
 
 /// A command or step is not understood, or a manifest cannot express it. The user is shown its
 /// line, so it needs no cause.
-struct Untranslatable;
+pub(crate) struct Untranslatable;
 
 /// One download.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,21 +256,30 @@ pub(crate) struct Fetch {
     pub(crate) digest: Option<Digest>,
     /// The releases that the recipe keeps to.
     pub(crate) track: Option<String>,
+    /// The version or commit that the recipe's own lock file has.
+    pub(crate) locked: Option<String>,
+    /// The name under which the package's Chart.yaml declares it, if that is where it comes from.
+    pub(crate) declared_as: Option<String>,
+    /// Whether that declaration gives a name from Helm's configuration, which other machines lack.
+    pub(crate) has_named_repository: bool,
 }
 
 impl Fetch {
     /// An empty `revision`, as an unset variable gives, counts as none.
-    fn new(source: Source, revision: Option<&str>) -> Fetch {
+    pub(crate) fn new(source: Source, revision: Option<&str>) -> Fetch {
         Fetch {
             name: String::new(),
             source,
             revision: revision.filter(|text| !text.is_empty()).map(str::to_owned),
             digest: None,
             track: None,
+            locked: None,
+            declared_as: None,
+            has_named_repository: false,
         }
     }
 
-    fn chart(name: &str, source: Source, version: Option<&str>) -> Fetch {
+    pub(crate) fn chart(name: &str, source: Source, version: Option<&str>) -> Fetch {
         Fetch {
             name: name.to_owned(),
             ..Fetch::new(source, version)
@@ -142,8 +301,18 @@ pub(crate) enum RecipeStep {
         fetch: usize,
         file: String,
     },
+    /// The chart in `folder` is packed as `file`.
+    Pack {
+        folder: String,
+        file: String,
+    },
     MakeFolder(String),
+    /// It stays in the manifest even if this release has no such file.
     Remove(String),
+    /// The same for what a tool leaves out by itself, which is forgotten if it matches nothing.
+    Exclude(String),
+    /// These are the user's own files, whatever a download has there.
+    Ignore(String),
     /// Everything in `folder` is removed, except for these paths or globs.
     Keep {
         folder: String,
@@ -151,6 +320,15 @@ pub(crate) enum RecipeStep {
     },
     Copy(Transfer),
     Move(Transfer),
+    Edit(Edit),
+    /// The Chart.yaml in `folder` is made to declare `subcharts` as lying in its `charts/`, and may
+    /// be written anew as Helm does it.
+    DeclareLocal {
+        folder: String,
+        subcharts: Vec<String>,
+    },
+    /// It only prepares or verifies a download, as `helm repo add` does.
+    Prepare,
     /// `folder` is where `patch` runs.
     Patch {
         file: String,
@@ -166,6 +344,16 @@ impl RecipeStep {
             RecipeStep::Checkout { fetch, .. }
             | RecipeStep::Extract(Extraction { fetch, .. })
             | RecipeStep::Save { fetch, .. } => Some(*fetch),
+            _ => None,
+        }
+    }
+
+    /// Where that download appears.
+    pub(crate) fn download_place(&self) -> Option<&str> {
+        match self {
+            RecipeStep::Checkout { dest: place, .. }
+            | RecipeStep::Extract(Extraction { into: place, .. })
+            | RecipeStep::Save { file: place, .. } => Some(place),
             _ => None,
         }
     }

@@ -40,7 +40,7 @@ struct FakeFs<'a> {
 
 impl FakeFs<'_> {
     fn recipe(&self) -> Recipe {
-        read_makefile(&format!("{ROOT}/pkg/Makefile"), self)
+        read_makefile(&format!("{ROOT}/pkg/Makefile"), "update", 1, self)
     }
 }
 
@@ -62,6 +62,10 @@ impl RecipeFs for FakeFs<'_> {
             }
         }
         (!names.is_empty()).then(|| Vec::from_iter(names))
+    }
+
+    fn presence(&self, _: &str) -> Presence {
+        Presence::Tracked
     }
 
     fn alias(&self, name: &str) -> Option<String> {
@@ -100,7 +104,7 @@ fn describe_mount(mount: &Mount, fetch: &Fetch) -> String {
     ];
     words.retain(|word| !word.is_empty());
     words.extend(mount.only.iter().map(|rule| format!("+{rule}")));
-    words.extend(mount.remove.iter().map(|rule| format!("-{rule}")));
+    words.extend(mount.remove.iter().map(|it| format!("-{}", it.rule)));
     format!("{} -> {}", words.join(" "), from_package(&mount.dest))
 }
 
@@ -190,7 +194,7 @@ fn make_is_followed() {
     assert_eq!(
         outline(makefile),
         [
-            "https://r.test app ^1.2 -tests -> charts/app",
+            "https://r.test app ^1.2 -tests -none -> charts/app",
             "https://r.test db 3.0.0 -> charts/db"
         ]
     );
@@ -292,9 +296,9 @@ fn patches_keep_their_order_and_the_rest_is_reported() {
         "patch patches/1.diff Some(1) charts/app",
         "patch patches/1.diff Some(1) .",
         "patch patches/2.diff Some(1) .",
+        "6: echo 'open",
         "3: sed -i 's/a/b/' x",
         "5: yq -i '.a = 1' y",
-        "6: echo 'open",
     ];
     assert_eq!(outline(makefile), expected);
 }

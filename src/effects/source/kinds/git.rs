@@ -11,6 +11,7 @@ use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::{digest, version, wording};
 use crate::effects::git::remote::{Remote, ShallowClone};
+use crate::effects::git::tag_survey::{self, TaggedFolder};
 use crate::effects::parallel::Memo;
 use crate::effects::source::download::{Download, no_such_version};
 use crate::effects::source::transport::{self, Transport};
@@ -114,6 +115,19 @@ pub(in crate::effects::source) fn history(
     let refs = list_refs(downloader, &remote)?;
     let branch = find_ref(&refs, branch, &redact(address))?;
     remote.history(branch.full_name, branch.tip, path, max_commits)
+}
+
+pub(in crate::effects::source) fn survey(
+    downloader: &Downloader,
+    address: &str,
+    tags: &[String],
+    folder: Option<&TreePath>,
+    local: &dyn LocalFiles,
+) -> Result<BTreeMap<String, TaggedFolder>> {
+    let remote = open_remote(&downloader.transport, address, local)?;
+    let refs = list_refs(downloader, &remote)?;
+    let any_commit = refs.values().next().map_or("", String::as_str);
+    tag_survey::survey(&remote.empty_clone(any_commit)?, tags, folder)
 }
 
 fn open_remote<'a>(

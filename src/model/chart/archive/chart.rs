@@ -130,7 +130,7 @@ fn is_name_line(line: &[u8]) -> bool {
 }
 
 /// What a Chart.yaml says of its chart.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct ChartMetadata {
     pub(crate) name: Option<String>,
     pub(crate) version: Option<String>,

@@ -11,7 +11,9 @@ use std::fmt;
 
 pub(crate) use self::chart::{ChartMetadata, UnpackedChart, read_metadata, unpack_chart};
 pub(crate) use self::gzip::gzip;
-pub(crate) use self::packed::{archive_path, holds, pack_chart, unpack_at, version_in_name};
+pub(crate) use self::packed::{
+    archive_path, holds, pack_chart, split_name, unpack_at, version_in_name,
+};
 pub(crate) use self::plain::{pack, unpack, unpack_source};
 use crate::base::error::{Error, Result};
 use crate::base::path::TreePath;

@@ -14,6 +14,7 @@ use crate::base::limits::Limits;
 use crate::base::path::{self, TreePath};
 use crate::base::text::BOM;
 use crate::base::tree::{CHART_FILE, Files};
+use crate::base::version::{self, Version};
 
 const ENDING: &str = ".tgz";
 
@@ -30,6 +31,17 @@ pub(crate) fn archive_path(dest: &TreePath, name: &str, version: &str) -> Option
 pub(crate) fn version_in_name<'f>(file: &'f str, name: &str) -> Option<&'f str> {
     let rest = path::name(file).strip_prefix(name)?;
     rest.strip_prefix('-')?.strip_suffix(ENDING)
+}
+
+/// The `NAME` and the `VERSION` of a `file` that is called `NAME-VERSION.tgz`, as Helm does it.
+pub(crate) fn split_name(file: &str) -> Option<(&str, &str)> {
+    let stem = path::name(file).strip_suffix(ENDING)?;
+    let mut splits = stem
+        .match_indices('-')
+        .map(|(dash, _)| (&stem[..dash], &stem[dash + 1..]));
+    // `app-2-1.0.0` is the chart `app-2`, though `2-1.0.0` reads as a version.
+    let exact = splits.clone().find(|(_, rest)| version::is_exact(rest));
+    exact.or_else(|| splits.find(|(_, rest)| Version::parse(rest).is_some()))
 }
 
 /// The files of the archive `bytes` as Helm loads them, placed at `dest`.

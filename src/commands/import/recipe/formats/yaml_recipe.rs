@@ -1,6 +1,7 @@
 //! A recipe while it is being read from a YAML file, and the chart entries that such files share.
 
-use crate::base::yaml::Node;
+use crate::base::limits::Limits;
+use crate::base::yaml::{self, Node};
 use crate::commands::import::recipe::paths::WorkingDir;
 use crate::commands::import::recipe::{
     Fetch, LocatedStep, Recipe, RecipeFs, RecipeLine, RecipeStep,
@@ -11,14 +12,16 @@ pub(super) struct YamlRecipe<'a> {
     /// The folder that holds the file.
     pub(super) cwd: WorkingDir<'a>,
     file: &'a str,
-    recipe: Recipe,
+    limits: &'a Limits,
+    pub(super) recipe: Recipe,
 }
 
 impl<'a> YamlRecipe<'a> {
-    pub(super) fn new(file: &'a str, fs: &'a dyn RecipeFs) -> YamlRecipe<'a> {
+    pub(super) fn new(file: &'a str, fs: &'a dyn RecipeFs, limits: &'a Limits) -> YamlRecipe<'a> {
         YamlRecipe {
             cwd: WorkingDir::of_file(file, fs),
             file,
+            limits,
             recipe: Recipe::default(),
         }
     }
@@ -27,8 +30,14 @@ impl<'a> YamlRecipe<'a> {
         self.recipe
     }
 
-    pub(super) fn fetch_count(&self) -> usize {
-        self.recipe.fetches.len()
+    /// Another YAML file, from the folder of this one. `None` if it is missing or invalid.
+    pub(super) fn read_other(&self, file: &str) -> Option<Node> {
+        yaml::parse(&self.cwd.fs.read(&self.cwd.resolve(file))?, self.limits).ok()
+    }
+
+    /// A temporary folder that no step has used yet.
+    pub(super) fn new_staging_folder(&self) -> String {
+        format!("/tmp/{}", self.recipe.steps.len())
     }
 
     pub(super) fn add_fetch(&mut self, fetch: Fetch) -> usize {
@@ -48,30 +57,43 @@ impl<'a> YamlRecipe<'a> {
         self.recipe.untranslated.push(place);
     }
 
+    pub(super) fn add_unread_download(&mut self, node: &Node, description: &str) {
+        let place = self.place(node, description);
+        self.recipe.unread_downloads.push(place);
+        self.add_untranslated(node, description);
+    }
+
     /// Puts the chart that `entry` names at `dest`, or reports that its repository is not known.
     pub(super) fn add_chart(&mut self, entry: &Node, dest: String) {
         let Some(chart) = self.chart_of(entry) else {
             let name = entry.field_text("name").unwrap_or_default();
-            self.add_untranslated(entry, &format!("the repository of `{name}`"));
-            return;
+            return self.add_unread_download(entry, &format!("the repository of `{name}`"));
         };
-        let fetch = self.add_fetch(chart);
+        self.add_checkout(entry, chart, dest);
+    }
+
+    pub(super) fn add_checkout(&mut self, entry: &Node, fetch: Fetch, dest: String) {
+        let fetch = self.add_fetch(fetch);
         self.add_step(entry, RecipeStep::Checkout { fetch, dest });
     }
 
     /// Reads an entry with `name`, `version` and a `repository` that is a URL, an alias, or a map
-    /// with `url`. Without a repository, the name has the form `alias/chart`.
+    /// with `url`. The name may start with the rest of a registry's path, or with an alias.
     pub(super) fn chart_of(&self, entry: &Node) -> Option<Fetch> {
         let mut name = entry.field_text("name")?;
         let repository = entry
             .field("repository")
             .and_then(|node| node.text().or(node.field_text("url")));
-        let url = match repository {
-            Some(repository) => self.repository_url(repository)?,
-            None => {
-                let (alias, chart) = name.split_once('/')?;
+        let url = match (repository, name.rsplit_once('/')) {
+            (Some(repository), None) => self.repository_url(repository)?,
+            (None, None) => return None,
+            (repository, Some((front, chart))) => {
                 name = chart;
-                self.cwd.fs.alias(alias)?
+                match repository {
+                    Some(registry) => format!("{}/{front}", registry.trim_end_matches('/')),
+                    None if front.starts_with("oci://") => front.to_owned(),
+                    None => self.cwd.fs.alias(front)?,
+                }
             }
         };
         let source = Source::new(SourceKind::Repo, &url);
@@ -93,6 +115,7 @@ impl<'a> YamlRecipe<'a> {
             file: self.file.to_owned(),
             line: node.line,
             text: text.to_owned(),
+            ..RecipeLine::default()
         }
     }
 }

@@ -4,14 +4,17 @@ use std::collections::HashSet;
 
 use super::syntax::{self, stem};
 use super::variables::Variables;
-use super::{Invocation, MakeRule};
+use super::{Invocation, MakeRule, Origin};
 use crate::commands::import::recipe::RecipeLine;
 
 /// How deeply prerequisites and calls of `$(MAKE)` may nest.
 const MAX_DEPTH: usize = 20;
 
+/// How many targets of one Makefile are looked at.
+const MAX_TARGETS: usize = 1000;
+
 /// What Make takes off the start of a command.
-const COMMAND_PREFIXES: [char; 5] = ['@', '-', '+', ' ', '\t'];
+pub(super) const COMMAND_PREFIXES: [char; 5] = ['@', '-', '+', ' ', '\t'];
 
 /// What making `target` would run, in order. It is nothing unless a rule names the target.
 pub(super) fn invocations(
@@ -22,14 +25,31 @@ pub(super) fn invocations(
     if !rules.iter().any(|rule| names(rule, target)) {
         return Vec::new();
     }
-    let mut run = DryRun {
-        rules,
-        variables,
-        is_one_shell: rules.iter().any(|rule| rule.targets == [".ONESHELL"]),
-        invocations: Vec::new(),
-    };
+    let mut run = DryRun::new(rules, variables);
     run.make(target, &mut HashSet::new(), 0);
     run.invocations
+}
+
+/// Those of `targets` that would run a script which passes `test`.
+pub(super) fn targets_that_run(
+    mut targets: Vec<String>,
+    rules: &[MakeRule],
+    variables: Variables,
+    test: &dyn Fn(&str) -> bool,
+) -> Vec<String> {
+    let mut run = DryRun::new(rules, variables);
+    targets.truncate(MAX_TARGETS);
+    targets.retain(|target| {
+        run.variables.renew_budget();
+        run.make(target, &mut HashSet::new(), 0);
+        let invocations = std::mem::take(&mut run.invocations);
+        invocations.iter().any(|it| test(&it.script.text))
+    });
+    targets
+}
+
+pub(super) fn is_one_shell(rules: &[MakeRule]) -> bool {
+    rules.iter().any(|rule| rule.targets == [".ONESHELL"])
 }
 
 struct DryRun<'r, 'v> {
@@ -37,10 +57,22 @@ struct DryRun<'r, 'v> {
     variables: Variables<'v>,
     /// All commands of a rule run in one shell.
     is_one_shell: bool,
+    /// What the target that was asked for is at.
+    origin: Origin,
     invocations: Vec<Invocation>,
 }
 
-impl DryRun<'_, '_> {
+impl<'r, 'v> DryRun<'r, 'v> {
+    fn new(rules: &'r [MakeRule], variables: Variables<'v>) -> DryRun<'r, 'v> {
+        DryRun {
+            rules,
+            variables,
+            is_one_shell: is_one_shell(rules),
+            origin: Origin::Command(0),
+            invocations: Vec::new(),
+        }
+    }
+
     /// Makes `target` after its prerequisites, unless it is among those already `made`.
     fn make(&mut self, target: &str, made: &mut HashSet<String>, depth: usize) {
         let cost = self.rules.len() + self.variables.cost_of_saving();
@@ -57,6 +89,9 @@ impl DryRun<'_, '_> {
         }
         let prerequisites = prerequisites_of(target, &rules);
         for prerequisite in &prerequisites {
+            if depth == 0 {
+                self.origin = Origin::Prerequisite(prerequisite.clone());
+            }
             self.make(prerequisite, made, depth + 1);
         }
         for rule in rules {
@@ -77,6 +112,9 @@ impl DryRun<'_, '_> {
     fn run_commands(&mut self, rule: &MakeRule, depth: usize) {
         let first_invocation = self.invocations.len();
         for command in &rule.commands {
+            if depth == 0 {
+                self.origin = Origin::Command(command.line);
+            }
             let expanded = self.variables.expand(&command.text);
             // A variable from `define` may hold several commands.
             for line in syntax::logical_lines(&expanded) {
@@ -95,10 +133,12 @@ impl DryRun<'_, '_> {
         }
     }
 
-    fn start_shell(&mut self, script: RecipeLine) {
+    fn start_shell(&mut self, mut script: RecipeLine) {
+        script.id.script = self.invocations.len();
         self.invocations.push(Invocation {
             script,
             environment: self.variables.environment(),
+            origin: self.origin.clone(),
         });
     }
 

@@ -67,6 +67,7 @@ impl MakefileReader<'_, '_> {
                 file: file.to_owned(),
                 line: line.number,
                 text: line.text,
+                ..RecipeLine::default()
             };
             self.read_line(&place, &mut lines, &mut context);
         }
@@ -183,6 +184,7 @@ impl MakefileReader<'_, '_> {
         let (targets, rest) = syntax::split_outside(line, ':')?;
         let rest = rest.trim_start_matches(':');
         let mut rule = MakeRule {
+            head: place.clone(),
             targets: self.expand_names(targets),
             ..MakeRule::default()
         };

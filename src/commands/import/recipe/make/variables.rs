@@ -90,6 +90,11 @@ impl<'a> Variables<'a> {
         self.spent < BUDGET
     }
 
+    /// For one of a bounded number of targets, each of which starts afresh.
+    pub(super) fn renew_budget(&mut self) {
+        self.spent = 0;
+    }
+
     /// What [`Variables::save`] costs.
     pub(super) fn cost_of_saving(&self) -> usize {
         self.values

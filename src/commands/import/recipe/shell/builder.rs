@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::commands::import::recipe::{Fetch, LocatedStep, Recipe, RecipeLine, RecipeStep, tags};
+use crate::commands::import::recipe::{
+    Fetch, LocatedStep, ROOT, Reach, Recipe, RecipeLine, RecipeStep, tags,
+};
 use crate::model::source::Source;
 
 pub(super) struct RecipeBuilder {
@@ -12,7 +14,9 @@ pub(super) struct RecipeBuilder {
     pub(super) place: RecipeLine,
     /// The URLs that `helm repo add` has given names to.
     pub(super) helm_aliases: HashMap<String, String>,
-    recipe: Recipe,
+    /// How many `if`s are around the command.
+    pub(super) conditions: usize,
+    pub(super) recipe: Recipe,
 }
 
 impl RecipeBuilder {
@@ -21,6 +25,7 @@ impl RecipeBuilder {
             package_dir,
             place: RecipeLine::default(),
             helm_aliases: HashMap::new(),
+            conditions: 0,
             recipe: Recipe::default(),
         }
     }
@@ -34,6 +39,12 @@ impl RecipeBuilder {
         self.recipe.add_fetch(fetch)
     }
 
+    pub(super) fn start_command(&mut self, text: &str) {
+        text.clone_into(&mut self.place.text);
+        self.place.paths.clear();
+        self.place.reach = Reach::Unknown;
+    }
+
     pub(super) fn add_step(&mut self, step: RecipeStep) {
         self.recipe.steps.push(LocatedStep {
             place: self.place.clone(),
@@ -44,12 +55,15 @@ impl RecipeBuilder {
     /// Reports the current command as not understood.
     pub(super) fn add_untranslated(&mut self) {
         let text = self.place.text.replace("\\\n", " ");
+        // The user knows neither marks nor virtual paths.
+        let shown = tags::fill(&text, "$tag")
+            .replace(&format!("{}/", self.package_dir), "")
+            .replace(&format!("{ROOT}/"), "$ROOT/");
+        let place = self.place.with_text(shown);
         if text.contains("helm pull") || text.contains("helm fetch") {
             self.recipe.is_vendoring = true;
+            self.recipe.unread_downloads.push(place.clone());
         }
-        // The user knows neither marks nor virtual paths.
-        let shown = tags::fill(&text, "$tag").replace(&format!("{}/", self.package_dir), "");
-        let place = self.place.with_text(shown);
         // A loop would otherwise report its command once for each item.
         if self.recipe.untranslated.last() != Some(&place) {
             self.recipe.untranslated.push(place);
@@ -64,14 +78,14 @@ impl RecipeBuilder {
         }
     }
 
-    /// Removes the last step that saves a download to a file which `is_match` accepts, and returns
-    /// that download.
+    /// Takes back the last step that saves a download to a file which `is_match` accepts, and
+    /// returns that download.
     pub(super) fn take_saved(&mut self, is_match: impl Fn(&str) -> bool) -> Option<usize> {
         let steps = &mut self.recipe.steps;
         let index = steps.iter().rposition(
             |located| matches!(&located.step, RecipeStep::Save { file, .. } if is_match(file)),
         )?;
-        steps.remove(index).step.fetch()
+        std::mem::replace(&mut steps[index].step, RecipeStep::Prepare).fetch()
     }
 
     /// The download that was last cloned to `folder`.

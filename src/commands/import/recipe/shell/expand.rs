@@ -39,6 +39,8 @@ const ARGUMENTS_THAT_STRIP_V: [&str; 6] = ["s/^v//", "s/v//", "s|^v||", "v", "-c
 pub(super) struct ShellScope<'a> {
     pub(super) cwd: WorkingDir<'a>,
     pub(super) variables: HashMap<String, String>,
+    /// The file that the block around the command reads from.
+    pub(super) input: Option<String>,
 }
 
 pub(super) struct Expander<'a> {
@@ -53,6 +55,7 @@ impl<'a> Expander<'a> {
             scope: ShellScope {
                 cwd,
                 variables: HashMap::new(),
+                input: None,
             },
             lookups: Lookups::default(),
             spent: 0,
@@ -85,16 +88,14 @@ impl<'a> Expander<'a> {
                 _ => fields.extend(self.fields(word)),
             }
         }
-        let mut fields = fields
+        let words = fields
             .into_iter()
             .skip_while(|field| WRAPPERS.contains(&field.as_str()));
-        // A command that only assigns does no more than `true`.
-        let program = fields.next().unwrap_or_else(|| "true".into());
+        let input = self.redirected_file(command.input.as_ref());
         Call {
-            program: path::name(&program).to_owned(),
-            arguments: fields.collect(),
-            input: self.redirected_file(command.input.as_ref()),
+            input: input.or(self.scope.input.clone()),
             output: self.redirected_file(command.output.as_ref()),
+            ..Call::of(words)
         }
     }
 
@@ -110,7 +111,7 @@ impl<'a> Expander<'a> {
     }
 
     /// A device, such as `/dev/null`, counts as no file.
-    fn redirected_file(&mut self, target: Option<&Word>) -> Option<String> {
+    pub(super) fn redirected_file(&mut self, target: Option<&Word>) -> Option<String> {
         let file = self.text(target?);
         (!file.starts_with("/dev/")).then_some(file)
     }
@@ -157,6 +158,10 @@ impl<'a> Expander<'a> {
         let value = self.value(&parameter.name);
         let operand = self.text(&parameter.operand);
         match parameter.operator {
+            // In a file that is sourced, this is the script that sources it.
+            ParameterOperator::Plain if parameter.name == "BASH_SOURCE" && operand == "[1]" => {
+                self.value("0")
+            }
             ParameterOperator::Default if value.is_empty() => operand,
             ParameterOperator::Trim(side, extent) => trim(&value, &operand, side, extent),
             ParameterOperator::Substring | ParameterOperator::Replace
@@ -178,9 +183,23 @@ impl<'a> Expander<'a> {
     /// What a command substitution prints: the text itself where that is known without running
     /// anything, and otherwise a mark.
     pub(super) fn output_of(&mut self, script: &Script) -> String {
-        let Some(last) = script.iter().rfind(|pipeline| !pipeline.is_fallback) else {
+        let mut pipelines = Vec::from_iter(script.iter().filter(|pipeline| !pipeline.is_fallback));
+        let Some(last) = pipelines.pop() else {
             return String::new();
         };
+        let start = self.scope.cwd.path.clone();
+        for pipeline in pipelines.iter().filter(|it| it.text.starts_with("cd ")) {
+            let calls = self.calls(pipeline).unwrap_or_default();
+            if let Some(folder) = calls.first().and_then(|cd| cd.arguments.last()) {
+                self.scope.cwd.path = self.scope.cwd.resolve(folder);
+            }
+        }
+        let output = self.output_of_pipeline(last);
+        self.scope.cwd.path = start;
+        output
+    }
+
+    fn output_of_pipeline(&mut self, last: &Pipeline) -> String {
         let calls = self.calls(last).unwrap_or_default();
         let Some((first, filters)) = calls.split_first() else {
             return String::new();

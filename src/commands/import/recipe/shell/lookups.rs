@@ -15,6 +15,8 @@ const ESCAPED_SLASH: &str = "\u{0}";
 pub(super) struct Lookups {
     /// For each lookup, the `track` that its filter amounts to.
     tracks: Vec<Option<String>>,
+    /// For each lookup, its programs and their arguments.
+    pub(super) texts: Vec<String>,
 }
 
 impl Lookups {
@@ -25,6 +27,10 @@ impl Lookups {
             .flat_map(filter_patterns)
             .find_map(|pattern| track_of(&pattern));
         self.tracks.push(track);
+        let arguments = pipeline
+            .iter()
+            .map(|call| format!("{} {}", call.program, call.arguments.join(" ")));
+        self.texts.push(Vec::from_iter(arguments).join(" "));
         tags::mark(self.tracks.len() - 1)
     }
 

@@ -13,11 +13,18 @@ mod syntax;
 mod trim;
 
 pub(super) use self::interpret::Interpreter;
+pub(super) use self::parse::parts;
+
+use crate::base::path;
+use crate::base::version::Version;
 
 /// A simple command, with its words expanded.
+#[derive(Clone)]
 struct Call {
     /// Without its folder.
     program: String,
+    /// The same as it was written.
+    program_path: String,
     arguments: Vec<String>,
     /// The file after `<`.
     input: Option<String>,
@@ -26,6 +33,19 @@ struct Call {
 }
 
 impl Call {
+    /// The call of the program and arguments in `words`. With none, it does no more than `true`.
+    fn of(words: impl IntoIterator<Item = String>) -> Call {
+        let mut words = words.into_iter();
+        let program_path = words.next().unwrap_or_else(|| "true".into());
+        Call {
+            program: without_version(path::name(&program_path)).to_owned(),
+            program_path,
+            arguments: words.collect(),
+            input: None,
+            output: None,
+        }
+    }
+
     fn runs_any(&self, programs: &[&str]) -> bool {
         programs.contains(&self.program.as_str())
     }
@@ -34,5 +54,13 @@ impl Call {
         self.arguments
             .iter()
             .any(|argument| words.contains(&argument.as_str()))
+    }
+}
+
+/// Makefiles keep their tools under names such as `helm-v3.14.0`.
+fn without_version(program: &str) -> &str {
+    match program.split_once(['-', '_']) {
+        Some((name, version)) if Version::parse(version).is_some() => name,
+        _ => program,
     }
 }

@@ -4,11 +4,13 @@
 //! backtrack for exponential time or overflow the stack. `import` reads every Makefile that it
 //! finds, so reading must always end. Here nothing backtracks, and the depth is limited.
 
+use std::ops::Range;
+
 use super::syntax::TrimExtent::{Longest, Shortest};
 use super::syntax::TrimSide::{End, Start};
 use super::syntax::{
-    Parameter, ParameterOperator, Pipeline, Quoting, Script, ShellCommand, SimpleCommand, Word,
-    WordPiece, is_name_char,
+    Block, Parameter, ParameterOperator, Pipeline, Quoting, Script, ShellCommand, SimpleCommand,
+    Word, WordPiece, is_name_char,
 };
 
 /// How deeply commands and substitutions may nest.
@@ -58,8 +60,24 @@ pub(super) fn parse(text: &str) -> Option<Script> {
     parse_at_depth(text, 0)
 }
 
+/// Where each of the commands is that `&&` or `;` join in `text`, with what follows its `||`.
+pub(crate) fn parts(text: &str) -> Option<Vec<Range<usize>>> {
+    let mut parts: Vec<Range<usize>> = Vec::new();
+    for pipeline in parse(text)? {
+        match parts.last_mut() {
+            Some(last) if pipeline.is_fallback => last.end = pipeline.span.end,
+            _ => parts.push(pipeline.span),
+        }
+    }
+    Some(parts)
+}
+
 fn parse_at_depth(text: &str, depth: usize) -> Option<Script> {
-    let mut parser = ShellParser { rest: text, depth };
+    let mut parser = ShellParser {
+        rest: text,
+        length: text.len(),
+        depth,
+    };
     let script = parser.script()?;
     parser.rest.is_empty().then_some(script)
 }
@@ -76,6 +94,8 @@ fn on_one_line(source: &str) -> String {
 /// A method that reads part of the grammar returns `None` for a syntax error, which ends the parse.
 struct ShellParser<'a> {
     rest: &'a str,
+    /// Of the whole text.
+    length: usize,
     depth: usize,
 }
 
@@ -168,6 +188,7 @@ impl<'a> ShellParser<'a> {
                 commands,
                 is_fallback,
                 text: on_one_line(source),
+                span: self.length - start.len()..self.length - self.rest.len(),
             });
             is_fallback = self.eat("||");
             if !is_fallback {
@@ -209,11 +230,15 @@ impl<'a> ShellParser<'a> {
 
     fn command(&mut self) -> Option<ShellCommand> {
         self.eat_keyword("!");
-        let compound = if self.eat("(") {
-            ShellCommand::Subshell(self.script_until_parenthesis()?)
-        } else if self.eat_keyword("{") {
-            ShellCommand::Group(self.script_until("}")?)
-        } else if self.eat_keyword("if") {
+        if self.eat("(") {
+            let body = self.script_until_parenthesis()?;
+            return self.block(body).map(ShellCommand::Subshell);
+        }
+        if self.eat_keyword("{") {
+            let body = self.script_until("}")?;
+            return self.block(body).map(ShellCommand::Group);
+        }
+        let compound = if self.eat_keyword("if") {
             self.conditional()?
         } else if self.eat_keyword("for") {
             self.for_loop()?
@@ -233,6 +258,12 @@ impl<'a> ShellParser<'a> {
         Some(compound)
     }
 
+    /// Reads the redirections that follow `body`.
+    fn block(&mut self, body: Script) -> Option<Block> {
+        let input = self.simple_command()?.input;
+        Some(Block { body, input })
+    }
+
     /// Reads what follows `if` or `elif`.
     fn conditional(&mut self) -> Option<ShellCommand> {
         let condition = self.script_until("then")?;
@@ -242,6 +273,7 @@ impl<'a> ShellParser<'a> {
                 commands: vec![self.nested(Self::conditional)?],
                 is_fallback: false,
                 text: "elif …".into(),
+                span: 0..0,
             }]
         } else {
             self.eat_keyword("else");

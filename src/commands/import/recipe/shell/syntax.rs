@@ -1,5 +1,7 @@
 //! The syntax tree of a shell script, with only the distinctions that a recipe needs.
 
+use std::ops::Range;
+
 pub(super) type Script = Vec<Pipeline>;
 
 #[derive(Debug)]
@@ -9,6 +11,8 @@ pub(super) struct Pipeline {
     pub(super) is_fallback: bool,
     /// Its source, on one line.
     pub(super) text: String,
+    /// Where that is in the script.
+    pub(super) span: Range<usize>,
 }
 
 impl Pipeline {
@@ -29,9 +33,9 @@ impl Pipeline {
 pub(super) enum ShellCommand {
     Simple(SimpleCommand),
     /// `{ …; }`
-    Group(Script),
+    Group(Block),
     /// `( … )`
-    Subshell(Script),
+    Subshell(Block),
     For {
         variable: String,
         items: Vec<Word>,
@@ -44,6 +48,13 @@ pub(super) enum ShellCommand {
     },
     /// A `while`, `until` or `case`, which is not followed.
     Opaque,
+}
+
+#[derive(Debug)]
+pub(super) struct Block {
+    pub(super) body: Script,
+    /// What stdin is redirected from.
+    pub(super) input: Option<Word>,
 }
 
 #[derive(Debug, Default)]

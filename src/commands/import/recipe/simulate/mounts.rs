@@ -2,11 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::mount::{
+    EditedFiles, OwnFile, PatchedFromAbove, Removal, WhenUnused, depth, only_below,
+};
 use super::{DownloadContents, Mount, rules};
 use crate::base::glob::{self, Rule};
 use crate::base::path;
-use crate::commands::import::recipe::paths::{absolute, first_part, matching, pattern_below};
+use crate::commands::import::recipe::paths::{
+    absolute, first_part, matching, pattern_below, takes_whole,
+};
 use crate::commands::import::recipe::{ROOT, Untranslatable};
+use crate::model::layout::Shape;
 
 const MAX_MOUNTS: usize = 500;
 
@@ -41,14 +47,24 @@ impl<'a> MountTable<'a> {
             .collect()
     }
 
-    /// A rule that matches nothing would be a warning for ever.
+    /// A rule that matches nothing is a warning, which only an `rm` of the user's is worth.
     fn without_unused_rules(&self, mount: &Mount) -> Mount {
         let files: Vec<&str> = self.unfiltered_files(mount).collect();
         let mut mount = mount.clone();
         if !files.is_empty() {
             mount.only.retain(|rule| covers_any(rule, &files));
         }
-        mount.remove.retain(|rule| covers_any(rule, &files));
+        let takes_all = mount.only.is_empty();
+        mount.remove.retain(|removal| {
+            (takes_all && removal.when_unused == WhenUnused::Keep)
+                || covers_any(&removal.rule, &files)
+        });
+        if self.is_known(&mount) && !mount.is_file() {
+            let kept = self.files(&mount);
+            mount
+                .edits
+                .retain(|edit| edit.rule.is_empty() || covers_any(&edit.rule, &kept));
+        }
         mount
     }
 
@@ -67,7 +83,7 @@ impl<'a> MountTable<'a> {
     /// A mount's files, from its dest.
     fn files(&self, mount: &Mount) -> Vec<&'a str> {
         let only = rules(&mount.only);
-        let remove = rules(&mount.remove);
+        let remove = mount.remove_rules();
         self.unfiltered_files(mount)
             .filter(|file| mount.only.is_empty() || glob::any_covers(&only, file))
             .filter(|file| !glob::any_covers(&remove, file))
@@ -96,6 +112,15 @@ impl<'a> MountTable<'a> {
         self.names(path).is_some()
     }
 
+    /// Whether `folder` is a downloaded chart, or may be one.
+    pub(super) fn has_chart(&self, folder: &str) -> bool {
+        match self.part_at(folder) {
+            Some(part) if self.is_known(&part) => self.files(&part).contains(&"Chart.yaml"),
+            Some(_) => !FILE_EXTENSIONS.iter().any(|end| folder.ends_with(end)),
+            None => false,
+        }
+    }
+
     /// The downloaded files and folders that `pattern` matches.
     pub(super) fn glob(&self, pattern: &str) -> Vec<String> {
         matching(pattern, &|folder| self.names(folder))
@@ -103,20 +128,78 @@ impl<'a> MountTable<'a> {
 
     /// The part of the innermost mount that lies in `folder`, as a mount of its own.
     pub(super) fn part_at(&self, folder: &str) -> Option<Mount> {
-        let outer = self
-            .mounts
-            .iter()
-            .filter(|mount| mount.encloses(folder))
-            .max_by_key(|mount| mount.dest.len())?;
-        let inner_path = path::below(folder, &outer.dest).unwrap_or_default();
-        Some(Mount {
-            fetch: outer.fetch,
-            path: path::join(&outer.path, inner_path),
-            only: only_below(&outer.only, inner_path),
-            remove: rules_below(&outer.remove, inner_path),
-            dest: folder.to_owned(),
-            is_file: false,
-        })
+        let around = self.mounts.iter().filter(|mount| mount.encloses(folder));
+        Some(around.max_by_key(|mount| mount.dest.len())?.part_at(folder))
+    }
+
+    /// The index of the mount that has what is at `path`.
+    fn innermost(&self, path: &str) -> Option<usize> {
+        let mounts = self.mounts.iter().enumerate();
+        let around = mounts.filter(|(_, mount)| mount.encloses(path) || mount.is_file_at(path));
+        Some(around.max_by_key(|(_, mount)| mount.dest.len())?.0)
+    }
+
+    /// Whether `path` is, holds, or lies among what was downloaded.
+    pub(super) fn has_to_do_with(&self, path: &str) -> bool {
+        let is_in_one = self
+            .innermost(path)
+            .is_some_and(|at| self.mounts[at].only.is_empty());
+        is_in_one || self.has_entry(path)
+    }
+
+    /// Notes that `step` edits what `pattern` matches, and says whether any of that was downloaded.
+    pub(super) fn edit(&mut self, step: usize, pattern: &str) -> bool {
+        let mut is_found = false;
+        for index in 0..self.mounts.len() {
+            let mount = &self.mounts[index];
+            let Some(rule) = pattern_below(pattern, &mount.dest) else {
+                continue;
+            };
+            let is_hidden = self
+                .innermost(pattern)
+                .is_some_and(|at| self.mounts[at].dest.len() > mount.dest.len());
+            let matches = match mount.shape {
+                Shape::Packed => false,
+                Shape::File => rule.is_empty() || takes_last_name(&rule, &mount.dest),
+                Shape::Folder => {
+                    rule.is_empty()
+                        || !self.is_known(mount)
+                        || covers_any(&rule, &self.files(mount))
+                }
+            };
+            if matches && !is_hidden {
+                self.mounts[index].edits.push(EditedFiles { step, rule });
+                is_found = true;
+            }
+        }
+        is_found
+    }
+
+    /// Notes that `step` applies a patch in `folder`.
+    pub(super) fn patch(&mut self, step: usize, folder: &str) {
+        for mount in &mut self.mounts {
+            if mount.shape == Shape::Folder && path::is_within(&mount.dest, folder) {
+                let levels = depth(path::below(&mount.dest, folder).unwrap_or_default());
+                mount.patches.push(PatchedFromAbove { step, levels });
+            }
+        }
+    }
+
+    /// Notes that `step` copies the user's file `source` to `copy`, which has to be in a chart.
+    pub(super) fn lay_over(
+        &mut self,
+        step: usize,
+        source: String,
+        copy: &str,
+    ) -> Result<(), Untranslatable> {
+        let index = self.innermost(copy).ok_or(Untranslatable)?;
+        let mount = &mut self.mounts[index];
+        let name = path::below(copy, &mount.dest)
+            .ok_or(Untranslatable)?
+            .to_owned();
+        mount.own_files.retain(|own| own.name != name);
+        mount.own_files.push(OwnFile { step, name, source });
+        Ok(())
     }
 
     /// Adds a mount, unless a manifest could not have it beside the others: a chart owns its dest
@@ -124,6 +207,7 @@ impl<'a> MountTable<'a> {
     pub(super) fn add(&mut self, mount: Mount) -> Result<(), Untranslatable> {
         if let Some(other) = self.mounts.iter_mut().find(|other| can_join(other, &mount)) {
             other.only.extend(mount.only);
+            other.edits.extend(mount.edits);
             return Ok(());
         }
         let is_dest_taken = self.mounts.iter().any(|other| other.dest == mount.dest);
@@ -140,7 +224,7 @@ impl<'a> MountTable<'a> {
 
     /// Whether the dest of `mount` already holds a file that `mount` would not replace.
     fn hides_others(&self, mount: &Mount) -> bool {
-        if mount.is_file {
+        if mount.is_file() {
             return false;
         }
         let Some(existing) = self.part_at(&mount.dest) else {
@@ -164,7 +248,7 @@ impl<'a> MountTable<'a> {
     }
 
     /// What `rm -r pattern` does.
-    pub(super) fn remove(&mut self, pattern: &str) {
+    pub(super) fn remove(&mut self, step: usize, pattern: &str, when_unused: WhenUnused) {
         self.mounts.retain_mut(|mount| {
             let Some(rest) = pattern_below(pattern, &mount.dest) else {
                 return true;
@@ -174,8 +258,13 @@ impl<'a> MountTable<'a> {
                 "*" => VISIBLE_FILES.to_owned(),
                 _ => rest,
             };
-            if !mount.is_file && !mount.remove.contains(&rule) {
-                mount.remove.push(rule);
+            mount.own_files.retain(|own| !takes_whole(&rule, &own.name));
+            if !mount.is_file() && mount.remove.iter().all(|other| other.rule != rule) {
+                mount.remove.push(Removal {
+                    step,
+                    rule,
+                    when_unused,
+                });
             }
             true
         });
@@ -188,7 +277,7 @@ impl<'a> MountTable<'a> {
             .map(|pattern| absolute(folder, pattern))
             .collect();
         for mount in &mut self.mounts {
-            if !mount.is_file && path::is_within(&mount.dest, folder) {
+            if !mount.is_file() && path::is_within(&mount.dest, folder) {
                 mount.only = only_below(&patterns, &mount.dest);
             }
         }
@@ -211,6 +300,7 @@ impl<'a> MountTable<'a> {
         self.add(Mount {
             only,
             dest: to.to_owned(),
+            own_files: Vec::new(),
             ..source
         })
     }
@@ -250,6 +340,7 @@ impl<'a> MountTable<'a> {
         self.add(Mount {
             only: vec![name.to_owned()],
             remove: Vec::new(),
+            own_files: Vec::new(),
             dest: path::parent(to).to_owned(),
             ..source
         })
@@ -291,19 +382,8 @@ fn covers_any(rule: &str, files: &[&str]) -> bool {
     Rule::parse(rule).is_ok_and(|rule| files.iter().any(|file| rule.covers(file)))
 }
 
-/// The rules that apply within `folder`, rewritten to start from it.
-fn rules_below(rules: &[String], folder: &str) -> Vec<String> {
-    rules
-        .iter()
-        .filter_map(|rule| pattern_below(rule, folder))
-        .collect()
-}
-
-/// The same for an `only`. If one rule takes the whole folder, none is needed.
-fn only_below(rules: &[String], folder: &str) -> Vec<String> {
-    let only = rules_below(rules, folder);
-    if only.iter().any(String::is_empty) {
-        return Vec::new();
-    }
-    only
+/// Whether `rule`, which starts with `**`, matches the name of the file `path`.
+fn takes_last_name(rule: &str, path: &str) -> bool {
+    rule.strip_prefix("**/")
+        .is_some_and(|name| takes_whole(name, path::name(path)))
 }

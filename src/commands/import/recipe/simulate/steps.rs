@@ -2,13 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use super::mount::WhenUnused;
 use super::mounts::MountTable;
 use super::{DownloadContents, Mount};
 use crate::base::path;
-use crate::commands::import::recipe::paths::{absolute, first_part, is_pattern, takes_whole};
-use crate::commands::import::recipe::{
-    CopyTarget, Extraction, Fetch, RecipeFs, RecipeStep, Transfer, Untranslatable, tags,
+use crate::commands::import::recipe::paths::{
+    absolute, first_part, is_pattern, matching, takes_whole,
 };
+use crate::commands::import::recipe::{
+    CopyTarget, Extraction, Fetch, Presence, RecipeFs, RecipeStep, Transfer, Untranslatable, tags,
+};
+
+use crate::model::layout::Shape;
+
+/// How many files of the user's one command may copy.
+const MAX_OWN_FILES: usize = 5000;
 
 /// Where an archive lies while its members are copied out.
 const ARCHIVE: &str = "/archive";
@@ -26,6 +34,8 @@ pub(super) struct Simulation<'a> {
     removed: Vec<String>,
     /// The revision of the last download, which the marks in later paths stand for.
     revision: &'a str,
+    own_edits: Vec<(usize, String)>,
+    ignored: Vec<String>,
 }
 
 impl<'a> Simulation<'a> {
@@ -42,14 +52,18 @@ impl<'a> Simulation<'a> {
             made_folders: BTreeSet::new(),
             removed: Vec::new(),
             revision: "",
+            own_edits: Vec::new(),
+            ignored: Vec::new(),
         }
     }
 
-    pub(super) fn finish(self) -> Vec<Mount> {
-        self.mounts.in_workspace()
+    /// The mounts, the edits of the user's own files, and the paths to ignore.
+    pub(super) fn finish(self) -> (Vec<Mount>, Vec<(usize, String)>, Vec<String>) {
+        (self.mounts.in_workspace(), self.own_edits, self.ignored)
     }
 
-    pub(super) fn play(&mut self, step: &RecipeStep) -> Result<(), Untranslatable> {
+    /// `number` is the step's own.
+    pub(super) fn play(&mut self, number: usize, step: &RecipeStep) -> Result<(), Untranslatable> {
         if let Some(fetch) = step.fetch() {
             self.revision = match &self.contents[fetch] {
                 Some(contents) => &contents.revision,
@@ -61,16 +75,34 @@ impl<'a> Simulation<'a> {
                 self.mounts.add(Mount::whole(*fetch, self.fill(dest)))?;
             }
             RecipeStep::Save { fetch, file } => self.save(*fetch, file)?,
+            RecipeStep::Pack { folder, file } => {
+                let chart = self.mounts.part_at(folder).ok_or(Untranslatable)?;
+                self.mounts.add(Mount {
+                    dest: file.clone(),
+                    shape: Shape::Packed,
+                    ..chart
+                })?;
+            }
             RecipeStep::Extract(extraction) => self.extract(extraction)?,
             RecipeStep::MakeFolder(folder) => _ = self.made_folders.insert(self.fill(folder)),
-            RecipeStep::Remove(pattern) => self.remove(pattern),
+            RecipeStep::Remove(pattern) => self.remove(number, pattern, WhenUnused::Keep),
+            RecipeStep::Exclude(pattern) => self.remove(number, pattern, WhenUnused::Forget),
+            RecipeStep::Ignore(pattern) => {
+                self.mounts.remove(number, pattern, WhenUnused::Forget);
+                self.ignored.push(pattern.clone());
+            }
             RecipeStep::Keep { folder, only } => self.mounts.keep_only(folder, only),
-            RecipeStep::Copy(transfer) => self.transfer(transfer)?,
+            RecipeStep::Copy(transfer) => match self.own_sources(&transfer.from)[..] {
+                [] => self.transfer(transfer)?,
+                ref sources => self.copy_own(number, sources, transfer)?,
+            },
             RecipeStep::Move(transfer) => {
                 self.transfer(transfer)?;
-                self.remove(&transfer.from);
+                self.remove(number, &transfer.from, WhenUnused::Forget);
             }
-            RecipeStep::Patch { .. } => {}
+            RecipeStep::Edit(edit) => self.edit(number, &edit.files)?,
+            RecipeStep::Patch { folder, .. } => self.mounts.patch(number, &self.fill(folder)),
+            RecipeStep::DeclareLocal { .. } | RecipeStep::Prepare => {}
         }
         Ok(())
     }
@@ -79,22 +111,110 @@ impl<'a> Simulation<'a> {
         tags::fill(path, self.revision)
     }
 
-    /// A manifest can keep a plain file as it is, but it unpacks every other source.
+    /// A manifest can keep a plain file as it is, and a packaged chart. It unpacks all else.
     fn save(&mut self, fetch: usize, file: &str) -> Result<(), Untranslatable> {
-        if !self.fetches[fetch].source.is_single_file() {
+        let source = &self.fetches[fetch].source;
+        let shape = if source.is_single_file() {
+            Shape::File
+        } else if source.serves_packaged_charts() {
+            Shape::Packed
+        } else {
             return Err(Untranslatable);
-        }
+        };
         self.mounts.add(Mount {
-            is_file: true,
+            shape,
             ..Mount::whole(fetch, self.fill(file))
         })
     }
 
-    fn remove(&mut self, pattern: &str) {
+    fn edit(&mut self, step: usize, patterns: &[String]) -> Result<(), Untranslatable> {
+        for pattern in patterns {
+            let pattern = self.fill(pattern);
+            if self.mounts.edit(step, &pattern) {
+                continue;
+            }
+            if self.own_sources(&pattern).is_empty() {
+                return Err(Untranslatable);
+            }
+            self.own_edits.push((step, pattern));
+        }
+        Ok(())
+    }
+
+    /// The user's own files and folders that `pattern` matches.
+    fn own_sources(&self, pattern: &str) -> Vec<String> {
+        let mut sources = matching(pattern, &|folder| self.fs.names(folder));
+        sources.retain(|source| {
+            let was_removed = self.removed.iter().any(|gone| takes_whole(gone, source));
+            !was_removed
+                && !self.mounts.has_to_do_with(source)
+                && self.fs.presence(source) != Presence::Ignored
+        });
+        sources
+    }
+
+    fn copy_own(
+        &mut self,
+        step: usize,
+        sources: &[String],
+        transfer: &Transfer,
+    ) -> Result<(), Untranslatable> {
+        let to = self.fill(&transfer.to);
+        let goes_into_folder = self.goes_into_folder(transfer.target, sources, &to);
+        let mut pending = Vec::new();
+        for source in sources {
+            let name = if goes_into_folder {
+                path::name(source)
+            } else {
+                ""
+            };
+            pending.push((source.clone(), path::join(&to, name)));
+        }
+        for _ in 0..MAX_OWN_FILES {
+            let Some((source, copy)) = pending.pop() else {
+                return Ok(());
+            };
+            match self.fs.names(&source) {
+                None => self.mounts.lay_over(step, source, &copy)?,
+                Some(names) => {
+                    let inside = names.iter();
+                    pending.extend(
+                        inside.map(|name| (path::join(&source, name), path::join(&copy, name))),
+                    );
+                }
+            }
+        }
+        Err(Untranslatable)
+    }
+
+    fn goes_into_folder(&self, target: CopyTarget, sources: &[String], to: &str) -> bool {
+        match target {
+            CopyTarget::Itself => false,
+            CopyTarget::Folder => true,
+            CopyTarget::Either => match sources {
+                [source] => self.is_folder(to) && !self.is_earlier_copy(source, to),
+                _ => sources.len() > 1 || self.is_folder(to),
+            },
+        }
+    }
+
+    /// Whether the chart on disk at `to` is what copying `source` there gave on the last run. The
+    /// step that clears it away may not have been understood.
+    fn is_earlier_copy(&self, source: &str, to: &str) -> bool {
+        let is_chart = self.fs.read(&path::join(to, "Chart.yaml")).is_some();
+        let went_inside = self
+            .fs
+            .presence(&path::join(to, path::name(source)))
+            .is_kept();
+        let is_from_this_run = self.mounts.has_folder(to) || self.made_folders.contains(to);
+        is_chart && !went_inside && !is_from_this_run && self.mounts.has_chart(source)
+    }
+
+    fn remove(&mut self, step: usize, pattern: &str, when_unused: WhenUnused) {
         let pattern = self.fill(pattern);
         self.made_folders
             .retain(|folder| !takes_whole(&pattern, folder));
-        self.mounts.remove(&pattern);
+        self.mounts.remove(step, &pattern, when_unused);
         self.removed.push(pattern);
     }
 
@@ -191,11 +311,7 @@ impl<'a> Simulation<'a> {
         } else {
             vec![from.to_owned()]
         };
-        let goes_into_folder = match target {
-            CopyTarget::Itself => false,
-            CopyTarget::Folder => true,
-            CopyTarget::Either => sources.len() > 1 || self.is_folder(to),
-        };
+        let goes_into_folder = self.goes_into_folder(target, &sources, to);
         if goes_into_folder
             && self.is_file_glob(from, &sources)
             && let Some(part) = self.mounts.part_at(path::parent(from))

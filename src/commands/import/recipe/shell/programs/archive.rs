@@ -71,7 +71,7 @@ impl TarCall {
         }));
         for name in self.excluded_names {
             let pattern = format!("{into}/**/{name}");
-            cx.recipe.add_step(RecipeStep::Remove(pattern));
+            cx.recipe.add_step(RecipeStep::Exclude(pattern));
         }
     }
 }

@@ -44,10 +44,21 @@ fn remove(patterns: &[&str], cx: &mut CallContext) -> Result<(), Untranslatable>
         return Err(Untranslatable);
     }
     for pattern in patterns {
-        cx.recipe
-            .add_step(RecipeStep::Remove(cx.cwd.resolve(pattern)));
+        cx.recipe.add_step(removal(cx.cwd.resolve(pattern)));
     }
     Ok(())
+}
+
+/// No release will ever have what `patch` or `sed` leave behind, nor a clone's `.git`.
+pub(super) fn removal(pattern: String) -> RecipeStep {
+    if [".orig", ".rej", ".bak", "~", "/.git"]
+        .iter()
+        .any(|end| pattern.ends_with(end))
+    {
+        RecipeStep::Exclude(pattern)
+    } else {
+        RecipeStep::Remove(pattern)
+    }
 }
 
 fn copy(

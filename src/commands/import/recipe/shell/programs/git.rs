@@ -19,7 +19,8 @@ pub(super) fn git(call: &Call, cx: &mut CallContext) -> Result<(), Untranslatabl
         ["clone", url] => clone(url, absolute(&folder, default_folder(url)), &arguments, cx),
         ["clone", url, dest, ..] => clone(url, absolute(&folder, dest), &arguments, cx),
         ["checkout" | "switch" | "reset", revision] => check_out(revision, &folder, cx)?,
-        ["sparse-checkout" | "fetch" | "status" | "diff" | "add", ..] => {}
+        ["sparse-checkout" | "fetch", ..] => cx.recipe.add_step(RecipeStep::Prepare),
+        ["status" | "diff" | "add", ..] => {}
         _ => return Err(Untranslatable),
     }
     Ok(())
@@ -43,5 +44,6 @@ fn check_out(revision: &str, folder: &str, cx: &mut CallContext) -> Result<(), U
         .trim_start_matches("tags/")
         .trim_start_matches("origin/");
     fetch.revision = Some(revision.to_owned());
+    cx.recipe.add_step(RecipeStep::Prepare);
     Ok(())
 }

@@ -31,12 +31,14 @@ pub(super) fn helm(call: &Call, cx: &mut CallContext) -> Result<(), Untranslatab
     match arguments.operands[..] {
         ["repo", "add", alias, url] => {
             cx.recipe.helm_aliases.insert(alias.into(), url.into());
-            Ok(())
+            cx.recipe.add_step(RecipeStep::Prepare);
         }
-        ["repo" | "registry" | "version" | "search", ..] => Ok(()),
-        ["pull" | "fetch", chart] => pull(chart, &arguments, cx),
-        _ => Err(Untranslatable),
+        ["repo", ..] => cx.recipe.add_step(RecipeStep::Prepare),
+        ["registry" | "version" | "search", ..] => {}
+        ["pull" | "fetch", chart] => pull(chart, &arguments, cx)?,
+        _ => return Err(Untranslatable),
     }
+    Ok(())
 }
 
 fn pull(chart: &str, arguments: &Arguments, cx: &mut CallContext) -> Result<(), Untranslatable> {

@@ -18,15 +18,33 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Build chartpatch, unless it is on the PATH
+    - name: Download chartpatch, unless it is on the PATH
+      id: download
       shell: bash
-      run: |
-        if ! command -v chartpatch > /dev/null; then
-          # Built from its own folder, so that the pull request's cargo and rustup settings have no say.
-          cd "$GITHUB_ACTION_PATH" || exit
-          cargo install --locked --path . --root "$RUNNER_TEMP/chartpatch"
-          echo "$RUNNER_TEMP/chartpatch/bin" >> "$GITHUB_PATH"
-        fi
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: bash "$GITHUB_ACTION_PATH/.ci/action" download
+
+    - name: Restore an earlier build
+      id: restore
+      if: ${{ steps.download.outputs.build-key != '' }}
+      uses: actions/cache/restore@v6
+      with:
+        path: ${{ runner.temp }}/chartpatch
+        key: ${{ steps.download.outputs.build-key }}
+
+    - name: Build
+      if: ${{ steps.download.outputs.build-key != '' && steps.restore.outputs.cache-hit != 'true' }}
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/.ci/action" build
+
+    # Now, as actions/cache by itself would save nothing after a check that fails.
+    - name: Save the build
+      if: ${{ steps.download.outputs.build-key != '' && steps.restore.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v6
+      with:
+        path: ${{ runner.temp }}/chartpatch
+        key: ${{ steps.download.outputs.build-key }}
 
     - name: Check
       shell: bash

@@ -3,8 +3,17 @@ name: chartpatch
 version: 0.1.0
 usage: Keep patched copies of upstream charts in git
 description: Vendor charts with patches, and check that the tracked tree is upstream plus those patches.
-command: $HELM_PLUGIN_DIR/bin/chartpatch
+platformCommand:
+  - command: $HELM_PLUGIN_DIR/bin/chartpatch
+  # Older releases of Helm 3 skip an entry that has no `os`.
+  - os: linux
+    command: $HELM_PLUGIN_DIR/bin/chartpatch
+  - os: darwin
+    command: $HELM_PLUGIN_DIR/bin/chartpatch
+  - os: windows
+    command: $HELM_PLUGIN_DIR/bin/chartpatch.exe
 hooks:
-  # A release archive comes with the program; a checkout has to build it.
-  install: cd "$HELM_PLUGIN_DIR" && if [ -f Cargo.toml ]; then cargo install --locked --force --path . --root .; fi
-  update: cd "$HELM_PLUGIN_DIR" && if [ -f Cargo.toml ]; then cargo install --locked --force --path . --root .; fi
+  # Only a checkout has to build the program. `.ci/pack` cuts this file off at `hooks`, so that a
+  # release needs no `sh`.
+  install: cd "$HELM_PLUGIN_DIR" && cargo install --locked --force --path . --root .
+  update: cd "$HELM_PLUGIN_DIR" && cargo install --locked --force --path . --root .

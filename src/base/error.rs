@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use crate::base::digest::Digest;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::Hint;
 
@@ -21,6 +22,12 @@ pub(crate) enum ErrorKind {
     LimitExceeded,
     /// A source has nothing below the folder that was asked for.
     NoFiles,
+    /// A download is not what its index lists, and nothing else vouches for it.
+    WrongIndexDigest {
+        served: Digest,
+    },
+    /// Git could not fetch from a source.
+    GitUnreachable,
     Other,
 }
 

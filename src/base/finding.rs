@@ -113,6 +113,10 @@ codes! {
         "An adopted address names a branch or the latest release, so its files will change.",
     SeriesIgnored "series-ignored" Ok
         "A patches/series file does not decide the order of the patches.",
+    IndexDigest "index-digest" Ok
+        "A repository's index lists another digest for the locked download.",
+    LfsPointer "lfs-pointer" Ok "Upstream has a Git LFS pointer in place of a file.",
+    GitFolder "git-folder" Ok "An archive was packed with a .git folder, which is left out.",
 }
 
 impl Code {

@@ -9,6 +9,7 @@ pub(crate) mod finding;
 pub(crate) mod glob;
 pub(crate) mod hint;
 pub(crate) mod input_path;
+pub(crate) mod lfs;
 pub(crate) mod limits;
 pub(crate) mod line_diff;
 pub(crate) mod outcome;

@@ -85,6 +85,12 @@ fn why_unsafe(text: &str) -> Option<&'static str> {
     None
 }
 
+/// Whether `text` is a path in a `.git`, which it does not leave again.
+pub(crate) fn is_in_git_folder(text: &str) -> bool {
+    let mut parts = text.split(['/', '\\']);
+    parts.clone().any(names_git_folder) && parts.all(|part| part != "..")
+}
+
 /// Whether a path means the same without `part`.
 fn is_redundant(part: &str) -> bool {
     matches!(part, "" | ".")

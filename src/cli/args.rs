@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::base::digest::Digest;
+
 const AFTER_HELP: &str =
     "Exit codes: 0 done or clean; 1 you have to act; 2 could not tell, or could not do it.";
 
@@ -253,6 +255,10 @@ pub(super) struct UpgradeArgs {
     /// Move to exactly the versions that the manifests already ask for
     #[arg(long, group = "action")]
     pub(super) pending: bool,
+    /// The download that is wanted, where an index lists a wrong digest
+    #[arg(long, value_name = "SHA256", value_parser = parse_digest)]
+    #[arg(conflicts_with_all = ["resume", "skip", "tool", "abort"])]
+    pub(super) digest: Option<Digest>,
     /// Say what would become of each patch, and write nothing
     #[arg(long, conflicts_with_all = ["resume", "skip", "tool", "abort"])]
     pub(super) dry_run: bool,
@@ -306,6 +312,9 @@ pub(super) struct AddArgs {
     /// For git: a branch or commit, instead of a tag
     #[arg(long = "ref", value_name = "REF", conflicts_with = "version")]
     pub(super) git_ref: Option<String>,
+    /// The download that is wanted, where an index lists a wrong digest
+    #[arg(long, value_name = "SHA256", value_parser = parse_digest)]
+    pub(super) digest: Option<Digest>,
     /// The chart's folder inside an archive or git repository [default: that of its only chart]
     #[arg(long, value_name = "DIR")]
     pub(super) path: Option<String>,
@@ -439,4 +448,8 @@ pub(super) enum CacheCommand {
         #[arg(long, conflicts_with = "older_than")]
         all: bool,
     },
+}
+
+fn parse_digest(text: &str) -> Result<Digest, &'static str> {
+    Digest::parse(text).ok_or("write it as `sha256:` and 64 hex digits")
 }

@@ -74,7 +74,7 @@ pub(crate) fn environment() -> Env {
 
 pub(crate) fn current_dir() -> Result<PathBuf> {
     std::env::current_dir()
-        .and_then(|folder| folder.canonicalize())
+        .and_then(dunce::canonicalize)
         .map_err(|error| Error::io("find the current folder", &error))
 }
 
@@ -82,6 +82,7 @@ fn context(global: Global) -> Result<Context> {
     let mut settings = Settings::new(environment())?;
     settings.offline = global.offline;
     settings.plain_http = global.plain_http;
+    settings.has_terminal = std::io::stderr().is_terminal();
     // A relative cache starts where the user is, not where `-C` leads.
     settings.cache_dir = settings
         .cache_dir
@@ -92,7 +93,7 @@ fn context(global: Global) -> Result<Context> {
             .map_err(|error| Error::io(format!("change to {}", folder.display()), &error))?;
     }
     // Log lines would tear the bars.
-    let shows_bars = std::io::stderr().is_terminal() && global.verbose == 0;
+    let shows_bars = settings.has_terminal && global.verbose == 0;
     let progress = if shows_bars {
         progress::Stderr::with_bars()
     } else {
@@ -101,6 +102,6 @@ fn context(global: Global) -> Result<Context> {
     if !global.quiet {
         settings.progress = Some(Arc::new(progress));
     }
-    let focus = global.chart.map_or(Focus::AllCharts, Focus::Chart);
+    let focus = global.chart.as_deref().map_or(Focus::AllCharts, Focus::on);
     Ok(Context::new(settings, current_dir()?, focus))
 }

@@ -13,6 +13,7 @@ use super::report::{self, markdown, summary};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Status;
 use crate::base::outcome::{Outcome, Warnings};
+use crate::base::path;
 use crate::commands::add::{self, AddOptions};
 use crate::commands::cache::{self, Keep};
 use crate::commands::check::{self, CheckOptions, Checked, Trust};
@@ -255,6 +256,7 @@ fn run_upgrade(cx: &Context, args: &args::UpgradeArgs) -> Outcomes<Upgraded> {
     };
     let options = upgrade::UpgradeOptions {
         to,
+        digest: args.digest,
         on_doubt,
         on_hand_edit: on_hand_edit(args.force),
         mode: write_mode(args.dry_run),
@@ -281,6 +283,7 @@ fn run_add(started: &Started, args: args::AddArgs, verbosity: Verbosity) -> Stat
         repo: args.repo,
         version: args.version,
         git_ref: args.git_ref,
+        digest: args.digest,
         path: args.path,
         name: args.name,
         dest: args.dest,
@@ -300,7 +303,7 @@ fn run_add(started: &Started, args: args::AddArgs, verbosity: Verbosity) -> Stat
 
 fn run_remove(started: &Started, args: args::RemoveArgs, verbosity: Verbosity) -> Status {
     let options = RemoveChart {
-        name: args.name,
+        name: path::name(&args.name).to_owned(),
         on_hand_edit: on_hand_edit(args.force),
         mode: write_mode(args.dry_run),
     };

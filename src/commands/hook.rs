@@ -1,11 +1,11 @@
 //! `hook install`: a pre-commit hook that checks what is about to be committed.
 
-use std::path::Path;
 use std::{fs, io};
 
 use crate::base::error::{Error, Result};
 use crate::base::file::{File, Mode};
 use crate::base::finding::Code;
+use crate::base::wording::shell_word;
 use crate::effects::disk;
 use crate::engine::context::Context;
 
@@ -19,6 +19,9 @@ const HEADER: &str = concat!(
     "# Stops a commit in which a vendored chart is not upstream plus its patches.\n",
 );
 
+/// Ends our line that extends the PATH, to tell it from one of the user's.
+const OUR_PATH_LINE: &str = " # Where chartpatch was when it installed this hook.\n";
+
 const PACKAGE_FILES: &str = "':(top,glob)**/chartpatch.yaml' ':(top,glob)**/chartpatch.lock'";
 
 /// A branch from before chartpatch has no package, which `check` would call an error. The commit
@@ -26,14 +29,14 @@ const PACKAGE_FILES: &str = "':(top,glob)**/chartpatch.yaml' ':(top,glob)**/char
 ///
 /// Some editors run git with `--literal-pathspecs`, which a hook inherits, and under which the
 /// globs would match nothing.
-fn script(command: &str) -> String {
+fn script(setup: &str, command: &str) -> String {
     format!(
         "{HEADER}\
          packages() {{ git --no-literal-pathspecs \"$@\" -- {PACKAGE_FILES}; }}\n\
          [ -n \"$(packages ls-files)\" ] ||\n  \
          [ -n \"$(packages diff --cached --name-only --no-renames)\" ] ||\n  \
          exit 0\n\
-         exec {command}\n"
+         {setup}exec {command}\n"
     )
 }
 
@@ -43,7 +46,7 @@ fn earlier_scripts() -> [String; 2] {
     let first = format!(
         "{HEADER}[ -n \"$(git ls-files -- {PACKAGE_FILES})\" ] || exit 0\nexec {EARLIER_COMMAND}\n"
     );
-    [first, script(EARLIER_COMMAND)]
+    [first, script("", EARLIER_COMMAND)]
 }
 
 /// What `install` did. Each case has the hook's path.
@@ -68,38 +71,86 @@ pub(crate) fn install(cx: &Context) -> Result<Hook> {
         .display()
         .to_string();
     let failed = |error: io::Error| Error::io(format!("install {shown}"), &error);
-    if fs::read_to_string(&file).is_ok_and(|text| earlier_scripts().contains(&text)) {
-        fs::write(&file, script(COMMAND)).map_err(failed)?;
+    let path_setting = path_setting();
+    let path_line = path_setting
+        .as_ref()
+        .map(|it| format!("{it}{OUR_PATH_LINE}"));
+    let wanted = script(&path_line.unwrap_or_default(), COMMAND);
+    if disk::metadata(&file).map_err(failed)?.is_none() {
+        disk::create_all(&file, &File::new(wanted, Mode::Executable)).map_err(failed)?;
         return Ok(Hook::Installed(shown));
     }
-    if disk::metadata(&file).map_err(failed)?.is_some() {
-        return examine_existing(&file, shown);
+    let existing = fs::read(&file).unwrap_or_default();
+    let existing = String::from_utf8_lossy(&existing);
+    let is_renewed = existing != wanted && is_ours(&existing);
+    if is_renewed {
+        fs::write(&file, wanted).map_err(failed)?;
+    } else {
+        require_our_command(&existing, &shown, path_setting.as_deref())?;
     }
-    disk::create_all(&file, &File::new(script(COMMAND), Mode::Executable)).map_err(failed)?;
-    Ok(Hook::Installed(shown))
+    // Git passes over a hook that is not executable.
+    if disk::make_executable(&file).map_err(failed)? || is_renewed {
+        return Ok(Hook::Installed(shown));
+    }
+    Ok(Hook::AlreadyThere(shown))
+}
+
+/// What lets a hook find this program, if it is not on the PATH, as a Helm plugin is not.
+fn path_setting() -> Option<String> {
+    if which::which("chartpatch").is_ok() {
+        return None;
+    }
+    let program = std::env::current_exe().ok()?;
+    let folder = program.parent()?.to_string_lossy();
+    let folder = shell_word(&folder);
+    Some(if cfg!(windows) {
+        // The colon of a drive would split the PATH of git's shell.
+        format!("PATH=\"$PATH\":\"$(cygpath {folder})\"")
+    } else {
+        format!("PATH=\"$PATH\":{folder}")
+    })
+}
+
+/// Whether this or an earlier release wrote `hook`, wherever its program was.
+fn is_ours(hook: &str) -> bool {
+    let lines = hook.split_inclusive('\n');
+    let plain = String::from_iter(lines.filter(|line| !line.ends_with(OUR_PATH_LINE)));
+    plain == script("", COMMAND) || earlier_scripts().contains(&plain)
 }
 
 /// Another hook is never overwritten.
-fn examine_existing(file: &Path, shown: String) -> Result<Hook> {
-    let script = fs::read(file).unwrap_or_default();
-    let script = String::from_utf8_lossy(&script);
+fn require_our_command(script: &str, shown: &str, path_setting: Option<&str>) -> Result<()> {
     let mut commands = script
         .lines()
         .filter(|line| !line.trim_start().starts_with('#'));
     if commands.any(|line| line.contains("chartpatch check")) {
-        return Ok(Hook::AlreadyThere(shown));
+        return require_program_in_reach(script, shown, path_setting);
     }
+    let setup = path_setting.map_or(String::new(), |setting| format!("{setting} "));
     let hint = if script.contains("pre-commit.com") {
         format!(
             "it belongs to the pre-commit program: add the `chartpatch` hook to \
              .pre-commit-config.yaml, which runs `{COMMAND}`"
         )
     } else {
-        format!("add this line to it: `{COMMAND} || exit $?`")
+        format!("add this line to it: `{setup}{COMMAND} || exit $?`")
     };
     Err(Error::new(
         Code::Conflict,
         format!("another hook is at {shown}, and was left alone"),
         hint,
     ))
+}
+
+fn require_program_in_reach(script: &str, shown: &str, path_setting: Option<&str>) -> Result<()> {
+    let ways_to_find_it = ["PATH=", "/chartpatch check", "helm chartpatch"];
+    let has_own_way = ways_to_find_it.iter().any(|way| script.contains(way));
+    match path_setting {
+        Some(setting) if !has_own_way => Err(Error::new(
+            Code::Conflict,
+            format!("the hook at {shown} runs chartpatch, which is not on the PATH"),
+            format!("add this line before that: `{setting}`"),
+        )),
+        _ => Ok(()),
+    }
 }

@@ -117,6 +117,25 @@ pub(crate) fn create_parent(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Lets whoever may read the file at `path` run it. Says whether that is a change.
+#[cfg(unix)]
+pub(crate) fn make_executable(path: &Path) -> io::Result<bool> {
+    const MAY_READ: u32 = 0o444;
+    let metadata = fs::metadata(path)?;
+    if mode_of(&metadata) == Mode::Executable {
+        return Ok(false);
+    }
+    let mode = metadata.permissions().mode();
+    let may_execute = (mode & MAY_READ) >> 2;
+    fs::set_permissions(path, fs::Permissions::from_mode(mode | may_execute))?;
+    Ok(true)
+}
+
+#[cfg(not(unix))]
+pub(crate) fn make_executable(_path: &Path) -> io::Result<bool> {
+    Ok(false)
+}
+
 /// The mode that a file written with `mode` is read back with.
 pub(crate) fn stored_mode(mode: Mode) -> Mode {
     if cfg!(unix) { mode } else { Mode::File }

@@ -1,6 +1,7 @@
 //! The disk, the network and other programs.
 
 pub(crate) mod auth;
+mod backoff;
 pub(crate) mod disk;
 pub(crate) mod git;
 pub(crate) mod helm;

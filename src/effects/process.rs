@@ -2,8 +2,11 @@
 //! arguments, never a shell.
 
 use std::ffi::OsStr;
-use std::io::{self, Write};
-use std::process::{Command, ExitStatus, Output, Stdio};
+use std::io::{self, Read, Write};
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
+use std::time::Duration;
 
 use crate::base::error::{Error, Result};
 use crate::base::{address, wording};
@@ -23,19 +26,67 @@ pub(crate) const HELM_SET_JSON: &str = "--set-json=";
 /// Only the command line and the exit status are logged. The input, the output and the environment
 /// may all hold credentials.
 pub(crate) fn run(command: &mut Command, input: &[u8], install_hint: &str) -> Result<Output> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    tracing::info!("running {}", loggable_command_line(command));
-    match spawn_and_wait(command, input) {
-        Ok(output) => {
-            tracing::debug!("{program} finished with {}", output.status);
-            Ok(output)
+    let mut child = spawn(command, input, install_hint)?;
+    let output = std::thread::scope(|scope| {
+        // The input is written while the output is read, or both pipes could fill. A failed write
+        // is not an error, because a program may stop reading early.
+        if let Some(mut stdin) = child.stdin.take() {
+            scope.spawn(move || stdin.write_all(input));
         }
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::unavailable(
-            format!("`{program}` was not found"),
-            install_hint,
-        )),
-        Err(error) => Err(Error::io(format!("run `{program}`"), &error)),
+        child.wait_with_output()
+    });
+    finished(command, output)
+}
+
+/// The same, but ends the program and gives `None` if it prints nothing for `max_silence`.
+pub(crate) fn run_watched(
+    command: &mut Command,
+    input: &[u8],
+    install_hint: &str,
+    max_silence: Duration,
+) -> Result<Option<Output>> {
+    let mut child = spawn(command, input, install_hint)?;
+    // A child of the program may keep a pipe open, so nothing waits for these threads at a stall.
+    if let Some(mut stdin) = child.stdin.take() {
+        let input = input.to_vec();
+        std::thread::spawn(move || stdin.write_all(&input));
     }
+    let (signs_of_life, watcher) = mpsc::channel();
+    let stdout = collect(child.stdout.take(), signs_of_life.clone());
+    let stderr = collect(child.stderr.take(), signs_of_life);
+    loop {
+        match watcher.recv_timeout(max_silence) {
+            Ok(()) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+            Err(RecvTimeoutError::Timeout) => {
+                _ = child.kill();
+                _ = child.wait();
+                return Ok(None);
+            }
+        }
+    }
+    let output = child.wait().map(|status| Output {
+        status,
+        stdout: stdout.join().unwrap_or_default(),
+        stderr: stderr.join().unwrap_or_default(),
+    });
+    finished(command, output).map(Some)
+}
+
+/// Reads `pipe` to its end, and sends a sign for each part.
+fn collect(pipe: Option<impl Read + Send + 'static>, signs: Sender<()>) -> JoinHandle<Vec<u8>> {
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let Some(mut pipe) = pipe else {
+            return bytes;
+        };
+        let mut buffer = [0; 8192];
+        while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+            bytes.extend_from_slice(&buffer[..length]);
+            _ = signs.send(());
+        }
+        bytes
+    })
 }
 
 /// Runs `command`, which may ask the user questions, and collects no output.
@@ -46,25 +97,32 @@ pub(crate) fn run_for_user(command: &mut Command) -> Result<ExitStatus> {
     status.map_err(|error| Error::io(format!("run `{program}`"), &error))
 }
 
-fn spawn_and_wait(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+fn spawn(command: &mut Command, input: &[u8], install_hint: &str) -> Result<Child> {
+    tracing::info!("running {}", loggable_command_line(command));
     let stdin = if input.is_empty() {
         Stdio::null()
     } else {
         Stdio::piped()
     };
-    let mut child = command
-        .stdin(stdin)
+    command.stdin(stdin);
+    let child = command
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .spawn()?;
-    std::thread::scope(|scope| {
-        // The input is written while the output is read, or both pipes could fill. A failed write
-        // is not an error, because a program may stop reading early.
-        if let Some(mut stdin) = child.stdin.take() {
-            scope.spawn(move || stdin.write_all(input));
+        .spawn();
+    let program = command.get_program().to_string_lossy();
+    child.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => {
+            Error::unavailable(format!("`{program}` was not found"), install_hint)
         }
-        child.wait_with_output()
+        _ => Error::io(format!("run `{program}`"), &error),
     })
+}
+
+fn finished(command: &Command, output: io::Result<Output>) -> Result<Output> {
+    let program = command.get_program().to_string_lossy();
+    let output = output.map_err(|error| Error::io(format!("run `{program}`"), &error))?;
+    tracing::debug!("{program} finished with {}", output.status);
+    Ok(output)
 }
 
 fn loggable_command_line(command: &Command) -> String {

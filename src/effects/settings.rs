@@ -85,6 +85,8 @@ pub(crate) struct Settings {
     pub(crate) limits: Limits,
     pub(crate) plain_http: bool,
     pub(crate) offline: bool,
+    /// Whether a program that we start can ask the user something.
+    pub(crate) has_terminal: bool,
     /// The folder that the user's shell is in, if `-C` left it. Hints are written for there.
     pub(crate) shell_dir: Option<PathBuf>,
     pub(crate) progress: Option<Arc<dyn Progress>>,
@@ -98,6 +100,7 @@ impl Settings {
             limits: Limits::parse(env.get("CHARTPATCH_LIMITS").unwrap_or_default())?,
             plain_http: false,
             offline: false,
+            has_terminal: false,
             shell_dir: None,
             progress: None,
             env,

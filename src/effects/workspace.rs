@@ -30,7 +30,7 @@ pub(crate) struct Package {
 
 /// `path` with its symlinks resolved as far as it exists. A link to a file is the link itself.
 pub(crate) fn real_path(path: &Path) -> PathBuf {
-    if let Ok(real) = path.canonicalize()
+    if let Ok(real) = dunce::canonicalize(path)
         && real.is_dir()
     {
         return real;

@@ -1,6 +1,6 @@
 //! The part of a package that `--chart` narrows a command to.
 
-use crate::base::path::TreePath;
+use crate::base::path::{self, TreePath};
 use crate::model::lock::LockedChart;
 use crate::model::manifest::{Chart, Manifest};
 
@@ -13,6 +13,11 @@ pub(crate) enum Focus {
 }
 
 impl Focus {
+    /// A chart `org/demo` goes by the last part of its name.
+    pub(crate) fn on(chart: &str) -> Focus {
+        Focus::Chart(path::name(chart).to_owned())
+    }
+
     pub(crate) fn chart_name(&self) -> Option<&str> {
         match self {
             Focus::AllCharts => None,

@@ -131,7 +131,7 @@ impl Layout {
     }
 
     /// The path in the package of an upstream file.
-    fn destination(&self, file: &TreePath) -> TreePath {
+    pub(crate) fn destination(&self, file: &TreePath) -> TreePath {
         if self.shape == Shape::File {
             self.dest.clone()
         } else {

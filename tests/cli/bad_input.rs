@@ -79,16 +79,13 @@ fn archives() {
     let mut bad_checksum = good.clone();
     bad_checksum[good.len() - 6] ^= 1;
     for (archive, words) in [
-        (b"<html>".to_vec(), "not a gzip archive"),
+        (b"<html>".to_vec(), "gives a web page"),
+        (b"text".to_vec(), "not a gzip archive"),
         (good[..good.len() / 2].to_vec(), "corrupt"),
         (bad_checksum, "corrupt"),
         (
             tgz("app/", &app("1.0.0").with("../../home/x", "")),
             "outside the chart's folder",
-        ),
-        (
-            tgz("app/", &app("1.0.0").with(".git/config", "")),
-            "enters `.git`",
         ),
         (
             tgz("app/", &app("1.0.0").without("Chart.yaml")),
@@ -153,6 +150,7 @@ fn patches() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn symlinks_and_locks() {
     for (script, words) in [
         (

@@ -3,6 +3,7 @@
 use crate::support::*;
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn every_kind_of_drift_is_named_and_left_alone() {
     let world = World::vendored();
     world.edit(VALUES, "level: info", "level: debug");
@@ -248,6 +249,7 @@ fn warnings_fail_only_under_strict() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn what_helm_would_load_beside_a_dest_is_unmanaged() {
     let world = World::vendored();
     world.sh("cp -r charts/app charts/app.old").ok();

@@ -320,6 +320,7 @@ fn the_hints_for_an_ignored_folder_work_in_a_clone_and_add_nothing_else() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn git_reads_the_rules_that_libgit2_would_get_wrong() {
     let world = World::new();
     world.run("update").ok();

@@ -98,6 +98,7 @@ fn a_nearer_rule_can_take_a_file_back_from_being_ignored() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn where_git_ignores_modes_its_index_decides() {
     let world = World::vendored();
     world.sh("git config core.fileMode false").ok();

@@ -458,6 +458,7 @@ fn blank_lines_in_a_header_are_passed() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn a_git_header_does_not_take_the_hunks_of_another_file() {
     let mode = "diff --git a/README.md b/README.md\nold mode 100644\nnew mode 100755\n";
     let want = with_new(&["values.yaml"]).with_kind("README.md", 'x', "old\n");

@@ -1,8 +1,6 @@
 //! User stories, run through the built program. They need only git, and contact only servers that
 //! they start.
 
-#![cfg(unix)]
-
 mod adopt;
 mod adopting;
 mod bad_input;
@@ -36,6 +34,7 @@ mod render_key;
 mod review;
 mod series;
 mod series_editing;
+mod servers;
 mod shared_patches;
 mod sources;
 mod stamps;

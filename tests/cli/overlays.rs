@@ -23,6 +23,7 @@ fn overlaid() -> World {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn a_change_to_the_overlay_leaves_the_tree_out_of_date() {
     let world = overlaid();
     assert_eq!(world.read(COPY), OURS);
@@ -167,6 +168,7 @@ fn helm_is_told_to_leave_the_overlay_out_of_a_parent_chart() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_bad_overlay_names_its_line_and_writes_nothing() {
     let world = World::vendored();
     world.write("real/templates", "a file where the chart has a folder\n");

@@ -183,6 +183,7 @@ fn a_parent_that_declares_nothing_is_left_alone_and_a_broken_one_is_named() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_symlinked_lock_or_chart_file_is_read_and_never_written() {
     let world = wrapper();
     world

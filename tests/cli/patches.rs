@@ -74,6 +74,7 @@ fn new_writes_a_list_where_the_default_order_would_be_wrong() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn new_works_before_a_lock_and_through_a_symlinked_folder() {
     let world = World::new();
     world.put(

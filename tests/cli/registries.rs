@@ -237,6 +237,7 @@ fn docker_config(world: &World, config: &str) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a helper written in sh")]
 fn an_anonymous_token_is_reused_and_kept_from_storage() {
     let (world, tokens) = with_tokens(|_| true);
     let storage = Server::start();
@@ -267,6 +268,7 @@ fn an_anonymous_token_is_reused_and_kept_from_storage() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs a helper written in sh")]
 fn every_form_of_docker_login() {
     let (world, _tokens) = with_tokens(|request| {
         let grant = "grant_type=refresh_token&refresh_token=s3cret";

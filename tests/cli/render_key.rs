@@ -40,6 +40,7 @@ fn a_bad_release_on_the_command_line_is_refused() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_values_file_has_to_be_in_the_repository() {
     let world = World::vendored();
     world.write("../home/mine.yaml", "private: yes\n");

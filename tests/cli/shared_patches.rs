@@ -160,6 +160,7 @@ fn in_conflict_it_can_be_given_up_but_not_rewritten() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_patch_has_to_lie_in_the_repository_and_outside_every_dest() {
     for (file, item, why) in [
         ("../log.diff", "../../log.diff", "leaves the repository"),

@@ -95,6 +95,7 @@ fn a_stamp_that_fails_keeps_the_upgrade_from_starting() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_bad_stamp_names_its_line_and_writes_nothing() {
     let world = World::vendored();
     world.write("own", "v=0\n");

@@ -24,6 +24,7 @@ fn it_writes_upstream_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn no_kind_of_hand_edit_is_overwritten_committed_or_not() {
     for edit in [
         "echo x >> values.yaml",
@@ -129,6 +130,7 @@ fn two_branches_that_each_add_a_patch_merge() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_chart_that_leaves_takes_its_dest_and_nothing_else() {
     let world = World::new();
     world.server.publish("db", "2.0.0", &chart("db", "2.0.0"));

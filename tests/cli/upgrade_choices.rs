@@ -167,7 +167,8 @@ fn a_side_is_taken_for_the_conflicts_and_not_for_the_whole_file() {
 #[test]
 fn a_resolution_that_is_malformed_gets_a_warning() {
     let world = stopped_at_tag();
-    world.sh(&format!("sed -i '/^[<|=>]/d' {VALUES}")).ok();
+    let unmark = format!("sed -i.bak '/^[<|=>]/d' {VALUES} && rm {VALUES}.bak");
+    world.sh(&unmark).ok();
     let run = world.run("upgrade --continue").ok();
     run.says("conflict-accepted")
         .says("the key `image.tag` twice");

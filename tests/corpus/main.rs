@@ -17,8 +17,7 @@ use support::corpus::outside_data;
 fn shared(path: &str) -> PathBuf {
     let folder = outside_data().expect("these tests need CHARTPATCH_CORPUS, or ../shared");
     let path = folder.join(path);
-    path.canonicalize()
-        .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    dunce::canonicalize(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
 /// The folders in `folder`, by name.

@@ -24,6 +24,6 @@ pub fn outside_data() -> Option<PathBuf> {
 
 fn if_it_has_corpus(folder: &Path) -> Option<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
-    let folder = folder.canonicalize().ok()?;
+    let folder = dunce::canonicalize(folder).ok()?;
     folder.join("corpus").is_dir().then_some(folder)
 }

@@ -10,6 +10,7 @@
 pub mod charts;
 pub mod corpus;
 mod example;
+pub mod platform;
 pub mod programs;
 pub mod registry;
 pub mod sandbox;

@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use super::{Sandbox, free_port};
+use super::{Sandbox, free_port, platform};
 
 /// The paths of Helm 3 and Helm 4.
 pub fn helms() -> [String; 2] {
@@ -19,8 +19,11 @@ impl Sandbox {
         let folder = self.root.join("bin");
         _ = std::fs::remove_dir_all(&folder);
         std::fs::create_dir(&folder).unwrap();
-        std::os::unix::fs::symlink(program, folder.join("helm")).unwrap();
-        self.set("PATH", format!("{}:{}", folder.display(), self.env["PATH"]));
+        platform::symlink(program, folder.join("helm")).unwrap();
+        self.set(
+            "PATH",
+            platform::prepend_to_path(&folder, &self.env["PATH"]),
+        );
     }
 }
 

@@ -2,14 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::SystemTime;
 
 use serde_json::Value;
 
+use super::platform::{self, symlink};
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_chartpatch");
+
+/// The last two undo what git's installers set on Windows and macOS.
+const GIT_CONFIG: &str = "\
+[user]
+name = Test
+email = test@example.com
+[init]
+defaultBranch = main
+[core]
+autocrlf = false
+[credential]
+helper =
+";
 
 /// Files by path: `f`, `x` or `l` for the kind, and the content or target.
 pub type Files = BTreeMap<String, (char, Vec<u8>)>;
@@ -123,28 +137,25 @@ impl Sandbox {
     /// A working folder that is not in a git repository.
     pub fn bare() -> Sandbox {
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap();
         for name in ["work", "home", "tmp"] {
             fs::create_dir(root.join(name)).unwrap();
         }
-        fs::write(
-            root.join("home/.gitconfig"),
-            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
-        )
-        .unwrap();
+        fs::write(root.join("home/.gitconfig"), GIT_CONFIG).unwrap();
         let at = |name: &str| root.join(name).display().to_string();
-        let path = format!(
-            "{}:{}",
-            Path::new(BINARY).parent().unwrap().display(),
-            std::env::var("PATH").unwrap()
-        );
-        let env = [
+        let programs = Path::new(BINARY).parent().unwrap();
+        let path = platform::prepend_to_path(programs, &std::env::var("PATH").unwrap());
+        let mut env = vec![
             ("PATH", path),
             ("HOME", at("home")),
             ("TMPDIR", at("tmp")),
             ("CHARTPATCH_CACHE_DIR", at("cache")),
             ("GIT_CEILING_DIRECTORIES", at("")),
         ];
+        if cfg!(windows) {
+            env.extend([("USERPROFILE", at("home")), ("TMP", at("tmp"))]);
+            env.extend(platform::SYSTEM_VARIABLES.map(|name| (name, std::env::var(name).unwrap())));
+        }
         Sandbox {
             _folder: folder,
             work: root.join("work"),
@@ -241,7 +252,7 @@ impl Sandbox {
             let name = format!("{folder}/{name}");
             let path = self.path(&name);
             self.write(&name, bytes);
-            fs::set_permissions(&path, fs::Permissions::from_mode(mode_of(*kind))).unwrap();
+            platform::set_mode(&path, mode_of(*kind));
             if *kind == 'l' {
                 fs::remove_file(&path).unwrap();
                 symlink(String::from_utf8_lossy(bytes).as_ref(), &path).unwrap();
@@ -274,7 +285,7 @@ impl Sandbox {
 /// What changes when a file is written or replaced, even with the same bytes.
 #[derive(PartialEq)]
 struct FileIdentity {
-    inode: u64,
+    id: u64,
     modified: SystemTime,
     size: u64,
     mode: u32,
@@ -284,10 +295,10 @@ impl FileIdentity {
     fn of(path: &Path) -> FileIdentity {
         let metadata = path.symlink_metadata().unwrap();
         FileIdentity {
-            inode: metadata.ino(),
+            id: platform::file_id(&metadata),
             modified: metadata.modified().unwrap(),
             size: metadata.len(),
-            mode: metadata.mode(),
+            mode: platform::mode(&metadata),
         }
     }
 }
@@ -302,7 +313,7 @@ fn read_file(path: &Path) -> (char, Vec<u8>) {
     if let Ok(target) = fs::read_link(path) {
         return ('l', target.into_os_string().into_encoded_bytes());
     }
-    let is_executable = path.metadata().unwrap().mode() & OWNER_MAY_EXECUTE != 0;
+    let is_executable = platform::mode(&path.metadata().unwrap()) & OWNER_MAY_EXECUTE != 0;
     let kind = if is_executable { 'x' } else { 'f' };
     (kind, fs::read(path).unwrap())
 }

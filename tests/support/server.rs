@@ -199,8 +199,13 @@ fn read_request(mut reader: impl BufRead) -> Option<Request> {
 }
 
 fn tunnel(mut client: TcpStream, port: u16) -> io::Result<()> {
-    let mut backend = TcpStream::connect(("127.0.0.1", port))?;
     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+    join(client, port)
+}
+
+/// Passes bytes both ways between `client` and a loopback port.
+pub fn join(mut client: TcpStream, port: u16) -> io::Result<()> {
+    let mut backend = TcpStream::connect(("127.0.0.1", port))?;
     let mut from_client = client.try_clone()?;
     let mut to_backend = backend.try_clone()?;
     std::thread::spawn(move || io::copy(&mut from_client, &mut to_backend));

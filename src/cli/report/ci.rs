@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::escape;
 use super::text::totals;
 use crate::base::digest::Digest;
-use crate::base::finding::{Code, Finding, Severity, Status};
-use crate::base::outcome::{self, Outcome};
+use crate::base::finding::{Code, Finding, Severity};
+use crate::base::outcome::Outcome;
 use crate::model::manifest::MANIFEST;
 
 /// The characters that a path has to escape to be a URI.
@@ -107,16 +107,26 @@ pub(crate) fn sarif<D>(outcomes: &[Outcome<D>]) -> String {
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": driver },
-            "invocations": [{ "executionSuccessful": outcome::worst(outcomes) != Status::Error }],
+            // GitHub refuses a report that says otherwise. Each error is among the results.
+            "invocations": [{ "executionSuccessful": true }],
             "results": results,
         }],
     }))
 }
 
 fn sarif_rule(code: Code) -> Value {
+    let meaning = code.meaning();
+    let consequence = match code.severity() {
+        Severity::Error => "This fails `chartpatch check`.",
+        Severity::Warning => "This fails `chartpatch check` only under `--strict`.",
+    };
+    let help =
+        format!("{meaning} The alert's hint says what to do; `chartpatch check` repeats it.");
     json!({
         "id": code.name(),
-        "shortDescription": { "text": code.meaning() },
+        "shortDescription": { "text": meaning },
+        "fullDescription": { "text": format!("{meaning} {consequence}") },
+        "help": { "text": help },
         "defaultConfiguration": { "level": level(code.severity()) },
     })
 }
@@ -124,10 +134,12 @@ fn sarif_rule(code: Code) -> Value {
 fn sarif_result(located: &Located<'_>) -> Value {
     let code = located.finding.code;
     let uri = utf8_percent_encode(&located.path, ESCAPED_IN_URIS).to_string();
-    // In a SARIF message, brackets make a link.
+    // In a SARIF message, brackets make a link and braces a placeholder.
     let text = escape::lines(&full_text(located.finding, "\n"))
         .replace('[', "\\[")
-        .replace(']', "\\]");
+        .replace(']', "\\]")
+        .replace('{', "{{")
+        .replace('}', "}}");
     json!({
         "ruleId": code.name(),
         "ruleIndex": Code::ALL.iter().position(|other| *other == code),

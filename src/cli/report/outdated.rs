@@ -70,6 +70,9 @@ fn forecast(chart: &OutdatedChart) -> String {
     let Some(version) = &chart.forecast_for else {
         return "-".to_owned();
     };
+    if chart.forecast_failure.is_some() {
+        return format!("not tried: {version} failed");
+    }
     let mut parts = Vec::new();
     if let Some(failure) = &chart.transform_failure {
         parts.push(format!("a transform would fail, on {failure}"));

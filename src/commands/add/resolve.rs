@@ -1,7 +1,8 @@
 //! From what the user typed to a manifest's entry, with its version, name and folder found out.
 
 use super::copy;
-use crate::base::error::{Error, Result};
+use crate::base::digest::Digest;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limits;
@@ -12,7 +13,7 @@ use crate::commands::import::OnDrift;
 use crate::commands::import::recipe::tags;
 use crate::effects::auth;
 use crate::effects::snapshot::{PackedDest, Snapshot};
-use crate::effects::source::{Extent, FetchRequest};
+use crate::effects::source::{DISTRUST_HINT, Extent, FetchRequest};
 use crate::engine::context::Context;
 use crate::engine::{helm_files, upstream};
 use crate::model::chart::git_host::GitHostUrl;
@@ -22,7 +23,7 @@ use crate::model::layout::{Layout, Shape, Subcharts};
 use crate::model::manifest::{self, Chart, Track};
 use crate::model::source::{ChartRequest, Source, SourceKind};
 
-const ARCHIVE_ENDINGS: [&str; 4] = [".tgz", ".tar.gz", ".zip", ".tar"];
+const ARCHIVE_ENDINGS: [&str; 7] = [".tgz", ".gz", ".zip", ".tar", ".xz", ".bz2", ".zst"];
 
 const FILE_ENDINGS: [&str; 6] = [".yaml", ".yml", ".json", ".tpl", ".txt", ".md"];
 
@@ -31,6 +32,7 @@ pub(crate) struct AddOptions {
     pub(crate) repo: Option<String>,
     pub(crate) version: Option<String>,
     pub(crate) git_ref: Option<String>,
+    pub(crate) digest: Option<Digest>,
     pub(crate) path: Option<String>,
     pub(crate) name: Option<String>,
     pub(crate) dest: Option<String>,
@@ -51,6 +53,11 @@ enum SourceArgument {
 
 pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> Result<Chart> {
     let mut asked = request(cx, options)?;
+    if options.digest.is_some() && asked.source.has_git_refs() {
+        let hint = "name a commit with `--ref`";
+        return Err(Error::invalid("`--digest` is not for a git URL", hint));
+    }
+    asked.digest = options.digest.or(asked.digest);
     let is_capture = options.on_existing == OnDrift::Capture;
     if asked.version.is_none() && asked.source.serves_packaged_charts() && !is_capture {
         asked.version = declared_version(snapshot, &asked, options.dest.as_deref());
@@ -84,7 +91,7 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
             ..asked.clone()
         });
     }
-    let fetched = fetched.map_err(|error| explain(error, &asked))?;
+    let fetched = fetched.map_err(|error| explain(error, &asked, options))?;
     if asked.source.is_single_file() {
         return plain_file(asked, options);
     }
@@ -272,9 +279,14 @@ fn classify(options: &AddOptions) -> SourceArgument {
     if has_archive_ending || GitHostUrl::of(text).is_some_and(|url| url.is_snapshot) {
         return SourceArgument::Archive;
     }
+    let is_file = |name: &str| FILE_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    // In GitHub's API an asset has only a number, so its dest has to show what it is.
+    let is_asset = bare.contains("/releases/assets/");
     match address::scheme(text) {
+        Some(_) if is_asset && options.dest.as_deref().is_some_and(is_file) => SourceArgument::File,
+        Some(_) if is_asset => SourceArgument::Archive,
         Some("oci") => SourceArgument::HelmReference,
-        Some(_) if FILE_ENDINGS.iter().any(|ending| bare.ends_with(ending)) => SourceArgument::File,
+        Some(_) if is_file(bare) => SourceArgument::File,
         Some(_) => SourceArgument::Git,
         None if bare.ends_with(".git") || text.contains(':') => SourceArgument::Git,
         None => SourceArgument::HelmReference,
@@ -294,15 +306,22 @@ fn is_bare_git_url(asked: &ChartRequest) -> bool {
 }
 
 /// A bare URL is taken for git, which may not be what the user meant.
-fn explain(error: Error, asked: &ChartRequest) -> Error {
+fn explain(error: Error, asked: &ChartRequest, options: &AddOptions) -> Error {
+    if let ErrorKind::WrongIndexDigest { served } = error.kind() {
+        if options.on_existing == OnDrift::Capture && asked.version.is_none() {
+            return error.with_hint("name the version of your copy with `--version`");
+        }
+        return error.with_hint(format!("{DISTRUST_HINT}, add `--digest {served}`"));
+    }
     if !is_bare_git_url(asked) || error.code() != Code::Unavailable {
         return error;
     }
-    error.with_hint(hint!(
-        "for a git repository without release tags, add `--ref BRANCH`; for a Helm repository, \
-         run {}",
-        Run::Add.arg("CHART").arg("--repo").arg("URL"),
-    ))
+    let for_git = match &error.finding().hint {
+        Some(own) if error.kind() == ErrorKind::GitUnreachable => own.clone(),
+        _ => "for a git repository without release tags, add `--ref BRANCH`".into(),
+    };
+    let add = Run::Add.arg("CHART").arg("--repo").arg("URL");
+    error.with_hint(hint!("{}; for a Helm repository, run {}", for_git, add))
 }
 
 /// The folder of the one chart among `files`, subcharts aside. `None` for the top, or if there is

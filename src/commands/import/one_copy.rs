@@ -107,7 +107,7 @@ fn closest_release(
         request, layout, ..
     } = copy.chart;
     let name = if request.source.serves_packaged_charts() {
-        request.name.as_str()
+        request.chart_name()
     } else {
         ""
     };

@@ -20,7 +20,13 @@ pub(super) fn ask_for(
         let Some(target) = target else {
             continue;
         };
-        let Chart { request, from, .. } = &inputs.manifest.charts[index];
+        let chart = &inputs.manifest.charts[index];
+        let Chart { request, from, .. } = chart;
+        if let Some(digest) = new_digest(request, target)
+            && chart.leader().is_none()
+        {
+            digests.push((index, digest));
+        }
         if from.is_some() {
             continue;
         }
@@ -29,9 +35,6 @@ pub(super) fn ask_for(
         }
         if let Some(git_ref) = &target.request.git_ref {
             refs.push((index, git_ref.clone()));
-        }
-        if let Some(digest) = new_digest(request, target) {
-            digests.push((index, digest));
         }
     }
     let mut editor = inputs.editor(limits)?;
@@ -63,9 +66,11 @@ fn new_version(request: &ChartRequest, target: &UpgradeTarget) -> Option<String>
     must_change.then(|| version.to_owned())
 }
 
-/// The value for `digest`, if the manifest has one and it has to change.
+/// The value for `digest`, if that has to change. One that overruled an index is written down.
 fn new_digest(request: &ChartRequest, target: &UpgradeTarget) -> Option<String> {
-    let old = request.digest?;
+    let overrules_index =
+        target.request.digest.is_some() && request.source.versioning() == Versioning::Index;
     let new = target.upstream.locked.pin.digest?;
-    (new != old).then(|| new.to_string())
+    let is_wanted = request.digest.is_some() || overrules_index;
+    (is_wanted && request.digest != Some(new)).then(|| new.to_string())
 }

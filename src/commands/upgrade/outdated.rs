@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{PatchFate, parent_range};
+use super::{PatchFate, parent_range, target};
 use crate::base::error::Result;
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
@@ -55,6 +55,8 @@ pub(crate) struct OutdatedChart {
     pub(crate) patches: Vec<PatchFate>,
     /// Why a transform would fail at that release, which leaves no forecast for the patches.
     pub(crate) transform_failure: Option<String>,
+    /// Why there is no forecast otherwise, as when that release cannot be downloaded.
+    pub(crate) forecast_failure: Option<String>,
 }
 
 pub(crate) fn outdated(
@@ -111,6 +113,7 @@ fn outdated_chart(
     let forecast_for = newer_allowed.or(newer_overall);
     let mut patches = Vec::new();
     let mut transform_failure = None;
+    let mut forecast_failure = None;
     if let Some(version) = &forecast_for {
         match forecast(old, chart, version, diagnostics) {
             Ok(fates) => patches = fates,
@@ -119,7 +122,12 @@ fn outdated_chart(
                 let line = finding.line().unwrap_or(chart.line);
                 transform_failure = Some(format!("line {line}: {}", finding.message()));
             }
-            Err(error) => return Err(error),
+            Err(error) => {
+                forecast_failure = Some(error.finding().message().to_owned());
+                let error = target::offer_digest(error, &chart.request.at_version(version));
+                let release = format!("{} {version}", chart.request.name);
+                diagnostics.report(error.about(release).at_line(MANIFEST, chart.line));
+            }
         }
     }
     Ok(OutdatedChart {
@@ -132,6 +140,7 @@ fn outdated_chart(
         forecast_for,
         patches,
         transform_failure,
+        forecast_failure,
     })
 }
 

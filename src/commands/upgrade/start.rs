@@ -6,6 +6,7 @@ use super::run::UpgradeRun;
 use super::state::{PausedUpgrade, UpgradePlan};
 use super::target::{self, UpgradeTarget, UpgradeTo};
 use super::{Move, Upgraded, manifest_edit};
+use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
@@ -29,6 +30,7 @@ use crate::model::series::carry::{Decisions, OnDoubt};
 #[derive(Clone, Copy)]
 pub(crate) struct UpgradeOptions<'a> {
     pub(crate) to: UpgradeTo<'a>,
+    pub(crate) digest: Option<Digest>,
     pub(crate) on_hand_edit: OnHandEdit,
     pub(crate) on_doubt: OnDoubt,
     pub(crate) mode: WriteMode,
@@ -41,7 +43,8 @@ pub(crate) fn upgrade(
 ) -> Result<Vec<Outcome<Upgraded>>> {
     // One version cannot be meant for different charts, unless the user says which.
     let names_charts = cx.focus != Focus::AllCharts || paths.len() > 1;
-    let selection = if options.to.is_version() && !names_charts {
+    let names_release = options.to.is_version() || options.digest.is_some();
+    let selection = if names_release && !names_charts {
         Selection::from(vec![select::sole_package(cx, paths, &At::Disk)?])
     } else {
         Selection::of(cx, paths, &At::Disk)?
@@ -70,7 +73,7 @@ fn upgrade_package(
         replaced = Some(PausedUpgrade::open(package, files)?);
     }
     let old = open::compare(cx, &snapshot, Policy::Upgrade)?;
-    let targets = target::choose(&old, options.to, diagnostics)?;
+    let targets = target::choose(&old, options.to, options.digest, diagnostics)?;
     for (upstream, target) in old.upstreams.iter().zip(&targets) {
         if target.is_none() {
             upstream.require_unchanged()?;
@@ -159,7 +162,7 @@ fn plan_upgrade(
     }
     let new_base = new_base::build(old, &mut upstreams, diagnostics)?.base;
     for finding in upstreams.iter().flat_map(|upstream| &upstream.findings) {
-        if finding.code == Code::LinkEmptied {
+        if [Code::LinkEmptied, Code::LfsPointer, Code::GitFolder].contains(&finding.code) {
             diagnostics.report(finding.clone());
         }
     }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::parent_range;
-use crate::base::error::{Error, Result};
+use crate::base::digest::Digest;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::hint::{CommandLine, Hint, Run, hint};
 use crate::base::input_path::InputPath;
 use crate::base::version::{self, Version};
 use crate::base::{digest, wording};
-use crate::effects::source::{Extent, FetchMode, FetchRequest};
+use crate::effects::source::{DISTRUST_HINT, Extent, FetchMode, FetchRequest};
 use crate::engine::comparison::Comparison;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::upstream::{self, Upstream};
@@ -65,11 +66,14 @@ type Decided = BTreeMap<usize, Option<UpgradeTarget>>;
 pub(super) fn choose(
     old: &Comparison<'_>,
     to: UpgradeTo<'_>,
+    digest: Option<Digest>,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Option<UpgradeTarget>>> {
     let manifest = &old.inputs.manifest;
     if to.is_version() {
-        require_one_release(old)?;
+        require_one_release(old, "--to")?;
+    } else if digest.is_some() {
+        require_one_release(old, "--digest")?;
     }
     // An outer chart comes first, as it has a say in the version of an inner one.
     let mut order = Vec::from_iter(0..manifest.charts.len());
@@ -94,6 +98,7 @@ pub(super) fn choose(
             current: &old.upstreams[index],
             parents_range,
             to,
+            digest,
         };
         let target = choice
             .target(&decided, diagnostics)
@@ -107,7 +112,7 @@ pub(super) fn choose(
 }
 
 /// Fails unless the charts that `--chart` takes in all move together.
-fn require_one_release(old: &Comparison<'_>) -> Result<()> {
+fn require_one_release(old: &Comparison<'_>, flag: &str) -> Result<()> {
     let manifest = &old.inputs.manifest;
     let requests: Vec<&ChartRequest> = manifest
         .charts
@@ -127,7 +132,7 @@ fn require_one_release(old: &Comparison<'_>) -> Result<()> {
         wording::list_some(requests.iter().map(|request| &request.name), LISTED_CHARTS),
     );
     Err(Error::invalid(
-        "`--to` is for one chart, and this package has several",
+        format!("`{flag}` is for one chart, and this package has several"),
         hint,
     ))
 }
@@ -141,6 +146,8 @@ struct ReleaseChoice<'a> {
     /// What a vendored chart around it declares.
     parents_range: Option<String>,
     to: UpgradeTo<'a>,
+    /// The download that the user wants, whatever an index says.
+    digest: Option<Digest>,
 }
 
 impl ReleaseChoice<'_> {
@@ -298,8 +305,15 @@ impl ReleaseChoice<'_> {
         allowed.filter(|version| Some(version.as_str()) != starting_point)
     }
 
-    fn fetch(&self, query: ReleaseQuery) -> Result<UpgradeTarget> {
+    fn fetch(&self, mut query: ReleaseQuery) -> Result<UpgradeTarget> {
         let Comparison { cx, snapshot, .. } = self.old;
+        if self.digest.is_some() && query.request.source.has_git_refs() {
+            let hint = "name a tag or a commit with `--to`";
+            return Err(Error::invalid("`--digest` is not for a git source", hint));
+        }
+        if self.digest.is_some() || self.old.inputs.has_outdated_digest(self.chart) {
+            query.request.digest = self.digest;
+        }
         // The cache may hold the very files that a republished release replaces.
         let fetch_mode = if cx.settings.offline {
             FetchMode::Offline
@@ -316,7 +330,8 @@ impl ReleaseChoice<'_> {
         };
         let locked_version = self.current.locked.pin.version.as_deref();
         Ok(UpgradeTarget {
-            upstream: upstream::fetch_release(cx, self.chart, fetch)?,
+            upstream: upstream::fetch_release(cx, self.chart, fetch)
+                .map_err(|error| offer_digest(error, &query.request))?,
             request: query.request,
             replaces_exact_version: self.chart.request.has_exact_version(locked_version),
         })
@@ -334,6 +349,19 @@ impl ReleaseChoice<'_> {
     fn is_pending(&self) -> bool {
         self.old.inputs.is_pending(self.chart)
     }
+}
+
+/// Gives the command that takes a download which its index does not vouch for.
+pub(super) fn offer_digest(error: Error, request: &ChartRequest) -> Error {
+    let ErrorKind::WrongIndexDigest { served } = error.kind() else {
+        return error;
+    };
+    let mut upgrade = Run::Upgrade.arg("--chart").arg(&request.name);
+    if let Some(version) = request.version.as_ref().filter(|_| request.is_exact()) {
+        upgrade = upgrade.arg("--to").arg(version);
+    }
+    let upgrade = upgrade.arg("--digest").arg(served.to_string());
+    error.with_hint(hint!("{}, run {}", DISTRUST_HINT, upgrade))
 }
 
 /// Fails if `target` lies outside a range in the manifest, since an upgrade never edits a range.

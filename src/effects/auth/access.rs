@@ -78,7 +78,7 @@ impl<'a> Access<'a> {
         let env = self.env;
         let mut search = CredentialSearch::default();
         search.look_in(IN_URL, || Ok(self.secret_in_urls(url)));
-        search.look_in(variables::DESCRIPTION, || Ok(variables::secret(env, url)));
+        search.look_in(variables::DESCRIPTION, || variables::secret(env, url));
         search.look_in(&helm::describe(env), || Ok(self.secret_from_helm(url)));
         search.look_in(&netrc::describe(env), || {
             netrc::secret(env, url, self.role_of(url))

@@ -38,7 +38,7 @@ const PLATFORM_HELPERS: &[&str] = if cfg!(windows) {
 pub(crate) fn search_for_registry(env: &Env, url: &Url) -> CredentialSearch {
     let mut search = CredentialSearch::default();
     search.look_in(IN_URL, || Ok(Secret::in_url(url)));
-    search.look_in(variables::DESCRIPTION, || Ok(variables::secret(env, url)));
+    search.look_in(variables::DESCRIPTION, || variables::secret(env, url));
     let files = [helm::registry_config_file(env), docker_config_file(env)];
     for file in files.into_iter().flatten() {
         search.look_in(&file.display().to_string(), || secret_for_url(&file, url));
@@ -164,7 +164,9 @@ fn password_in_entry(entry: &Value) -> SecretLookup {
 fn ask_helper(name: &str, host: &str) -> SecretLookup {
     let program = format!("docker-credential-{name}");
     let input = key_for(host).as_bytes();
-    let output = process::run(Command::new(&program).arg("get"), input, "")
+    // On Windows, a helper may be a `.cmd`, which `Command` does not look for.
+    let file = which::which(&program).unwrap_or_else(|_| PathBuf::from(&program));
+    let output = process::run(Command::new(file).arg("get"), input, "")
         .map_err(|error| error.to_string())?;
     if !output.status.success() {
         if says_no_login(&output) {

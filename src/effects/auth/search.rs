@@ -42,6 +42,18 @@ impl CredentialSearch {
         self.found.as_ref().map(|found| &found.secret)
     }
 
+    /// The same with a bearer token as a password, which is how GHCR and others take a personal
+    /// token. They ignore the user's name.
+    pub(crate) fn with_token_as_password(&self) -> Option<CredentialSearch> {
+        let mut search = self.clone();
+        let found = search.found.as_mut()?;
+        let Secret::Bearer(token) = &found.secret else {
+            return None;
+        };
+        found.secret = Secret::password("token", token);
+        Some(search)
+    }
+
     /// The cause to give when a server denies access.
     pub(crate) fn explain_denial(&self) -> String {
         match &self.found {

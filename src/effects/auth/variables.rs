@@ -5,20 +5,46 @@ use std::path::PathBuf;
 
 use url::Url;
 
+use super::search::SecretLookup;
 use super::{ClientIdentity, Secret, TlsOptions, is_loopback, real_host};
 use crate::effects::settings::Env;
+
+const PREFIX: &str = "CHARTPATCH_AUTH_";
 
 /// What messages call the variables.
 pub(super) const DESCRIPTION: &str = "the CHARTPATCH_AUTH_* variables";
 
-pub(super) fn secret(env: &Env, url: &Url) -> Option<Secret> {
-    let group = VariableGroup::for_server(env, url)?;
-    if let Some(user) = group.get("USERNAME")
-        && let Some(password) = group.get("PASSWORD")
-    {
-        return Some(Secret::password(user, password));
+pub(super) fn secret(env: &Env, url: &Url) -> SecretLookup {
+    let Some(group) = VariableGroup::for_server(env, url) else {
+        return require_hosts(env).map(|()| None);
+    };
+    let lacks = |set, unset| Err(group.incomplete(set, unset));
+    match (
+        group.get("USERNAME"),
+        group.get("PASSWORD"),
+        group.get("TOKEN"),
+    ) {
+        (Some(user), Some(password), _) => Ok(Some(Secret::password(user, password))),
+        (_, _, Some(token)) => Ok(Some(Secret::Bearer(token.to_owned()))),
+        (None, Some(_), None) => lacks("PASSWORD", "USERNAME"),
+        (Some(_), None, None) => lacks("USERNAME", "PASSWORD"),
+        (None, None, None) => Ok(None),
     }
-    Some(Secret::Bearer(group.get("TOKEN")?.to_owned()))
+}
+
+/// Fails if a secret is set, and nothing says which server it is for.
+fn require_hosts(env: &Env) -> Result<(), String> {
+    for name in env.names().filter(|name| name.starts_with(PREFIX)) {
+        for secret in ["PASSWORD", "TOKEN"] {
+            let group = name
+                .strip_suffix(secret)
+                .map(|prefix| VariableGroup { env, prefix });
+            if let Some(group) = group.filter(|group| group.get("HOST").is_none()) {
+                return Err(group.incomplete(secret, "HOST"));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// `None` if the variables say nothing about TLS for this server.
@@ -44,7 +70,7 @@ struct VariableGroup<'a> {
 impl<'a> VariableGroup<'a> {
     fn for_server(env: &'a Env, url: &Url) -> Option<VariableGroup<'a>> {
         env.names()
-            .filter(|name| name.starts_with("CHARTPATCH_AUTH_"))
+            .filter(|name| name.starts_with(PREFIX))
             .filter_map(|name| name.strip_suffix("HOST"))
             .map(|prefix| VariableGroup { env, prefix })
             .find(|group| group.is_for(url))
@@ -69,6 +95,11 @@ impl<'a> VariableGroup<'a> {
 
     fn get(&self, name: &str) -> Option<&'a str> {
         self.env.get(&format!("{}{name}", self.prefix))
+    }
+
+    fn incomplete(&self, set: &str, unset: &str) -> String {
+        let prefix = self.prefix;
+        format!("{prefix}{set} is set, but {prefix}{unset} is not")
     }
 
     fn identity(&self) -> Option<ClientIdentity> {

@@ -25,6 +25,8 @@ pub(crate) enum Conversion {
 /// An attribute that changes more than line ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rewriter {
+    Lfs,
+    /// Any other.
     Filter,
     Ident,
     WorkingTreeEncoding,
@@ -34,7 +36,7 @@ impl Rewriter {
     /// The name in `.gitattributes`.
     pub(crate) const fn attribute(self) -> &'static str {
         match self {
-            Rewriter::Filter => "filter",
+            Rewriter::Lfs | Rewriter::Filter => "filter",
             Rewriter::Ident => "ident",
             Rewriter::WorkingTreeEncoding => "working-tree-encoding",
         }
@@ -58,6 +60,7 @@ enum AttributeValue {
     Set,
     Input,
     Auto,
+    Lfs,
     Other,
 }
 
@@ -70,6 +73,7 @@ impl AttributeValue {
             "set" => AttributeValue::Set,
             "input" => AttributeValue::Input,
             "auto" => AttributeValue::Auto,
+            "lfs" => AttributeValue::Lfs,
             _ => AttributeValue::Other,
         }
     }
@@ -140,6 +144,9 @@ fn values_by_git(program: &GitProgram, paths: &[&str]) -> Result<Vec<AttributeVa
 
 fn conversion(values: [AttributeValue; NAMES.len()], config: &Config) -> Conversion {
     let [text, crlf, eol, filter, ident, encoding] = values;
+    if filter == AttributeValue::Lfs {
+        return Conversion::Rewritten(Rewriter::Lfs);
+    }
     if filter.is_in_effect() {
         return Conversion::Rewritten(Rewriter::Filter);
     }

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::file::Mode;
 use crate::effects::process;
 
-const INSTALL_HINT: &str = "install git, which this repository or source needs";
+pub(super) const INSTALL_HINT: &str = "install git, which this repository or source needs";
 
 /// The exit code by which many plumbing commands say that there is no answer.
 const EXIT_NO_ANSWER: i32 = 1;

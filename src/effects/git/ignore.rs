@@ -222,7 +222,7 @@ mod tests {
     fn random_rules_get_the_answers_of_git() {
         const CASES: u64 = 100;
         let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(folder.path()).unwrap();
         Repository::init(&root).unwrap();
         let files = FOLDERS.map(|folder| format!("{folder}/k.y"));
         for file in &files {

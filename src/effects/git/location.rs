@@ -20,8 +20,7 @@ pub(super) struct RepoLocation {
 
 impl RepoLocation {
     fn new(root: &Path, git_dir: &Path, cwd: &Path, env: &Env) -> Result<RepoLocation> {
-        let root = root
-            .canonicalize()
+        let root = dunce::canonicalize(root)
             .map_err(|error| Error::io(format!("open {}", root.display()), &error))?;
         let index_override = match env.path("GIT_INDEX_FILE") {
             // Git starts hooks at the root, so a relative path starts there.

@@ -4,9 +4,11 @@
 //! or sparse index, reftable, SHA-256, a blob that a partial clone lacks, some `safe.directory`
 //! forms), the git command does. [`remote`] fetches from other repositories.
 
+pub(crate) mod access;
 mod attributes;
 mod command;
 mod config;
+mod contact;
 mod files;
 mod ignore;
 mod libgit2;

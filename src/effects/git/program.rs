@@ -255,5 +255,5 @@ impl GitProgram {
 
 /// `folder` without `..`, if it can be found.
 fn real_folder(folder: PathBuf) -> PathBuf {
-    folder.canonicalize().unwrap_or(folder)
+    dunce::canonicalize(&folder).unwrap_or(folder)
 }

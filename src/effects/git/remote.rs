@@ -5,11 +5,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Output};
+use std::sync::Arc;
 
-use super::command;
+use super::access::AccessSettings;
+use super::{command, contact};
 use crate::base::address::{redact, redact_all};
 use crate::base::digest;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::file::{File, Mode};
 use crate::base::limits::Limit;
 use crate::base::path::TreePath;
@@ -33,6 +35,7 @@ const SHA256_HEX_DIGITS: usize = 64;
 pub(crate) struct Remote<'a> {
     url: String,
     settings: &'a Settings,
+    access: Arc<AccessSettings>,
 }
 
 /// A temporary bare repository that holds one commit.
@@ -76,8 +79,16 @@ struct ListedFile {
 }
 
 impl<'a> Remote<'a> {
-    pub(crate) fn new(url: String, settings: &'a Settings) -> Remote<'a> {
-        Remote { url, settings }
+    pub(crate) fn new(
+        url: String,
+        settings: &'a Settings,
+        access: Arc<AccessSettings>,
+    ) -> Remote<'a> {
+        Remote {
+            url,
+            settings,
+            access,
+        }
     }
 
     pub(crate) fn url(&self) -> &str {
@@ -95,21 +106,26 @@ impl<'a> Remote<'a> {
             .args(["-c", &format!("http.lowSpeedTime={stall_seconds}")])
             .args(["-c", "gc.auto=0"])
             .args(["-c", "maintenance.auto=false"])
+            // With this, `fetch --progress` gives signs of life however few objects come.
+            .args(["-c", "fetch.unpackLimit=1"])
             .arg("--literal-pathspecs");
+        self.access.hand_to(&mut git, &self.settings.env);
         git
     }
 
     /// Runs `git` with the URL and `refspecs` as its last arguments.
     fn contact(&self, git: &mut Command, refspecs: &[&str]) -> Result<Output> {
         git.arg("--").arg(&self.url).args(refspecs);
-        command::run(git, b"")
+        contact::run(git, &self.url, b"", self.settings)
     }
 
     fn cannot_fetch(&self, output: &Output) -> Error {
         Error::unavailable(
             format!("cannot fetch from {}", redact(&self.url)),
-            "check that `git ls-remote` can reach it",
+            "check that `git ls-remote` can reach it: git uses its own credentials and \
+             certificates",
         )
+        .with_kind(ErrorKind::GitUnreachable)
         .with_cause(redact_all(&process::complaint(output)))
     }
 
@@ -231,6 +247,16 @@ impl ShallowClone<'_> {
         self.remote.git(self.scratch.path())
     }
 
+    /// Runs a command that reaches the remote repository, and has to succeed.
+    pub(super) fn contact(&self, arguments: &[&str], input: &str) -> Result<()> {
+        let Remote { url, settings, .. } = self.remote;
+        let output = contact::run(self.git().args(arguments), url, input.as_bytes(), settings)?;
+        if output.status.success() {
+            return Ok(());
+        }
+        Err(self.remote.cannot_fetch(&output))
+    }
+
     fn succeeds(&self, arguments: &[&str]) -> bool {
         command::output(self.git().args(arguments), b"").is_ok()
     }
@@ -248,7 +274,12 @@ impl ShallowClone<'_> {
     /// Fetches `refspecs`, with all their history if the server cannot send less.
     fn fetch(&self, depth: FetchDepth, refspecs: &[&str]) -> Result<()> {
         let mut git = self.git();
-        git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
+        git.args([
+            "fetch",
+            "--progress",
+            "--no-tags",
+            "--no-recurse-submodules",
+        ]);
         if let FetchDepth::Commits(count) = depth {
             git.arg(format!("--depth={count}"));
         }

@@ -28,7 +28,7 @@ pub(crate) fn survey(
     git(&["config", "remote.origin.url", clone.url()], "")?;
     let fetch = [
         "fetch",
-        "--quiet",
+        "--progress",
         "--no-tags",
         "--filter=blob:none",
         "--stdin",
@@ -37,7 +37,7 @@ pub(crate) fn survey(
         tags.iter()
             .map(|tag| format!("+refs/tags/{tag}:refs/tags/{tag}\n")),
     );
-    git(&[&fetch[..], &["--depth=1", "origin"]].concat(), &refspecs)?;
+    clone.contact(&[&fetch[..], &["--depth=1", "origin"]].concat(), &refspecs)?;
 
     let folder = folder.map_or("", TreePath::as_str);
     let mut listings = BTreeMap::new();
@@ -56,7 +56,7 @@ pub(crate) fn survey(
     let ids = Vec::from_iter(ids.into_iter().map(String::as_str));
     // If this fails, git asks for them one by one.
     let without_negotiation = ["-c", "fetch.negotiationAlgorithm=noop"];
-    _ = git(
+    _ = clone.contact(
         &[&without_negotiation[..], &fetch, &["origin"]].concat(),
         &(ids.join("\n") + "\n"),
     );

@@ -5,6 +5,7 @@
 
 mod body;
 mod client;
+mod explanation;
 mod failure;
 mod proxy;
 mod request;
@@ -22,13 +23,13 @@ use url::Url;
 
 pub(crate) use self::failure::TransportFailure;
 pub(crate) use self::request::{BodyLimit, Request};
-pub(crate) use self::response::Response;
-use self::retry::Retries;
+pub(crate) use self::response::{LOG_IN_HINT, Response};
 use self::throttle::Throttle;
 use crate::base::address::for_log;
 use crate::base::error::Error;
 use crate::base::limits::Limit;
 use crate::effects::auth::TlsOptions;
+use crate::effects::backoff::Backoff;
 use crate::effects::parallel::Memo;
 use crate::effects::settings::Settings;
 
@@ -90,20 +91,30 @@ impl Http {
     fn send_with_retries(&self, request: &Request<'_>, url: &Url) -> SendResult {
         let client = self.client_for(request, url)?;
         let authorization = authorization_header(request, url);
-        let mut retries = Retries::new(request, &self.settings.limits);
-        loop {
-            let mut builder = prepare(&client, request, url);
-            if let Some(value) = &authorization {
-                builder = builder.header("authorization", value.clone());
+        let mut backoff = Backoff::new(&self.settings, for_log(url));
+        self.throttle.at_host_of(url, |mut place| {
+            loop {
+                let outcome = place.run(|| self.send_once(&client, request, url, &authorization));
+                if !request.may_retry {
+                    return outcome;
+                }
+                let mut requested_wait = retry::requested_wait(&outcome);
+                if retry::is_rate_limited(&outcome) {
+                    let queued = place.hold_others_back();
+                    requested_wait = requested_wait.map(|wait| wait.saturating_sub(queued));
+                    if backoff.is_used_up() {
+                        place.note_that_limit_lasts();
+                    }
+                    if place.limit_lasts() {
+                        return outcome;
+                    }
+                }
+                if !retry::is_worthwhile(&outcome, &backoff) {
+                    return outcome;
+                }
+                backoff.wait(&brief(&outcome), requested_wait);
             }
-            let outcome = self
-                .throttle
-                .run(url, || self.send_once(builder, request, url));
-            let Some(wait) = retries.next_wait(&outcome) else {
-                return outcome;
-            };
-            retry::pause(&self.settings, url, wait, &brief(&outcome));
-        }
+        })
     }
 
     fn client_for(&self, request: &Request<'_>, url: &Url) -> Result<Client, TransportFailure> {
@@ -116,16 +127,33 @@ impl Http {
             .get(options.clone(), || client::build(&self.settings, &options))
     }
 
-    fn send_once(&self, builder: RequestBuilder, request: &Request<'_>, url: &Url) -> SendResult {
-        let response = builder.send().map_err(|error| {
+    fn send_once(
+        &self,
+        client: &Client,
+        request: &Request<'_>,
+        url: &Url,
+        authorization: &Option<HeaderValue>,
+    ) -> SendResult {
+        let mut builder = prepare(client, request, url);
+        if let Some(value) = authorization {
+            builder = builder.header("authorization", value.clone());
+        }
+        let received = builder.send().map_err(|error| {
             TransportFailure::diagnose(url, &error.without_url(), &self.settings.limits)
         })?;
-        Ok(Response {
+        let mut response = Response {
             url: url.clone(),
-            status: response.status().as_u16(),
-            headers: response.headers().clone(),
-            body: body::read(response, request, url, &self.settings)?,
-        })
+            is_redirected: *url != request.url,
+            status: received.status().as_u16(),
+            headers: received.headers().clone(),
+            explanation: None,
+            body: body::read(received, request, url, &self.settings)?,
+        };
+        if response.status != 200 {
+            let secrets = request.secrets(url, authorization.as_ref());
+            response.explanation = explanation::in_body(&response.body, &secrets);
+        }
+        Ok(response)
     }
 }
 

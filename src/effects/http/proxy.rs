@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::effects::auth;
 use crate::effects::settings::Env;
 
-const PROXY_SCHEMES: [&str; 4] = ["http", "https", "socks5", "socks5h"];
+const PROXY_SCHEMES: [&str; 3] = ["http", "https", "socks5h"];
 
 /// The proxy that the variables name, if any.
 pub(super) fn from_env(env: &Env) -> Result<Option<Proxy>> {
@@ -74,6 +74,11 @@ fn proxy_url(env: &Env, name: &str) -> Result<Option<Url>> {
         Url::parse(&format!("http://{text}"))
     };
     match parsed {
+        // As in Helm, the proxy looks names up. To reqwest, that is `socks5h`.
+        Ok(mut url) if url.scheme() == "socks5" => {
+            _ = url.set_scheme("socks5h");
+            Ok(Some(url))
+        }
         Ok(url) if PROXY_SCHEMES.contains(&url.scheme()) => Ok(Some(url)),
         _ => Err(Error::invalid(
             format!("{name} is no HTTP, HTTPS or SOCKS5 URL"),

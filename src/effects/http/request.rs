@@ -1,10 +1,18 @@
 //! What to ask a server, and how.
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use reqwest::Method;
-use url::Url;
+use reqwest::header::HeaderValue;
+use url::{Url, form_urlencoded};
 
 use crate::base::limits::Limit;
 use crate::effects::auth::Access;
+
+/// The parameters of a request for a token that are no secret.
+const OPEN_PARAMETERS: [&str; 4] = ["scope", "service", "grant_type", "client_id"];
+/// Blanking out anything shorter would garble a server's words.
+const MIN_SECRET_BYTES: usize = 4;
 
 /// How large a response's body may be.
 #[derive(Clone, Copy)]
@@ -49,6 +57,29 @@ impl<'a> Request<'a> {
             Some(_) => Method::POST,
             None => Method::GET,
         }
+    }
+
+    /// The secrets that go to `url` with `authorization`, in each form that a server has them in.
+    pub(super) fn secrets(&self, url: &Url, authorization: Option<&HeaderValue>) -> Vec<String> {
+        let mut secrets = Vec::new();
+        let header = authorization.and_then(|value| value.to_str().ok());
+        if let Some((_scheme, credential)) = header.and_then(|text| text.split_once(' ')) {
+            secrets.push(credential.to_owned());
+            let decoded = BASE64_STANDARD.decode(credential).unwrap_or_default();
+            let login = String::from_utf8_lossy(&decoded);
+            secrets.extend(login.split(':').map(str::to_owned));
+        }
+        let form = self.form.as_deref().unwrap_or_default();
+        for (name, value) in url
+            .query_pairs()
+            .chain(form_urlencoded::parse(form.as_bytes()))
+        {
+            if !OPEN_PARAMETERS.contains(&name.as_ref()) {
+                secrets.push(value.into_owned());
+            }
+        }
+        secrets.retain(|secret| secret.len() >= MIN_SECRET_BYTES);
+        secrets
     }
 
     /// Whether to follow a redirect. A form holds a secret, so it never goes on to another server.

@@ -8,14 +8,20 @@ use super::failure::CLIENT_CERTIFICATE_HINT;
 use crate::base::address::for_log;
 use crate::base::error::{Error, Result};
 
-const LOG_IN_HINT: &str = "log in with `helm repo add --username` or `helm registry login`, \
-    or set CHARTPATCH_AUTH_HOST, CHARTPATCH_AUTH_USERNAME and CHARTPATCH_AUTH_PASSWORD";
+pub(crate) const LOG_IN_HINT: &str = "log in with `helm repo add --username` or \
+    `helm registry login`, or set CHARTPATCH_AUTH_HOST with CHARTPATCH_AUTH_TOKEN, or with \
+    CHARTPATCH_AUTH_USERNAME and CHARTPATCH_AUTH_PASSWORD";
+
+const ADDRESS_HINT: &str = "check the source's address, name and version";
 
 pub(crate) struct Response {
     /// Where the answer came from, after redirects.
     pub(crate) url: Url,
+    pub(crate) is_redirected: bool,
     pub(crate) status: u16,
     pub(super) headers: HeaderMap,
+    /// What the server says of a status other than 200.
+    pub(super) explanation: Option<String>,
     pub(crate) body: Vec<u8>,
 }
 
@@ -40,7 +46,11 @@ impl Response {
             400 if self.mentions_certificate() => CLIENT_CERTIFICATE_HINT,
             407 => "put the proxy's user and password into HTTPS_PROXY and HTTP_PROXY",
             408 | 429 | 500.. => "try again later, or name a mirror in CHARTPATCH_MIRRORS",
-            _ => "check the source's address, name and version in chartpatch.yaml",
+            404 => &format!(
+                "{ADDRESS_HINT}; a private file gives a 404 too, unless it is asked for with \
+                 credentials, such as CHARTPATCH_AUTH_HOST and CHARTPATCH_AUTH_TOKEN"
+            ),
+            _ => ADDRESS_HINT,
         };
         Err(self.refusal(hint))
     }
@@ -57,7 +67,13 @@ impl Response {
             .ok()
             .and_then(|status| status.canonical_reason())
             .unwrap_or_default();
-        let message = format!("{} answered {} {reason}", for_log(&self.url), self.status);
+        let status = format!("{} {reason}", self.status);
+        let mut message = format!("{} answered {}", for_log(&self.url), status.trim_end());
+        if let Some(words) = &self.explanation
+            && !status.to_lowercase().contains(&words.to_lowercase())
+        {
+            message += &format!(": {words}");
+        }
         Error::unavailable(message, hint)
     }
 

@@ -13,6 +13,7 @@ use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
+use rustls_platform_verifier::Verifier as PlatformVerifier;
 
 use super::failure::{FailureCause, TransportFailure};
 use crate::base::error::Error;
@@ -90,6 +91,8 @@ struct Verifier {
     extra_roots_folder: Option<PathBuf>,
     skips_verification: bool,
     algorithms: WebPkiSupportedAlgorithms,
+    /// The system's own judge, where `SSL_CERT_FILE` or `SSL_CERT_DIR` hides its roots from us.
+    platform: Option<PlatformVerifier>,
     /// Loaded only when a handshake needs them.
     roots: OnceLock<TrustedRoots>,
 }
@@ -104,15 +107,21 @@ impl Verifier {
     fn new(
         options: &TlsOptions,
         env: &Env,
-        provider: &CryptoProvider,
+        provider: &Arc<CryptoProvider>,
     ) -> Result<Verifier, TransportFailure> {
         let private_cas = match &options.ca_file {
             Some(file) => read_certificates(file)?,
             None => Vec::new(),
         };
+        let uses_system_roots = options.ca_file.is_none() || !options.ca_replaces_system_roots;
+        let mut platform = None;
+        if uses_system_roots && hides_platform_roots(env) {
+            platform = PlatformVerifier::new(provider.clone()).ok();
+        }
         Ok(Verifier {
             private_cas,
-            uses_system_roots: options.ca_file.is_none() || !options.ca_replaces_system_roots,
+            uses_system_roots,
+            platform,
             extra_roots_folder: extra_roots_folder(env),
             skips_verification: options.skips_verification,
             algorithms: provider.signature_verification_algorithms,
@@ -143,6 +152,13 @@ fn extra_roots_folder(env: &Env) -> Option<PathBuf> {
     names_only_a_file.then(|| PathBuf::from("/etc/ssl/certs"))
 }
 
+/// With either variable, rustls-native-certs reads only that. Helm ignores both on these systems,
+/// whose roots are in no folder.
+fn hides_platform_roots(env: &Env) -> bool {
+    let is_set = env.get("SSL_CERT_FILE").is_some() || env.get("SSL_CERT_DIR").is_some();
+    is_set && cfg!(any(windows, target_os = "macos"))
+}
+
 /// Whether `error` objects only to who signed a certificate, or to its being marked as a CA, as
 /// `openssl req -x509` marks it. The dates are checked before either error is reached.
 ///
@@ -158,7 +174,7 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         chain: &[CertificateDer<'_>],
         name: &ServerName<'_>,
-        _ocsp: &[u8],
+        ocsp: &[u8],
         now: UnixTime,
     ) -> TlsResult<ServerCertVerified> {
         if self.skips_verification {
@@ -173,7 +189,10 @@ impl ServerCertVerifier for Verifier {
             // Helm accepts a certificate that is itself trusted, whoever signed it.
             let is_itself_trusted = roots.certificates.contains(leaf);
             if !is_itself_trusted || !is_about_issuer_or_ca_flag(&error) {
-                return Err(error);
+                return match &self.platform {
+                    Some(platform) => platform.verify_server_cert(leaf, chain, name, ocsp, now),
+                    None => Err(error),
+                };
             }
         }
         verify_server_name(&parsed, name)?;

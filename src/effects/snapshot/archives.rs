@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{EntryKind, Snapshot};
+use super::{EntryKind, Snapshot, lfs};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::file::{File, Mode};
+use crate::base::file::{Entry, File, Mode};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
@@ -39,9 +39,17 @@ impl StoredArchive {
         let Some(file) = snapshot.file(path, Limit::Download)? else {
             return Ok(None);
         };
-        let content = archive::unpack_at(file.bytes(), dest, snapshot.limits());
+        let unpack = |archive: &File| {
+            archive::unpack_at(archive.bytes(), dest, snapshot.limits())
+                .map_err(|error| unreadable(error, path))
+        };
+        let content = match lfs::resolve(snapshot, path, &file)? {
+            None => unpack(&file),
+            Some(Entry::Known(real)) => unpack(&real),
+            Some(_) => return Err(lfs::not_fetched().at(path)),
+        };
         Ok(Some(StoredArchive {
-            content: content.map_err(|error| unreadable(error, path)),
+            content,
             path: path.clone(),
             file,
         }))

@@ -5,8 +5,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{At, EntryKind, Snapshot, read};
+use super::{At, EntryKind, Snapshot, lfs, read};
 use crate::base::error::{Error, Result};
+use crate::base::file::Entry;
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::effects::source::LocalFiles;
@@ -112,12 +113,24 @@ impl LocalFiles for Snapshot {
             let message = format!("there is no file `{address}`");
             return Err(Error::unavailable(message, hint));
         }
-        Ok(read::file(self, &end.rooted, limit)?.bytes().to_vec())
+        let file = read::file(self, &end.rooted, limit)?;
+        let Ok(path) = TreePath::parse(&end.rooted) else {
+            return Ok(file.bytes().to_vec());
+        };
+        match lfs::resolve(&self.of_folder(""), &path, &file)? {
+            None => Ok(file.bytes().to_vec()),
+            Some(Entry::Known(real)) => Ok(real.bytes().to_vec()),
+            Some(_) => Err(lfs::not_fetched().at(address)),
+        }
     }
 
     fn locate(&self, address: &str) -> Result<PathBuf> {
         let working_tree = Snapshot::new(&self.package, At::Disk)?;
         let end = follow(&working_tree, address)?;
         Ok(self.package.workspace.root.join(end.rooted))
+    }
+
+    fn root(&self) -> &Path {
+        &self.package.workspace.root
     }
 }

@@ -6,6 +6,7 @@
 mod archives;
 mod discover;
 mod git_rules;
+mod lfs;
 mod list;
 mod local;
 mod read;

@@ -15,6 +15,9 @@ use crate::effects::git::{Conversion, Rewriter};
 use crate::effects::workspace::Package;
 use crate::model::series::SeriesPatch;
 
+/// A plain `git add` passes over a file that has not been written since it was staged.
+const STAGE_AGAIN: &str = "then stage the file again with `git add --renormalize`";
+
 /// The expected tree and the vendored tree, with what git's rules did to the second.
 pub(super) struct ComparedTrees<'a> {
     pub(super) expected: &'a Tree,
@@ -145,8 +148,8 @@ fn rewritten_files(snapshot: &Snapshot, trees: &ComparedTrees<'_>) -> Result<Vec
             continue;
         };
         // A filter gives the working tree its true content back, so only the index's copy is in
-        // doubt. `ident` is the exception, as it changes the file on checkout.
-        let is_git_to_blame = !snapshot.is_working_tree()
+        // doubt, and not even that with LFS. `ident` changes the file on checkout.
+        let is_git_to_blame = (!snapshot.is_working_tree() && rewriter != Rewriter::Lfs)
             || (rewriter == Rewriter::Ident && has_expanded_ident(&trees.vendored[path]));
         if is_git_to_blame {
             let alteration = Alteration::Rewritten(rewriter);
@@ -194,11 +197,24 @@ impl Alteration {
 }
 
 fn altered_finding(snapshot: &Snapshot, path: &TreePath, alteration: Alteration) -> Finding {
-    let hint = format!(
-        "add the line `{} -{}` to the repository's .gitattributes, then `git add` the file again",
-        root_pattern(&snapshot.package.rooted(path.as_str())),
-        alteration.attribute()
-    );
+    let package = &snapshot.package;
+    let pattern = root_pattern(&package.rooted(path.as_str()));
+    let line = format!("`{pattern} -{}`", alteration.attribute());
+    let hint = match nearest_rule_file(package, path, ".gitattributes") {
+        None => hint!(
+            "add the line {} to the repository's .gitattributes, {}",
+            line,
+            STAGE_AGAIN
+        ),
+        Some(nearer) => hint!(
+            "{} outranks the repository's .gitattributes; if it is upstream's, list it under \
+             `remove` and run {}; or, for this clone, add the line {} to .git/info/attributes, {}",
+            nearer,
+            Run::Update,
+            line,
+            STAGE_AGAIN
+        ),
+    };
     Finding::new(Code::Untrackable, alteration.message())
         .at(path)
         .with_hint(hint)
@@ -256,7 +272,7 @@ fn unignore_hint(snapshot: &Snapshot, path: &TreePath, ignored_folders: &HashSet
         Hint::from(git_add)
     };
     // A nearer .gitignore outranks the root's, and may be the chart's own.
-    if has_nearer_gitignore(package, path) {
+    if nearest_rule_file(package, path, ".gitignore").is_some() {
         hint!(
             "run {}; adding {} to the end of the repository's .gitignore does it too, unless the \
              rule is in a nearer one",
@@ -286,11 +302,12 @@ fn unignore_lines(rooted: &str, ignored_folders: &HashSet<String>) -> String {
     format!("the lines {} and {file_line}", folder_lines.join(", "))
 }
 
-/// Whether a folder between the root and `path` has a `.gitignore`.
-fn has_nearer_gitignore(package: &Package, path: &TreePath) -> bool {
+/// The rooted path of the innermost file called `name` between the root and `path`.
+fn nearest_rule_file(package: &Package, path: &TreePath, name: &str) -> Option<String> {
     let root = &package.workspace.root;
     let rooted = package.rooted(path.as_str());
-    path::folders(&rooted).any(|folder| root.join(folder).join(".gitignore").exists())
+    let mut files = path::folders(&rooted).map(|folder| path::join(folder, name));
+    files.rfind(|file| root.join(file).exists())
 }
 
 /// A rooted path as a pattern for the root's `.gitignore` or `.gitattributes`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::untrackable::{self, ComparedTrees};
-use super::{Archives, PackedDest, Snapshot, git_rules};
+use super::{Archives, PackedDest, Snapshot, git_rules, lfs};
 use crate::base::error::{Error, Result};
 use crate::base::file::{Entry, File, Mode};
 use crate::base::finding::{Code, Finding};
@@ -102,11 +102,39 @@ impl Vendored {
                 vendored.insert(path.clone(), Entry::Known(converted.clone()));
             }
         }
+        self.look_through_pointers(snapshot, expected, &mut vendored)?;
         if snapshot.is_working_tree() {
             replace_unreliable_modes(snapshot, expected, &mut vendored)?;
         }
         vendored.append(&mut self.archives.content_like(expected));
         Ok(vendored)
+    }
+
+    /// Puts in place of each LFS pointer the file that it stands for, unless upstream has that very
+    /// pointer.
+    fn look_through_pointers(
+        &self,
+        snapshot: &Snapshot,
+        expected: &Tree,
+        vendored: &mut Tree,
+    ) -> Result<()> {
+        for (path, file) in &self.on_disk {
+            let Some(mut real) = lfs::resolve(snapshot, path, file)? else {
+                continue;
+            };
+            let wanted = expected.get(path);
+            let is_upstreams_pointer = wanted.and_then(Entry::digest) == Some(file.digest());
+            if is_upstreams_pointer || self.archives.dest_around(path).is_some() {
+                continue;
+            }
+            if let Some(known @ Entry::Known(_)) = wanted
+                && known.digest() == real.digest()
+            {
+                real = known.with_mode(file.mode);
+            }
+            vendored.insert(path.clone(), real);
+        }
+        Ok(())
     }
 
     /// Findings for the expected files that git would ignore or alter. `vendored` is from

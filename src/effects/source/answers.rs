@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tracing::info;
 
 use super::cache::Cache;
-use super::download::{Download, LocatedBy};
+use super::download::{Download, VouchedBy};
 use super::{FetchMode, FetchRequest, kinds};
 use crate::base::address;
 use crate::base::digest::Digest;
@@ -107,7 +107,7 @@ impl Answers {
         if asked != resolved && fetch.chart.digest.is_some() {
             self.cache.put_note(&pinned_key(&asked, &id), &answer);
         }
-        if download.located_by == LocatedBy::Lock {
+        if download.vouched_by == VouchedBy::Pin {
             return None;
         }
         // A range may resolve to another release tomorrow, so it is never a key on its own.

@@ -115,16 +115,21 @@ impl Cache {
 
 /// Writes `path`, which is in `folder`, so that no reader sees a part of it.
 fn publish(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = match NamedTempFile::new_in(folder) {
+    let mut file = match temporary_file(folder) {
         Ok(file) => file,
         Err(_) => {
             fs::create_dir_all(folder)?;
-            NamedTempFile::new_in(folder)?
+            temporary_file(folder)?
         }
     };
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Users may share a cache, so the umask decides who can read it.
+fn temporary_file(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))
 }
 
 /// Removes the files in `folder` that are at least `min_age` old. Returns the size of each.

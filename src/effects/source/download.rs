@@ -19,15 +19,16 @@ pub(super) struct Download {
     pub(super) provenance: Option<Provenance>,
     /// The content of `bytes`, if the source already had to unpack them.
     pub(super) chart: Option<UnpackedChart>,
-    pub(super) located_by: LocatedBy,
+    pub(super) vouched_by: VouchedBy,
+    pub(super) wrong_index_digest: Option<Digest>,
 }
 
-/// Who said where a download is.
+/// What says that a download is the release that was asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum LocatedBy {
+pub(super) enum VouchedBy {
     Source,
-    /// Such a download answers only the requests that have the same pin.
-    Lock,
+    /// The lock, or the manifest's `digest`. It then answers only requests with the same pin.
+    Pin,
 }
 
 impl Download {
@@ -37,7 +38,8 @@ impl Download {
             bytes,
             provenance: None,
             chart: None,
-            located_by: LocatedBy::Source,
+            vouched_by: VouchedBy::Source,
+            wrong_index_digest: None,
         }
     }
 
@@ -68,7 +70,7 @@ pub(super) fn digest_differs(url: &str, served: &str, required: Digest) -> Error
     );
     Error::new(
         Code::UpstreamChanged,
-        format!("{url} has the digest {served}, but the manifest requires {required}"),
+        format!("{url} has the digest {served}, but {required} is required"),
         hint,
     )
 }

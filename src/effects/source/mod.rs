@@ -8,6 +8,7 @@
 
 mod answers;
 pub(crate) mod cache;
+mod decoy;
 mod download;
 mod index_cache;
 mod kinds;
@@ -16,7 +17,7 @@ mod transport;
 mod unpack;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::answers::Answers;
@@ -35,12 +36,19 @@ use crate::effects::parallel;
 use crate::effects::settings::Settings;
 use crate::model::source::{ChartRequest, Pin};
 
+/// How each hint for a download that its index does not vouch for starts.
+pub(crate) const DISTRUST_HINT: &str = "the archive or the index was altered, so ask the \
+    repository's owner; if you trust the download";
+
 /// Files that a manifest names by a path. They come from the same snapshot as the manifest.
 pub(crate) trait LocalFiles {
     fn read(&self, address: &str, limit: Limit) -> Result<Vec<u8>>;
 
     /// Where a local git repository is on disk.
     fn locate(&self, address: &str) -> Result<PathBuf>;
+
+    /// The top folder of the user's own repository.
+    fn root(&self) -> &Path;
 }
 
 /// Where upstream files may come from.
@@ -99,6 +107,10 @@ pub(crate) struct Fetched {
     pub(crate) files: Files,
     /// Links that became empty files, as in Helm.
     pub(crate) emptied: Vec<TreePath>,
+    /// The first of an archive's entries that were left out for being in a `.git`.
+    pub(crate) git_entry: Option<String>,
+    /// What the index says of a download that is the locked one, if that is another digest.
+    pub(crate) wrong_index_digest: Option<Digest>,
     /// A source archive's single top folder.
     pub(crate) top: Option<String>,
     /// The commit that `git archive` recorded in a source archive.
@@ -207,6 +219,7 @@ impl Sources {
 fn with_archive(fetched: Fetched, download: Download) -> Fetched {
     let is_from_git = download.pin.commit.is_some();
     Fetched {
+        wrong_index_digest: download.wrong_index_digest,
         archive: (!is_from_git).then(|| File::plain(download.bytes)),
         ..fetched
     }
@@ -238,6 +251,10 @@ mod tests {
 
         fn locate(&self, address: &str) -> Result<PathBuf> {
             panic!("{address} was taken for a local repository")
+        }
+
+        fn root(&self) -> &Path {
+            Path::new(".")
         }
     }
 }

@@ -9,8 +9,9 @@ use url::Url;
 
 use super::cache::Cache;
 use super::index_cache::{self, CachedIndex};
-use super::{FetchMode, LocalFiles};
+use super::{FetchMode, LocalFiles, decoy};
 use crate::base::address::{for_log, local_path, redact};
+use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
 use crate::effects::auth::{self, Access, HelmRepository};
@@ -26,6 +27,8 @@ pub(super) struct FileRequest<'a> {
     pub(super) source_address: &'a str,
     /// The media types to ask a server for.
     pub(super) accept: Option<&'a str>,
+    /// The digest that the manifest gives. Such bytes are wanted, whatever they look like.
+    pub(super) wanted: Option<Digest>,
     pub(super) local: &'a dyn LocalFiles,
 }
 
@@ -36,6 +39,7 @@ impl<'a> FileRequest<'a> {
             address,
             source_address: address,
             accept: None,
+            wanted: None,
             local,
         }
     }
@@ -120,7 +124,7 @@ impl Transport {
         }
         let request = self.http_request(file, Limit::Download)?;
         let response = self.http.send(&request)?;
-        require_ok(&request, &response)?;
+        require_file(&request, &response, file.wanted)?;
         Ok(response.body)
     }
 
@@ -156,7 +160,7 @@ impl Transport {
             request.headers.clear();
             response = self.http.send(&request)?;
         }
-        require_ok(&request, &response)?;
+        require_file(&request, &response, None)?;
         if fetch_mode != FetchMode::Fresh {
             info!("cache miss for {}", for_log(&request.url));
         }
@@ -186,7 +190,7 @@ impl Transport {
         let repositories = self.helm_repositories();
         let access = Access::searching(&self.settings.env, source_url, &url, repositories);
         let mut request = Request::get(url, access, BodyLimit::Named(limit));
-        if let Some(media_types) = file.accept {
+        if let Some(media_types) = file.accept.or(decoy::media_type_of_file(&request.url)) {
             request.add_header("accept", media_types);
         }
         Ok(request)
@@ -200,8 +204,18 @@ impl Transport {
     }
 }
 
-fn require_ok(request: &Request<'_>, response: &Response) -> Result<()> {
-    response.require_ok(|| request.access.search(&response.url).explain_denial())
+fn require_file(request: &Request<'_>, response: &Response, wanted: Option<Digest>) -> Result<()> {
+    let explain_credentials = || request.access.search(&response.url).explain_denial();
+    match response.require_ok(explain_credentials) {
+        Err(error) if response.status == 404 => {
+            return Err(error.with_cause(format!("if it is private: {}", explain_credentials())));
+        }
+        other => other?,
+    }
+    match decoy::objection(request, response) {
+        Some(error) if wanted != Some(Digest::of(&response.body)) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 /// Fails unless `url`, which is `address` after mirrors, is an HTTP or HTTPS URL.
@@ -296,7 +310,8 @@ mod tests {
         for line in [
             format!("mirror: https://charts.invalid/a -> http://{host}/a"),
             format!("using credentials from the URL for {host}"),
-            format!("retrying http://{host}/a in 200 ms: 503"),
+            format!("retrying http://{host}/a in 2"),
+            " ms: 503".to_owned(),
             format!("GET http://{host}/a: 302"),
             format!("following a redirect to http://{host}/b"),
             format!("GET http://{host}/b: 200"),

@@ -28,12 +28,9 @@ pub(super) fn packaged_chart(
             .collect();
     }
     Ok(Fetched {
-        pin: download.pin.clone(),
-        files: archive::subtree(chart.files, folder),
         emptied,
-        top: None,
-        commit: None,
-        archive: None,
+        git_entry: chart.git_entry,
+        ..of_files(download, archive::subtree(chart.files, folder))
     })
 }
 
@@ -45,22 +42,29 @@ pub(super) fn source_archive(
 ) -> Result<Fetched> {
     let unpacked = archive::unpack_source(&download.bytes, folder, limits)?;
     Ok(Fetched {
-        pin: download.pin.clone(),
-        files: unpacked.files,
-        emptied: Vec::new(),
+        git_entry: unpacked.git_entry,
         top: unpacked.top,
         commit: unpacked.commit,
-        archive: None,
+        ..of_files(download, unpacked.files)
     })
 }
 
 /// One file, taken as it is.
 pub(super) fn single_file(download: &Download) -> Fetched {
     let file = File::plain(download.bytes.as_slice());
+    of_files(
+        download,
+        Files::from([(TreePath::fixed(SINGLE_FILE), file)]),
+    )
+}
+
+fn of_files(download: &Download, files: Files) -> Fetched {
     Fetched {
         pin: download.pin.clone(),
-        files: Files::from([(TreePath::fixed(SINGLE_FILE), file)]),
+        files,
         emptied: Vec::new(),
+        git_entry: None,
+        wrong_index_digest: None,
         top: None,
         commit: None,
         archive: None,

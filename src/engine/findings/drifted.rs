@@ -58,11 +58,13 @@ impl<'a> DriftReporter<'a> {
         let expected = comparison.expected().get(path);
         let found = comparison.actual.get(path);
         let code = drift_code(expected, found);
-        if found.is_some()
+        if let Some(found) = found
             && matches!(expected, Some(Entry::Unknown { .. }))
-            && !self.is_proven_without_original(path, cause)
         {
-            return comparison.out_of_reach(path).into();
+            // An LFS pointer has no lines to undo a patch in.
+            if !found.is_known() || !self.is_proven_without_original(path, cause) {
+                return comparison.out_of_reach(path).into();
+            }
         }
         if let Some(expected) = expected
             && code == Code::Mode

@@ -17,6 +17,13 @@ pub(crate) fn input_warnings(comparison: &Comparison<'_>) -> Result<Vec<Finding>
     for upstream in &comparison.upstreams {
         findings.extend_from_slice(&upstream.findings);
     }
+    let overlay = &comparison.inputs.overlay.files;
+    findings.retain(|finding| {
+        let is_replaced = finding
+            .path()
+            .is_some_and(|path| overlay.contains_key(path));
+        !(finding.code == Code::LfsPointer && is_replaced)
+    });
     for hunk in comparison.build.fuzzy_hunks(&comparison.inputs.series) {
         if comparison.in_focus(hunk.target) {
             findings.push(hunk.warning());

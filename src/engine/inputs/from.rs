@@ -89,6 +89,7 @@ impl Resolver<'_> {
         }
         let version = info.pinned_version(index).unwrap_or(declared);
         Ok(ChartRequest {
+            digest: chart.request.digest,
             upstream_name: Some(dependency.name.clone()).filter(|own| own != name),
             ..ChartRequest::new(name, source, Some(version))
         })

@@ -413,6 +413,16 @@ impl Inputs {
         self.pin_for(chart).is_none() && self.predecessor(chart).is_some()
     }
 
+    /// Whether `version` has been changed, as a bot does it, and `digest` is still the locked one.
+    pub(crate) fn has_outdated_digest(&self, chart: &Chart) -> bool {
+        let request = &chart.request;
+        self.predecessor(chart)
+            .is_some_and(|LockedChart { pin, .. }| {
+                let is_locked_digest = request.digest.is_some() && request.digest == pin.digest;
+                is_locked_digest && !request.allows(pin.version.as_deref())
+            })
+    }
+
     /// Whether the lock was written for other transforms than `chart` has.
     pub(crate) fn has_other_transforms(&self, chart: &Chart) -> bool {
         let locked = self.predecessor(chart);

@@ -17,6 +17,7 @@ use crate::model::dependency::{
 };
 use crate::model::layout::Shape;
 use crate::model::manifest::{Chart, VersionFrom};
+use crate::model::source::{ChartRequest, Source};
 
 /// What a command does to the list of a package's charts.
 #[derive(Clone, Copy)]
@@ -276,7 +277,7 @@ impl Parent<'_> {
         let is_where_helm_looks =
             added.layout.shape == Shape::Folder && path::name(added.layout.dest.as_str()) == name;
         let repository = if is_remote && added.layout.path.is_none() {
-            address::without_login(source.address()).into_owned()
+            repository_for_helm(&added.request)?
         } else if is_where_helm_looks {
             String::new()
         } else {
@@ -365,5 +366,16 @@ impl Parent<'_> {
             edited.push((new, unknown));
         }
         (versions[0] == versions[1]).then(|| edited.swap_remove(0))
+    }
+}
+
+/// Where Helm finds the chart of `request` by the last part of its name. `None` for an `org/demo`
+/// in an index, which a dependency cannot name.
+fn repository_for_helm(request: &ChartRequest) -> Option<String> {
+    let address = address::without_login(request.source.address());
+    match (path::parent(request.chart_name()), &request.source) {
+        ("", _) => Some(address.into_owned()),
+        (org, Source::Registry(_)) => Some(format!("{}/{org}", address.trim_end_matches('/'))),
+        _ => None,
     }
 }

@@ -120,7 +120,7 @@ impl<'a> BuiltCharts<'a> {
             return None;
         }
         Some(Identity {
-            name: chart.request.chart_name().to_owned(),
+            name: path::name(chart.request.chart_name()).to_owned(),
             version: self.release(chart)?.pin.version.as_ref()?.replace('_', "+"),
         })
     }

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Upstream;
+use super::{Upstream, remarks};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::file::Mode;
-use crate::base::finding::Code;
+use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
@@ -45,6 +45,10 @@ pub(super) fn upstream(
     let mut own_files = fetched.files.clone();
     own_files.retain(|_, file| file.mode != Mode::Symlink);
     let mut dependencies = Vec::new();
+    let mut warnings = Vec::new();
+    if locked.is_none() {
+        warnings.extend(remarks::git_folder(chart, &fetched));
+    }
     if fetch.chart.source.serves_source_code() {
         let mut assembly = Assembly {
             cx,
@@ -56,6 +60,7 @@ pub(super) fn upstream(
             locked: locked.filter(|locked| locked.layout.path == chart.layout.path),
             files: Files::new(),
             dependencies: Vec::new(),
+            warnings: Vec::new(),
             open_folders: Vec::new(),
         };
         match assembly.add_source_chart("", fetch.path, std::mem::take(&mut fetched.files)) {
@@ -64,6 +69,7 @@ pub(super) fn upstream(
             Err(Stop::Failed(error)) => return Err(error),
         }
         dependencies = assembly.dependencies;
+        warnings.append(&mut assembly.warnings);
         fetched.files = assembly.files;
     }
     let mut gathered = BTreeSet::new();
@@ -74,6 +80,7 @@ pub(super) fn upstream(
     }
     let mut upstream = Upstream::from_source(chart, fetched, &cx.settings.limits);
     upstream.locked.subcharts = dependencies;
+    upstream.findings.append(&mut warnings);
     upstream.gathered = gathered;
     Ok(Some(upstream))
 }
@@ -108,6 +115,7 @@ struct Assembly<'a> {
     locked: Option<&'a LockedChart>,
     files: Files,
     dependencies: Vec<LockedSubchart>,
+    warnings: Vec<Finding>,
     /// The source's folders whose dependencies are being added, outermost first.
     open_folders: Vec<String>,
 }
@@ -358,6 +366,9 @@ impl Assembly<'_> {
             ..self.fetch
         };
         let fetched = self.cx.sources.fetch(fetch)?.ok_or(Stop::OutOfReach)?;
+        let warning = remarks::wrong_index_digest(self.chart, &fetched);
+        let hint = "tell the repository's owner";
+        self.warnings.extend(warning.map(|it| it.with_hint(hint)));
         self.add_files(place, fetched.files)?;
         if let Ok(folder) = TreePath::parse(place) {
             let pin = fetched.pin;
@@ -412,6 +423,12 @@ fn unreadable(error: Error) -> Error {
 /// Adds the way out that there always is.
 fn about_subchart(error: Error, place: &str) -> Error {
     let error = error.about(format!("the subchart {place}"));
+    let error = match error.kind() {
+        ErrorKind::WrongIndexDigest { .. } => {
+            error.with_kind(ErrorKind::Other).with_hint(REPORT_HINT)
+        }
+        _ => error,
+    };
     if !matches!(error.code(), Code::Invalid | Code::Unavailable) {
         return error;
     }

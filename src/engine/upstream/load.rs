@@ -98,6 +98,13 @@ pub(crate) fn stale_transforms(chart: &Chart) -> Error {
     error.at_line(MANIFEST, chart.line)
 }
 
+fn outdated_digest(chart: &Chart) -> Error {
+    let name = &chart.request.name;
+    let message = format!("{name}: `version` has changed, but `digest` is that of the old release");
+    let hint = hint!("move both with {}", Run::UpgradePending);
+    Error::new(Code::LockStale, message, hint)
+}
+
 fn unused_rules(chart: &Chart, upstream: &Upstream) -> Vec<Finding> {
     let mut warnings = Vec::new();
     for unused in chart.layout.unused_rules(&upstream.files) {
@@ -138,6 +145,9 @@ impl Loader<'_> {
         }
         if let Some(locked) = locked_with_hashes {
             return self.load_locked(chart, locked);
+        }
+        if self.inputs.has_outdated_digest(chart) {
+            return Err(outdated_digest(chart));
         }
         if is_skipped || self.policy.may_choose_versions(self.inputs) {
             return self.require(chart, leaders_pin);

@@ -5,6 +5,7 @@ mod assemble;
 mod builds;
 mod load;
 mod release;
+mod remarks;
 mod verify;
 
 use std::collections::BTreeSet;
@@ -60,22 +61,7 @@ pub(crate) enum Evidence {
 
 impl Upstream {
     fn from_source(chart: &Chart, fetched: Fetched, limits: &Limits) -> Upstream {
-        let mut findings = Vec::new();
-        for link in fetched
-            .emptied
-            .iter()
-            .filter(|link| chart.layout.keeps(link.as_str()))
-        {
-            let message =
-                "the chart's archive has a link here, which Helm unpacks as an empty file";
-            let hint =
-                "leave it out with `remove`, and if it is needed, add its content with a patch";
-            findings.push(
-                Finding::new(Code::LinkEmptied, message)
-                    .at(chart.layout.dest.join(link))
-                    .with_hint(hint),
-            );
-        }
+        let findings = remarks::lasting(chart, &fetched);
         let files = tree::from_files(&fetched.files);
         let mut locked = LockedChart::new(chart, fetched.pin, tree::hash_files(&fetched.files));
         if !chart.stamps.is_empty() {

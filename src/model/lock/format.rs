@@ -35,7 +35,11 @@ impl LockFormat {
         });
         let knows_dependencies = manifest.charts.iter().any(|chart| {
             let layout = &chart.layout;
-            chart.from.is_some() || layout.is_packed() || layout.subcharts == Subcharts::Fetched
+            let has_other_name = chart.request.upstream_name.is_some();
+            has_other_name
+                || chart.from.is_some()
+                || layout.is_packed()
+                || layout.subcharts == Subcharts::Fetched
         });
         let is_untracked = manifest.tracking == Tracking::Untracked;
         if shares_patches || has_edits || knows_dependencies || is_untracked {

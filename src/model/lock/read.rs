@@ -11,7 +11,7 @@ use crate::base::file::FileHash;
 use crate::base::glob::Rule;
 use crate::base::hint::{Hint, Run, hint};
 use crate::base::limits::Limits;
-use crate::base::path::TreePath;
+use crate::base::path::{self, TreePath};
 use crate::base::tree::HashTree;
 use crate::base::yaml::{self, Node, Value};
 use crate::model::layout::{Layout, Shape, Subcharts};
@@ -127,7 +127,7 @@ fn locked_chart(wire: LockedChartWire, node: &Node) -> Result<LockedChart, Strin
         return Err("the entry lacks its version, digest, commit or files".into());
     }
     Ok(LockedChart {
-        name: wire.name,
+        name: path::name(&wire.name).to_owned(),
         upstream_name: wire.upstream_name,
         subcharts: wire.dependencies.into_iter().map(locked_subchart).collect(),
         git_ref: wire.git_ref,

@@ -34,7 +34,8 @@ impl ListItem {
         let has_default_dest = chart.layout.dest.as_str() == default_dest(&chart.request.name);
         let mut fields = Vec::new();
         for key in ChartKey::ALL {
-            let is_implied = chart.from.is_some() && key.is_given_by_from();
+            let is_leaders = key == ChartKey::Digest && chart.leader().is_some();
+            let is_implied = is_leaders || (chart.from.is_some() && key.is_given_by_from());
             if is_implied || (key == ChartKey::Dest && has_default_dest) {
                 continue;
             }

@@ -109,8 +109,8 @@ impl ChartKey {
 
     /// Whether `from` stands in for it.
     pub(crate) fn is_given_by_from(self) -> bool {
-        use ChartKey::{Digest, Ref, Source, Version};
-        matches!(self, Source | Version | Ref | Digest)
+        use ChartKey::{Ref, Source, Version};
+        matches!(self, Source | Version | Ref)
     }
 
     /// Whether the lock keeps a copy of it. Of the others it has only what they led to.

@@ -24,7 +24,7 @@ use crate::base::error::Result;
 use crate::base::glob::{self, Rule};
 use crate::base::input_path::InputPath;
 use crate::base::limits::Limits;
-use crate::base::path::TreePath;
+use crate::base::path::{self, TreePath};
 use crate::base::{snippet, text};
 use crate::model::layout::{self, Layout, Subcharts};
 use crate::model::patch::Dest;
@@ -190,7 +190,7 @@ impl Chart {
             line: _,
         } = self;
         match key {
-            ChartKey::Name => Some(KeyValue::text(&request.name)),
+            ChartKey::Name => Some(KeyValue::text(request.written_name())),
             ChartKey::From => from.as_ref().map(|from| KeyValue::text(from.as_str())),
             ChartKey::Source => Some(KeyValue::text(request.source.address())),
             ChartKey::Version => request.version.clone().map(KeyValue::Version),
@@ -215,7 +215,7 @@ impl Chart {
 
 /// Where the chart `name` goes unless its entry says otherwise.
 pub(crate) fn default_dest(name: &str) -> String {
-    format!("charts/{name}")
+    format!("charts/{}", path::name(name))
 }
 
 /// Why `dest` cannot be given to a chart, if it cannot.

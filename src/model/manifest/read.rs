@@ -139,7 +139,9 @@ impl ChartReader<'_> {
 
     fn check_name(&self) -> Result<()> {
         let name = &self.wire.name;
-        if name.contains(['/', '\\']) || TreePath::parse(name).is_err() {
+        let is_path = TreePath::parse(name).is_ok_and(|path| path.as_str() == name);
+        let may_have_slash = self.wire.repo.is_some();
+        if !is_path || name.contains('\\') || (name.contains('/') && !may_have_slash) {
             let hint = "give the bare name, and the repository's URL as `repo`";
             return Err(self.refuse(Some(ChartKey::Name), "this is no chart name", hint));
         }
@@ -156,7 +158,8 @@ impl ChartReader<'_> {
             return Err(self.refuse(Some(ChartKey::From), message, hint));
         };
         for key in ChartKey::ALL {
-            let is_leaders = key == ChartKey::Track && from != VersionFrom::Parent;
+            let is_leaders =
+                matches!(key, ChartKey::Track | ChartKey::Digest) && from != VersionFrom::Parent;
             if (key.is_given_by_from() || is_leaders) && self.wire.has(key) {
                 let spelling = self
                     .wire

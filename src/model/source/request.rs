@@ -2,13 +2,15 @@
 
 use super::{Pin, Source, Versioning};
 use crate::base::digest::{self, Digest};
+use crate::base::path;
 use crate::base::version::{self, Range, Version};
 
 /// What a manifest's entry asks for. Entries that [move together](Self::moves_with) share a pin.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ChartRequest {
     pub(crate) name: String,
-    /// The chart's name in its repository, where the entry is named by an alias.
+    /// The chart's name in its repository, where the entry is named by an alias, or where that
+    /// is a path such as `org/demo`.
     pub(crate) upstream_name: Option<String>,
     pub(crate) source: Source,
     pub(crate) version: Option<String>,
@@ -39,8 +41,8 @@ pub(crate) fn is_registry_tag(version: &str) -> bool {
 impl ChartRequest {
     pub(crate) fn new(name: &str, source: Source, version: Option<&str>) -> ChartRequest {
         ChartRequest {
-            name: name.into(),
-            upstream_name: None,
+            name: path::name(name).into(),
+            upstream_name: name.contains('/').then(|| name.into()),
             source,
             version: version.map(Into::into),
             git_ref: None,
@@ -55,6 +57,15 @@ impl ChartRequest {
         self.upstream_name.as_deref().unwrap_or(&self.name)
     }
 
+    /// The name that a manifest gives.
+    pub(crate) fn written_name(&self) -> &str {
+        if self.chart_name().ends_with(&format!("/{}", self.name)) {
+            self.chart_name()
+        } else {
+            &self.name
+        }
+    }
+
     /// The same source at another version, for which a `digest` no longer holds.
     pub(crate) fn at_version(&self, version: &str) -> ChartRequest {
         ChartRequest {
@@ -67,7 +78,8 @@ impl ChartRequest {
 
     /// Whether two entries get their files from one release.
     pub(crate) fn moves_with(&self, other: &ChartRequest) -> bool {
-        let same_chart = !self.source.serves_packaged_charts() || self.name == other.name;
+        let same_chart =
+            !self.source.serves_packaged_charts() || self.written_name() == other.written_name();
         let same_version = self.version == other.version && self.git_ref == other.git_ref;
         // With no version, the digest is all that tells two releases apart.
         let same_digest = self.version.is_some() || self.digest == other.digest;

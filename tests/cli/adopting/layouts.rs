@@ -99,6 +99,7 @@ fn ranchers_patch(file: &str, old: &str, new: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_rancher_package_is_built_from_its_generated_changes_where_they_lie() {
     let world = world_in(forge());
     let declaring = "name: app\nversion: 1.0.0\ndependencies:\n\

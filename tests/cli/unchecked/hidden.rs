@@ -80,6 +80,7 @@ fn a_name_that_is_not_utf8_matters_only_if_it_holds_a_package() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn what_is_no_part_of_the_repository_is_passed_over_quietly() {
     let sandbox = packages(&["a"]);
     sandbox
@@ -99,6 +100,7 @@ fn what_is_no_part_of_the_repository_is_passed_over_quietly() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_tracked_package_behind_a_link_is_named() {
     let sandbox = packages(&["a", "b"]);
     sandbox.sh("mv b c\nln -s c b").ok();
@@ -121,6 +123,7 @@ fn without_privileges(sandbox: &Sandbox) -> Option<&'static str> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs file modes")]
 fn an_unreadable_folder_is_named_and_stops_nothing() {
     let sandbox = packages(&["a", "b"]);
     let Some(prefix) = without_privileges(&sandbox) else {

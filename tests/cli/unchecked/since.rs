@@ -58,6 +58,7 @@ fn the_archive_that_a_local_index_points_to() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symlinks")]
 fn a_link_on_the_way_to_a_source() {
     let setup = "mkdir other\ncp ../evil.tgz other/app.tgz\nln -s up current";
     let sandbox = with_source(setup, "archive: ../current/app.tgz");

@@ -135,7 +135,7 @@ fn names_folder_of(world: &World, run: &Run, copy: &str) -> bool {
     for word in words.filter(|word| word.contains("chartpatch/saved")) {
         let folder = Path::new(word.trim_end_matches('.'));
         for start in ["."].iter().chain(world.setup.packages) {
-            let named = world.sandbox.path(start).join(folder).canonicalize();
+            let named = dunce::canonicalize(world.sandbox.path(start).join(folder));
             if named.is_ok_and(|named| copy.starts_with(named)) {
                 return true;
             }

@@ -82,7 +82,11 @@ pub(super) fn sandbox() -> Sandbox {
     if let Some(binary) = std::env::var_os("SEQUENCES_BINARY") {
         let folder = sandbox.root.join("bin");
         fs::create_dir(&folder).unwrap();
-        symlink(fs::canonicalize(binary).unwrap(), folder.join("chartpatch")).unwrap();
+        symlink(
+            dunce::canonicalize(binary).unwrap(),
+            folder.join("chartpatch"),
+        )
+        .unwrap();
         let path = format!("{}:{}", folder.display(), sandbox.env["PATH"]);
         sandbox.set("PATH", path);
     }

@@ -110,7 +110,7 @@ fn try_versions(search: &mut ReleaseSearch<'_>, asked: &RecipeRequest, latitude:
             search.attempt(unversioned.at_version(&spelling), Standing::Guessed);
         }
     }
-    if search.is_done() {
+    if search.is_done() && search.has_vendored_version() {
         return;
     }
     // Where the recipe changes the files, no release will match them exactly.

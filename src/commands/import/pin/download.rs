@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::error::Result;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::file::File;
+use crate::base::hint::{Run, hint};
 use crate::base::path::{self, TreePath};
 use crate::base::tree::{CHART_FILE, Files};
 use crate::commands::import::recipe::simulate::Mount;
 use crate::commands::import::recipe::{Fetch, Presence, Recipe, RecipeFs};
 use crate::commands::import::working_tree::{WorkingTree, rooted};
-use crate::effects::source::{Extent, FetchRequest, Fetched};
+use crate::effects::source::{DISTRUST_HINT, Extent, FetchRequest, Fetched};
 use crate::engine::upstream;
 use crate::model::chart::archive::{self, ChartMetadata};
 use crate::model::layout::Shape;
@@ -133,7 +134,8 @@ impl<'a> RecipeDownload<'a> {
             fetch_mode: cx.fetch_mode(),
             local: snapshot,
         };
-        let mut fetched = upstream::require_release(cx, fetch)?;
+        let mut fetched =
+            upstream::require_release(cx, fetch).map_err(|error| offer_digest(error, request))?;
         if let Some(folder) = folder {
             let files = fetched.files.into_iter();
             fetched.files = files
@@ -176,4 +178,19 @@ impl<'a> RecipeDownload<'a> {
     fn chart_yaml_in(&self, folder: &str) -> Option<String> {
         self.working_tree.read(&format!("{folder}/Chart.yaml"))
     }
+}
+
+/// There is no manifest yet that could take a `digest`.
+fn offer_digest(error: Error, request: &ChartRequest) -> Error {
+    let (ErrorKind::WrongIndexDigest { served }, Some(version)) = (error.kind(), &request.version)
+    else {
+        return error;
+    };
+    let chart = Run::Add.arg(request.chart_name()).arg("--repo");
+    let release = chart
+        .arg(request.source.shown())
+        .arg("--version")
+        .arg(version);
+    let add = release.arg("--digest").arg(served).arg("--capture");
+    error.with_hint(hint!("{}, run {}", DISTRUST_HINT, add))
 }

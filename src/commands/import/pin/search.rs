@@ -58,6 +58,11 @@ impl<'a> ReleaseSearch<'a> {
         self.attempts.len() >= MAX_TRIES || self.best().is_some_and(|best| best.distance == 0)
     }
 
+    /// Whether the best release so far is the one that the vendored Chart.yaml names.
+    pub(super) fn has_vendored_version(&self) -> bool {
+        self.best().is_some_and(|best| self.has_version_of(best))
+    }
+
     pub(super) fn confirm(&mut self) {
         self.is_confirmed = true;
     }
@@ -143,12 +148,20 @@ impl<'a> ReleaseSearch<'a> {
                 .or(self.listing_error)
                 .unwrap_or_else(|| nothing_to_try(address)));
         };
-        if best.distance == 0 {
+        if best.distance == 0 && self.has_version_of(&best) {
             return Ok(best);
         }
         failures.retain(|(_, standing, error)| {
             *standing > Standing::Guessed && error.kind() != ErrorKind::NoFiles
         });
+        if best.distance == 0 {
+            // Two releases may differ only in their version.
+            let mut failures = failures.iter();
+            return match failures.find(|(_, standing, _)| *standing == Standing::Named) {
+                Some((.., error)) => Err((*error).clone()),
+                None => Ok(best),
+            };
+        }
         let likelier = failures
             .iter()
             .find(|(index, standing, _)| *standing == Standing::Named || *index < best_index);

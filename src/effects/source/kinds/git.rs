@@ -1,6 +1,7 @@
 //! Git sources: from a version or a ref to a commit, and from that to its files.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Downloader;
@@ -10,6 +11,7 @@ use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::path::TreePath;
 use crate::base::{digest, version, wording};
+use crate::effects::git::access::AccessSettings;
 use crate::effects::git::remote::{Remote, ShallowClone};
 use crate::effects::git::tag_survey::{self, TaggedFolder};
 use crate::effects::parallel::Memo;
@@ -28,6 +30,9 @@ type Refs = BTreeMap<String, String>;
 /// The refs of each repository that this run has asked.
 pub(super) type RefsByUrl = Memo<String, Result<Arc<Refs>>>;
 
+/// The settings of each repository that this run works in.
+pub(super) type AccessByRoot = Memo<PathBuf, Arc<AccessSettings>>;
+
 /// A branch or a tag of a remote repository.
 struct RemoteRef<'a> {
     full_name: &'a str,
@@ -36,7 +41,7 @@ struct RemoteRef<'a> {
 
 pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Result<Download> {
     let source = &fetch.chart.source;
-    let remote = open_remote(&downloader.transport, source.address(), fetch.local)?;
+    let remote = open_remote(downloader, source.address(), fetch.local)?;
     let mut version = None;
     let clone = match fetch.chart.git_ref.as_deref() {
         Some(commit) if digest::is_commit(commit) => remote.fetch_commit(&commit.to_lowercase())?,
@@ -98,7 +103,7 @@ pub(in crate::effects::source) fn tags(
     address: &str,
     local: &dyn LocalFiles,
 ) -> Result<Vec<String>> {
-    let remote = open_remote(&downloader.transport, address, local)?;
+    let remote = open_remote(downloader, address, local)?;
     let refs = list_refs(downloader, &remote)?;
     Ok(short_names(&refs, TAG_PREFIX).map(str::to_owned).collect())
 }
@@ -111,7 +116,7 @@ pub(in crate::effects::source) fn history(
     max_commits: usize,
     local: &dyn LocalFiles,
 ) -> Result<Vec<String>> {
-    let remote = open_remote(&downloader.transport, address, local)?;
+    let remote = open_remote(downloader, address, local)?;
     let refs = list_refs(downloader, &remote)?;
     let branch = find_ref(&refs, branch, &redact(address))?;
     remote.history(branch.full_name, branch.tip, path, max_commits)
@@ -124,14 +129,14 @@ pub(in crate::effects::source) fn survey(
     folder: Option<&TreePath>,
     local: &dyn LocalFiles,
 ) -> Result<BTreeMap<String, TaggedFolder>> {
-    let remote = open_remote(&downloader.transport, address, local)?;
+    let remote = open_remote(downloader, address, local)?;
     let refs = list_refs(downloader, &remote)?;
     let any_commit = refs.values().next().map_or("", String::as_str);
     tag_survey::survey(&remote.empty_clone(any_commit)?, tags, folder)
 }
 
 fn open_remote<'a>(
-    transport: &'a Transport,
+    downloader: &'a Downloader,
     address: &str,
     local: &dyn LocalFiles,
 ) -> Result<Remote<'a>> {
@@ -141,8 +146,12 @@ fn open_remote<'a>(
             "use an https://, ssh:// or git:// URL, or `user@host:path`",
         ));
     }
+    let transport = &downloader.transport;
     let url = remote_url(transport, address, local)?;
-    Ok(Remote::new(url, transport.settings()))
+    let root = local.root();
+    let read_access = || Arc::new(AccessSettings::of(root));
+    let access = downloader.git_access.get(root.to_owned(), read_access);
+    Ok(Remote::new(url, transport.settings(), access))
 }
 
 /// Whether git would take `address` for a repository, and neither for an option nor for a

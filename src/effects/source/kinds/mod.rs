@@ -20,6 +20,7 @@ pub(super) struct Downloader {
     indexes: repo::Indexes,
     registries: oci::RegistryMemory,
     git_refs: git::RefsByUrl,
+    git_access: git::AccessByRoot,
 }
 
 impl Downloader {
@@ -29,6 +30,7 @@ impl Downloader {
             indexes: repo::Indexes::default(),
             registries: oci::RegistryMemory::default(),
             git_refs: git::RefsByUrl::default(),
+            git_access: git::AccessByRoot::default(),
         }
     }
 

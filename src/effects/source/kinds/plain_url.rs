@@ -12,7 +12,10 @@ use crate::model::source::{ChartRequest, Pin};
 
 pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Result<Download> {
     let address = fetch.chart.filled_address();
-    let file = FileRequest::new(&address, fetch.local);
+    let file = FileRequest {
+        wanted: fetch.chart.digest,
+        ..FileRequest::new(&address, fetch.local)
+    };
     let bytes = downloader.transport.get(file)?;
     let pin = Pin {
         version: fetch.chart.version.clone(),

@@ -24,6 +24,8 @@ pub(crate) struct UnpackedChart {
     pub(crate) files: Files,
     /// The links and devices that became empty files, as in Helm.
     pub(crate) emptied: Vec<TreePath>,
+    /// The first entry that was left out for being in a `.git`.
+    pub(crate) git_entry: Option<String>,
     /// The entries that a later one with the same path and other content has replaced.
     pub(super) covered: Files,
 }
@@ -44,6 +46,7 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<UnpackedChar
     }
     let mut files = Files::new();
     let mut emptied = Vec::new();
+    let mut git_entry = None;
     let mut covered = Files::new();
     let mut counter = LimitCounter::new(limits);
     walk_tar(bytes, limits, |name, entry| {
@@ -51,7 +54,12 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<UnpackedChar
         if is_folder(name, entry.header()) || entry_type.is_pax_global_extensions() {
             return Ok(());
         }
-        let path = counter.checked_path(&path_in_chart(name)?)?;
+        let path = path_in_chart(name)?;
+        if path::is_in_git_folder(&path) {
+            git_entry.get_or_insert(path);
+            return Ok(());
+        }
+        let path = counter.checked_path(&path)?;
         let size = entry.size();
         let mut body = counter.read_body(entry, size)?;
         if body.starts_with(BOM) {
@@ -75,6 +83,7 @@ pub(crate) fn unpack_chart(bytes: &[u8], limits: &Limits) -> Result<UnpackedChar
     Ok(UnpackedChart {
         files,
         emptied,
+        git_entry,
         covered,
     })
 }

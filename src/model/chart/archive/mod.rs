@@ -25,6 +25,16 @@ const HINT: &str =
 
 const MAX_NAME_BYTES: usize = 4096;
 
+/// The formats that are not read, by their first bytes.
+const OTHER_FORMATS: [(&str, &[u8]); 6] = [
+    ("xz", b"\xfd7zXZ\0"),
+    ("bzip2", b"BZh"),
+    ("zstd", b"\x28\xb5\x2f\xfd"),
+    ("lz4", b"\x04\x22\x4d\x18"),
+    ("7z", b"7z\xbc\xaf\x27\x1c"),
+    ("zip", b"PK\x03\x04"),
+];
+
 /// How many bytes of something that is not an archive an error quotes.
 const QUOTED_BYTES: usize = 60;
 
@@ -74,6 +84,13 @@ fn corrupt(cause: impl fmt::Display) -> Error {
 
 /// The error for bytes that are not an archive at all. `expected` names the formats that would do.
 fn not_an_archive(bytes: &[u8], expected: &str) -> Error {
+    let mut formats = OTHER_FORMATS.iter();
+    if let Some((format, _)) = formats.find(|(_, magic)| bytes.starts_with(magic)) {
+        return Error::invalid(
+            format!("this is not {expected}: it is compressed with {format}"),
+            "use a .tar.gz of the same release, or its `git` repository",
+        );
+    }
     let start = &bytes[..bytes.len().min(QUOTED_BYTES)];
     let line_end = memchr::memchr(b'\n', start).unwrap_or(start.len());
     let start = wording::quote_line(&start[..line_end]);

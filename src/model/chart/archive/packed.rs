@@ -52,6 +52,10 @@ pub(crate) fn unpack_at(bytes: &[u8], dest: &TreePath, limits: &Limits) -> Resul
             format!("the archive has two different entries for {path}, and Helm may load both");
         return Err(Error::new(Code::Extra, message, "pack the chart anew"));
     }
+    if let Some(path) = chart.git_entry {
+        let message = format!("the archive has {path}, and Helm loads a `.git` too");
+        return Err(Error::new(Code::Extra, message, "pack the chart anew"));
+    }
     let files = chart.files;
     let placed = files
         .into_iter()

@@ -39,6 +39,8 @@ pub(crate) struct UnpackedSource {
     pub(crate) top: Option<String>,
     /// The commit that `git archive` recorded in it.
     pub(crate) commit: Option<String>,
+    /// The first entry that was left out for being in a `.git`.
+    pub(crate) git_entry: Option<String>,
 }
 
 /// The files below `folder` of a tar, tar.gz or zip, without the archive's single top folder.
@@ -64,6 +66,7 @@ pub(crate) fn unpack_source(
         files: subtree(below_top, folder),
         top: top.map(|top| top.to_string()),
         commit: collector.commit,
+        git_entry: collector.git_entry,
     })
 }
 
@@ -76,6 +79,7 @@ struct FileCollector<'a> {
     /// The first parts of the entries' paths. Two are enough to know that there are several.
     top_names: BTreeSet<String>,
     lacks_link_target: bool,
+    git_entry: Option<String>,
     commit: Option<String>,
 }
 
@@ -91,6 +95,7 @@ impl<'a> FileCollector<'a> {
             files: Files::new(),
             top_names: BTreeSet::new(),
             lacks_link_target: false,
+            git_entry: None,
             commit: None,
         };
         if bytes.starts_with(ZIP_MAGIC) {
@@ -125,6 +130,10 @@ impl<'a> FileCollector<'a> {
             && !path::is_within(&path, folder.as_str())
             && !path::is_within(below_top, folder.as_str())
         {
+            return Ok(None);
+        }
+        if path::is_in_git_folder(&path) {
+            self.git_entry.get_or_insert(path);
             return Ok(None);
         }
         self.counter.checked_path(&path).map(Some)

@@ -49,7 +49,6 @@ fn ways_out_are_refused() {
         "README",
         "c/d:/a",
         "c/..data",
-        "c/.git/config",
         "c/Chart.yaml/x",
     ] {
         assert!(
@@ -57,7 +56,7 @@ fn ways_out_are_refused() {
             "{name}"
         );
     }
-    for name in ["c/../../a", "/etc/a", "c/.GIT/config", "c/link/x"] {
+    for name in ["c/../../a", "/etc/a", "c/link/x"] {
         let bytes = tgz(&[
             CHART,
             ("c/link", b'2', 0o777, ".."),

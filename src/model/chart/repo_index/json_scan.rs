@@ -17,7 +17,7 @@ pub(super) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<IndexLoo
     };
     // JSON is YAML too, so the entries are read by the same rules.
     let list = yaml::parse(&list.to_string(), limits).ok()?;
-    Some(IndexLookup::Releases(releases(&list)))
+    Some(IndexLookup::Releases(releases(&list, name)))
 }
 
 /// Follows these keys into nested objects, and yields the value at the end.

@@ -55,7 +55,7 @@ pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<I
         .and_then(|text| yaml::parse(&text, limits))
         .map_err(|error| match error.kind() {
             ErrorKind::LimitExceeded => error,
-            ErrorKind::NoFiles | ErrorKind::Other => error.with_hint(REPO_HINT),
+            _ => error.with_hint(REPO_HINT),
         })?;
     let Some(entries) = root.field("entries") else {
         // A repository with no charts may leave the key out.
@@ -68,21 +68,24 @@ pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<I
         ));
     };
     if let Some(list) = entries.get(name) {
-        return Ok(IndexLookup::Releases(releases(list)));
+        return Ok(IndexLookup::Releases(releases(list, name)));
     }
     let names = entries.pairs().iter().filter_map(|(key, _)| key.text());
     Ok(IndexLookup::OtherCharts(names.map(str::to_owned).collect()))
 }
 
-/// The releases in one chart's list of entries.
-fn releases(list: &Node) -> Vec<Release> {
-    list.items().iter().filter_map(release).collect()
+/// The releases in the list of entries for the chart `key`.
+fn releases(list: &Node, key: &str) -> Vec<Release> {
+    let entries = list.items().iter();
+    entries.filter_map(|entry| release(entry, key)).collect()
 }
 
-/// `None` for an entry that Helm would drop.
-fn release(entry: &Node) -> Option<Release> {
+/// `None` for an entry that Helm would drop. A name such as `org/demo` will do under that very key.
+fn release(entry: &Node, key: &str) -> Option<Release> {
     let version = entry.field_text("version")?;
-    if !has_valid_metadata(entry) || Version::parse(version).is_none() {
+    let name = entry.field_text("name")?;
+    let has_valid_name = is_valid_name(name) || name == key;
+    if !has_valid_name || !has_valid_metadata(entry) || Version::parse(version).is_none() {
         return None;
     }
     let first_url = entry.field_items("urls").first().and_then(Node::text);
@@ -94,7 +97,6 @@ fn release(entry: &Node) -> Option<Release> {
 }
 
 fn has_valid_metadata(entry: &Node) -> bool {
-    let has_valid_name = entry.field_text("name").is_some_and(is_valid_name);
     let has_valid_type = matches!(
         entry.field_text("type"),
         None | Some("application" | "library")
@@ -104,7 +106,7 @@ fn has_valid_metadata(entry: &Node) -> bool {
         .field_items("dependencies")
         .iter()
         .all(is_valid_dependency);
-    has_valid_name && has_valid_type && !has_null_maintainer && has_valid_dependencies
+    has_valid_type && !has_null_maintainer && has_valid_dependencies
 }
 
 fn is_valid_name(name: &str) -> bool {

@@ -32,7 +32,7 @@ pub(crate) fn scan(index: &[u8], name: &str, limits: &Limits) -> Option<IndexLoo
     };
     // This fails if the block uses an anchor from elsewhere.
     let root = yaml::parse(str::from_utf8(block).ok()?, limits).ok()?;
-    Some(IndexLookup::Releases(releases(root.get(name)?)))
+    Some(IndexLookup::Releases(releases(root.get(name)?, name)))
 }
 
 fn has_bare_cr(index: &[u8]) -> bool {

@@ -197,7 +197,7 @@ impl<'a> RegistryServer<'a> {
         &self,
         base: &Url,
         call: ApiCall<'_>,
-        response: Response,
+        mut response: Response,
     ) -> Result<Response> {
         // A server that the registry redirected to must not be handed the registry's login.
         if response.url.origin() != base.origin() {
@@ -208,12 +208,21 @@ impl<'a> RegistryServer<'a> {
         };
         let login = self.login(base);
         login.log(base);
-        let header = token::authorization(self.transport, base, &self.name, &challenge, &login)?;
-        let Some(header) = header else {
-            return Ok(response);
-        };
-        parallel::lock(&self.memory.authorizations).insert(base.to_string(), header.clone());
-        self.send(base, call, Some(header))
+        for login in [Some(login.clone()), login.with_token_as_password()]
+            .iter()
+            .flatten()
+        {
+            let header = token::authorization(self.transport, base, &self.name, &challenge, login)?;
+            let Some(header) = header else {
+                break;
+            };
+            response = self.send(base, call, Some(header.clone()))?;
+            if !matches!(response.status, 401 | 403) {
+                parallel::lock(&self.memory.authorizations).insert(base.to_string(), header);
+                break;
+            }
+        }
+        Ok(response)
     }
 
     fn choose_scheme(&self, call: ApiCall<'_>) -> SchemeChoice {

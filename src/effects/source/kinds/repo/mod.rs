@@ -10,13 +10,13 @@ use tracing::info;
 use super::{Downloader, oci};
 use crate::base::address::{for_log, redact, without_query};
 use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::{path, version, wording};
 use crate::effects::parallel::Memo;
-use crate::effects::source::download::{Download, LocatedBy, no_such_version};
+use crate::effects::source::download::{Download, VouchedBy, no_such_version};
 use crate::effects::source::provenance::Provenance;
 use crate::effects::source::transport::FileRequest;
-use crate::effects::source::{FetchMode, FetchRequest, LocalFiles};
+use crate::effects::source::{DISTRUST_HINT, FetchMode, FetchRequest, LocalFiles};
 use crate::model::chart::archive::{self, ChartMetadata};
 use crate::model::chart::repo_index::{self, IndexLookup, Release};
 use crate::model::source::{ChartRequest, Pin};
@@ -44,11 +44,8 @@ pub(super) fn download(downloader: &Downloader, fetch: FetchRequest<'_>) -> Resu
     } else {
         chart.download_archive(&url, &release.version)?
     };
-    // The manifest's `digest` outranks the index's.
-    if fetch.chart.digest.is_none()
-        && let Some(listed) = release.digest
-    {
-        require_listed_digest(&download, listed, &url)?;
+    if let Some(listed) = release.digest {
+        weigh_listed_digest(&mut download, listed, fetch)?;
     }
     chart.add_provenance(&mut download, &url);
     Ok(download)
@@ -134,6 +131,7 @@ impl<'a> RepositoryChart<'a> {
             address: url,
             source_address: &self.index_url,
             accept,
+            wanted: None,
             local: self.local,
         })
     }
@@ -164,7 +162,7 @@ impl<'a> RepositoryChart<'a> {
             "skipping the index: the locked URL {} serves {name} {version}",
             for_log(&url)
         );
-        download.located_by = LocatedBy::Lock;
+        download.vouched_by = VouchedBy::Pin;
         self.add_provenance(&mut download, &url);
         Some(download)
     }
@@ -230,25 +228,44 @@ fn download_from_registry(
     Ok(download)
 }
 
-/// For a chart in a registry, an index may list the manifest's digest or the archive's.
-fn require_listed_digest(download: &Download, listed: Digest, url: &str) -> Result<()> {
+/// Publishers do rebuild an index with wrong digests, so the manifest's and the lock's outrank it.
+fn weigh_listed_digest(
+    download: &mut Download,
+    listed: Digest,
+    fetch: FetchRequest<'_>,
+) -> Result<()> {
+    // For a chart in a registry, an index may list the manifest's digest or the archive's.
     if download.pin.digest == Some(listed) || Digest::of(&download.bytes) == listed {
         return Ok(());
     }
-    let url = redact(url);
+    download.vouched_by = VouchedBy::Pin;
     let served = download.pin.id();
-    Err(Error::invalid(
+    let is_served = |pin: &Pin| pin.id() == served;
+    let is_leaders = fetch.chart.leaders_pin.as_ref().is_some_and(is_served);
+    if fetch.chart.digest.is_some() || is_leaders {
+        return Ok(());
+    }
+    if fetch.locked.is_some_and(is_served) {
+        download.wrong_index_digest = Some(listed);
+        return Ok(());
+    }
+    let url = &download.pin.url;
+    let error = Error::invalid(
         format!("{url} has the digest {served}, but the index says {listed}"),
-        "the archive or the index was altered, so ask the repository's owner; \
-         if you trust this download, give its digest as the chart's `digest`",
-    ))
+        format!("{DISTRUST_HINT}, give the chart `digest: {served}`"),
+    );
+    Err(match download.pin.digest {
+        Some(served) => error.with_kind(ErrorKind::WrongIndexDigest { served }),
+        None => error,
+    })
 }
 
 fn is_release(identity: &ChartMetadata, name: &str, version: &str) -> bool {
     let Some(own_version) = &identity.version else {
         return false;
     };
-    identity.name.as_deref() == Some(name) && version::is_same_release(own_version, version)
+    let own_name = identity.name.as_deref().map(path::name);
+    own_name == Some(path::name(name)) && version::is_same_release(own_version, version)
 }
 
 fn describe(request: &ChartRequest) -> String {

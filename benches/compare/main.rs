@@ -1,88 +1,21 @@
-//! Times chartpatch beside helm with patch, chart-vendor and sha256sum, and prints a Markdown
-//! table. `benches/run` installs what it needs. Arguments choose groups: `one`, `check`, `scale`,
-//! `latency`, `transforms`.
+//! Times chartpatch beside its peers, and prints a Markdown table. `benches/run` installs what it
+//! needs. Arguments choose among the groups that `main` lists.
 
+mod first_build;
+mod hook;
 mod inputs;
+mod large;
+mod measure;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
 use std::path::Path;
 use std::time::Duration;
 
+use measure::{Cost, measure, row, scale_row};
 use support::corpus::outside_data;
 use support::programs::Daemon;
-use support::{BINARY, Reply, Run, Sandbox, Server};
-
-/// The median time of a command, and the most memory that any of its processes held.
-#[derive(Clone, Copy)]
-struct Cost {
-    milliseconds: f64,
-    mebibytes: f64,
-}
-
-impl std::fmt::Display for Cost {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let decimals = if self.milliseconds < 100.0 { 1 } else { 0 };
-        write!(
-            f,
-            "{:.decimals$} ms, {:.0} MiB",
-            self.milliseconds, self.mebibytes
-        )
-    }
-}
-
-/// Runs `command` with no shell around it, each time after `prepare`. It has to succeed.
-fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &str) -> Cost {
-    sandbox.write("../prepare.sh", prepare);
-    let prepare = format!("sh {}/prepare.sh", sandbox.root.display());
-    // This run is the warm-up too, or the only one of a command that takes very long.
-    sandbox.sh(&prepare).ok();
-    let first = measure_once(sandbox, command);
-    if runs == 1 {
-        return first;
-    }
-    let mut hyperfine = sandbox.command("hyperfine");
-    hyperfine
-        .arg("-N")
-        .args(["--runs", &runs.to_string()])
-        .args(["--prepare", &prepare])
-        .args(["--export-json", "../times.json"])
-        .arg(command);
-    Run::from(hyperfine.output().expect("benches/run installs hyperfine")).ok();
-    let times: serde_json::Value =
-        serde_json::from_str(&sandbox.read("../times.json")).expect("hyperfine writes JSON");
-    let seconds = times["results"][0]["median"].as_f64();
-    Cost {
-        milliseconds: seconds.expect("there is a median") * 1000.0,
-        ..first
-    }
-}
-
-fn measure_once(sandbox: &Sandbox, command: &str) -> Cost {
-    sandbox
-        .sh(&format!("/usr/bin/time -f '%M %e' -o ../memory {command}"))
-        .ok();
-    let report = sandbox.read("../memory");
-    let (kibibytes, seconds) = report
-        .trim()
-        .split_once(' ')
-        .expect("time writes two numbers");
-    let number = |text: &str| text.parse::<f64>().expect("time writes numbers");
-    Cost {
-        milliseconds: number(seconds) * 1000.0,
-        mebibytes: number(kibibytes) / 1024.0,
-    }
-}
-
-fn row(work: &str, ours: Cost, peer: &str, theirs: Cost) {
-    let ratio = theirs.milliseconds / ours.milliseconds;
-    let verdict = if ratio >= 2.0 {
-        format!("{ratio:.0} times as fast")
-    } else {
-        format!("{:.2} of its time", 1.0 / ratio)
-    };
-    println!("| {work} | {ours} | {peer} | {theirs} | {verdict} |");
-}
+use support::{BINARY, Reply, Sandbox, Server};
 
 fn program(variable: &str) -> String {
     std::env::var(variable).unwrap_or_else(|_| panic!("set {variable}, as benches/run does"))
@@ -161,6 +94,7 @@ fn check() {
     sandbox.run("update").ok();
     sandbox.commit();
     check_beside_hashing(&sandbox, kind);
+    hook::beside_git_status(&sandbox);
 }
 
 fn check_beside_hashing(sandbox: &Sandbox, kind: &str) {
@@ -184,7 +118,11 @@ fn check_beside_hashing(sandbox: &Sandbox, kind: &str) {
     let work = format!("`check` of {packages}, warm cache");
     let ours = measure(sandbox, RUNS, "", &format!("{BINARY} check"));
     row(&work, ours, "sha256sum", hashing);
+    let openssl = format!("openssl dgst -sha256 {}", quoted.join(" "));
+    let openssl = measure(sandbox, RUNS, "", &openssl);
+    row("The same", ours, "openssl dgst -sha256", openssl);
 
+    sandbox.sh("cp -Rp ../cache ../warm-cache").ok();
     let hook = format!("{BINARY} check --staged --offline");
     let work = "`check --staged --offline` of the same, empty cache";
     let ours = measure(sandbox, RUNS, "rm -rf ../cache", &hook);
@@ -193,6 +131,9 @@ fn check_beside_hashing(sandbox: &Sandbox, kind: &str) {
     sandbox.sh("git gc -q").ok();
     let ours = measure(sandbox, RUNS, "rm -rf ../cache", &hook);
     row("The same after `git gc`", ours, "sha256sum", hashing);
+    sandbox
+        .sh("rm -rf ../cache && mv ../warm-cache ../cache")
+        .ok();
 }
 
 struct CommandCosts {
@@ -224,11 +165,6 @@ fn scale() {
         "the same of 50",
         few.check,
     );
-}
-
-fn scale_row(work: &str, many: Cost, peer: &str, few: Cost) {
-    let ratio = many.milliseconds / few.milliseconds;
-    println!("| {work} | {many} | {peer} | {few} | {ratio:.1} times the time |");
 }
 
 /// nginx cannot delay an answer, so the tests' own server stands in.
@@ -275,12 +211,16 @@ fn main() {
         .filter(|argument| !argument.starts_with('-'))
         .collect();
     println!("| Work | chartpatch | Beside | Its cost | Result |\n|---|---|---|---|---|");
-    let groups: [(&str, fn()); 5] = [
+    let groups: [(&str, fn()); 9] = [
         ("one", one_chart),
         ("check", check),
         ("scale", scale),
         ("latency", latency),
         ("transforms", transforms),
+        ("refresh", large::refresh),
+        ("upgrade", large::upgrade),
+        ("drifted", large::drifted),
+        ("build", first_build::beside_optimised_dependencies),
     ];
     for (name, run) in groups {
         if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {

@@ -1,6 +1,7 @@
 //! SHA-256 digests, as locks, indexes and registries spell them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use sha2::{Digest as _, Sha256};
@@ -35,6 +36,31 @@ impl Digest {
 
     pub(crate) fn hex(&self) -> String {
         hex(&self.0)
+    }
+}
+
+/// Makes the [`Digest`] of a sequence of values, for use by this very program.
+#[derive(Default)]
+pub(crate) struct Fingerprint(Sha256);
+
+impl Fingerprint {
+    pub(crate) fn add(&mut self, value: impl Hash) {
+        value.hash(self);
+    }
+
+    pub(crate) fn digest(self) -> Digest {
+        Digest(self.0.finalize().into())
+    }
+}
+
+impl Hasher for Fingerprint {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        let [a, b, c, d, e, f, g, h, ..] = Fingerprint(self.0.clone()).digest().0;
+        u64::from_le_bytes([a, b, c, d, e, f, g, h])
     }
 }
 

@@ -26,6 +26,8 @@ pub(crate) enum ErrorKind {
     WrongIndexDigest {
         served: Digest,
     },
+    /// A path leads to no package.
+    NoPackages,
     /// Git could not fetch from a source.
     GitUnreachable,
     Other,

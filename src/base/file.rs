@@ -9,7 +9,7 @@ use crate::base::finding::Code;
 use crate::base::path::TreePath;
 
 /// The three kinds of file that git tracks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Mode {
     File,
     Executable,

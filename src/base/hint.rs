@@ -7,6 +7,8 @@
 use std::fmt::{self, Write as _};
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::path;
 use crate::base::wording::shell_word;
 
@@ -37,7 +39,7 @@ pub(crate) const fn count_gaps(template: &str) -> usize {
 }
 
 /// The commands that a hint may suggest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Run {
     Add,
     Check,
@@ -129,13 +131,13 @@ impl Run {
 }
 
 /// A command with its arguments.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct CommandLine {
     run: Run,
     arguments: Vec<Argument>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Argument {
     Word(String),
     /// A path from the package.
@@ -249,14 +251,15 @@ pub(crate) struct Hint {
     rendered: OnceLock<String>,
 }
 
-#[derive(Clone, Debug)]
-enum Part {
+/// A piece of a hint, which is the same wherever the user stands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Part {
     Text(String),
     Command(CommandLine),
 }
 
 impl Hint {
-    fn new(parts: Vec<Part>) -> Hint {
+    pub(crate) fn new(parts: Vec<Part>) -> Hint {
         Hint {
             parts,
             ..Hint::default()
@@ -274,6 +277,10 @@ impl Hint {
             }
         }
         Hint::new(parts)
+    }
+
+    pub(crate) fn into_parts(self) -> Vec<Part> {
+        self.parts
     }
 
     pub(crate) fn has_command(&self) -> bool {

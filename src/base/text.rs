@@ -112,7 +112,7 @@ pub(crate) fn line_at(bytes: &[u8], offset: usize) -> usize {
 
 /// Splits after each LF. A CR is content, and the last line may have no end.
 pub(crate) fn lines(bytes: &[u8]) -> Vec<&[u8]> {
-    let mut lines = Vec::new();
+    let mut lines = Vec::with_capacity(memchr::memchr_iter(b'\n', bytes).count() + 1);
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', bytes) {
         lines.push(&bytes[start..=end]);

@@ -172,6 +172,9 @@ pub(super) struct CheckArgs {
     /// Check only the packages that changed since the merge base with REV
     #[arg(long, value_name = "REV")]
     pub(super) since: Option<String>,
+    /// Pass if there is no package, as a hook should on a branch from before chartpatch
+    #[arg(long, conflicts_with = "paths")]
+    pub(super) allow_no_packages: bool,
     /// The output format; `github` also adds to the step summary
     #[arg(long, default_value = "text")]
     pub(super) format: CheckFormat,

@@ -105,6 +105,11 @@ fn run_check(started: &Started, args: args::CheckArgs, verbosity: Verbosity) -> 
             Trust::Cache
         },
         warnings: warnings(args.strict),
+        no_packages: if args.allow_no_packages {
+            check::NoPackages::Pass
+        } else {
+            check::NoPackages::Error
+        },
     };
     let outcomes = with(started, |cx| check::check(cx, &options));
     match args.format {

@@ -9,10 +9,7 @@ use crate::base::wording::shell_word;
 use crate::effects::disk;
 use crate::engine::context::Context;
 
-const COMMAND: &str = "chartpatch check --staged --offline -q";
-
-/// What the hooks of earlier releases run.
-const EARLIER_COMMAND: &str = "chartpatch check --staged --offline";
+const COMMAND: &str = "chartpatch check --staged --offline --allow-no-packages -q";
 
 const HEADER: &str = concat!(
     "#!/bin/sh\n",
@@ -24,29 +21,25 @@ const OUR_PATH_LINE: &str = " # Where chartpatch was when it installed this hook
 
 const PACKAGE_FILES: &str = "':(top,glob)**/chartpatch.yaml' ':(top,glob)**/chartpatch.lock'";
 
-/// A branch from before chartpatch has no package, which `check` would call an error. The commit
-/// that removes the last one is still checked.
-///
-/// Some editors run git with `--literal-pathspecs`, which a hook inherits, and under which the
-/// globs would match nothing.
-fn script(setup: &str, command: &str) -> String {
-    format!(
-        "{HEADER}\
-         packages() {{ git --no-literal-pathspecs \"$@\" -- {PACKAGE_FILES}; }}\n\
-         [ -n \"$(packages ls-files)\" ] ||\n  \
-         [ -n \"$(packages diff --cached --name-only --no-renames)\" ] ||\n  \
-         exit 0\n\
-         {setup}exec {command}\n"
-    )
+fn script(setup: &str) -> String {
+    format!("{HEADER}{setup}exec {COMMAND}\n")
 }
 
-/// What earlier releases installed. The first passes the commit that removes the last package, and
-/// both print a line for each package.
-fn earlier_scripts() -> [String; 2] {
-    let first = format!(
-        "{HEADER}[ -n \"$(git ls-files -- {PACKAGE_FILES})\" ] || exit 0\nexec {EARLIER_COMMAND}\n"
+/// What earlier releases installed. These start git to see whether there is a package.
+fn earlier_scripts() -> [String; 3] {
+    let first_test = format!("[ -n \"$(git ls-files -- {PACKAGE_FILES})\" ] || exit 0\n");
+    let later_test = format!(
+        "packages() {{ git --no-literal-pathspecs \"$@\" -- {PACKAGE_FILES}; }}\n\
+         [ -n \"$(packages ls-files)\" ] ||\n  \
+         [ -n \"$(packages diff --cached --name-only --no-renames)\" ] ||\n  \
+         exit 0\n"
     );
-    [first, script("", EARLIER_COMMAND)]
+    let check = "exec chartpatch check --staged --offline";
+    [
+        format!("{HEADER}{first_test}{check}\n"),
+        format!("{HEADER}{later_test}{check}\n"),
+        format!("{HEADER}{later_test}{check} -q\n"),
+    ]
 }
 
 /// What `install` did. Each case has the hook's path.
@@ -75,7 +68,7 @@ pub(crate) fn install(cx: &Context) -> Result<Hook> {
     let path_line = path_setting
         .as_ref()
         .map(|it| format!("{it}{OUR_PATH_LINE}"));
-    let wanted = script(&path_line.unwrap_or_default(), COMMAND);
+    let wanted = script(&path_line.unwrap_or_default());
     if disk::metadata(&file).map_err(failed)?.is_none() {
         disk::create_all(&file, &File::new(wanted, Mode::Executable)).map_err(failed)?;
         return Ok(Hook::Installed(shown));
@@ -115,7 +108,7 @@ fn path_setting() -> Option<String> {
 fn is_ours(hook: &str) -> bool {
     let lines = hook.split_inclusive('\n');
     let plain = String::from_iter(lines.filter(|line| !line.ends_with(OUR_PATH_LINE)));
-    plain == script("", COMMAND) || earlier_scripts().contains(&plain)
+    plain == script("") || earlier_scripts().contains(&plain)
 }
 
 /// Another hook is never overwritten.

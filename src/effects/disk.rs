@@ -1,7 +1,7 @@
 //! Reads and creates single files on disk. What differs between platforms is here.
 
 use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::path::Path;
 #[cfg(unix)]
 use std::{
@@ -13,6 +13,7 @@ use std::{
 use crate::base::digest::Digest;
 use crate::base::file::{File, Mode};
 use crate::base::limits;
+use crate::effects::{parallel, read_log};
 
 /// Whether creating a file waits until its content is on the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,7 @@ pub(crate) enum Durability {
 
 /// What is at `path`, without following a link there.
 pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
+    read_log::add_unknown("the disk");
     match fs::symlink_metadata(path) {
         Ok(metadata) => Ok(Some(metadata)),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -36,6 +38,15 @@ pub(crate) fn metadata(path: &Path) -> io::Result<Option<Metadata>> {
 
 /// The file or link at `path`. Fails with `FileTooLarge` past `max_bytes`.
 pub(crate) fn read(path: &Path, max_bytes: u64) -> io::Result<Option<File>> {
+    read_like(path, max_bytes, None)
+}
+
+/// The same. If the file has the content of `likely`, the two share it, which saves the memory.
+pub(crate) fn read_like(
+    path: &Path,
+    max_bytes: u64,
+    likely: Option<&File>,
+) -> io::Result<Option<File>> {
     let Some(metadata) = metadata(path)? else {
         return Ok(None);
     };
@@ -48,10 +59,32 @@ pub(crate) fn read(path: &Path, max_bytes: u64) -> io::Result<Option<File>> {
     if metadata.len() > max_bytes {
         return Err(ErrorKind::FileTooLarge.into());
     }
+    if let Some(likely) = likely
+        && likely.bytes().len() as u64 == metadata.len()
+        && has_content(fs::File::open(path)?, likely.bytes())?
+    {
+        return Ok(Some(likely.with_mode(mode_of(&metadata))));
+    }
     // The file may have grown since it was measured.
     let bytes = limits::read_at_most(fs::File::open(path)?, max_bytes, metadata.len())?
         .ok_or(ErrorKind::FileTooLarge)?;
     Ok(Some(File::new(bytes, mode_of(&metadata))))
+}
+
+fn has_content(file: fs::File, mut expected: &[u8]) -> io::Result<bool> {
+    const MAX_BUFFER_BYTES: usize = 64 << 10;
+    let mut reader = BufReader::with_capacity(MAX_BUFFER_BYTES.min(expected.len() + 1), file);
+    loop {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(expected.is_empty());
+        }
+        let Some(rest) = expected.strip_prefix(chunk) else {
+            return Ok(false);
+        };
+        reader.consume(expected.len() - rest.len());
+        expected = rest;
+    }
 }
 
 /// A link as git stores it: its target, with `/` between the parts.
@@ -82,6 +115,7 @@ pub(crate) fn create(path: &Path, file: &File, durability: Durability) -> io::Re
     let mut created = options.open(path)?;
     created.write_all(file.bytes())?;
     if durability == Durability::Flushed {
+        parallel::expect_to_wait();
         created.sync_all()?;
     }
     Ok(())

@@ -10,6 +10,7 @@ pub(crate) mod interrupt;
 pub(crate) mod local_record;
 pub(crate) mod parallel;
 pub(crate) mod process;
+pub(crate) mod read_log;
 pub(crate) mod rescue;
 pub(crate) mod settings;
 pub(crate) mod snapshot;

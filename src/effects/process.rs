@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use crate::base::error::{Error, Result};
 use crate::base::{address, wording};
+use crate::effects::{parallel, read_log};
 
 /// How much of a program's stderr a message quotes.
 const MAX_COMPLAINT_CHARS: usize = 800;
@@ -98,6 +99,8 @@ pub(crate) fn run_for_user(command: &mut Command) -> Result<ExitStatus> {
 }
 
 fn spawn(command: &mut Command, input: &[u8], install_hint: &str) -> Result<Child> {
+    read_log::add_unknown("another program");
+    parallel::expect_to_wait();
     tracing::info!("running {}", loggable_command_line(command));
     let stdin = if input.is_empty() {
         Stdio::null()

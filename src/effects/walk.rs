@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
+use crate::effects::read_log;
+
 /// Many threads walk at once, and a deep tree must not use up the process's file descriptors.
 const MAX_OPEN_FOLDERS: usize = 8;
 
@@ -135,6 +137,7 @@ pub(crate) fn folders_innermost_first(top: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn walker(folder: &Path) -> WalkDir {
+    read_log::add_unknown("the disk");
     // With a trailing slash the system refuses a file, which would otherwise look like an empty
     // folder.
     WalkDir::new(folder.join("")).max_open(MAX_OPEN_FOLDERS)

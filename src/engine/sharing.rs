@@ -11,6 +11,7 @@ use crate::base::input_path::InputPath;
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::base::text;
+use crate::effects::read_log::{self, Read};
 use crate::effects::snapshot::{self, At, EntryKind, Snapshot};
 use crate::effects::walk;
 use crate::engine::context::{Context, PatchList, References};
@@ -161,7 +162,8 @@ impl Sharing<'_> {
         }
         let key = (package.workspace.root.clone(), self.snapshot.at.clone());
         let read = || Ok(self.read_lists(self.packages_in_repository()?));
-        self.cx.references.get(key, read)
+        read_log::add(|| Read::StagedNamed(MANIFEST.to_owned()));
+        read_log::accounted_for(|| self.cx.references.get(key, read))
     }
 
     fn packages_in_repository(&self) -> Result<BTreeSet<String>> {

@@ -116,3 +116,17 @@ fn where_git_ignores_modes_its_index_decides() {
         .exits(1)
         .says("error[mode]");
 }
+
+#[test]
+fn git_is_asked_about_rules_only_if_a_config_variable_changes_them() {
+    let mut world = World::vendored();
+    world.edit(VALUES, "\n", "\r\n");
+    world.set("GIT_CONFIG_PARAMETERS", "'safe.directory=*'");
+    world.run("-v check").exits(1).omits("check-attr");
+
+    world.write("../attributes", "* text\n");
+    let file = world.path("../attributes");
+    let setting = format!("'core.attributesFile={}'", file.display());
+    world.set("GIT_CONFIG_PARAMETERS", setting);
+    world.run("-v check").ok().says("check-attr");
+}

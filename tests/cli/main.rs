@@ -30,6 +30,7 @@ mod parent;
 mod patches;
 mod paused;
 mod registries;
+mod remembered;
 mod render_key;
 mod review;
 mod series;

@@ -104,7 +104,7 @@ impl VendoredNow {
                 || paused_at.tree.contains_key(path)
                 || upgrade.original.contains_key(path)
         };
-        let vendored = Vendored::read(snapshot, &places, &is_users, &is_ours)?;
+        let vendored = Vendored::read(snapshot, &places, &Tree::new(), &is_users, &is_ours)?;
         let actual = vendored.as_git_sees_it(snapshot, &paused_at.tree, &[])?;
         Ok(VendoredNow {
             on_disk: vendored.on_disk,

@@ -7,6 +7,7 @@ use url::Url;
 
 use super::{ClientIdentity, Secret, TlsOptions};
 use crate::base::{address, path, text, yaml};
+use crate::effects::read_log;
 use crate::effects::settings::{Env, Settings};
 
 /// What `helm repo add` stored.
@@ -110,6 +111,7 @@ fn repositories_file(env: &Env) -> Option<PathBuf> {
 }
 
 fn read_repositories_file(settings: &Settings) -> Option<yaml::Node> {
+    read_log::add_unknown("Helm's repositories");
     let bytes = fs::read(repositories_file(&settings.env)?).ok()?;
     let text = text::decode(&bytes).ok()?;
     yaml::parse(&text, &settings.limits).ok()

@@ -5,7 +5,7 @@ use std::path::Path;
 use git2::{AttrCheckFlags, AttrValue, Repository};
 
 use super::command;
-use super::config::Config;
+use super::config::{self, Config};
 use super::libgit2::{self, Libgit2, NeedsGit};
 use super::program::GitProgram;
 use crate::base::error::Result;
@@ -100,8 +100,11 @@ pub(super) fn conversions(
     paths: &[&str],
 ) -> Result<Vec<Conversion>> {
     const ACTION: &str = "read the attributes";
-    let answer = if program.has_config_overrides() {
-        Err(libgit2::fall_back(ACTION, "a GIT_CONFIG variable is set"))
+    let answer = if config::misleads_libgit2(libgit2, program) {
+        Err(libgit2::fall_back(
+            ACTION,
+            "a GIT_CONFIG variable changes them",
+        ))
     } else {
         libgit2.ask(ACTION, |repo| values_by_libgit2(repo, paths))
     };

@@ -2,7 +2,6 @@
 
 use git2::Repository;
 
-use super::command;
 use super::libgit2::{self, Libgit2, NeedsGit};
 use super::program::GitProgram;
 use crate::base::error::Result;
@@ -53,21 +52,33 @@ fn read_with_libgit2(repo: &Repository) -> Result<Config, git2::Error> {
 }
 
 fn read_with_git(program: &GitProgram) -> Result<Config> {
-    let mut git = program.git(&["config", "-z", "--get-regexp", "^core\\."]);
-    let output = command::optional_output(&mut git, b"")?.unwrap_or_default();
-    let settings: Vec<String> = command::fields(&output).collect();
-    Ok(Config::from_flags(|key| last_flag(&settings, key)))
+    let settings = program.core_settings()?;
+    Ok(Config::from_flags(|key| {
+        Some(is_on(&settings.get(key)?.to_lowercase()))
+    }))
 }
 
-/// The last value that `settings` give `key`. Each is `KEY\nVALUE`, or only `KEY` for true.
-fn last_flag(settings: &[String], key: &str) -> Option<bool> {
-    for setting in settings.iter().rev() {
-        let (name, value) = setting.split_once('\n').unwrap_or((setting, "true"));
-        if name == key {
-            return Some(is_on(&value.to_lowercase()));
-        }
+/// Whether libgit2 would find other ignore rules or attributes than git. It reads no `GIT_CONFIG`
+/// variable, but most of those are about something else.
+pub(super) fn misleads_libgit2(libgit2: &Libgit2, program: &GitProgram) -> bool {
+    const KEYS: [&str; 4] = [
+        "core.attributesfile",
+        "core.excludesfile",
+        "core.ignorecase",
+        "attr.tree",
+    ];
+    if !program.has_config_overrides() {
+        return false;
     }
-    None
+    let Ok(by_git) = program.core_settings() else {
+        return true;
+    };
+    let agrees = libgit2.ask("read the configuration", |repo| {
+        let config = repo.config()?;
+        let agrees_on = |key: &&str| config.get_string(key).ok().as_ref() == by_git.get(*key);
+        Ok(KEYS.iter().all(agrees_on))
+    });
+    !agrees.unwrap_or(false)
 }
 
 /// Everything but git's words for false counts as on, because `core.autocrlf` may be `input`.

@@ -8,7 +8,7 @@ use crate::base::file::Mode;
 pub(crate) type GitFiles = BTreeMap<String, Blob>;
 
 /// One file in git, without its content.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) struct Blob {
     pub(crate) id: String,
     /// `None` for a submodule.
@@ -23,7 +23,7 @@ impl Blob {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum IndexState {
     Normal,
     /// Left out of the working tree by a sparse checkout.

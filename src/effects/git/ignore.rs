@@ -16,9 +16,9 @@ use std::path::{Path, PathBuf};
 
 use git2::Repository;
 
-use super::command;
 use super::libgit2::{Libgit2, NeedsGit};
 use super::program::GitProgram;
+use super::{command, config};
 use crate::base::error::Result;
 use crate::base::path;
 use crate::base::text::BOM;
@@ -63,12 +63,16 @@ impl IgnoreRules<'_> {
         }
     }
 
+    fn is_misled(&self) -> bool {
+        config::misleads_libgit2(self.libgit2, self.program)
+    }
+
     /// Whether git may not ignore `path`, although libgit2 does.
     fn may_be_taken_back(&self, path: &str) -> bool {
         let Ok(mut files) = self.libgit2.ask(ACTION, |repo| self.exclude_files(repo)) else {
             return true;
         };
-        if self.program.has_config_overrides() {
+        if self.is_misled() {
             return true;
         }
         for file in self.gitignore_files(&[path]) {
@@ -94,7 +98,7 @@ impl IgnoreRules<'_> {
         let Ok(by_libgit2) = answer else {
             return ignored_by_git(self.program, paths);
         };
-        if by_libgit2.is_empty() && !self.program.has_config_overrides() && !self.has_links(paths) {
+        if by_libgit2.is_empty() && !self.is_misled() && !self.has_links(paths) {
             return Ok(by_libgit2);
         }
         log_doubt();

@@ -6,9 +6,11 @@ use git2::{ErrorCode, IndexEntry, IndexEntryExtendedFlag, ObjectType, Oid, Repos
 
 use super::files::{Blob, GitFiles, IndexFlags, IndexState};
 use super::location::RepoLocation;
+use super::tree_ids::TreeIds;
 use crate::base::file::Mode;
 use crate::base::{digest, path};
 use crate::effects::parallel;
+use crate::effects::read_log;
 
 /// The bits of an index entry's flags that hold its merge stage, which is 0 outside a conflict.
 const STAGE_MASK: u16 = 0x3000;
@@ -39,6 +41,7 @@ impl Libgit2 {
         action: &str,
         question: impl FnOnce(&Repository) -> Result<T, git2::Error>,
     ) -> Result<T, NeedsGit> {
+        read_log::add_unknown("git's history, ignore rules or attributes");
         let Some(idle_handles) = &self.idle_handles else {
             return Err(fall_back(action, "it is not used for this repository"));
         };
@@ -69,11 +72,12 @@ impl Libgit2 {
         })
     }
 
-    pub(super) fn files_at(&self, commit: &str) -> Result<GitFiles, NeedsGit> {
+    /// Leaves out each folder whose tree is among `known`.
+    pub(super) fn files_at(&self, commit: &str, known: &TreeIds<'_>) -> Result<GitFiles, NeedsGit> {
         self.ask("list a commit's files", |repo| {
             let tree = repo.find_commit(commit.parse()?)?.tree()?;
             let mut files = GitFiles::new();
-            add_tree(repo, &tree, "", &mut files)?;
+            add_tree(repo, &tree, "", known, &mut files)?;
             Ok(files)
         })
     }
@@ -163,6 +167,7 @@ fn add_tree(
     repo: &Repository,
     tree: &git2::Tree<'_>,
     folder: &str,
+    known: &TreeIds<'_>,
     files: &mut GitFiles,
 ) -> Result<(), git2::Error> {
     for entry in tree {
@@ -171,7 +176,9 @@ fn add_tree(
             if path.len() > MAX_FOLDER_PATH_BYTES {
                 return Err(git2::Error::from_str("too deep to walk by recursion"));
             }
-            add_tree(repo, &repo.find_tree(entry.id())?, &path, files)?;
+            if known.get(path.as_str()) != Some(&entry.id()) {
+                add_tree(repo, &repo.find_tree(entry.id())?, &path, known, files)?;
+            }
         } else {
             let blob = Blob {
                 id: digest::hex(entry.id().as_bytes()),

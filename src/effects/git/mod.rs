@@ -18,6 +18,7 @@ mod merging;
 mod program;
 pub(crate) mod remote;
 pub(crate) mod tag_survey;
+mod tree_ids;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -30,8 +31,10 @@ use self::ignore::{IgnoreRules, IgnoredFolders};
 use self::libgit2::{Libgit2, NeedsGit};
 use self::program::GitProgram;
 pub(crate) use self::program::LoggedCommit;
+use self::tree_ids::TreeIds;
 use crate::base::error::Result;
 use crate::effects::parallel::Memo;
+use crate::effects::read_log::{self, Read};
 use crate::effects::settings::Settings;
 
 /// Makes libgit2 faster, for the whole process. Only a program's `main` may call this, since a
@@ -81,6 +84,7 @@ impl Repo {
 
     /// The files in the index, which is read only once.
     pub(crate) fn index(&self) -> Result<Arc<GitFiles>> {
+        read_log::add_unknown("git's whole index");
         let index = self.index.get_or_init(|| {
             self.libgit2
                 .index()
@@ -94,24 +98,41 @@ impl Repo {
     pub(crate) fn files_at(&self, commit: &str) -> Result<Arc<GitFiles>> {
         self.commits.get(commit.to_owned(), || {
             self.libgit2
-                .files_at(commit)
+                .files_at(commit, &TreeIds::new())
                 .or_else(|NeedsGit| self.program.files_at(commit))
                 .map(Arc::new)
         })
     }
 
+    /// At least those files of `commit` that the index lacks or has otherwise. It is quick where
+    /// the two have most folders in common.
+    pub(crate) fn files_unlike_index(&self, commit: &str) -> Result<Arc<GitFiles>> {
+        match self
+            .libgit2
+            .files_at(commit, &tree_ids::of(&*self.index()?))
+        {
+            Ok(files) => Ok(Arc::new(files)),
+            Err(NeedsGit) => self.files_at(commit),
+        }
+    }
+
     /// The size of each of the blobs `ids`, for which none of them is read.
     pub(crate) fn sizes(&self, ids: &[&str]) -> Result<Vec<u64>> {
-        self.libgit2
-            .sizes(ids)
-            .or_else(|NeedsGit| self.program.sizes(ids))
+        // What an id stands for never changes.
+        read_log::accounted_for(|| {
+            self.libgit2
+                .sizes(ids)
+                .or_else(|NeedsGit| self.program.sizes(ids))
+        })
     }
 
     /// The content of each of the blobs `ids`.
     pub(crate) fn read(&self, ids: &[&str]) -> Result<Vec<Vec<u8>>> {
-        self.libgit2
-            .read(ids)
-            .or_else(|NeedsGit| self.program.read(ids))
+        read_log::accounted_for(|| {
+            self.libgit2
+                .read(ids)
+                .or_else(|NeedsGit| self.program.read(ids))
+        })
     }
 
     /// The commit that `revision` names; `None` if there is none.
@@ -163,9 +184,9 @@ impl Repo {
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
-        self.config
-            .get_or_init(|| config::read(&self.libgit2, &self.program))
-            .clone()
+        read_log::add(|| Read::GitSettings);
+        let read = || read_log::accounted_for(|| config::read(&self.libgit2, &self.program));
+        self.config.get_or_init(read).clone()
     }
 
     /// A quick answer, good enough to choose where to look for packages. End a folder with `/`.
@@ -197,6 +218,7 @@ impl Repo {
 
     /// The other side of the merge, rebase, cherry-pick or revert at which git has stopped.
     pub(crate) fn incoming_commits(&self) -> &[String] {
+        read_log::add_unknown("the state of a merge");
         self.incoming.get_or_init(|| {
             let revisions = merging::incoming_revisions(self.git_dir()).into_iter();
             revisions

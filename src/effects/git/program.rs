@@ -1,11 +1,11 @@
 //! The back end that reads the user's repository with the git command. It understands every
 //! repository, but each question starts a process.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::command;
 use super::files::{Blob, GitFiles, IndexFlags, IndexState};
@@ -16,6 +16,7 @@ use crate::effects::settings::Settings;
 pub(super) struct GitProgram {
     location: RepoLocation,
     settings: Arc<Settings>,
+    core_settings: OnceLock<Result<HashMap<String, String>>>,
 }
 
 pub(crate) struct LoggedCommit {
@@ -32,13 +33,32 @@ impl LoggedCommit {
 
 impl GitProgram {
     pub(super) fn new(location: RepoLocation, settings: Arc<Settings>) -> GitProgram {
-        GitProgram { location, settings }
+        GitProgram {
+            location,
+            settings,
+            core_settings: OnceLock::new(),
+        }
     }
 
     /// Whether the environment holds settings that only the git command reads.
     pub(super) fn has_config_overrides(&self) -> bool {
         let mut variables = self.settings.env.names();
         variables.any(|name| name.starts_with("GIT_CONFIG"))
+    }
+
+    /// The last value of each key in the sections `core` and `attr`. Git is asked only once.
+    pub(super) fn core_settings(&self) -> Result<&HashMap<String, String>> {
+        let settings = self.core_settings.get_or_init(|| {
+            let mut git = self.git(&["config", "-z", "--get-regexp", r"^(core|attr)\."]);
+            let output = command::optional_output(&mut git, b"")?.unwrap_or_default();
+            let mut settings = HashMap::new();
+            for field in command::fields(&output) {
+                let (key, value) = field.split_once('\n').unwrap_or((&field, "true"));
+                settings.insert(key.to_owned(), value.to_owned());
+            }
+            Ok(settings)
+        });
+        settings.as_ref().map_err(Clone::clone)
     }
 
     /// Where the user's ignore rules are if `core.excludesFile` is not set.

@@ -30,7 +30,7 @@ use crate::base::error::Error;
 use crate::base::limits::Limit;
 use crate::effects::auth::TlsOptions;
 use crate::effects::backoff::Backoff;
-use crate::effects::parallel::Memo;
+use crate::effects::parallel::{self, Memo};
 use crate::effects::settings::Settings;
 
 /// A server's answer, whatever its status, or the reason why there is none.
@@ -89,6 +89,7 @@ impl Http {
 
     /// Sends `request` to `url`, which is its own URL or one that it was redirected to.
     fn send_with_retries(&self, request: &Request<'_>, url: &Url) -> SendResult {
+        parallel::expect_to_wait();
         let client = self.client_for(request, url)?;
         let authorization = authorization_header(request, url);
         let mut backoff = Backoff::new(&self.settings, for_log(url));

@@ -40,15 +40,23 @@ pub(crate) fn find_named(
     let Storage::Git(stored) = at.storage(workspace)? else {
         return find_on_disk(workspace, top, names);
     };
-    let found = stored
-        .paths_inside(top)
-        .filter(|file| names.contains(&path::name(file)))
-        .map(|file| path::parent(file).to_owned())
-        .collect();
     Ok(Discovered {
-        found,
+        found: folders_with(stored.paths_inside(top), names),
         ..Discovered::default()
     })
+}
+
+/// At least the folders in which `commit` has a file called one of `names`, and git's index has not.
+pub(crate) fn find_unstaged(repo: &Repo, commit: &str, names: &[&str]) -> Result<BTreeSet<String>> {
+    let files = repo.files_unlike_index(commit)?;
+    Ok(folders_with(files.keys().map(String::as_str), names))
+}
+
+fn folders_with<'a>(files: impl Iterator<Item = &'a str>, names: &[&str]) -> BTreeSet<String> {
+    files
+        .filter(|file| names.contains(&path::name(file)))
+        .map(|file| path::parent(file).to_owned())
+        .collect()
 }
 
 fn find_on_disk(workspace: &Workspace, top: &str, names: &[&str]) -> Result<Discovered> {

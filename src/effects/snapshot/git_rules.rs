@@ -10,6 +10,7 @@ use crate::base::limits::Limit;
 use crate::base::path::TreePath;
 use crate::base::text;
 use crate::effects::git::{Blob, Conversion, Repo};
+use crate::effects::read_log::{self, Read};
 use crate::effects::workspace::Package;
 
 /// Git takes a file for text if it has this many printable bytes for each unprintable one.
@@ -40,7 +41,9 @@ pub(super) fn staged(snapshot: &Snapshot, path: &TreePath) -> Result<Option<Blob
         return Ok(None);
     };
     let rooted = snapshot.package.rooted(path.as_str());
-    Ok(repo.index()?.get(&rooted).cloned())
+    read_log::add(|| Read::Staged(rooted.clone()));
+    let index = read_log::accounted_for(|| repo.index())?;
+    Ok(index.get(&rooted).cloned())
 }
 
 /// Those of `paths` that git ignores and does not track.
@@ -51,14 +54,15 @@ pub(super) fn ignored<'p>(
     let Some(repo) = snapshot.package.repo() else {
         return Ok(BTreeSet::new());
     };
-    let index = repo.index()?;
     if matches!(snapshot.at, At::Commit(_)) {
         return Ok(BTreeSet::new());
     }
-    let untracked: Vec<&TreePath> = paths
-        .into_iter()
-        .filter(|path| !index.contains_key(&snapshot.package.rooted(path.as_str())))
-        .collect();
+    let mut untracked = Vec::new();
+    for path in paths {
+        if staged(snapshot, path)?.is_none() {
+            untracked.push(path);
+        }
+    }
     let rooted = rooted_paths(&snapshot.package, &untracked);
     let ignored = repo.ignored(&as_strs(&rooted))?;
     Ok(untracked

@@ -15,22 +15,23 @@ mod untrackable;
 mod vendored;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Metadata;
 use std::sync::Arc;
 
 pub(crate) use self::archives::{Archives, PackedDest, StoredArchive};
-pub(crate) use self::discover::find_named;
+pub(crate) use self::discover::{find_named, find_unstaged};
 pub(crate) use self::local::PathEnd;
+pub(crate) use self::storage::EntryKind;
 use self::storage::{Storage, StoredInGit};
 pub(crate) use self::vendored::Vendored;
 use crate::base::error::{Error, Result};
-use crate::base::file::{File, Mode};
+use crate::base::file::File;
 use crate::base::finding::Finding;
 use crate::base::input_path::InputPath;
 use crate::base::limits::{Limit, Limits};
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{CHART_FILE, Files};
+use crate::base::tree::{CHART_FILE, Files, Tree};
 use crate::effects::disk;
+use crate::effects::read_log;
 use crate::effects::workspace::{Package, Workspace};
 use crate::model::series::SeriesPatch;
 
@@ -55,8 +56,15 @@ impl At {
 
     fn storage(&self, workspace: &Workspace) -> Result<Storage> {
         let files = match self {
-            At::Disk => return Ok(Storage::WorkingTree),
-            At::Index => workspace.require_repo("`--staged`")?.index()?,
+            At::Disk => {
+                read_log::add_unknown("the working tree");
+                return Ok(Storage::WorkingTree);
+            }
+            At::Index => {
+                // Each use of an entry is logged.
+                let repo = workspace.require_repo("`--staged`")?;
+                read_log::accounted_for(|| repo.index())?
+            }
             At::Commit(commit) => workspace.require_repo("`--rev`")?.files_at(commit)?,
         };
         Ok(Storage::Git(StoredInGit::all(files)))
@@ -77,25 +85,6 @@ pub(crate) fn commit_of(workspace: &Workspace, revision: &str, flag: &str) -> Re
         format!("`{revision}` names no commit"),
         "check the spelling, or fetch it first",
     ))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum EntryKind {
-    File,
-    Link,
-    Folder,
-}
-
-impl EntryKind {
-    fn of(metadata: &Metadata) -> EntryKind {
-        if metadata.is_dir() {
-            EntryKind::Folder
-        } else if metadata.is_symlink() {
-            EntryKind::Link
-        } else {
-            EntryKind::File
-        }
-    }
 }
 
 /// One package in one state. Paths start at the package, except those called `rooted`, which start
@@ -156,7 +145,7 @@ impl Snapshot {
     }
 
     /// What is at `rooted`. The way there is not checked for symlinks.
-    fn rooted_kind(&self, rooted: &str) -> Result<Option<EntryKind>> {
+    pub(crate) fn rooted_kind(&self, rooted: &str) -> Result<Option<EntryKind>> {
         if self.unsaved.contains_key(rooted) {
             return Ok(Some(EntryKind::File));
         }
@@ -177,12 +166,7 @@ impl Snapshot {
         let Some(stored) = self.stored_in_git()? else {
             return Ok(None);
         };
-        Ok(match stored.get(rooted) {
-            Some(blob) if blob.mode == Some(Mode::Symlink) => Some(EntryKind::Link),
-            Some(_) => Some(EntryKind::File),
-            None if stored.paths_inside(rooted).next().is_some() => Some(EntryKind::Folder),
-            None => None,
-        })
+        Ok(stored.kind(rooted))
     }
 
     /// What is at `path`. It is an error if the way there leads through a symlink.
@@ -264,12 +248,22 @@ impl Snapshot {
 
     /// Reads files that [`Snapshot::list`] gave.
     pub(crate) fn read(&self, paths: impl IntoIterator<Item = TreePath>) -> Result<Files> {
+        self.read_like(paths, &Tree::new())
+    }
+
+    /// The same. A file on disk that is as `expected` has it takes no memory of its own.
+    fn read_like(
+        &self,
+        paths: impl IntoIterator<Item = TreePath>,
+        expected: &Tree,
+    ) -> Result<Files> {
         let paths: Vec<TreePath> = paths.into_iter().collect();
+        let likely = Vec::from_iter(paths.iter().map(|path| expected.get(path)?.known()));
         let rooted: Vec<String> = paths
             .iter()
             .map(|path| self.package.rooted(path.as_str()))
             .collect();
-        let files = read::files(self, &rooted, Limit::Unpacked)?;
+        let files = read::files(self, &rooted, &likely, Limit::Unpacked)?;
         Ok(paths.into_iter().zip(files).collect())
     }
 

@@ -15,19 +15,25 @@ use crate::effects::git::{Blob, IndexState};
 
 /// Reads one file or link that is known to exist.
 pub(super) fn file(snapshot: &Snapshot, rooted: &str, limit: Limit) -> Result<File> {
-    let mut files = files(snapshot, &[rooted.to_owned()], limit)?;
+    let mut files = files(snapshot, &[rooted.to_owned()], &[], limit)?;
     files.pop().ok_or_else(|| vanished(snapshot, rooted))
 }
 
 /// Reads each of `paths`, in order. `limit` is on all the files together, and no file that would
-/// pass it is read.
-pub(super) fn files(snapshot: &Snapshot, paths: &[String], limit: Limit) -> Result<Vec<File>> {
+/// pass it is read. `likely` has, in the same order, what each probably holds.
+pub(super) fn files(
+    snapshot: &Snapshot,
+    paths: &[String],
+    likely: &[Option<&File>],
+    limit: Limit,
+) -> Result<Vec<File>> {
     let mut bytes_left = snapshot.limits().get(limit);
     let mut from_disk = Vec::with_capacity(paths.len());
     // These are gathered, so that git is asked about all of them at once.
     let mut not_on_disk = Vec::new();
-    for rooted in paths {
-        let file = match read_from_disk(snapshot, rooted, bytes_left) {
+    for (index, rooted) in paths.iter().enumerate() {
+        let likely = likely.get(index).copied().flatten();
+        let file = match read_from_disk(snapshot, rooted, bytes_left, likely) {
             Ok(file) => file,
             Err(error) if error.kind() == ErrorKind::FileTooLarge => {
                 return Err(too_large(snapshot, paths, limit));
@@ -55,14 +61,20 @@ pub(super) fn files(snapshot: &Snapshot, paths: &[String], limit: Limit) -> Resu
 }
 
 /// `None` if the file has to come from git.
-fn read_from_disk(snapshot: &Snapshot, rooted: &str, max_bytes: u64) -> io::Result<Option<File>> {
+fn read_from_disk(
+    snapshot: &Snapshot,
+    rooted: &str,
+    max_bytes: u64,
+    likely: Option<&File>,
+) -> io::Result<Option<File>> {
     if let Some(file) = snapshot.unsaved.get(rooted) {
         return Ok(Some(file.clone()));
     }
     if !snapshot.is_working_tree() {
         return Ok(None);
     }
-    disk::read(&snapshot.package.workspace.root.join(rooted), max_bytes)
+    let path = snapshot.package.workspace.root.join(rooted);
+    disk::read_like(&path, max_bytes, likely)
 }
 
 /// `None` if the files have more than `max_bytes` together.

@@ -1,9 +1,31 @@
 //! Where the files of a snapshot are kept: on disk, in git, or some in each.
 
+use std::fs::Metadata;
 use std::sync::Arc;
 
+use crate::base::file::Mode;
 use crate::base::tree;
 use crate::effects::git::{Blob, GitFiles, IndexState};
+use crate::effects::read_log::{self, Read};
+
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(crate) enum EntryKind {
+    File,
+    Link,
+    Folder,
+}
+
+impl EntryKind {
+    pub(super) fn of(metadata: &Metadata) -> EntryKind {
+        if metadata.is_dir() {
+            EntryKind::Folder
+        } else if metadata.is_symlink() {
+            EntryKind::Link
+        } else {
+            EntryKind::File
+        }
+    }
+}
 
 #[derive(Clone)]
 pub(super) enum Storage {
@@ -52,12 +74,23 @@ impl StoredInGit {
         }
     }
 
+    pub(super) fn kind(&self, rooted: &str) -> Option<EntryKind> {
+        read_log::add(|| Read::StagedKind(rooted.to_owned()));
+        read_log::accounted_for(|| match self.get(rooted) {
+            Some(blob) if blob.mode == Some(Mode::Symlink) => Some(EntryKind::Link),
+            Some(_) => Some(EntryKind::File),
+            None => self.paths_inside(rooted).next().map(|_| EntryKind::Folder),
+        })
+    }
+
     pub(super) fn get(&self, rooted: &str) -> Option<&Blob> {
+        read_log::add(|| Read::Staged(rooted.to_owned()));
         self.files.get(rooted).filter(|blob| self.includes(blob))
     }
 
     /// The files at any depth in `folder`.
     pub(super) fn paths_inside(&self, folder: &str) -> impl Iterator<Item = &str> {
+        read_log::add(|| Read::Staged(folder.to_owned()));
         tree::inside(&self.files, folder)
             .filter(|(_, blob)| self.includes(blob))
             .map(|(rooted, _)| rooted.as_str())

@@ -32,6 +32,7 @@ impl Vendored {
     pub(crate) fn read(
         snapshot: &Snapshot,
         dests: &BTreeSet<TreePath>,
+        expected: &Tree,
         skip: &dyn Fn(&str) -> bool,
         is_ours: &dyn Fn(&TreePath) -> bool,
     ) -> Result<Vendored> {
@@ -49,7 +50,8 @@ impl Vendored {
         }
         let (ignored, strays): (BTreeSet<_>, BTreeSet<_>) =
             snapshot.ignored(&paths)?.into_iter().partition(is_ours);
-        let on_disk = snapshot.read(paths.into_iter().filter(|path| !strays.contains(path)))?;
+        let paths = paths.into_iter().filter(|path| !strays.contains(path));
+        let on_disk = snapshot.read_like(paths, expected)?;
         Ok(Vendored {
             converted: convert_line_ends(snapshot, &on_disk)?,
             on_disk,

@@ -16,6 +16,7 @@ use super::{FetchMode, FetchRequest, kinds};
 use crate::base::address;
 use crate::base::digest::Digest;
 use crate::effects::parallel::{self, Memo};
+use crate::effects::read_log;
 use crate::model::source::{ChartRequest, Pin};
 
 /// The release that a source served, and where the cache has its bytes.
@@ -56,8 +57,9 @@ impl Answers {
     }
 
     pub(super) fn of_this_run(&self, fetch: FetchRequest<'_>) -> SharedAnswer {
-        self.this_run
-            .get(question(fetch, fetch.version()), Arc::default)
+        // Only using the answer is a read.
+        let question = question(fetch, fetch.version());
+        read_log::accounted_for(|| self.this_run.get(question, Arc::default))
     }
 
     /// The cached download that answers `fetch`. `keyring` is the digest of the manifest's keyring.
@@ -133,6 +135,7 @@ impl Answers {
             return Some(download);
         }
         let answer = this_run?;
+        read_log::add_unknown("another package's download");
         // A branch moves on, so its tip is no answer for another, locked commit.
         let is_other_commit =
             request.git_ref.is_some() && pinned_id(fetch).is_some_and(|id| id != answer.pin.id());

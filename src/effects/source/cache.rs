@@ -4,7 +4,7 @@
 //! without locks, and a damaged entry is only a miss. Failing to write it is never an error.
 
 use std::fs;
-use std::io::{self, Read, Write};
+use std::io::{self, Read as _, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -15,6 +15,7 @@ use tracing::debug;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::effects::read_log::{self, Read};
 use crate::effects::{interrupt, walk};
 
 /// The folder of downloads, each named by its own hash.
@@ -51,7 +52,7 @@ impl Cache {
     }
 
     /// A note is stored as a line with its checksum, then a line of JSON.
-    pub(super) fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+    pub(crate) fn note<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let bytes = self.read(NOTES, Digest::of(key.as_bytes()))?;
         let text = String::from_utf8(bytes).ok()?;
         let (stored_checksum, json) = text.split_once('\n')?;
@@ -61,12 +62,18 @@ impl Cache {
         serde_json::from_str(json).ok()
     }
 
-    pub(super) fn put_note(&self, key: &str, note: &impl Serialize) {
+    pub(crate) fn put_note(&self, key: &str, note: &impl Serialize) {
         let Ok(json) = serde_json::to_string(note) else {
             return;
         };
         let text = format!("{}\n{json}", checksum(key, &json));
         self.write(NOTES, Digest::of(key.as_bytes()), text.as_bytes());
+    }
+
+    /// The size and the time of the entry in a [`Read::CacheEntry`], if it is there.
+    pub(crate) fn stamp(&self, entry: &str) -> Option<(u64, SystemTime)> {
+        let metadata = fs::metadata(self.root.as_ref()?.join(entry)).ok()?;
+        Some((metadata.len(), metadata.modified().ok()?))
     }
 
     /// Removes the entries not used for `days`.
@@ -84,8 +91,13 @@ impl Cache {
     }
 
     fn read(&self, folder: &str, name: Digest) -> Option<Vec<u8>> {
-        let path = self.root.as_ref()?.join(folder).join(name.hex());
-        let mut file = fs::File::open(path).ok()?;
+        let entry = format!("{folder}/{}", name.hex());
+        let file = fs::File::open(self.root.as_ref()?.join(&entry));
+        read_log::add(|| Read::CacheEntry {
+            file: entry,
+            was_there: file.is_ok(),
+        });
+        let mut file = file.ok()?;
         // The modification time tells `prune` when an entry was last used, to the day.
         if file.metadata().is_ok_and(|metadata| age(&metadata) > DAY) {
             _ = file.set_modified(SystemTime::now());

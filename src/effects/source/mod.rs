@@ -33,6 +33,7 @@ use crate::base::path::TreePath;
 use crate::base::tree::Files;
 use crate::effects::git::tag_survey::TaggedFolder;
 use crate::effects::parallel;
+use crate::effects::read_log;
 use crate::effects::settings::Settings;
 use crate::model::source::{ChartRequest, Pin};
 
@@ -154,6 +155,9 @@ impl Sources {
             return Ok(None);
         }
 
+        if !fetch.chart.source.is_local() {
+            read_log::add_unknown("a source outside the repository");
+        }
         let mut download = self.downloader.download(fetch)?;
         if let Some(required) = fetch.chart.digest {
             download.require_digest(required)?;

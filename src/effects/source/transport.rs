@@ -16,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::{self, Limit, Limits};
 use crate::effects::auth::{self, Access, HelmRepository};
 use crate::effects::http::{BodyLimit, Http, Request, Response};
+use crate::effects::read_log;
 use crate::effects::settings::Settings;
 use crate::model::source::Source;
 
@@ -93,6 +94,7 @@ impl Transport {
     pub(super) fn apply_disk_mirror(&self, address: &str) -> Option<PathBuf> {
         let mirror = self.settings.mirrors.redirect(address)?;
         let path = local_path(&mirror)?;
+        read_log::add_unknown("a mirror");
         log_mirror(address, &mirror);
         Some(PathBuf::from(path))
     }
@@ -235,6 +237,7 @@ fn require_http(url: &Url, address: &str) -> Result<()> {
 }
 
 pub(super) fn read_mirror_file(path: &Path, limit: Limit, limits: &Limits) -> Result<Vec<u8>> {
+    read_log::add_unknown("a mirror");
     let shown = path.display();
     let outcome = fs::File::open(path)
         .and_then(|file| limits::read_at_most(&file, limits.get(limit), file.metadata()?.len()));

@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::{commit, recover};
 use crate::base::error::Result;
 use crate::base::path::TreePath;
+use crate::effects::parallel;
 use crate::effects::workspace::Package;
 use crate::effects::{disk, interrupt};
 use crate::model::manifest::STATE;
@@ -79,6 +80,7 @@ impl PackageGuard {
         {
             let reason = format!("waiting for another chartpatch in {}", package.shown(""));
             package.workspace.settings.waiting(&reason);
+            parallel::expect_to_wait();
             _ = mode.wait_for_lock(file);
         }
         PackageGuard {

@@ -21,6 +21,7 @@ use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
 use crate::base::{snippet, text};
 use crate::effects::local_record;
+use crate::effects::read_log;
 use crate::effects::snapshot::{At, PackedDest, Snapshot, Vendored};
 use crate::effects::workspace::Package;
 use crate::engine::last_written::LastWritten;
@@ -217,7 +218,9 @@ impl Inputs {
             lock
         };
         if !matches!(snapshot.at, At::Commit(_)) {
-            let local = local_record::read(&snapshot.package);
+            // The record explains drift, and guides a search whose result is verified. So no pass
+            // rests on it.
+            let local = read_log::accounted_for(|| local_record::read(&snapshot.package));
             self.last_written.kept = local.kept;
             let record = match self.manifest.tracking {
                 Tracking::Tracked => local.current,
@@ -456,7 +459,7 @@ impl Inputs {
             self.is_untracked() || expected.contains_key(path) || self.last_written.has(path)
         };
         let packed = self.packed_dests(expected, snapshot.limits());
-        Vendored::read(snapshot, &self.all_dests(), &is_users, &is_ours)?
+        Vendored::read(snapshot, &self.all_dests(), expected, &is_users, &is_ours)?
             .with_archives(snapshot, &packed, &is_users)
     }
 

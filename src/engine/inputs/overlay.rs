@@ -67,6 +67,7 @@ fn read_folder(snapshot: &Snapshot, folder: &OverlayFolder) -> Result<Vendored> 
     let found = Vendored::read(
         snapshot,
         &BTreeSet::from([path.clone()]),
+        &Tree::new(),
         &|_| false,
         &|_| false,
     )?;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use self::by_path::Reach;
 pub(crate) use self::removed::Removed;
 pub(crate) use self::skipped::{SkipReason, Skipped};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::finding::Finding;
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
@@ -153,7 +153,7 @@ impl Selection {
         match self.skipped.first() {
             Some(skipped) => Err(skipped.error()),
             None if *at == At::Disk && is_absent(&cx.cwd.join(given)) => Err(no_such_path(given)),
-            None => Err(no_package(given, at)),
+            None => Err(no_package(given, at).with_kind(ErrorKind::NoPackages)),
         }
     }
 }

@@ -63,7 +63,12 @@ pub(super) fn search(
     let mut removed = Vec::new();
     for base in earlier_states(cx, &workspace, at, since)? {
         // Nearly always none is gone, and then no manifest has to be read.
-        let mut gone = snapshot::find_named(&workspace, &base, "", &PACKAGE_FILES)?.found;
+        let mut gone = match (&workspace.repo, &base, at) {
+            (Some(repo), At::Commit(commit), At::Index) => {
+                snapshot::find_unstaged(repo, commit, &PACKAGE_FILES)?
+            }
+            _ => snapshot::find_named(&workspace, &base, "", &PACKAGE_FILES)?.found,
+        };
         gone.retain(|dir| is_gone(&Package::new(&workspace, dir), at));
         if gone.is_empty() {
             continue;

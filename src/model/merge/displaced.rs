@@ -190,6 +190,10 @@ impl<'a> SideInMerge<'a> {
         let of_chosen = positions
             .contains(&new.chosen)
             .then(|| likeness(new.chosen));
+        if of_chosen.is_some_and(|(count, _)| count == kept.len()) {
+            // None has more, so a file with many documents need not be searched for each.
+            return positions.contains(&old.chosen) && Some(likeness(old.chosen)) > of_chosen;
+        }
         positions.any(|position| Some(likeness(position)) > of_chosen)
     }
 

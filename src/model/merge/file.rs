@@ -6,7 +6,7 @@ use super::lines::{self, LineRules};
 use super::markers::Markers;
 use super::merged_text::MergedText;
 use super::versions::Versions;
-use super::{Relation, Sides, keys};
+use super::{Relation, Sides, bundle, keys};
 use crate::base::file::{Entry, File, Mode};
 use crate::base::path::TreePath;
 use crate::base::text;
@@ -124,6 +124,11 @@ fn merge_text(
         top: &KeyPath::default(),
         markers,
     };
+    if role.has_keys()
+        && let Some(merged) = bundle::merge(texts, rules)
+    {
+        return merged;
+    }
     let mut merged = lines::merge(texts, rules);
     if role == FileRole::PlainYaml {
         merged = keys::improve(merged, texts, rules);

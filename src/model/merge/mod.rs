@@ -6,6 +6,7 @@
 
 mod author;
 mod branches;
+mod bundle;
 mod conflict;
 mod defines;
 mod describe;

@@ -17,7 +17,7 @@ fn asking_for(keys: &str) -> World {
     world
 }
 
-fn pointer_to(content: &[u8]) -> String {
+pub(crate) fn pointer_to(content: &[u8]) -> String {
     let (hash, size) = (sha256(content), content.len());
     format!("version https://git-lfs.github.com/spec/v1\noid sha256:{hash}\nsize {size}\n")
 }

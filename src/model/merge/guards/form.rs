@@ -12,6 +12,7 @@ use crate::base::path::TreePath;
 use crate::base::yaml::{self, KeyPath, Node};
 use crate::base::{text, wording};
 use crate::model::chart::template::{self, Template};
+use crate::model::merge::bundle::Bundle;
 use crate::model::merge::objection::{LineObjection, Objection};
 use crate::model::merge::outline;
 use crate::model::role::FileRole;
@@ -30,7 +31,8 @@ pub(super) fn unbalanced(trees: MergedTrees<'_>, path: &TreePath) -> Option<Line
     let (sides, merged) = merged_texts(trees, path)?;
     // Values hold many templates, each in a string, and comments with examples.
     let role = FileRole::of(path);
-    if role == FileRole::PlainYaml && parse_yaml(merged).is_ok() {
+    let parses = |part: &Part<'_>| parse_yaml(part.merged).is_ok();
+    if role == FileRole::PlainYaml && changed_parts(sides, merged).iter().all(parses) {
         return None;
     }
     let imbalance = Template::parse(merged).err()?;
@@ -95,6 +97,47 @@ pub(super) fn bad_yaml(trees: MergedTrees<'_>, path: &TreePath) -> Option<LineOb
     if !is_plain {
         return None;
     }
+    changed_parts(sides, merged).into_iter().find_map(|part| {
+        let mut objection = bad_part(&part)?;
+        objection.line += part.lines_before;
+        Some(objection)
+    })
+}
+
+/// Some documents of a merged file, and what the two sides have there.
+struct Part<'a> {
+    sides: [&'a [u8]; 2],
+    merged: &'a [u8],
+    lines_before: usize,
+}
+
+/// Of a large file, each document that is not just theirs. Otherwise the whole file.
+fn changed_parts<'a>(sides: [&'a [u8]; 2], merged: &'a [u8]) -> Vec<Part<'a>> {
+    let ([Some(ours), Some(theirs)], Some(result)) = (sides.map(Bundle::of), Bundle::of(merged))
+    else {
+        return vec![Part {
+            sides,
+            merged,
+            lines_before: 0,
+        }];
+    };
+    let upstreams: HashSet<&[u8]> = theirs.documents.iter().map(|it| it.text).collect();
+    let mut parts = Vec::new();
+    for document in &result.documents {
+        let found = [&ours, &theirs].map(|side| side.counterpart(document));
+        let sides = found.map(|side| side.map_or(&[][..], |side| side.text));
+        if !upstreams.contains(document.text) {
+            parts.push(Part {
+                sides,
+                merged: document.text,
+                lines_before: document.lines_before,
+            });
+        }
+    }
+    parts
+}
+
+fn bad_part(&Part { sides, merged, .. }: &Part<'_>) -> Option<LineObjection> {
     let mut known_repeats = HashSet::new();
     for side in sides {
         let repeats = repeated_keys(&parse_yaml(side).ok()?);

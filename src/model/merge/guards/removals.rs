@@ -80,6 +80,10 @@ fn removals<'a>(trees: MergedTrees<'a>, path: &'a TreePath) -> Vec<Removal<'a>> 
     for edit in line_diff::between(&lines.base, &lines.theirs) {
         removed_by_them.extend(removed_outright(&edit, &lines.base, &lines.theirs));
     }
+    let mut removed_by_us = our_edits.iter().flat_map(|edit| edit.old.clone());
+    if !removed_by_us.any(|index| removed_by_them.contains(&index)) {
+        return Vec::new();
+    }
     let remaining: HashSet<Trait> = lines.ours.iter().map(|line| subject(line)).collect();
     let role = FileRole::of(path);
     let mut removals = Vec::new();

@@ -1,3 +1,4 @@
+mod bundles;
 mod by_key;
 mod guards;
 mod random_templates;

@@ -20,10 +20,31 @@ pub(crate) struct Collision {
 
 /// The tree after each patch, once patch number `index` has made the edits that lead from the
 /// expected tree to `edited(index)`. Each `edited` tree holds the edits of the ones before it.
+///
+/// It goes from the last patch to the first, and each tree comes from the one after it. So the
+/// number of merges grows only as the number of patches does.
 pub(crate) fn fold(build: &Build, edited: impl Fn(usize) -> Tree) -> Result<Vec<Tree>, Collision> {
-    (0..build.applied.len())
-        .map(|index| edited_after(build, index, edited(index)))
-        .collect()
+    let mut trees: Vec<Tree> = Vec::new();
+    let mut next_edited = Tree::new();
+    for index in (0..build.applied.len()).rev() {
+        let edited = edited(index);
+        let from_next = match trees.last() {
+            Some(next) if edited != *build.tree() => {
+                // The edits of the next patch go first, and then the patch itself.
+                let merged = merge::trees(&next_edited, &edited, next, Sides::OWN);
+                let tree = require_clean(merged, index + 1);
+                tree.and_then(|tree| revert(build, index + 1, &tree)).ok()
+            }
+            _ => None,
+        };
+        trees.push(match from_next {
+            Some(tree) => tree,
+            None => edited_after(build, index, edited.clone())?,
+        });
+        next_edited = edited;
+    }
+    trees.reverse();
+    Ok(trees)
 }
 
 /// The tree after patch number `index`, with the edits that lead from the expected tree to `tree`.

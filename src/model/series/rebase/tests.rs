@@ -239,3 +239,28 @@ fn blame_gives_every_line_to_a_patch_that_replaced_unknown_content() {
         [chart("edit b C")]
     );
 }
+
+#[test]
+fn folding_step_by_step_gives_what_each_patch_would_get_by_itself() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..200 {
+        let mut words = Vec::from_iter((0..12).map(|n| format!("w{n}")));
+        let mut versions = Vec::new();
+        for step in 0..8 {
+            versions.push(chart(&words.join(" ")));
+            let at = random.usize(..words.len());
+            match random.u8(..3) {
+                0 => words.insert(at, format!("new{step}")),
+                1 => words[at] = format!("changed{step}"),
+                _ => _ = words.remove(at),
+            }
+        }
+        let build = build_through(&versions[..5]);
+        let paths = [path()].into();
+        let blamed = blame(&build, &versions[7], &paths);
+        let one_by_one = (0..4).map(|index| edited_after(&build, index, blamed.up_to(index)));
+        if let Ok(trees) = one_by_one.collect::<Result<Vec<Tree>, _>>() {
+            assert_eq!(fold(&build, |index| blamed.up_to(index)), Ok(trees));
+        }
+    }
+}

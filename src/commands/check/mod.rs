@@ -1,11 +1,14 @@
 //! `check`: compares the vendored tree with upstream plus the patches. It writes nothing in the
 //! repository.
 
+mod memory;
+mod pass;
+
 use std::path::PathBuf;
 
-use serde::Serialize;
-
-use crate::base::error::{Error, Result};
+use self::memory::Memory;
+pub(crate) use self::pass::Checked;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::outcome::{self, Outcome, Warnings};
 use crate::effects::snapshot::At;
 use crate::effects::workspace::Package;
@@ -25,6 +28,7 @@ pub(crate) struct CheckOptions {
     pub(crate) since: Option<String>,
     pub(crate) trust: Trust,
     pub(crate) warnings: Warnings,
+    pub(crate) no_packages: NoPackages,
 }
 
 /// What a check may believe without asking the source.
@@ -36,11 +40,12 @@ pub(crate) enum Trust {
     Nothing,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Checked {
-    /// How many files were compared.
-    pub(crate) file_count: usize,
-    pub(crate) patch_count: usize,
+/// What it means that a path has no package.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum NoPackages {
+    Error,
+    /// `--allow-no-packages`.
+    Pass,
 }
 
 pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Vec<Outcome<Checked>>> {
@@ -50,13 +55,28 @@ pub(crate) fn check(cx: &Context, options: &CheckOptions) -> Result<Vec<Outcome<
         Some(revision) => Some(history::fork_point(cx, revision, &at, "`--since`")?),
         None => None,
     };
-    let mut selection = Selection::to_check(cx, &options.paths, &at, since.as_deref())?;
+    let mut selection = match Selection::to_check(cx, &options.paths, &at, since.as_deref()) {
+        Err(error)
+            if error.kind() == ErrorKind::NoPackages && options.no_packages == NoPackages::Pass =>
+        {
+            return Ok(Vec::new());
+        }
+        other => other?,
+    };
     if let Some(base) = &since {
         history::keep_changed(cx, &mut selection, base, &at)?;
     }
+    let memory = Memory::open(cx, &at);
     let mut outcomes = selection.run(cx, |package, diagnostics| {
-        check_package(cx, package, &at, policy, diagnostics)
+        let check = |diagnostics: &mut _| check_package(cx, package, &at, policy, diagnostics);
+        match &memory {
+            Some(memory) => memory.recall_or(package, diagnostics, check),
+            None => check(diagnostics),
+        }
     });
+    if let Some(memory) = memory {
+        memory.save();
+    }
     outcome::weigh_warnings(&mut outcomes, options.warnings);
     Ok(outcomes)
 }

@@ -1,0 +1,57 @@
+//! Large files, which are merged document by document.
+
+use super::*;
+
+const NAME: &str = "crds/all.yaml";
+
+fn object(name: &str, spec: &str) -> String {
+    format!("---\nkind: A\nmetadata:\n  name: {name}\nspec:\n{spec}")
+}
+
+/// The documents of `parts`, after a large one.
+fn bundle(parts: &[&str]) -> String {
+    object("large", &format!("  text: {}\n", "x".repeat(2 << 20))) + &parts.concat()
+}
+
+fn merge_bundles(base: &[&str], ours: &[&str], theirs: &[&str]) -> Merged {
+    merge_named(NAME, &bundle(base), &bundle(ours), &bundle(theirs))
+}
+
+#[test]
+fn a_change_follows_its_object_past_others_that_look_the_same() {
+    let [a, b, c] = ["a", "b", "c"].map(|name| object(name, "  x: 1\n  y: 1\n  z: 1\n"));
+    let patched = a.replace("x: 1", "x: 2");
+    let upstream = a.replace("z: 1", "z: 3");
+    let merged = merge_bundles(&[&a, &b, &c], &[&patched, &b], &[&c, &b, &upstream]);
+    assert_eq!(reasons(&merged), [""; 0]);
+    assert!(text(&merged) == bundle(&[&b, &patched.replace("z: 1", "z: 3")]));
+}
+
+#[test]
+fn a_conflict_has_its_line_in_the_whole_file() {
+    let [base, ours, theirs] = [1, 2, 3].map(|x| object("a", &format!("  x: {x}\n")));
+    let merged = merge_bundles(&[&base], &[&ours], &[&theirs]);
+    assert_eq!(merged.conflicts[0].line, Some(12));
+    assert!(
+        reasons(&merged)[0].contains("spec.x"),
+        "{:?}",
+        reasons(&merged)
+    );
+}
+
+#[test]
+fn a_document_that_no_longer_parses_is_refused() {
+    let base = object("a", "  x: &n 1\n  y: 1\n  z: 1\n  w: 1\n");
+    let ours = base.replace("w: 1", "w: *n");
+    let theirs = base.replace("&n ", "");
+    let merged = merge_bundles(&[&base], &[&ours], &[&theirs]);
+    assert_eq!(merged.conflicts[0].line, Some(15));
+}
+
+#[test]
+fn an_added_object_is_merged_with_the_whole_file() {
+    let [a, b] = ["a", "b"].map(|name| object(name, "  x: 1\n  y: 1\n  z: 1\n"));
+    let upstream = a.replace("x: 1", "x: 3");
+    let merged = merge_bundles(&[&a], &[&a, &b], &[&upstream]);
+    assert!(text(&merged) == bundle(&[&upstream, &b]));
+}

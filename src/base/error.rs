@@ -56,7 +56,7 @@ impl Error {
                 "check the permissions of the file and its folder, then run the command again"
             }
             io::ErrorKind::NotFound => "check the path, then run the command again",
-            _ => "fix the cause, then run the command again",
+            _ => "fix this, then run the command again",
         };
         Error::unavailable(format!("cannot {action}: {error}"), hint)
     }

@@ -77,7 +77,7 @@ impl<'de> serde::Deserialize<'de> for FileHash {
             _ => (text.as_str(), Mode::File),
         };
         let digest = Digest::parse(hash)
-            .ok_or_else(|| serde::de::Error::custom(format!("`{text}` is no file hash")))?;
+            .ok_or_else(|| serde::de::Error::custom(format!("`{text}` is not a file hash")))?;
         Ok(FileHash { digest, mode })
     }
 }

@@ -60,17 +60,19 @@ macro_rules! codes {
 codes! {
     Modified "modified" Failed "A vendored file differs from upstream plus the patches.",
     Extra "extra" Failed "A file in a dest comes from neither upstream nor a patch.",
-    Missing "missing" Failed "A file of upstream or of a patch is not in the tree.",
+    Missing "missing" Failed "A file from upstream or from a patch is not in the vendored tree.",
     Mode "mode" Failed "A file has the right bytes, but not the right executable bit.",
     PatchFailed "patch-failed" Failed "A patch does not apply, or breaks the chart.",
-    LockStale "lock-stale" Failed "The lock does not fit the manifest.",
-    UpstreamChanged "upstream-changed" Failed "The source serves other files than the pinned ones.",
+    LockStale "lock-stale" Failed "The lock does not match the manifest.",
+    UpstreamChanged "upstream-changed" Failed
+        "The source serves files that differ from the locked ones.",
     Unmanaged "unmanaged" Failed "Helm would load something in charts/ that no dest covers.",
-    HandEdit "hand-edit" Failed "A command refused to overwrite an edit that no patch records.",
+    HandEdit "hand-edit" Failed "A command refused to overwrite a hand edit.",
     Conflict "conflict" Failed "Two changes collide, and a person has to choose.",
     UpgradeUnfinished "upgrade-unfinished" Failed
         "An upgrade stopped at a conflict and is waiting.",
-    Interrupted "interrupted" Failed "A killed command's write is not yet recovered.",
+    Interrupted "interrupted" Failed
+        "A command was killed while writing, and that is not yet undone.",
     Untrackable "untrackable" Failed "Git would ignore or alter an expected file.",
     TransformFailed "transform-failed" Failed
         "A transform or a stamp finds nothing to act on, or cannot act on a file.",
@@ -79,19 +81,19 @@ codes! {
         "A chart declares a vendored subchart at another version.",
     Invalid "invalid" Error "A request, manifest, lock, patch or archive cannot be used.",
     Unavailable "unavailable" Error "The network, the disk or a needed program failed.",
-    Unverified "unverified" Error "There was not enough evidence to prove the tree.",
+    Unverified "unverified" Error "The vendored tree could not be verified with what is available.",
     PatchFuzz "patch-fuzz" Ok "A hunk applied only by ignoring some of its context.",
-    PatchIncomplete "patch-incomplete" Ok "A patch mentions a change that it does not hold.",
-    PatchUnlisted "patch-unlisted" Ok "A patch lies in patches/ but is not in the series.",
+    PatchIncomplete "patch-incomplete" Ok "A patch mentions a change that it does not contain.",
+    PatchUnlisted "patch-unlisted" Ok "A patch is in patches/ but is not in the series.",
     RuleUnused "rule-unused" Ok "A rule, or a part of a transform or a stamp, matches nothing.",
     Unlocked "unlocked" Ok "There is no lock yet, and every version is exact.",
-    Repacked "repacked" Ok "The source serves the pinned files, packed anew.",
+    Repacked "repacked" Ok "The source serves the locked files in a different archive.",
     Stray "stray" Ok "Helm may load an ignored file, in a dest or beside one.",
     LinkEmptied "link-emptied" Ok "A link in a chart archive became an empty file, as in Helm.",
     LinkDangling "link-dangling" Ok
         "A vendored symlink leads nowhere, so Helm cannot load the chart.",
     DependencyMissing "dependency-missing" Ok
-        "A vendored chart declares a dependency that it does not hold.",
+        "A vendored chart declares a dependency that it does not contain.",
     MergedAdjacent "merged-adjacent" Ok
         "A patch and upstream changed neighbouring lines; both were kept.",
     MergedByKey "merged-by-key" Ok
@@ -104,7 +106,7 @@ codes! {
         "A file was accepted as it stands, though there is a reason to doubt it.",
     RenderUnstable "render-unstable" Ok "A field differs between two identical renders.",
     NotChecked "not-checked" Ok
-        "A package could not be looked at, so nothing is known of it.",
+        "A package was skipped, so nothing is known about it.",
     PackageRemoved "package-removed" Ok
         "A manifest is gone, and the files that it checked are still there.",
     BuildSubstituted "build-substituted" Ok

@@ -109,7 +109,7 @@ pub(crate) fn matcher(text: &str) -> Result<GlobMatcher, String> {
     }
     match GlobBuilder::new(text).literal_separator(true).build() {
         Ok(glob) => Ok(glob.compile_matcher()),
-        Err(error) => Err(format!("`{text}` is no valid glob: {}", error.kind())),
+        Err(error) => Err(format!("`{text}` is not a valid glob: {}", error.kind())),
     }
 }
 

@@ -197,7 +197,7 @@ impl Limits {
         let current = unit.describe(value);
         let raised = unit.doubled(amount);
         Error::invalid(
-            format!("{what} is past the `{name}` limit of {current}"),
+            format!("{what} exceeds the `{name}` limit of {current}"),
             format!("if you trust it, raise the limit: CHARTPATCH_LIMITS={name}={raised}"),
         )
         .with_kind(ErrorKind::LimitExceeded)
@@ -275,9 +275,9 @@ mod tests {
     fn an_error_gives_the_limit_in_its_unit() {
         let limits = Limits::parse("patch=99").unwrap();
         for (limit, message) in [
-            (Limit::Index, "it is past the `index` limit of 256 MiB"),
-            (Limit::Patch, "it is past the `patch` limit of 99 bytes"),
-            (Limit::Stall, "it is past the `stall` limit of 30 seconds"),
+            (Limit::Index, "it exceeds the `index` limit of 256 MiB"),
+            (Limit::Patch, "it exceeds the `patch` limit of 99 bytes"),
+            (Limit::Stall, "it exceeds the `stall` limit of 30 seconds"),
         ] {
             assert_eq!(limits.exceeded(limit, "it").to_string(), message);
         }

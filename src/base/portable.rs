@@ -45,7 +45,8 @@ impl<'a> Spellings<'a> {
             let first = *self.0.entry(spelling.to_lowercase()).or_insert(spelling);
             if first != spelling {
                 let message = format!(
-                    "`{first}` and `{spelling}` are one name here, where letter case does not count"
+                    "`{first}` and `{spelling}` are the same name on this file system, which \
+                     ignores case"
                 );
                 return Err(Error::invalid(message, HINT).at(path));
             }

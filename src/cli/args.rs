@@ -27,7 +27,7 @@ pub(super) struct Global {
     /// Change to this folder first
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub(super) directory: Option<PathBuf>,
-    /// Narrow the command to one chart
+    /// Act on this chart only
     #[arg(long, value_name = "NAME", global = true)]
     pub(super) chart: Option<String>,
     /// Use no network: only the cache, the lock and the repository
@@ -49,7 +49,7 @@ pub(super) struct Global {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Make the vendored tree and the lock match the manifest and the patches
+    /// Rebuild the vendored tree from the manifest and the patches, at the locked version
     Update(UpdateArgs),
     /// Compare the vendored tree with upstream plus the patches
     Check(CheckArgs),
@@ -62,13 +62,13 @@ pub(super) enum Command {
     Patch(PatchCommand),
     /// List the charts and the patches
     List(Packages),
-    /// Move to a newer upstream, and carry the patches there
+    /// Move to another upstream version, and merge the patches into it
     Upgrade(UpgradeArgs),
-    /// List newer versions, and whether the patches would carry
+    /// List newer versions, and whether the patches would merge
     Outdated(OutdatedArgs),
     /// Vendor a chart at an exact version, starting a manifest if there is none
     Add(AddArgs),
-    /// Take a chart out of its package: its entry, its files, and the patches that touch only it
+    /// Remove a chart from its package: its entry, its files, and the patches that touch only it
     Remove(RemoveArgs),
     /// Write manifests for charts that Makefiles, Helm, vendir, Tanka or other tools have vendored
     Import(ImportArgs),
@@ -126,13 +126,13 @@ pub(super) struct Packages {
 pub(super) struct UpdateArgs {
     #[command(flatten)]
     pub(super) packages: Packages,
-    /// Discard hand edits that no patch records
+    /// Discard hand edits
     #[arg(long)]
     pub(super) force: bool,
     /// Only move the lock to the latest format; no vendored file changes
     #[arg(long, conflicts_with = "force")]
     pub(super) migrate: bool,
-    /// Say what would change, and write nothing
+    /// Show what would change, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
 }
@@ -164,7 +164,7 @@ pub(super) struct CheckArgs {
     /// Fail on warnings too
     #[arg(long)]
     pub(super) strict: bool,
-    /// Trust no cache and no locked URL: look the locked version up again, and download it
+    /// Look up the locked version and download it again, without using the cache
     #[arg(long)]
     pub(super) fresh: bool,
     #[command(flatten)]
@@ -200,7 +200,7 @@ pub(super) enum PatchCommand {
         /// Why the patch is needed; several make paragraphs
         #[arg(short, long, value_name = "TEXT")]
         message: Vec<String>,
-        /// Record an edited file even if it is also behind a changed patch or manifest
+        /// Record an edited file even if it is also out of date
         #[arg(long)]
         force: bool,
         /// Record against the locked release, though the manifest already asks for another
@@ -217,7 +217,7 @@ pub(super) enum PatchCommand {
         /// Fold in only the edits of these files or folders [default: every hand edit]
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
-        /// Record an edited file even if it is also behind a changed patch or manifest
+        /// Record an edited file even if it is also out of date
         #[arg(long)]
         force: bool,
         #[command(flatten)]
@@ -236,7 +236,7 @@ pub(super) enum PatchCommand {
         #[command(flatten)]
         output: Output,
     },
-    /// Print a patch, rebased on pristine upstream, for `git am`
+    /// Print a patch, rebased on unmodified upstream, for `git am`
     Export {
         /// The patch's name or path
         name: String,
@@ -258,14 +258,14 @@ pub(super) struct UpgradeArgs {
     /// Move to exactly the versions that the manifests already ask for
     #[arg(long, group = "action")]
     pub(super) pending: bool,
-    /// The download that is wanted, where an index lists a wrong digest
+    /// Accept the download with this digest, even if the index lists another
     #[arg(long, value_name = "SHA256", value_parser = parse_digest)]
     #[arg(conflicts_with_all = ["resume", "skip", "tool", "abort"])]
     pub(super) digest: Option<Digest>,
-    /// Say what would become of each patch, and write nothing
+    /// Show what would happen to each patch, and write nothing
     #[arg(long, conflicts_with_all = ["resume", "skip", "tool", "abort"])]
     pub(super) dry_run: bool,
-    /// Go on after resolving a conflict
+    /// Continue after resolving a conflict
     #[arg(long = "continue", group = "action")]
     pub(super) resume: bool,
     /// With --continue: take upstream's side of each conflict in this file
@@ -315,7 +315,7 @@ pub(super) struct AddArgs {
     /// For git: a branch or commit, instead of a tag
     #[arg(long = "ref", value_name = "REF", conflicts_with = "version")]
     pub(super) git_ref: Option<String>,
-    /// The download that is wanted, where an index lists a wrong digest
+    /// Accept the download with this digest, even if the index lists another
     #[arg(long, value_name = "SHA256", value_parser = parse_digest)]
     pub(super) digest: Option<Digest>,
     /// The chart's folder inside an archive or git repository [default: that of its only chart]
@@ -344,7 +344,7 @@ pub(super) struct RemoveArgs {
     /// Remove it even if it cannot be built, or has hand edits; copies are saved
     #[arg(long)]
     pub(super) force: bool,
-    /// Say what would change, and write nothing
+    /// Show what would change, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
     #[command(flatten)]
@@ -365,7 +365,7 @@ pub(super) struct ImportArgs {
     /// In each Makefile, put chartpatch's command in place of the translated lines
     #[arg(long)]
     pub(super) rewrite: bool,
-    /// Say what would be imported, and write nothing
+    /// Show what would be imported, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
     #[command(flatten)]
@@ -423,7 +423,7 @@ pub(super) struct RenderArgs {
     pub(super) packages: Packages,
     #[command(flatten)]
     pub(super) values: ValuesArgs,
-    /// Compare with this commit, instead of with pristine upstream
+    /// Compare with this commit, instead of with unmodified upstream
     #[arg(long, value_name = "REV")]
     pub(super) base: Option<String>,
     /// Fail if the patched chart renders differently each time
@@ -433,7 +433,7 @@ pub(super) struct RenderArgs {
 
 #[derive(Subcommand)]
 pub(super) enum HookCommand {
-    /// Install a pre-commit hook that runs `check --staged --offline -q`; another hook is never
+    /// Install a pre-commit hook that runs `check --staged --offline`; another hook is never
     /// overwritten
     Install,
 }

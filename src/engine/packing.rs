@@ -99,8 +99,10 @@ impl StoredTree<'_> {
         let Some((identity, path)) = identity.zip(path) else {
             let message = "a packed chart needs a `name`, and a `version` that can be part of a \
                            file's name";
-            let error =
-                Error::invalid(message, "correct this file, or take `packed` off the chart");
+            let error = Error::invalid(
+                message,
+                "correct this file, or remove `packed` from the chart",
+            );
             return Err(error.at(dest.join(&TreePath::fixed(CHART_FILE))));
         };
         Ok(ChartToPack {

@@ -96,7 +96,7 @@ pub(super) fn explain(cx: &Context, snapshot: &Snapshot, error: Error) -> Error 
         At::Commit(_) => ", with that commit checked out",
     };
     error.with_hint(hint!(
-        "git has joined this patch with changes that it was not written for; resolve the vendored \
+        "after a merge, this patch no longer fits the chart; resolve the vendored \
          files as in any other code, then run {}{}; or give the patch up with {}",
         Run::PatchRefresh,
         then,

@@ -170,8 +170,8 @@ impl Revision {
         let build = Build::replay(manifest, self.base.clone(), &self.series).map_err(unsaved)?;
         safety::check(manifest, build.tree()).map_err(unsaved)?;
         if let Some(path) = tree::differing(build.tree(), &self.tree).first() {
-            let message = "nothing was saved, because the new series would not give this file back";
-            let hint = "if the message holds a diff, take that out; otherwise please report it";
+            let message = "nothing was saved, because the new series would not reproduce this file";
+            let hint = "if the message contains a diff, take that out; otherwise please report it";
             return Err(Error::invalid(message, hint).at(path));
         }
         Ok(build)

@@ -36,7 +36,7 @@ impl SharedWith {
     /// What to say of the patch, after its name.
     pub(crate) fn describe(&self) -> String {
         match self {
-            SharedWith::Anyone => "lies outside the package".to_owned(),
+            SharedWith::Anyone => "is outside the package".to_owned(),
             SharedWith::Package(other) => format!("is listed by the package `{other}` too"),
             SharedWith::UnreadManifest(manifest) => {
                 format!("may be listed in `{manifest}`, which cannot be read")

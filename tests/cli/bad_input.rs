@@ -195,7 +195,7 @@ fn symlinks_and_locks() {
             "sed -i.bak 's|format: 2|format: 9|' chartpatch.lock",
             "install a newer chartpatch",
         ),
-        (": > chartpatch.lock", "no chartpatch lock"),
+        (": > chartpatch.lock", "not a chartpatch lock"),
     ] {
         let world = World::vendored();
         world.sh(script).ok();
@@ -213,7 +213,7 @@ fn symlinks_and_locks() {
 #[test]
 fn names_that_another_system_cannot_hold() {
     for (name, setting, words) in [
-        ("VALUES.yaml", "core.ignoreCase", "letter case"),
+        ("VALUES.yaml", "core.ignoreCase", "ignores case"),
         ("templates/aux.yaml", "core.protectNTFS", "Windows"),
     ] {
         let world = World::of(Sandbox::in_git(), &app("1.0.0").with(name, ""));

@@ -313,7 +313,10 @@ fn a_patch_that_the_user_has_broken_is_not_rebuilt() {
         .run_untouched("patch refresh")
         .exits(1)
         .says("patch-failed");
-    world.run("check").exits(1).omits("git has joined");
+    world
+        .run("check")
+        .exits(1)
+        .omits("after a merge, this patch");
 }
 
 #[test]

@@ -13,16 +13,68 @@ fn the_example_is_clean_and_up_to_date() {
 
 #[test]
 fn the_transcripts_are_real_output() {
-    for page in [
-        "README.md",
-        "docs/patching.md",
-        "docs/transforms.md",
-        "docs/upgrading.md",
-        "docs/branches.md",
-        "docs/migrating.md",
-    ] {
-        Sandbox::example().replay(page);
+    for page in ["README.md", "docs/adding.md"] {
+        Sandbox::of_a_new_user().replay(page);
     }
+    for guide in [
+        "patching",
+        "transforms",
+        "upgrading",
+        "branches",
+        "migrating",
+    ] {
+        Sandbox::of_the_guides().replay(&format!("docs/{guide}.md"));
+    }
+}
+
+#[test]
+fn an_edit_that_a_page_shows_is_made() {
+    let page = "<!-- write: f -->\n```text\na\nb\n```\n<!-- run: echo c >> f -->\n\
+                ```diff\n--- f\n a\n-b\n+B\n```\n";
+    let sandbox = Sandbox::bare();
+    assert_eq!(sandbox.transcribe(page), page);
+    assert_eq!(sandbox.read("f"), "a\nB\nc\n");
+}
+
+#[test]
+fn every_link_in_the_docs_leads_somewhere() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let docs = std::fs::read_dir(root.join("docs")).unwrap();
+    let mut pages = Vec::from_iter(docs.map(|entry| entry.unwrap().path()));
+    pages.extend(["README.md", "CONTRIBUTING.md"].map(|name| root.join(name)));
+    let mut broken = Vec::new();
+    for page in pages
+        .iter()
+        .filter(|page| page.extension().unwrap() == "md")
+    {
+        let text = std::fs::read_to_string(page).unwrap();
+        let links = text.split("](").skip(1);
+        let targets = links.map(|rest| rest.split(')').next().unwrap());
+        for target in targets.filter(|target| !target.contains("://")) {
+            if !leads_somewhere(page, target) {
+                broken.push(format!("{}: {target}", page.display()));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
+}
+
+fn leads_somewhere(page: &std::path::Path, link: &str) -> bool {
+    let (name, anchor) = link.split_once('#').unwrap_or((link, ""));
+    let file = match name {
+        "" => page.to_owned(),
+        name => page.with_file_name(name),
+    };
+    let Ok(text) = std::fs::read_to_string(file) else {
+        return false;
+    };
+    let mut headings = text.lines().filter(|line| line.starts_with('#'));
+    anchor.is_empty()
+        || headings.any(|heading| {
+            let mut words = heading.to_lowercase();
+            words.retain(|c| c.is_alphanumeric() || " -".contains(c));
+            words.trim().replace(' ', "-") == anchor
+        })
 }
 
 #[test]
@@ -53,11 +105,11 @@ fn the_docs_list_every_finding_and_limit() {
         let mut rows = results.lines().filter(|row| row.starts_with(&start));
         assert!(rows.any(|row| row.contains(meaning)), "{code}");
     }
-    let promises = docs_page("promises.md");
+    let limits = docs_page("limits.md");
     let refusal = sandbox.sh("CHARTPATCH_LIMITS=x chartpatch check").err;
     let names = refusal.split("the names are ").nth(1).unwrap();
     for name in names.trim().split(", ") {
-        assert!(promises.contains(&format!("| `{name}` |")), "{name}");
+        assert!(limits.contains(&format!("| `{name}` |")), "{name}");
     }
 }
 

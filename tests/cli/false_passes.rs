@@ -392,7 +392,7 @@ fn a_blob_past_a_limit_is_not_read() {
             world
                 .run(&format!("check {mode}"))
                 .exits(2)
-                .says("charts/app/big, with 200000 bytes, is past the `unpacked` limit");
+                .says("charts/app/big, with 200000 bytes, exceeds the `unpacked` limit");
         }
     }
 }

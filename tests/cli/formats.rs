@@ -80,7 +80,7 @@ fn a_lock_and_a_local_record_of_format_2() {
     sandbox
         .run("check --offline")
         .exits(1)
-        .says("is behind a change");
+        .says("is out of date after a change");
 }
 
 #[test]

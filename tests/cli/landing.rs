@@ -183,7 +183,7 @@ fn a_file_beside_the_chart_is_refused_by_name() {
                 without_prefixes(&format!("{inside}{outside}")),
             ] {
                 refusal(&package(charts, &patch))
-                    .says(&format!("{name}` seems to lie outside the chart `app`"))
+                    .says(&format!("{name}` seems to be outside the chart `app`"))
                     .says("take this file's diff out");
             }
         }
@@ -405,12 +405,12 @@ fn a_change_that_cannot_be_left_out_is_refused() {
         (
             format!("{new_binary}Binary file logo.png has changed\n"),
             1,
-            "does not hold",
+            "does not contain",
         ),
         (
             format!("{new_binary}Files /dev/null and b/logo.png differ\n"),
             1,
-            "does not hold",
+            "does not contain",
         ),
         (
             "diff --cc f\n--- a/f\n+++ b/f\n@@@ -1 -1 +1 @@@\n--a\n++b\n".into(),

@@ -80,7 +80,7 @@ fn a_file_is_out_of_date_if_the_commit_that_last_changed_it_gives_it() {
     world
         .run_untouched("patch new x")
         .exits(2)
-        .says("only behind");
+        .says("only out of date");
     world.run("update").ok();
     assert!(world.read(VALUES).contains("trace"));
 }

@@ -180,7 +180,7 @@ fn a_bad_overlay_names_its_line_and_writes_nothing() {
         ("../up", "leaves its folder"),
         ("link", "through the symlink `link`"),
         ("link/inner", "through the symlink `link`"),
-        ("real/templates", "is no folder"),
+        ("real/templates", "is not a folder"),
         ("nothing", "has no files"),
     ] {
         set_keys(&world, &format!("overlay: {folder}"));

@@ -100,7 +100,7 @@ fn a_file_that_is_behind_is_never_recorded() {
     world
         .run_untouched("patch new x")
         .exits(2)
-        .says("only behind");
+        .says("only out of date");
     world.record("roll", DEPLOYMENT, "Recreate", "RollingUpdate");
     assert!(!world.read("patches/3-roll.diff").contains("spread"));
     world.edit(VALUES, "info", "debug");
@@ -108,7 +108,7 @@ fn a_file_that_is_behind_is_never_recorded() {
         world
             .run_untouched(command)
             .exits(1)
-            .says("also behind")
+            .says("also out of date")
             .says("--force");
     }
     world.edit(VALUES, "debug", "info");

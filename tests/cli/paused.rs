@@ -200,7 +200,7 @@ fn a_committed_resolution_can_be_continued_and_is_never_reverted() {
         world.commit();
         let run = world.run(&format!("upgrade {command}"));
         if command == "--abort" {
-            run.ok().says("not taken back");
+            run.ok().says("not restored");
             world.sh("git diff --exit-code").ok();
         } else {
             run.exits(1).says("2-roll.diff is in conflict");

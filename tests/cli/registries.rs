@@ -137,7 +137,9 @@ fn media_types_and_image_indexes() {
     let second_chart = world.server.push("9.0.0");
     push_index(&world, "4.0.0", &[&chart, &second_chart]);
     ask(&world, "version: 1.0.0").ok();
-    ask(&world, "version: 2.0.0").exits(2).says("no Helm chart");
+    ask(&world, "version: 2.0.0")
+        .exits(2)
+        .says("not a Helm chart");
     ask(&world, "version: 3.0.0").ok();
     ask(&world, "version: 4.0.0")
         .exits(2)

@@ -71,7 +71,7 @@ fn monorepo() -> World {
         "name: app, archive: 'https://m.test/app.tgz'",
         "",
     );
-    world.write("../mirror/app.tgz", &archive);
+    world.write("../mirror/app.tgz", tgz("app/", &app("2.0.0")));
     let mirror = format!("https://m.test/=file://{}/mirror/", world.root.display());
     world.write("../env", format!("export CHARTPATCH_MIRRORS={mirror}\n"));
 
@@ -163,6 +163,7 @@ fn no_random_change_survives_the_memory() {
 #[cfg_attr(windows, ignore = "needs symlinks")]
 fn only_the_packages_that_changed_are_proved_again() {
     let world = monorepo();
+    go_back_to_start(&world);
     let recalled = |arguments: &str| {
         let log = world
             .sh(&format!(". ../env && chartpatch -v {arguments}"))
@@ -171,6 +172,7 @@ fn only_the_packages_that_changed_are_proved_again() {
     };
     let hook = "check --staged --offline";
     // The packages `mirrored`, `named` and `pointer` have read what the memory cannot list.
+    assert_eq!(recalled(hook), 4);
     assert_eq!(recalled(hook), 4);
     assert_eq!(recalled(hook), 5, "the mirror's chart is now in the cache");
     world.sh("echo x > README && git add README").ok();

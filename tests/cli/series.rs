@@ -163,8 +163,8 @@ fn a_line_that_cannot_be_followed_is_refused_by_its_number() {
     for (line, words) in [
         ("off.diff -p1 -R", "never does that"),
         ("off.diff --fuzz=0", "`--fuzz=0` is not supported"),
-        ("off.diff -pab", "`-pab` is no strip level"),
-        ("off.diff -p", "no strip level"),
+        ("off.diff -pab", "`-pab` is not a strip level"),
+        ("off.diff -p", "not a strip level"),
         ("off.diff -p0 -p1", "two strip levels"),
         ("my patch.diff", "`patch.diff` follows"),
         ("of.diff", "the nearest is `patches/off.diff`"),

@@ -335,7 +335,7 @@ fn an_entry_that_was_never_fetched_is_removed() {
     let entry = "  - {name: typo, archive: none.tgz}\n";
     world.write("chartpatch.yaml", world.manifest(entry));
     world.write("charts/typo/mine.yaml", "mine\n");
-    world.run("remove typo").ok().says("charts/typo stays");
+    world.run("remove typo").ok().says("charts/typo was left");
     assert_eq!(world.read("chartpatch.yaml"), world.manifest(""));
     assert!(world.exists("charts/typo/mine.yaml"));
     world.run("check --strict").ok().says("2 patches");

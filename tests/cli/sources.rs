@@ -254,7 +254,7 @@ fn a_plain_file_is_patched_and_upgraded() {
     world
         .run_untouched("upgrade")
         .ok()
-        .says("cannot name its versions");
+        .says("does not list its versions");
     world.run("upgrade --to 2").ok();
     world.sh("rm -r ../cache").ok();
     world.run("check --strict --offline").ok();

@@ -212,7 +212,7 @@ fn a_damaged_upgrade_fails_neither_status_nor_list() {
 fn list_says_that_an_upgrade_is_stopped_and_still_serves_scripts() {
     let world = stopped();
     let run = world.run("list").ok().says("1.0.0 -> 2.0.0 (stopped)");
-    assert!(run.out.starts_with("stopped .: "), "{}", run.out);
+    assert!(run.out.starts_with("stopped: "), "{}", run.out);
     let package = world.json("list").ok().package();
     assert_eq!(package["upgrade_stopped"], true);
     assert_eq!(package["charts"][0]["version"], "1.0.0");

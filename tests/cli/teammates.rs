@@ -112,7 +112,7 @@ fn a_staged_removal_in_a_patch_is_not_rebuilt_away() {
     world.edit(TAG_PATCH, "   pullPolicy", "-  pullPolicy");
     git(&world, "add -A").ok();
     let run = world.run_untouched("patch refresh").exits(2);
-    run.omits("git has joined");
+    run.omits("after a merge, this patch");
 }
 
 #[test]

@@ -137,7 +137,7 @@ fn a_changed_transform_leaves_the_tree_out_of_date_even_in_a_fresh_clone() {
         world.commit();
         world.sh("rm -r .git/chartpatch").ok();
         let run = world.run("check").exits(1).omits("by hand");
-        run.says("values.yaml:5: this file is behind a change");
+        run.says("values.yaml:5: this file is out of date after a change");
         world.run("status").ok().says("out of date");
         world.run("update").ok();
         assert!(world.read(VALUES).contains("tag: stable"));

@@ -60,7 +60,7 @@ fn an_edited_patch_needs_no_flag() {
         world
             .run("check")
             .exits(1)
-            .says("behind a change to patches/2-spread.diff")
+            .says("out of date after a change to patches/2-spread.diff")
             .says("run `chartpatch update`");
         world.run("update").ok();
         assert!(world.read(VALUES).contains(word));

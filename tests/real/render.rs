@@ -43,7 +43,7 @@ fn the_example_is_unstable_until_it_is_patched() {
 
 #[test]
 fn the_reviewers_guide_is_real_output() {
-    let mut sandbox = Sandbox::example();
+    let mut sandbox = Sandbox::of_the_guides();
     sandbox.use_helm(&helms()[1]);
     sandbox.replay("docs/reviewing.md");
 }

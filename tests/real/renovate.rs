@@ -263,7 +263,7 @@ fn renovate_bumps_manifests_and_our_own_files_and_nothing_vendored() {
         write_outdated_chart(&sandbox, &server, vendored);
     }
 
-    // The rules are those of docs/upgrading.md. The second preset brings its own `ignorePaths`.
+    // The rules are those of docs/renovate.md. The second preset brings its own `ignorePaths`.
     server.put("/default.json", PRESET);
     let preset_url = format!("{}/default.json", server.url);
     let config = json!({

@@ -15,6 +15,7 @@ pub mod programs;
 pub mod registry;
 pub mod sandbox;
 pub mod server;
+mod transcript;
 
 pub use charts::*;
 pub use sandbox::*;

@@ -243,7 +243,7 @@ impl<'a> TreeBuilder<'a> {
         // The parser refuses unknown anchors, so a missing one belongs to an open collection.
         let Some(mut copy) = self.anchors.get(&anchor_id).cloned() else {
             return Err(Error::invalid(
-                "an alias lies inside its own anchor",
+                "an alias is inside its own anchor",
                 "write the value out",
             ));
         };

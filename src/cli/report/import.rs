@@ -90,7 +90,9 @@ fn push_remarks(out: &mut String, outcome: &Outcome<Imported>, imported: &Import
             );
             push_line(
                 out,
-                &format!("  its work is frozen, and is not done again at an upgrade: {files}"),
+                &format!(
+                    "  frozen: its result is in a patch, and an upgrade will not repeat it: {files}"
+                ),
             );
         }
     }
@@ -204,8 +206,8 @@ fn push_unclaimed(out: &mut String, outcomes: &[Outcome<Imported>]) {
         return;
     }
     out.push_str(
-        "\nNo recipe accounts for these charts. Adopt those that are vendored, with the \
-         repository that each came from for any URL:\n\n",
+        "\nNo recipe was found for these charts. Adopt the vendored ones, and replace URL with \
+         the repository that each came from:\n\n",
     );
     for chart in charts {
         push_line(out, &format!("  {}", chart.command));

@@ -89,7 +89,7 @@ fn forecast(chart: &OutdatedChart) -> String {
     }
     let carried = names_with(&chart.patches, &[Fate::Unchanged, Fate::Refreshed]).len();
     if carried > 0 {
-        parts.push(format!("{carried} would carry"));
+        parts.push(format!("{carried} would merge"));
     }
     let waiting = names_with(&chart.patches, &[Fate::Waiting]).len();
     if waiting > 0 {

@@ -141,7 +141,7 @@ fn shown_value(value: Option<&str>) -> String {
 
 fn undone_block(outcome: &Outcome<Reviewed>, path: &str) -> Block {
     let text = format!(
-        "**A hand edit to {} is gone.** No patch recorded it, so check that this is meant.\n",
+        "**A hand edit to {} is gone.** No patch recorded it, so check that this is intended.\n",
         code(local(outcome, path))
     );
     Block::new(Rank::Headline, path, text)

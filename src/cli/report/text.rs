@@ -109,11 +109,15 @@ pub(super) fn status_line<D>(
         (None, Status::Ok) => paint(GREEN.bold(), status_word(Status::Ok)),
         (None, status) => paint(RED.bold(), status_word(status)),
     };
-    format!(
-        "{word} {}: {}\n",
-        escape::line(&outcome.path),
-        escape::line(&parts.join("; ")),
-    )
+    let summary = parts.join("; ");
+    match outcome.path.as_str() {
+        "." => format!("{word}: {}\n", escape::line(&summary)),
+        path => format!(
+            "{word} {}: {}\n",
+            escape::line(path),
+            escape::line(&summary)
+        ),
+    }
 }
 
 /// A CI runner would obey a line that starts with `::`, however far it is indented.

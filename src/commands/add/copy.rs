@@ -58,7 +58,7 @@ pub(super) fn locate(
         }
         [] => Err(Error::invalid(
             format!("there is no copy at `{given}` to capture"),
-            "give its place with `--dest`, or leave out `--capture` to vendor the chart anew",
+            "give its place with `--dest`, or leave out `--capture` to vendor a fresh copy",
         )),
         several => Err(Error::invalid(
             format!(

@@ -143,7 +143,8 @@ fn note_token(chart: &Chart, diagnostics: &mut Diagnostics) {
     let source = &chart.request.source;
     if source.redacted() != *source {
         diagnostics.note(format!(
-            "the URL in {MANIFEST} seems to hold a token; think before you commit it"
+            "the URL in {MANIFEST} seems to contain a token; remove it before you commit, unless \
+             it may be public"
         ));
     }
 }
@@ -224,7 +225,7 @@ fn require_no_other_copy(
 }
 
 fn occupied(dest: &TreePath) -> Error {
-    let message = format!("something else than this release is already at `{dest}`");
+    let message = format!("something other than this release is already at `{dest}`");
     let hint = "add `--capture` to adopt that copy with its version and its edits, \
                 or give another `--dest`";
     Error::new(Code::HandEdit, message, hint)

@@ -68,7 +68,7 @@ pub(super) fn chart(cx: &Context, snapshot: &Snapshot, options: &AddOptions) -> 
     };
     if asked.version.is_none() && asked.source.address().contains("{version}") {
         return Err(Error::invalid(
-            "nothing fills `{version}`",
+            "the URL contains `{version}`, but no version is given",
             "add `--version`",
         ));
     }

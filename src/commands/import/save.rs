@@ -249,7 +249,7 @@ impl PackageImport<'_> {
     fn note_translations(&mut self, fitted: &Fitted<'_, '_>) {
         for FrozenStep { place, files } in capture::reformatting_steps(fitted) {
             self.diagnostics.note(format!(
-                "line {} also lays {} out anew, which a transform does not",
+                "line {} also reformats {}, which a transform does not do",
                 place.line,
                 wording::list_some(files, 3)
             ));
@@ -257,7 +257,8 @@ impl PackageImport<'_> {
         for addition in &fitted.proposal.additions {
             if let Some((place, version)) = fitted.proposal.spelled_version(addition) {
                 self.diagnostics.note(format!(
-                    "the {version} on line {} is taken for the chart's, and will follow upgrades",
+                    "the {version} on line {} is assumed to be the chart's, and will follow \
+                     upgrades",
                     place.line
                 ));
             }

@@ -83,7 +83,7 @@ fn apply_alone(comparison: &Comparison<'_>, index: usize) -> Result<Tree> {
     let series = &comparison.inputs.series;
     rebase::alone(&comparison.build, index).map_err(|Collision { patch, path }| {
         let message = format!(
-            "this patch depends on {}, in `{path}`, so it does not fit pristine upstream",
+            "this patch depends on {}, in `{path}`, so it does not fit unmodified upstream",
             series[patch].file(),
         );
         let hint = "send that patch upstream first, or merge the two";
@@ -136,8 +136,8 @@ fn transform_in_the_way(comparison: &Comparison<'_>, patched: &Tree, path: &Tree
         }
     }
     let message = format!(
-        "this patch changes lines of `{path}` that {culprit} wrote, so it does not fit pristine \
-         upstream"
+        "this patch changes lines of `{path}` that {culprit} wrote, so it does not fit \
+         unmodified upstream"
     );
     let hint = "make that part of the change in the transform, or write upstream's patch by hand";
     Error::new(Code::Conflict, message, hint)
@@ -203,7 +203,7 @@ fn note_gathered_files(
 fn require_one_upstream(changed: &[ChangedFile<'_>]) -> Result<()> {
     let Some(first) = changed.first() else {
         return Err(Error::invalid(
-            "this patch changes nothing in pristine upstream",
+            "this patch changes nothing in unmodified upstream",
             "it only undoes an earlier patch, or is for another chart",
         ));
     };

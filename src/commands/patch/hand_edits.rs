@@ -85,7 +85,7 @@ pub(super) fn no_edit_hint(causes: &Causes) -> Hint {
             .into();
     }
     hint!(
-        "what differs is only behind a change to the patches or the manifest; run {}",
+        "the files are only out of date, as the patches or the manifest have changed; run {}",
         Run::Update,
     )
 }
@@ -126,8 +126,7 @@ fn recordable(
         }
     }
     if edits.is_empty() {
-        let message = "this dest is missing, and a patch that deletes all its files is surely not \
-                       meant";
+        let message = "this dest is missing, and chartpatch does not record that as a patch";
         require_dests(comparison, &missing, message)?;
     }
     diagnostics.refuse(refusals)?;
@@ -141,14 +140,14 @@ fn also_out_of_date(comparison: &Comparison<'_>, path: &TreePath) -> Finding {
         None => "the patches or the manifest",
     };
     let message = format!(
-        "this file was edited by hand, but is also behind a change to {changed}, which recording \
-         it would undo"
+        "this file was edited by hand, but is also out of date; recording it would undo a change \
+         to {changed}"
     );
     let record = findings::record_as_it_is(comparison).path(path);
     let hint = match comparison.pending {
         Pending::Followed => hint!("record it against the locked release with {}", record),
         Pending::None | Pending::Ignored => hint!(
-            "take that change back, record the edit, then make the change again; or record the \
+            "undo that change, record the edit, then make the change again; or record the \
              file as it is with {}",
             record,
         ),

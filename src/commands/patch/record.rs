@@ -183,7 +183,7 @@ fn patch_leading_to(
 }
 
 fn parse(entry: SeriesEntry, bytes: Vec<u8>, limits: &Limits) -> Result<SeriesPatch> {
-    let hint = "if the message holds lines of a diff, take them out";
+    let hint = "if the message contains lines of a diff, take them out";
     SeriesPatch::parse(entry, bytes, limits).map_err(|error| error.without_line().with_hint(hint))
 }
 

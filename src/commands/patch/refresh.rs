@@ -135,7 +135,7 @@ fn require_no_patch_undone(trees: &RevisedTrees<'_>) -> Result<()> {
         if trees.is_empty_patch(index) && trees.after[index] != *comparison.build.after(index) {
             let message = "the edits undo all of this patch, so nothing was saved";
             let hint = hint!(
-                "if that is meant, run {}",
+                "if that is what you want, run {}",
                 Run::PatchDrop.arg(patch.file().name())
             );
             return Err(Error::new(Code::Conflict, message, hint).at(patch.file()));

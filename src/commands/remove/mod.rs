@@ -201,7 +201,7 @@ fn compare_rest<'a>(
     if options.mode == WriteMode::DryRun {
         command = command.arg("--dry-run");
     }
-    Err(error.with_hint(hint!("to remove the chart all the same, run {}", command)))
+    Err(error.with_hint(hint!("to remove the chart anyway, run {}", command)))
 }
 
 /// Clears the dests that the lock has for the chart `name`, which `comparison` leaves out.
@@ -261,7 +261,8 @@ fn note_files_left(comparison: &Comparison<'_>, chart: &Chart, diagnostics: &mut
     let was_compared = comparison.inputs.all_dests().contains(dest);
     if !was_compared && matches!(comparison.snapshot.kind(dest.as_str()), Ok(Some(_))) {
         diagnostics.note(format!(
-            "{dest} stays, as nothing shows that chartpatch wrote it; delete it if it is of no use"
+            "{dest} was left in place, as chartpatch may not have written it; delete it if you \
+             do not need it"
         ));
     }
 }

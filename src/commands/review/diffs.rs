@@ -55,7 +55,7 @@ pub(super) fn of_transforms_and_overlays(
 fn diff_text(path: &TreePath, old: Option<&Entry>, new: Option<&Entry>) -> String {
     for entry in old.into_iter().chain(new) {
         let Some(file) = entry.known() else {
-            return format!("{path}: changed, but the content is out of reach\n");
+            return format!("{path}: changed, but the content is not available\n");
         };
         if file.is_binary() {
             return format!("{path}: a binary file changed\n");

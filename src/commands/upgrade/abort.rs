@@ -67,7 +67,7 @@ fn abort_package(
             abort.plan_tidying(&mut plan);
             abort.keep_originals(&mut plan);
             diagnostics.note(
-                "git had already put other files in the place of the upgrade's, and those stay; \
+                "git has already replaced the upgrade's files, so they were left as they are; \
                  a stash of the conflict can no longer be continued",
             );
         }
@@ -180,7 +180,7 @@ impl<'a> Abort<'a> {
         if !kept.is_empty() {
             let files = wording::list_some(&kept, 10);
             diagnostics.note(format!(
-                "committed since the upgrade began, and so not taken back: {files}"
+                "committed since the upgrade began, so not restored: {files}"
             ));
         }
         plan::vendored_files(plan, self.package, &self.now.on_disk, &restored, &paths)

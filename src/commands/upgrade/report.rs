@@ -28,7 +28,7 @@ impl PatchReport<'_> {
             diagnostics.report(self.warning(doubt));
         }
         let subject = self.patch.patch.about().subject;
-        let purpose = subject.map(|subject| format!("the patch is there for this: {subject}"));
+        let purpose = subject.map(|subject| format!("the patch's purpose: {subject}"));
         for conflict in &self.merged.conflicts {
             let message = format!("{file} is in conflict: {}", conflict.why);
             let mut finding = Finding::new(Code::Conflict, message).at(&conflict.path);
@@ -58,7 +58,7 @@ impl PatchReport<'_> {
             DoubtKind::Accepted => (
                 Code::ConflictAccepted,
                 format!("{file} was accepted as the files stood, after this was found: {why}"),
-                "make sure that this is put right, or is what you want".into(),
+                "fix this, unless it is what you want".into(),
             ),
             DoubtKind::Adjacent => (
                 Code::MergedAdjacent,
@@ -93,8 +93,8 @@ impl PatchReport<'_> {
         }
         match conflict.kind {
             ConflictKind::Lines => hint!(
-                "edit the file and remove the markers, then run {}, which with `--use-patched \
-                 FILE` or `--use-upstream FILE` takes one side; or {}",
+                "resolve the conflict in the file, then run {}; to take one side, add \
+                 `--use-patched FILE` or `--use-upstream FILE`; or {}",
                 Run::UpgradeContinue,
                 give_up,
             ),
@@ -102,7 +102,7 @@ impl PatchReport<'_> {
                 "no markers show this; look at it while you resolve the file".into()
             }
             ConflictKind::Unmarked => hint!(
-                "the file has no markers; correct it if need be, then accept it with {}; or {}",
+                "the file has no markers; correct it if needed, then accept it with {}; or {}",
                 Run::UpgradeContinue,
                 give_up,
             ),

@@ -124,8 +124,8 @@ fn take_side(
 ) -> Result<Option<Entry>> {
     let path = &conflict.path;
     if conflict.kind == ConflictKind::Unmarked && side == MergeSide::Ours {
-        let message = "this file has no markers, and so no side of the patch's to take";
-        let hint = hint!("correct it if need be, then run {}", Run::UpgradeContinue);
+        let message = "this file has no markers, so there is no patched side to take";
+        let hint = hint!("correct it if needed, then run {}", Run::UpgradeContinue);
         return Err(Error::invalid(message, hint).at(path));
     }
     if conflict.kind != ConflictKind::Lines {

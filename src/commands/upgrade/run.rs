@@ -296,8 +296,8 @@ impl UpgradeRun<'_> {
         let build = Build::replay(&edited.manifest, upgrade.new_base, &series)?;
         safety::check(&edited.manifest, build.tree())?;
         if let Some(path) = tree::differing(build.tree(), &tree).first() {
-            let message = "nothing was written, because the carried patches would not give this \
-                           file back";
+            let message =
+                "nothing was written, because the carried patches would not reproduce this file";
             let hint = "give the patch a `chart` or `strip` in the manifest; otherwise please \
                         report it";
             return Err(Error::invalid(message, hint).at(path));

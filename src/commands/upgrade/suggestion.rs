@@ -46,7 +46,7 @@ pub(super) fn transforms_for(
         format!("add `{items}` to the `transforms` of `{name}` in {MANIFEST}")
     };
     Some(hint!(
-        "a transform would end such conflicts: run {}; {}; {}; and upgrade again",
+        "a transform would avoid such conflicts: run {}; {}; {}; and upgrade again",
         Run::UpgradeAbort,
         removal,
         addition,

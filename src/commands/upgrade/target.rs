@@ -392,11 +392,11 @@ fn no_versions_note(request: &ChartRequest) -> Hint {
             hint!("choose a commit or a branch with {}", upgrade_to.arg("REF"))
         }
         Some(_) => hint!("choose one with {}", upgrade_to.arg("VERSION")),
-        None => hint!("take what it serves now with {}", upgrade_to.arg(LATEST)),
+        None => hint!("take its current files with {}", upgrade_to.arg(LATEST)),
     };
     let name = request.name.as_str();
     hint!(
-        "the source of `{}` cannot name its versions; {}",
+        "the source of `{}` does not list its versions; {}",
         name,
         next
     )
@@ -453,7 +453,7 @@ fn request_for_address(
         }
         let message = format!("the URL names no version, so it cannot be moved to `{version}`");
         let hint = hint!(
-            "take what it serves now with {}, or put `{version}` into it",
+            "take its current files with {}, or put `{version}` into it",
             Run::Upgrade.arg("--to").arg(LATEST),
         );
         return Err(Error::invalid(message, hint));

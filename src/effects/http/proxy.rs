@@ -81,7 +81,7 @@ fn proxy_url(env: &Env, name: &str) -> Result<Option<Url>> {
         }
         Ok(url) if PROXY_SCHEMES.contains(&url.scheme()) => Ok(Some(url)),
         _ => Err(Error::invalid(
-            format!("{name} is no HTTP, HTTPS or SOCKS5 URL"),
+            format!("{name} is not an HTTP, HTTPS or SOCKS5 URL"),
             "write it as in `http://proxy.example.com:3128`",
         )),
     }

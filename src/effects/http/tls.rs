@@ -63,7 +63,7 @@ fn read_certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, Transp
         .and_then(Iterator::collect)
         .map_err(|error| unreadable(file, error))?;
     if certificates.is_empty() {
-        return Err(unreadable(file, "it holds no certificate"));
+        return Err(unreadable(file, "it contains no certificate"));
     }
     Ok(certificates)
 }

@@ -46,7 +46,7 @@ pub(crate) fn find_named(
     })
 }
 
-/// At least the folders in which `commit` has a file called one of `names`, and git's index has not.
+/// At least the folders in which `commit` has one of `names`, and git's index does not.
 pub(crate) fn find_unstaged(repo: &Repo, commit: &str, names: &[&str]) -> Result<BTreeSet<String>> {
     let files = repo.files_unlike_index(commit)?;
     Ok(folders_with(files.keys().map(String::as_str), names))

@@ -98,7 +98,7 @@ fn paths_in_git(snapshot: &Snapshot, top: &str) -> Result<Vec<String>> {
 
 fn parse_path(path: &str) -> Result<TreePath> {
     TreePath::parse(path)
-        .map_err(|why| Error::invalid(why, "remove it: git cannot track what lies there").at(path))
+        .map_err(|why| Error::invalid(why, "remove it: git cannot track what is there").at(path))
 }
 
 fn not_utf8(path: &str) -> Error {

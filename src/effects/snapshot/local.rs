@@ -94,7 +94,7 @@ impl PathFollower<'_> {
     fn outside(&self) -> Error {
         let address = self.address;
         Error::invalid(
-            format!("`{address}` lies outside the repository, or in its `.git`"),
+            format!("`{address}` is outside the repository, or in its `.git`"),
             "copy it into the repository, or give a URL and map it to this folder with \
              CHARTPATCH_MIRRORS",
         )

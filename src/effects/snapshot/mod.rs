@@ -223,7 +223,7 @@ impl Snapshot {
     /// The same state, seen from the folder that is `levels` above the package.
     pub(crate) fn above(&self, levels: usize) -> Result<Snapshot> {
         let Some(dir) = path::resolve(&self.package.dir, &"../".repeat(levels)) else {
-            let hint = "a patch has to lie in the repository; copy it in";
+            let hint = "a patch must be in the repository; copy it in";
             return Err(Error::invalid("this path leaves the repository", hint));
         };
         Ok(self.of_folder(&dir))

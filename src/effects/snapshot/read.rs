@@ -133,14 +133,14 @@ fn too_large(snapshot: &Snapshot, paths: &[String], limit: Limit) -> Error {
     };
     let total = sizes.values().copied().fold(0, u64::saturating_add);
     let Some((rooted, size)) = sizes.into_iter().max_by_key(|(_, size)| *size) else {
-        return limits.exceeded(limit, "what there is to read");
+        return limits.exceeded(limit, "the data to read");
     };
     let package = &snapshot.package;
     let shown = package.workspace.shown(rooted);
     let what = if size > limits.get(limit) {
         format!("{shown}, with {size} bytes,")
     } else {
-        format!("what there is to read, whose largest file is {shown} with {size} bytes,")
+        format!("the data to read, whose largest file is {shown} with {size} bytes,")
     };
     let Err(error) = limits.check(limit, total, &what) else {
         // A file was larger a moment ago.

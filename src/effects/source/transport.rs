@@ -115,7 +115,7 @@ impl Transport {
             return Ok(());
         }
         Err(Error::unavailable(
-            format!("{} is out of reach offline", redact(address)),
+            format!("{} cannot be reached with `--offline`", redact(address)),
             "run the command without `--offline`",
         ))
     }
@@ -251,7 +251,7 @@ pub(super) fn read_mirror_file(path: &Path, limit: Limit, limits: &Limits) -> Re
 pub(super) fn parse_url(address: &str) -> Result<Url> {
     Url::parse(address).map_err(|error| {
         Error::invalid(
-            format!("`{}` is no valid URL: {error}", redact(address)),
+            format!("`{}` is not a valid URL: {error}", redact(address)),
             "correct the address",
         )
     })

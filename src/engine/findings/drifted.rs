@@ -110,9 +110,8 @@ impl<'a> DriftReporter<'a> {
         let finding = describe_edit(self.comparison, path, code)
             .with_hint(self.remedies.for_hand_edit(path, cause));
         match cause {
-            Cause::EditedAndOutOfDate => {
-                finding.with_cause("it is also behind a change to the patches or the manifest")
-            }
+            Cause::EditedAndOutOfDate => finding
+                .with_cause("it is also out of date after a change to the patches or the manifest"),
             Cause::EditedOrOutOfDate => finding.with_cause(
                 "or else a patch or an overlay has changed; there is too little history to tell",
             ),
@@ -122,7 +121,7 @@ impl<'a> DriftReporter<'a> {
 
     fn out_of_date(&self, path: &TreePath, code: Code) -> Finding {
         if let Some(patch) = self.unstaged_patch {
-            let message = format!("this file is staged, and {patch}, which goes with it, is not");
+            let message = format!("this file is staged, but the matching change to {patch} is not");
             // A staged lock shows that all else is staged. A local record does not.
             let hint = if self.comparison.inputs.format.holds_record() {
                 hint!("run {}", Run::Git.arg("add").path(patch))
@@ -146,8 +145,11 @@ impl<'a> DriftReporter<'a> {
         } else {
             wording::list_some(patches, 3)
         };
-        Finding::new(code, format!("this file is behind a change to {changed}"))
-            .with_hint(self.remedies.for_out_of_date())
+        Finding::new(
+            code,
+            format!("this file is out of date after a change to {changed}"),
+        )
+        .with_hint(self.remedies.for_out_of_date())
     }
 
     /// The changed patches that touch `path`, or all of them if none does now.

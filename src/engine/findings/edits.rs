@@ -87,7 +87,7 @@ fn describe(
         }
         _ => "edited".to_owned(),
     };
-    let message = format!("{subject} was {verb} by hand, and no patch records that");
+    let message = format!("{subject} was {verb} by hand, and the change is in no patch");
     with_excerpt(Finding::new(code, message).at(path), expected, found)
 }
 

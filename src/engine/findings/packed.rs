@@ -56,8 +56,8 @@ pub(crate) fn stranded_files(comparison: &Comparison<'_>) -> Result<Vec<Finding>
         for path in comparison.snapshot.list(layout.dest.as_str(), &|_| false)? {
             if manifest.ignores(path.as_str()) {
                 let message = "this file of your own would not be part of the packed chart";
-                let hint = "move it into a folder that the chart names as its `overlay`, and take \
-                            it off `ignore`";
+                let hint = "move it into a folder that the chart names as its `overlay`, and \
+                    remove it from `ignore`";
                 findings.push(
                     Finding::new(Code::Unmanaged, message)
                         .at(path)

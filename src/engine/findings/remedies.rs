@@ -88,7 +88,7 @@ impl<'a> Remedies<'a> {
             let keep = match comparison.pending {
                 Pending::Followed => "record it against the locked release",
                 Pending::None | Pending::Ignored => {
-                    "keep the file as it is, without the change that it is behind,"
+                    "keep the file as it is, which undoes that change,"
                 }
             };
             hint!(

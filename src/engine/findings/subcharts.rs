@@ -90,12 +90,10 @@ impl ChartChecker<'_> {
         );
         let Some(entry) = self.entry_at(&held.place) else {
             if self.is_upstreams_fault(info, declared) {
-                let hint = format!("upstream has published it so; to correct it, {declare}");
+                let hint = format!("upstream published it this way; to correct it, {declare}");
                 return finding.into_warning().with_hint(hint);
             }
-            return finding.with_hint(format!(
-                "take back your change to the version, or {declare}"
-            ));
+            return finding.with_hint(format!("undo your change to the version, or {declare}"));
         };
         let upgrade = Run::Upgrade
             .arg("--chart")

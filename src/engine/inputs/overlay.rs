@@ -57,7 +57,7 @@ fn read_folder(snapshot: &Snapshot, folder: &OverlayFolder) -> Result<Vendored> 
             }
             Some(EntryKind::File) => {
                 return Err(refuse(
-                    "is no folder",
+                    "is not a folder",
                     "name the folder that holds your files",
                 ));
             }

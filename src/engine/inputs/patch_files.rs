@@ -67,14 +67,14 @@ fn outside(snapshot: &Snapshot, rule: &PatchRule) -> Result<Vec<InputPath>> {
         let path = InputPath::above(levels, file);
         let rooted = above.package.rooted(file.as_str());
         if let Some(own) = path::below(&rooted, &snapshot.package.dir) {
-            let message = format!("the patch `{path}` lies in this package");
+            let message = format!("the patch `{path}` is in this package");
             return Err(at_rule(Error::invalid(
                 message,
                 format!("list it as `{own}`"),
             )));
         }
         if is_in_a_dest(snapshot, &rooted) {
-            let message = format!("the patch `{path}` lies inside a dest of another package");
+            let message = format!("the patch `{path}` is inside a dest of another package");
             return Err(at_rule(Error::invalid(message, "move it out of that dest")));
         }
         files.push(path);

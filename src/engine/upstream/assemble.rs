@@ -90,7 +90,7 @@ fn leader_is_behind(chart: &Chart) -> Error {
     let leader = chart.from.as_ref().map_or(MANIFEST, VersionFrom::as_str);
     let message = format!("the source no longer serves the `{name}` that {leader} has locked");
     let hint = hint!(
-        "see to that package first: {}",
+        "fix that package first: {}",
         Run::Check.arg("--fresh").scope(leader)
     );
     Error::new(Code::UpstreamChanged, message, hint)
@@ -336,9 +336,7 @@ impl Assembly<'_> {
     fn add_local(&mut self, place: &str, parent_folder: &str, relative: &str) -> Result<(), Stop> {
         let folder = path::resolve(parent_folder, relative).filter(|_| !relative.starts_with('/'));
         let Some(folder) = folder else {
-            return Err(
-                not_fetchable(format!("`file://{relative}` lies outside the source")).into(),
-            );
+            return Err(not_fetchable(format!("`file://{relative}` is outside the source")).into());
         };
         if self.open_folders.contains(&folder) {
             return Err(not_fetchable(format!("`file://{relative}` leads in a circle")).into());
@@ -417,7 +415,7 @@ fn not_fetchable(why: String) -> Error {
 
 fn unreadable(error: Error) -> Error {
     let message = format!("upstream's dependencies cannot be read: {error}");
-    Error::invalid(message, "take `subcharts` off the chart")
+    Error::invalid(message, "remove `subcharts` from the chart")
 }
 
 /// Adds the way out that there always is.

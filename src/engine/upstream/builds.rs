@@ -16,11 +16,11 @@ pub(crate) fn substituted_build(request: &ChartRequest, release: Option<&str>) -
         return None;
     }
     let message = format!(
-        "`{}`: {release} stands in for {requested}, as it does in Helm",
+        "`{}`: {release} is used in place of {requested}, as Helm would do",
         request.name
     );
     let hint = format!(
-        "if that build will do, keep `version: \"{release}\"` in {MANIFEST}; otherwise choose one \
+        "if that build is fine, keep `version: \"{release}\"` in {MANIFEST}; otherwise choose one \
          that the source has"
     );
     let warning = Finding::new(Code::BuildSubstituted, message);

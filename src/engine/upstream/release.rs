@@ -55,7 +55,7 @@ pub(crate) fn within_track(
     };
     let Some(version) = newest::newest(chart, None, &available).allowed else {
         let message = format!(
-            "no release of `{}` keeps to `track: {}`",
+            "no release of `{}` matches `track: {}`",
             request.name, track.text
         );
         return Err(Error::unavailable(message, "correct `track` or `version`"));

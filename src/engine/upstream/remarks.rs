@@ -37,7 +37,7 @@ pub(super) fn wrong_index_digest(chart: &Chart, fetched: &Fetched) -> Option<Fin
     let url = &fetched.pin.url;
     let message = format!("{url} is the locked download, but the index now says {listed}");
     let hint = format!(
-        "tell the repository's owner; to go by the download alone, give the chart `digest: {}`",
+        "tell the repository's owner; to trust the download, give the chart `digest: {}`",
         fetched.pin.id()
     );
     let warning = Finding::new(Code::IndexDigest, message).with_hint(hint);

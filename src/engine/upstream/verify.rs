@@ -73,7 +73,7 @@ fn files_as_locked(
 
 fn repacked(chart: &LockedChart, [served, locked]: [&Pin; 2]) -> Finding {
     let message = format!(
-        "`{}` has the locked files, but comes as {} instead of {}",
+        "`{}` has the locked files, but its digest is now {} instead of {}",
         chart.name,
         served.id(),
         locked.id(),
@@ -85,7 +85,7 @@ fn repacked(chart: &LockedChart, [served, locked]: [&Pin; 2]) -> Finding {
 
 fn wrong_hashes(served: &LockedChart) -> Finding {
     let message = format!(
-        "the lock's listing of `{}` is not that of the download that it pins",
+        "the lock's file hashes for `{}` do not match the download",
         served.name
     );
     Finding::new(Code::LockStale, message)
@@ -95,7 +95,7 @@ fn wrong_hashes(served: &LockedChart) -> Finding {
 
 fn upstream_changed(chart: &LockedChart, [served, locked]: [&Pin; 2]) -> Error {
     let message = format!(
-        "{} serves other files than the locked ones: {}, where the lock has {}",
+        "{} now serves files that differ from the locked ones: {}, where the lock has {}",
         served.url,
         served.id(),
         locked.id(),

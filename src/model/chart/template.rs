@@ -84,7 +84,7 @@ impl fmt::Display for Imbalance {
             ImbalanceKind::UnclosedBlock => "a block has no `end`",
             ImbalanceKind::StrayEnd => "an `end` closes nothing",
             ImbalanceKind::StrayElse => "an `else` has no branch to follow",
-            ImbalanceKind::NestedDefine => "a `define` lies inside a block that has no `end`",
+            ImbalanceKind::NestedDefine => "a `define` is inside a block that has no `end`",
         })
     }
 }

@@ -221,7 +221,7 @@ impl Lock {
         if let Some(line) = text::merge_marker(bytes) {
             let message = "a merge left conflict markers in the lock";
             let hint = hint!(
-                "resolve the vendored files and run {}, or build them anew with {}; either \
+                "resolve the vendored files and run {}, or rebuild them with {}; either \
                  repairs it",
                 Run::PatchRefresh,
                 Run::Update,

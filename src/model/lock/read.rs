@@ -112,7 +112,7 @@ fn format_of(root: &Node) -> Result<LockFormat> {
     }
     number.and_then(LockFormat::from_number).ok_or_else(|| {
         Error::invalid(
-            "this is no chartpatch lock: it has no `format`",
+            "this is not a chartpatch lock: it has no `format`",
             restore_hint(),
         )
     })

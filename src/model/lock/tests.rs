@@ -196,7 +196,7 @@ fn a_damaged_lock_is_refused_and_an_unknown_key_is_not() {
         ("dest: charts/a", "dest: patches", "its own files"),
         ("    version: \"1.0.0\"\n", "", "lacks its version"),
         ("tests/t:", "../t:", "leaves its folder"),
-        (hash.as_str(), "abc", "is no file hash"),
+        (hash.as_str(), "abc", "is not a file hash"),
     ] {
         let error = parse(&good.replace(from, to)).unwrap_err().to_string();
         assert!(error.contains(words), "{from}: {error}");

@@ -143,7 +143,7 @@ impl ChartReader<'_> {
         let may_have_slash = self.wire.repo.is_some();
         if !is_path || name.contains('\\') || (name.contains('/') && !may_have_slash) {
             let hint = "give the bare name, and the repository's URL as `repo`";
-            return Err(self.refuse(Some(ChartKey::Name), "this is no chart name", hint));
+            return Err(self.refuse(Some(ChartKey::Name), "this is not a chart name", hint));
         }
         Ok(())
     }
@@ -204,7 +204,11 @@ impl ChartReader<'_> {
         let Some(version) = &request.version else {
             if source.address().contains("{version}") {
                 let key = Some(ChartKey::Source);
-                return Err(self.refuse(key, "nothing fills `{version}`", "add a `version`"));
+                return Err(self.refuse(
+                    key,
+                    "the URL contains `{version}`, but no version is given",
+                    "add a `version`",
+                ));
             }
             return Ok(());
         };
@@ -256,7 +260,7 @@ impl ChartReader<'_> {
             .clone()
             .unwrap_or_else(|| default_dest(&wire.name));
         if dest.contains("{version}") {
-            let message = "nothing fills `{version}` in a `dest`";
+            let message = "a `dest` cannot contain `{version}`";
             let hint = "for charts/NAME-VERSION.tgz, give the chart `packed: true` and the dest \
                         charts/NAME";
             return Err(self.refuse(Some(ChartKey::Dest), message, hint));
@@ -311,12 +315,12 @@ fn require_separate_dests(earlier: &Chart, later: &Chart) -> Result<()> {
         )
     } else if lies_inside_file(first, second) || lies_inside_file(second, first) {
         format!(
-            "one of the dests `{}` and `{}` lies inside a file",
+            "one of the dests `{}` and `{}` is inside a file",
             first.dest, second.dest
         )
     } else if is_packed_inside(first, second) || is_packed_inside(second, first) {
-        let message = "a packed chart cannot lie inside another chart's dest";
-        let hint = "take `packed` off the inner chart; the outer one may have it";
+        let message = "a packed chart cannot be inside another chart's dest";
+        let hint = "remove `packed` from the inner chart; the outer one may have it";
         return Err(Error::invalid(message, hint).on_line(later.line));
     } else {
         return Ok(());

@@ -165,7 +165,7 @@ impl fmt::Display for ConflictReason {
                 f.write_str("upstream and the patch both change this file, which is not text")
             }
             Self::ContentUnknown => f.write_str(
-                "upstream and the patch both change this file, whose content is out of reach",
+                "upstream and the patch both change this file, whose content is not available",
             ),
             Self::Obstructed(other) => write!(f, "it cannot exist beside `{other}`"),
         }

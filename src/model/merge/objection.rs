@@ -63,7 +63,7 @@ impl fmt::Display for Objection {
             Self::Undeclared { quoted } => write!(f, "the variable {quoted} is no longer declared"),
             Self::Renamed(key) => write!(
                 f,
-                "the patch renames a key, and upstream's change under it has gone along to `{key}`"
+                "the patch renames a key, and upstream's change under it has moved to `{key}`"
             ),
             Self::Displaced {
                 added_by,
@@ -78,7 +78,7 @@ impl fmt::Display for Objection {
             }
             Self::WrongValue(key) => write!(
                 f,
-                "the merged lines give `{key}` a value that the two changes do not add up to"
+                "merging the lines gives `{key}` a value that neither change intended"
             ),
             Self::RemovalMoved { quoted, from } => write!(
                 f,
@@ -103,12 +103,12 @@ impl fmt::Display for Place {
                 write!(f, " under `{from}`, but another item has taken that place")
             }
             Self::Under { from, to } => {
-                write!(f, " {}, but it has come {}", position(from), position(to))
+                write!(f, " {}, but it ended up {}", position(from), position(to))
             }
-            Self::OtherDocument => f.write_str(", but it has come into another document"),
-            Self::OtherBranch => f.write_str(", but it has come into another branch or `define`"),
+            Self::OtherDocument => f.write_str(", but it ended up in another document"),
+            Self::OtherBranch => f.write_str(", but it ended up in another branch or `define`"),
             Self::OtherDot => {
-                f.write_str(", but it has come into a `with` or `range`, which changes its `.`")
+                f.write_str(", but it ended up in a `with` or `range`, which changes its `.`")
             }
         }
     }

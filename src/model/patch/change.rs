@@ -108,7 +108,7 @@ fn other_file(section: &Section, path: &TreePath) -> Error {
 }
 
 fn data_withheld(section: &Section, path: &TreePath) -> Error {
-    let message = format!("the patch says that `{path}` differs, but does not hold the data");
+    let message = format!("the patch says that `{path}` differs, but does not contain the data");
     failed(section.line, message).with_hint(hint!(
         "make it again with `git diff --binary`, or with {}",
         Run::PatchNew

@@ -75,9 +75,9 @@ impl OmissionKind {
     fn cause(self) -> &'static str {
         match self {
             OmissionKind::OneSided => "without `-N`, diff leaves out a file that one side lacks",
-            OmissionKind::Content => "the patch does not hold the file's content",
+            OmissionKind::Content => "the patch does not contain the file's content",
             OmissionKind::Hunks => "the `index` line says that the content changes, but not how",
-            OmissionKind::Submodule => "the patch does not hold the submodule's files",
+            OmissionKind::Submodule => "the patch does not contain the submodule's files",
             OmissionKind::Combined => "the combined diff of a merge cannot be applied",
             OmissionKind::NormalDiff => "only unified, context and git diffs are read",
             OmissionKind::StrayHunk => "no `---` and `+++` lines say which file this hunk is for",

@@ -92,7 +92,7 @@ impl Candidates<'_> {
             for file in self.files_of(rule, rules)? {
                 let own = file.in_package();
                 if own.is_some_and(|file| self.manifest.is_in_a_dest(&file)) {
-                    let message = format!("the patch `{file}` lies inside a dest");
+                    let message = format!("the patch `{file}` is inside a dest");
                     let hint = format!("move it to `{PATCHES}/`");
                     return Err(Error::invalid(message, hint).at_line(MANIFEST, rule.line));
                 }
@@ -127,7 +127,7 @@ impl Candidates<'_> {
     }
 
     fn missing(&self, name: &str) -> Error {
-        let mut hint = "restore it, or take it off the list".to_owned();
+        let mut hint = "restore it, or remove it from the list".to_owned();
         if let Some(nearest) = wording::nearest(name, self.files.iter().map(InputPath::as_str)) {
             hint += &format!("; the nearest is `{nearest}`");
         }

@@ -152,7 +152,7 @@ fn read_entry<'a>(name: &str, mut options: impl Iterator<Item = &'a str>) -> Res
             None => return Err(unsupported(option)),
         };
         let Ok(level) = level.parse::<u16>() else {
-            let message = format!("`-p{level}` is no strip level");
+            let message = format!("`-p{level}` is not a strip level");
             return Err(Error::invalid(message, "give a number, as in `-p1`"));
         };
         if entry.strip.replace(level.into()).is_some() {
@@ -177,7 +177,7 @@ fn unsupported(word: &str) -> Error {
         );
     }
     Error::invalid(
-        format!("`{word}` follows the patch's name, and is no option"),
+        format!("`{word}` follows the patch's name, and is not an option"),
         format!(
             "give one patch on each line, and start a comment with ` #`; a name with a space has \
              to be changed, or listed under `patches` in {MANIFEST}"

@@ -32,7 +32,7 @@ pub(crate) fn check(manifest: &Manifest, tree: &Tree) -> Result<()> {
         }
         if tree[path].mode() == Mode::Symlink && manifest.is_packed(path) {
             let message = "an archive cannot hold this symlink, as Helm would load an empty file";
-            let hint = "leave it out with the chart's `remove`, or take `packed` off the chart";
+            let hint = "leave it out with the chart's `remove`, or remove `packed` from the chart";
             return Err(Error::invalid(message, hint).at(path));
         }
         if let Some(link) = link_at(tree, path.as_str())

@@ -96,7 +96,7 @@ fn is_in_folder_of(patch: &SeriesPatch, chart: &str) -> bool {
 
 fn in_folder_of_gone_chart(gone: &Dest) -> Error {
     let message = format!(
-        "this patch lies in the folder of `{}`, a chart that is gone",
+        "this patch is in the folder of `{}`, a chart that is gone",
         gone.chart
     );
     let hint = "delete the patch and any line that names it; if it is for another chart, move it";

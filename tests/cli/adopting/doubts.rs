@@ -39,7 +39,7 @@ fn a_value_that_equals_the_version_by_chance_is_no_stamp() {
     let world = package("\tsed -i 's/info/1.0.0/g' charts/app/values.yaml\n");
     world.edit(VALUES, "info", "1.0.0");
     let run = world.run("import").ok();
-    run.says("the 1.0.0 on line 3 is taken for the chart's");
+    run.says("the 1.0.0 on line 3 is assumed to be the chart's");
 }
 
 #[test]

@@ -148,7 +148,7 @@ fn a_translation_is_kept_only_if_the_tree_shows_it_and_what_is_frozen_is_named()
             .with("hand.md", "\n"),
     );
     let run = adopt(&world, "import --capture", VALUES);
-    run.says("Makefile:7: echo more >> charts/app/crds/a.yaml\n  its work is frozen");
+    run.says("Makefile:7: echo more >> charts/app/crds/a.yaml\n  frozen: its result");
     let manifest = world.read("chartpatch.yaml");
     assert!(manifest.contains("remove: [tests]"), "{manifest}");
     assert!(

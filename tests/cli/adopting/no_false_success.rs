@@ -44,7 +44,7 @@ fn a_vendored_chart_with_subcharts_is_no_wrapper() {
         &line.replace("URL", &world.server.url),
         "third-party/app/values.yaml",
     );
-    world.run("import").ok().omits("No recipe accounts");
+    world.run("import").ok().omits("No recipe was found");
 }
 
 #[test]

@@ -49,7 +49,7 @@ impl fmt::Display for KeyError {
                 write!(f, "the list `{at}` has the length {length}")
             }
             Self::Entangled => f.write_str(
-                "an anchor, an alias, a tag or the lines around it keep it from changing by itself",
+                "an anchor, an alias, a tag or the lines around it would change with it",
             ),
         }
     }

@@ -207,7 +207,7 @@ fn nothing_vendored(layouts: &Layouts) -> Error {
     Error::invalid(
         format!("nothing is vendored at `{dests}`, so there is no version to pin"),
         hint!(
-            "run the recipe once, or start anew with {}",
+            "run the recipe once, or start again with {}",
             Run::Add.arg("SOURCE")
         ),
     )

@@ -118,7 +118,7 @@ impl RecipeRequest {
             || address.starts_with(VERSION_PLACEHOLDER);
         if is_unknown {
             return Err(Error::invalid(
-                "the source is worked out only when the recipe runs",
+                "the source is only known when the recipe runs",
                 hint!(
                     "adopt the copy with {}",
                     Run::Add.arg("SOURCE").arg("--capture")

@@ -41,7 +41,7 @@ pub(crate) fn is_moving(source: &Source) -> bool {
 pub(crate) fn warning(request: &ChartRequest) -> Option<Finding> {
     let source = &request.source;
     let message = format!(
-        "{} serves other files as upstream moves on, and `check --fresh` will then fail",
+        "{} will serve different files when upstream changes, and `check --fresh` will then fail",
         source.shown()
     );
     let hint = "give the entry the address of one release or commit";

@@ -157,7 +157,7 @@ impl<'a> Dropper<'a> {
             command = command.arg("--keep");
         }
         let file = self.target.file.as_str();
-        error.with_hint(hint!("to drop {} all the same, run {}", file, command))
+        error.with_hint(hint!("to drop {} anyway, run {}", file, command))
     }
 
     fn compare_without_target(&self) -> Result<Comparison<'a>> {
@@ -244,7 +244,7 @@ impl<'a> Dropper<'a> {
         }
         if !others.is_empty() {
             diagnostics.note(hint!(
-                "nothing shows whether it changed {}, which stayed as found; {} says what to do",
+                "cannot tell whether it changed {}, so that was left as it is; {} says what to do",
                 wording::list_some(others, LISTED_FILES),
                 Run::Check,
             ));
@@ -259,8 +259,8 @@ impl<'a> Dropper<'a> {
             if let Some(Cause::EditedAndOutOfDate | Cause::EditedOrOutOfDate) =
                 drift.causes.get(path)
             {
-                let message = "this file differs, and may be behind a change to the patches or \
-                               the manifest, which keeping it as it is would undo";
+                let message = "this file may be out of date; keeping it could undo a change to \
+                    the patches or the manifest";
                 let hint = hint!(
                     "see what differs with {}; to keep the file as it is, run {}",
                     Run::Check,

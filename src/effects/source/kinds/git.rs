@@ -142,7 +142,7 @@ fn open_remote<'a>(
 ) -> Result<Remote<'a>> {
     if !is_plain_address(address) {
         return Err(Error::invalid(
-            format!("`{}` is no plain git URL", redact(address)),
+            format!("`{}` is not a plain git URL", redact(address)),
             "use an https://, ssh:// or git:// URL, or `user@host:path`",
         ));
     }

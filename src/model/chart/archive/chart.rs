@@ -109,7 +109,7 @@ fn path_in_chart(name: &str) -> Result<String> {
     match path::resolve("", &rest) {
         Some(path) if is_below_top && !path.is_empty() && !path.starts_with("..") => Ok(path),
         _ => Err(invalid_archive(format!(
-            "the archive entry `{name}` lies outside the chart's folder"
+            "the archive entry `{name}` is outside the chart's folder"
         ))),
     }
 }
@@ -117,7 +117,7 @@ fn path_in_chart(name: &str) -> Result<String> {
 fn require_named_chart(files: &Files, limits: &Limits) -> Result<()> {
     let Some(chart_yaml) = files.get("Chart.yaml") else {
         return Err(invalid_archive(
-            "the archive is no Helm chart: its top folder has no Chart.yaml",
+            "the archive is not a Helm chart: its top folder has no Chart.yaml",
         ));
     };
     // This runs on every check, so the file is parsed only if no line plainly gives a name.
@@ -127,7 +127,7 @@ fn require_named_chart(files: &Files, limits: &Limits) -> Result<()> {
         || read_metadata(chart_yaml.bytes(), limits).name.is_some();
     if !has_name {
         return Err(invalid_archive(
-            "the archive is no Helm chart: its Chart.yaml has no `name`",
+            "the archive is not a Helm chart: its Chart.yaml has no `name`",
         ));
     }
     Ok(())

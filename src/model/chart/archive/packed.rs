@@ -50,11 +50,11 @@ pub(crate) fn unpack_at(bytes: &[u8], dest: &TreePath, limits: &Limits) -> Resul
     if let Some((path, _)) = chart.covered.into_iter().next() {
         let message =
             format!("the archive has two different entries for {path}, and Helm may load both");
-        return Err(Error::new(Code::Extra, message, "pack the chart anew"));
+        return Err(Error::new(Code::Extra, message, "pack the chart again"));
     }
     if let Some(path) = chart.git_entry {
         let message = format!("the archive has {path}, and Helm loads a `.git` too");
-        return Err(Error::new(Code::Extra, message, "pack the chart anew"));
+        return Err(Error::new(Code::Extra, message, "pack the chart again"));
     }
     let files = chart.files;
     let placed = files

@@ -33,7 +33,7 @@ impl Read for CappedReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
         let Some(remaining) = self.remaining.get().checked_sub(count as u64) else {
-            return Err(io::Error::other("too much data lies outside any file"));
+            return Err(io::Error::other("too much data is outside any file"));
         };
         self.remaining.set(remaining);
         Ok(count)

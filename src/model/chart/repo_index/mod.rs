@@ -63,7 +63,7 @@ pub(crate) fn parse_whole(index: &[u8], name: &str, limits: &Limits) -> Result<I
             return Ok(IndexLookup::OtherCharts(Vec::new()));
         }
         return Err(Error::invalid(
-            "this is no Helm repository index: it has no `entries`",
+            "this is not a Helm repository index: it has no `entries`",
             REPO_HINT,
         ));
     };
@@ -216,6 +216,6 @@ generated: now
     #[test]
     fn a_web_page_is_no_index() {
         let error = find(b"<html>hello</html>", "app", &Limits::default()).unwrap_err();
-        assert!(error.to_string().contains("no Helm repository"));
+        assert!(error.to_string().contains("not a Helm repository"));
     }
 }

@@ -71,7 +71,7 @@ fn a_line_may_not_come_under_other_keys() {
     let theirs = "limits:\n  cpu: {{ .b }}\nrequests:\n  cpu: 1\n";
     for added in ["  memory: 1Gi\n", "{{- toYaml .more | nindent 2 }}\n"] {
         let ours = format!("{base}{added}");
-        let words = "under `limits`, but it has come under `requests`";
+        let words = "under `limits`, but it ended up under `requests`";
         assert_stops(&template(base, &ours, theirs), words);
         assert_stops(&template(base, theirs, &ours), "upstream adds");
     }
@@ -86,7 +86,7 @@ fn a_line_may_not_come_under_another_item() {
         &ours,
         "pods:\n- name: a\n  image: {{ .b }}\n- name: b\n",
     );
-    assert_stops(&merged, "it has come under `pods[1]`");
+    assert_stops(&merged, "it ended up under `pods[1]`");
 
     let renamed = template(base, &ours, &base.replace("name: a", "name: b"));
     assert_eq!(reasons(&renamed), [""; 0]);
@@ -233,7 +233,7 @@ fn upstreams_change_to_a_map_that_the_patch_renames_is_not_lost() {
     let base = "old:\n  a: 1\n  b: 1\n";
     let theirs = base.replace("b: 1", "b: 2");
     let merged = merge_named("values.yaml", base, &base.replace("old", "new"), &theirs);
-    assert_stops(&merged, "gone along to `new`");
+    assert_stops(&merged, "has moved to `new`");
     assert_eq!(text(&merged), theirs.replace("old", "new"));
 }
 

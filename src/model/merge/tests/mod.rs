@@ -236,7 +236,7 @@ fn a_line_merge_that_needs_unknown_content_is_a_whole_file_conflict() {
         assert_eq!(conflict.kind, ConflictKind::Whole);
         assert_eq!(
             conflict.why,
-            "upstream and the patch both change this file, whose content is out of reach"
+            "upstream and the patch both change this file, whose content is not available"
         );
         assert_eq!(conflict.choices.ours, Some(ours));
         assert_eq!(conflict.choices.theirs, Some(theirs));

@@ -97,7 +97,7 @@ pub(super) fn read(cursor: &mut Cursor<'_>, section: &mut Section) -> Result<()>
         hunks.push(hunk);
     }
     if cursor.sees(0, "+ ") || cursor.sees(0, "! ") {
-        return Err(cursor.malformed("this change lies past the end of its hunk"));
+        return Err(cursor.malformed("this change is past the end of its hunk"));
     }
     header.finish(section, hunks)
 }

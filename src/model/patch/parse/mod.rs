@@ -79,9 +79,9 @@ fn read_contents(cursor: &mut Cursor<'_>, limits: &Limits) -> Result<Contents> {
     }
     if sections.is_empty() {
         return Err(Error::invalid(
-            "this file holds no diff",
-            "a patch needs `--- old`, `+++ new` and `@@` lines; if this file is no patch, move it \
-             or list it under `ignore`",
+            "this file contains no diff",
+            "a patch needs `--- old`, `+++ new` and `@@` lines; if this file is not a patch, \
+             move it or list it under `ignore`",
         ));
     }
     Ok(Contents {

@@ -182,5 +182,5 @@ fn is_list_item(line: &[u8]) -> bool {
 fn uncounted_change(line: usize) -> Error {
     let hint = "correct the counts in the `@@` line before it (`recountdiff` can), so that the \
                 line is not dropped";
-    Error::invalid("this change lies past the end of its hunk", hint).on_line(line)
+    Error::invalid("this change is past the end of its hunk", hint).on_line(line)
 }

@@ -307,11 +307,11 @@ fn ends_at(folder: &[&str], dest: &Dest) -> bool {
 
 fn outside_the_others(file: &Spelling<'_>, sure: &Spelling<'_>) -> Error {
     let message = format!(
-        "`{}` seems to lie outside the chart `{}`",
+        "`{}` seems to be outside the chart `{}`",
         file.name, file.dest.chart
     );
     let cause = format!(
-        "it would be taken for `{}`, but its path does not start like `{}`",
+        "it would be read as `{}`, but its path does not start like `{}`",
         file.path, sure.name
     );
     let hint = "take this file's diff out of the patch; if it is meant for the chart, give it a \
@@ -323,7 +323,7 @@ fn outside_the_others(file: &Spelling<'_>, sure: &Spelling<'_>) -> Error {
 
 fn two_roots(file: &Spelling<'_>, other: &Spelling<'_>) -> Error {
     let message = format!(
-        "either `{}` or `{}` seems to lie outside the chart `{}`",
+        "either `{}` or `{}` seems to be outside the chart `{}`",
         other.name, file.name, file.dest.chart
     );
     let hint = "take that file's diff out of the patch; if both are meant for the chart, give each \
@@ -373,7 +373,7 @@ fn unsure_place(file: &Spelling<'_>) -> Error {
 
 fn refusal(file: &Spelling<'_>, message: String, hint: String) -> Error {
     Error::invalid(message, hint)
-        .with_cause(format!("it would be taken for `{}`", file.path))
+        .with_cause(format!("it would be read as `{}`", file.path))
         .on_line(file.section.line)
 }
 

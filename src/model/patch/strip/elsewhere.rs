@@ -79,6 +79,6 @@ impl Elsewhere<'_> {
             "{way_out}; if it is for `{0}`, {CONFIRM}: `{{file: …, chart: {0}}}`",
             dest.chart
         );
-        Error::invalid(message, hint).with_cause(format!("it would be taken for `{taken_for}`"))
+        Error::invalid(message, hint).with_cause(format!("it would be read as `{taken_for}`"))
     }
 }

@@ -104,7 +104,7 @@ impl fmt::Display for Evidence {
             Evidence::NamesDest => "the path names a dest",
             Evidence::ChartHasFolder => "the path leads into a folder that the chart has",
             Evidence::FollowsChartName => "the stripped part ends in the chart's name",
-            Evidence::UsualPrefix => "nothing tells, so the usual prefix is assumed",
+            Evidence::UsualPrefix => "there is no evidence, so the usual prefix is assumed",
         })
     }
 }

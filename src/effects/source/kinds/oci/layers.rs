@@ -33,7 +33,7 @@ impl<'a> ChartLayers<'a> {
         let config_type = manifest.config_type();
         if config_type != CONFIG_TYPE {
             return Err(not_a_chart(format!(
-                "this is no Helm chart: its config has the type `{config_type}`"
+                "this is not a Helm chart: its config has the type `{config_type}`"
             )));
         }
         Ok(ChartLayers {

@@ -20,7 +20,7 @@ pub(super) struct OciManifest {
 impl OciManifest {
     pub(super) fn parse(bytes: &[u8]) -> Result<OciManifest> {
         serde_json::from_slice(bytes)
-            .map_err(|error| not_a_chart(format!("the answer is no OCI manifest: {error}")))
+            .map_err(|error| not_a_chart(format!("the answer is not an OCI manifest: {error}")))
     }
 
     /// The media type of its config, which says what it is a manifest of.
@@ -69,7 +69,7 @@ pub(super) fn verify_digest(bytes: &[u8], expected: Digest) -> Result<()> {
     }
     Err(Error::invalid(
         format!("the registry sent {actual} in place of {expected}"),
-        "try again; if it lasts, the registry or a proxy is altering downloads",
+        "try again; if it keeps failing, the registry or a proxy is altering downloads",
     ))
 }
 

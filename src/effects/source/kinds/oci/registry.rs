@@ -35,7 +35,7 @@ impl<'a> Registry<'a> {
     pub(super) fn manifest(&self, reference: &str) -> Result<Option<Vec<u8>>> {
         if parse_digest(reference).is_none() && !is_valid_tag(reference) {
             return Err(Error::invalid(
-                format!("`{reference}` is no valid tag"),
+                format!("`{reference}` is not a valid tag"),
                 "correct `version`",
             ));
         }

@@ -86,7 +86,7 @@ impl<'a> RegistryServer<'a> {
         let (host, name) = rest.split_once('/').unwrap_or((rest, ""));
         if !name.split('/').all(is_valid_name_part) {
             return Err(Error::invalid(
-                format!("`{}` is no valid registry path", redact(address)),
+                format!("`{}` is not a valid registry path", redact(address)),
                 "a registry path has only lower-case letters, digits, `.`, `_` and `-`; \
                  the tag goes in `version`",
             ));
@@ -301,7 +301,7 @@ impl<'a> RegistryServer<'a> {
     ) -> Result<Request<'a>> {
         let url = base
             .join(call.target)
-            .map_err(|_| not_a_chart("the registry gave an odd link"))?;
+            .map_err(|_| not_a_chart("the registry sent an invalid link"))?;
         let env = &self.transport.settings().env;
         let access = Access::with_header(env, base, base, authorization);
         let mut request = Request::get(url, access, call.body_limit);
@@ -328,7 +328,7 @@ impl<'a> RegistryServer<'a> {
         if is_registry {
             self.login(url).explain_denial()
         } else {
-            "the registry sent us on to this server, which gets no credentials".to_owned()
+            "the registry redirected to this server, which gets no credentials".to_owned()
         }
     }
 }

@@ -35,7 +35,7 @@ fn resolve_on_server(repository: &str, relative: &str) -> Result<String> {
             Ok(resolved.into())
         }
         _ => Err(Error::invalid(
-            format!("the index has the odd URL `{}`", redact(relative)),
+            format!("the index has the invalid URL `{}`", redact(relative)),
             "report it to the repository's owner",
         )),
     }

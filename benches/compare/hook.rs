@@ -28,8 +28,11 @@ pub(crate) fn beside_git_status(sandbox: &Sandbox) {
         no_package,
         "210 packages, when the commit touches none",
     );
-    let manifest = format!("{}/chartpatch.yaml", median_package(sandbox));
-    commit_touching(sandbox, &manifest, "210 packages, when it touches one");
+    for (which, rank) in [("median", 11), ("largest", 21)] {
+        let manifest = format!("{}/chartpatch.yaml", package_by_size(sandbox, rank));
+        let case = format!("210 packages, when it touches the {which} one");
+        commit_touching(sandbox, &manifest, &case);
+    }
 }
 
 /// Before each run there is a new commit, and a change to `file` is staged for the next.
@@ -44,8 +47,8 @@ fn commit_touching(sandbox: &Sandbox, file: &str, case: &str) {
     scale_row(&format!("The hook of {case}"), ours, "git status", theirs);
 }
 
-/// By its size in bytes.
-fn median_package(sandbox: &Sandbox) -> String {
-    let script = "cd copy1 && du -sb * | sort -n | sed -n 11p | cut -f 2";
-    sandbox.sh(script).ok().out.trim().to_owned()
+/// The smallest has the `rank` 1.
+fn package_by_size(sandbox: &Sandbox, rank: usize) -> String {
+    let script = format!("cd copy1 && du -sb * | sort -n | sed -n {rank}p | cut -f 2");
+    sandbox.sh(&script).ok().out.trim().to_owned()
 }

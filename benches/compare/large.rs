@@ -58,17 +58,30 @@ pub(crate) fn upgrade() {
         "field300:\n      type: string",
         "field300:\n      type: integer",
     );
-    let sandbox = package_with_crds(&old, &new);
-    add_patches(&sandbox, 1);
-    let ours = measure(&sandbox, 3, RESET, &format!("{BINARY} upgrade --to 2.0.0"));
+    let added = "---\nkind: Namespace\nmetadata:\n  name: ours\n";
+    let (namespace, crds) = old.split_once("---\n").expect("there are several");
+    let edits = [
+        (
+            "changes a CRD",
+            old.replacen("field7:", "field7:\n      own: true", 1),
+        ),
+        ("adds an object", old.clone() + added),
+        ("moves an object", format!("{crds}---\n{namespace}")),
+    ];
+    for (edit, patched) in edits {
+        let sandbox = package_with_crds(&old, &new);
+        sandbox.write(CRDS, patched);
+        sandbox.run("patch new edit").ok();
+        sandbox.commit();
+        let ours = measure(&sandbox, 1, RESET, &format!("{BINARY} upgrade --to 2.0.0"));
 
-    sandbox.sh(RESET).ok();
-    sandbox.write("../old.yaml", old);
-    sandbox.write("../new.yaml", new);
-    let merge = format!("git merge-file {CRDS} ../old.yaml ../new.yaml");
-    let theirs = measure(&sandbox, 3, RESET, &merge);
-    let work = "`upgrade` with a patched 50 MB file of CRDs";
-    scale_row(work, ours, "git merge-file", theirs);
+        sandbox.write("../old.yaml", &old);
+        sandbox.write("../new.yaml", &new);
+        let merge = format!("git merge-file {CRDS} ../old.yaml ../new.yaml");
+        let theirs = measure(&sandbox, 1, RESET, &merge);
+        let work = format!("`upgrade` of a 50 MB file of CRDs, whose patch {edit}");
+        scale_row(&work, ours, "git merge-file", theirs);
+    }
 }
 
 pub(crate) fn drifted() {

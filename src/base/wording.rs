@@ -3,7 +3,10 @@
 /// How many characters of a file's line a message quotes.
 const QUOTED_CHARS: usize = 160;
 
-/// The candidate that is spelled most like `word`.
+/// How alike two words have to be, from 0 to 1, for one to be a typo of the other.
+const MIN_LIKENESS: f64 = 0.7;
+
+/// The candidate that is spelled most like `word`, if any is close.
 pub(crate) fn nearest<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,
@@ -12,6 +15,7 @@ pub(crate) fn nearest<'a>(
     candidates
         .into_iter()
         .map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate))
+        .filter(|(likeness, _)| *likeness >= MIN_LIKENESS)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }

@@ -49,7 +49,7 @@ pub(super) struct Global {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Rebuild the vendored tree from the manifest and the patches, at the locked version
+    /// Rebuild the vendored tree from the manifest, the lock and the patches
     Update(UpdateArgs),
     /// Compare the vendored tree with upstream plus the patches
     Check(CheckArgs),

@@ -21,8 +21,16 @@ const OUR_PATH_LINE: &str = " # Where chartpatch was when it installed this hook
 
 const PACKAGE_FILES: &str = "':(top,glob)**/chartpatch.yaml' ':(top,glob)**/chartpatch.lock'";
 
+/// A hook that several repositories share may run where chartpatch is not installed. That is no
+/// reason to stop a commit that has no package.
 fn script(setup: &str) -> String {
-    format!("{HEADER}{setup}exec {COMMAND}\n")
+    format!(
+        "{HEADER}{setup}\
+         command -v chartpatch > /dev/null ||\n  \
+         [ -n \"$(git --no-literal-pathspecs ls-files -- {PACKAGE_FILES})\" ] ||\n  \
+         exit 0\n\
+         exec {COMMAND}\n"
+    )
 }
 
 /// What earlier releases installed. These start git to see whether there is a package.

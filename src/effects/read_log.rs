@@ -18,7 +18,6 @@ pub(crate) enum Read {
     StagedKind(String),
     /// The entries of git's index that have this file name.
     StagedNamed(String),
-    GitSettings,
     CacheEntry {
         /// From the cache's folder.
         file: String,
@@ -67,17 +66,17 @@ mod tests {
 
     #[test]
     fn an_unknown_read_voids_the_log_unless_it_is_accounted_for() {
-        let read_settings = || add(|| Read::GitSettings);
+        let read_file = || add(|| Read::Staged("a".into()));
         let ((), log) = keep(|| {
             accounted_for(|| add_unknown("a test"));
-            read_settings();
+            read_file();
         });
-        assert!(log == Some(BTreeSet::from([Read::GitSettings])));
+        assert!(log == Some(BTreeSet::from([Read::Staged("a".into())])));
 
         let ((), log) = keep(|| {
             add_unknown("a test");
-            accounted_for(read_settings);
-            read_settings();
+            accounted_for(read_file);
+            read_file();
         });
         assert!(log.is_none());
     }

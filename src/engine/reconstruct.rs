@@ -9,6 +9,7 @@ use crate::base::digest::Digest;
 use crate::base::file::Entry;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
+use crate::effects::read_log;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::engine::inputs::{ConflictedLock, Inputs};
 use crate::engine::upstream::Upstream;
@@ -125,6 +126,9 @@ impl ContentSearch {
         for (patch, applied) in inputs.series.iter().zip(&outline.applied) {
             let note = inputs.last_written.note_for(patch.file());
             let offsets: &[i64] = note.map_or(&[], |note| &note.offsets);
+            if !offsets.is_empty() && !inputs.format.holds_record() {
+                read_log::add_unknown("the local record of the last write");
+            }
             series.push(AppliedPatch {
                 patch: &patch.patch,
                 applied,

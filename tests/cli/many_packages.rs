@@ -122,10 +122,12 @@ fn the_hook_is_quiet_and_so_is_a_renewed_one() {
     let world = monorepo(&["app", "db"]);
     world.run("hook install").ok();
     let hook = ".git/hooks/pre-commit";
-    let earlier = "[ -n \"$(git ls-files -- ':(top,glob)**/chartpatch.yaml' \
-                   ':(top,glob)**/chartpatch.lock')\" ] || exit 0\nexec ";
-    world.edit(hook, "exec ", earlier);
-    world.edit(hook, "--offline --allow-no-packages -q\n", "--offline\n");
+    let earlier = "#!/bin/sh\n\
+        # Stops a commit in which a vendored chart is not upstream plus its patches.\n\
+        [ -n \"$(git ls-files -- ':(top,glob)**/chartpatch.yaml' \
+        ':(top,glob)**/chartpatch.lock')\" ] || exit 0\n\
+        exec chartpatch check --staged --offline\n";
+    world.write(hook, earlier);
     world.run("hook install").ok().says("installed");
     assert_silent(world.sh("git commit -q --allow-empty -m good"));
     world.edit(&format!("app/{VALUES}"), "info", "debug");

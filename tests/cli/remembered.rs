@@ -26,7 +26,7 @@ const CHANGES: [&str; 22] = [
     "rm -rf ../home/.config/helm",
     "echo 'export CHARTPATCH_LIMITS=entries=2' >> ../env",
     "echo 'flags=\"--chart logo\"' >> ../env",
-    "echo 'export CHARTPATCH_MIRRORS=' >> ../env",
+    "echo 'export CHARTPATCH_MIRRORS=https://um.test/=file://'$PWD/../elsewhere/ >> ../env",
     "rm -f ../mirror/app.tgz",
     // The cache.
     "rm -rf ../cache/blobs-v1",
@@ -75,6 +75,19 @@ fn monorepo() -> World {
     let mirror = format!("https://m.test/=file://{}/mirror/", world.root.display());
     world.write("../env", format!("export CHARTPATCH_MIRRORS={mirror}\n"));
 
+    package(
+        "uncached",
+        "name: app, archive: 'https://um.test/app.tgz'",
+        "",
+    );
+    world.write("../elsewhere/app.tgz", tgz("app/", &app("3.0.0")));
+    let elsewhere = format!(
+        "https://um.test/=file://{}/elsewhere/",
+        world.root.display()
+    );
+    let update = format!("CHARTPATCH_MIRRORS={elsewhere} chartpatch update uncached");
+    world.sh(&update).ok();
+
     package("named", "name: app, from: Chart.yaml", "");
     let dependency = "{name: app, version: 1.0.0, repository: '@ours'}";
     let parent = format!("apiVersion: v2\nname: p\nversion: 0.1.0\ndependencies: [{dependency}]\n");
@@ -88,7 +101,7 @@ fn monorepo() -> World {
     world.write("pointer/logo.txt", crate::servers::pointer_to(b"logo"));
     world.write(".gitattributes", "*.txt filter=lfs\n");
 
-    // The mirror's chart is to come from the mirror, and every pass is to be remembered.
+    // The cache is to have neither of the two mirrors' charts, and every pass that it can hold.
     let script = format!(
         "git add -A && git commit -qm all
          grep -rl m.test ../cache | xargs rm
@@ -108,27 +121,27 @@ fn go_back_to_start(world: &World) {
 
 /// What the hook says, which has to be what it says with the same cache and no memory.
 #[track_caller]
-fn verdict(world: &World, after: &[&str]) -> String {
+fn verdict(world: &World, after: &[&str]) -> Run {
     let forget = "rm -rf ../forgetful && cp -Rp ../cache ../forgetful
                   grep -rl fingerprint ../forgetful | xargs rm -f
                   export CHARTPATCH_CACHE_DIR=$PWD/../forgetful";
     let anew = world.sh(&format!("{forget}\n. ../env\n{HOOK}"));
-    let remembered = world.sh(&format!(". ../env\n{HOOK}"));
+    let remembered = world.sh(&format!(". ../env\n{HOOK} -v"));
     assert_eq!(remembered.out, anew.out, "after {after:#?}");
     assert_eq!(remembered.code, anew.code, "after {after:#?}");
-    remembered.out
+    remembered
 }
 
 #[test]
 #[cfg_attr(windows, ignore = "needs symlinks")]
 fn each_change_to_an_input_is_seen() {
     let world = monorepo();
-    let at_start = verdict(&world, &[]);
+    let at_start = verdict(&world, &[]).out;
     assert!(at_start.contains("patch-fuzz"), "{at_start}");
     for change in CHANGES {
         go_back_to_start(&world);
         world.sh(&format!("{REPLACE}\n{change}")).ok();
-        assert_ne!(verdict(&world, &[change]), at_start, "{change}");
+        assert_ne!(verdict(&world, &[change]).out, at_start, "{change}");
     }
 }
 
@@ -142,10 +155,21 @@ fn no_random_change_survives_the_memory() {
         "git reset -q --hard $(git rev-list --max-parents=0 HEAD)",
         "cp -Rp ../start/env ../start/mirror ..",
         "chartpatch check",
+        "echo charts > .gitignore",
+        "echo '* text=auto' >> .gitattributes",
+        "git config core.autocrlf true && git config core.ignoreCase true",
+        "rm -f .gitignore && git config core.autocrlf false",
     ];
     let mut random = fastrand::Rng::with_seed(21);
     let mut steps = Vec::new();
-    for _ in 0..60 {
+    let mut recalled = 0;
+    for number in 0..80 {
+        if number % 10 == 0 {
+            world
+                .sh("git reset -q --hard $(git rev-list --max-parents=0 HEAD)")
+                .ok();
+            go_back_to_start(&world);
+        }
         let choices = if random.bool() {
             &CHANGES[..]
         } else {
@@ -155,8 +179,9 @@ fn no_random_change_survives_the_memory() {
         steps.push(step);
         // A step may fail, as when its file is gone.
         world.sh(&format!("{REPLACE}\n{step}"));
-        verdict(&world, &steps);
+        recalled += verdict(&world, &steps).err.matches(RECALLED).count();
     }
+    assert!(recalled > 100, "only {recalled} passes were remembered");
 }
 
 #[test]
@@ -172,13 +197,13 @@ fn only_the_packages_that_changed_are_proved_again() {
     };
     let hook = "check --staged --offline";
     // The packages `mirrored`, `named` and `pointer` have read what the memory cannot list.
-    assert_eq!(recalled(hook), 4);
-    assert_eq!(recalled(hook), 4);
-    assert_eq!(recalled(hook), 5, "the mirror's chart is now in the cache");
-    world.sh("echo x > README && git add README").ok();
     assert_eq!(recalled(hook), 5);
+    assert_eq!(recalled(hook), 5);
+    assert_eq!(recalled(hook), 6, "the mirror's chart is now in the cache");
+    world.sh("echo x > README && git add README").ok();
+    assert_eq!(recalled(hook), 6);
     world.sh("echo x > fuzzy/README && git add fuzzy").ok();
-    assert_eq!(recalled(hook), 4);
+    assert_eq!(recalled(hook), 5);
     for other_mode in [
         "check --offline",
         "check --staged",
@@ -207,5 +232,27 @@ fn the_hook_passes_where_there_is_no_package() {
     let sandbox = Sandbox::in_git();
     sandbox.run("check --staged").exits(2);
     sandbox.run("check --staged --allow-no-packages").ok();
-    sandbox.run("check --allow-no-packages typo").exits(2);
+    let with_path = sandbox.run("check --allow-no-packages typo");
+    with_path.exits(2).says("cannot be used with");
+
+    sandbox.run("hook install").ok();
+    let without_chartpatch = "PATH=${PATH#*:} git commit -q --allow-empty -m none";
+    sandbox.sh(without_chartpatch).ok();
+}
+
+#[test]
+fn a_pass_that_needed_the_local_record_is_not_remembered() {
+    let world = World::new();
+    let moved = FUZZY
+        .replace("other", "app")
+        .replace("-4,3 +4,3", "-7,3 +7,3");
+    world.write("patches/tag.diff", moved);
+    world.sh("chartpatch update && git add -A").ok();
+    world.forget_cache();
+    let hook = "-v check --staged --offline";
+    world.run(hook).ok();
+    world.run(hook).ok().omits(RECALLED);
+    world.commit();
+    world.run(hook).ok();
+    world.run(hook).ok().says(RECALLED);
 }

@@ -45,7 +45,7 @@ fn a_clean_package_is_only_counted() {
     world.forget_cache();
     assert_eq!(state(&world), "clean");
     let run = world.run("status").ok();
-    assert_eq!(run.out, "0 of 1 package needs attention\n");
+    assert_eq!(run.out, "1 package: nothing needs attention\n");
     assert_eq!(world.run("status -q").ok().out, "");
 }
 
@@ -150,7 +150,7 @@ fn a_monorepo_lists_what_needs_attention_with_commands_that_work_from_here() {
     world
         .run("status a b")
         .ok()
-        .says("0 of 2 packages need attention");
+        .says("2 packages: nothing needs attention");
 }
 
 #[test]

@@ -251,8 +251,8 @@ fn provenance_from_helm_package_sign() {
     publish_with_provenance(&sandbox, &oci);
     for base in [format!("http://127.0.0.1:{}", nginx.port), oci] {
         for (folder, keyring, code, words) in [
-            ("signed", "publisher.gpg", 0, "ok ."),
-            ("signed", "publisher.asc", 0, "ok ."),
+            ("signed", "publisher.gpg", 0, "ok: 4 files match"),
+            ("signed", "publisher.asc", 0, "ok: 4 files match"),
             ("signed", "stranger.gpg", 2, "no good signature"),
             ("unsigned", "publisher.gpg", 2, "is missing"),
             ("swapped", "publisher.gpg", 2, "but the download is"),

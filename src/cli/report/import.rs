@@ -190,9 +190,9 @@ fn push_summary(out: &mut String, outcomes: &[Outcome<Imported>]) {
     }
     if let Some(target) = all.iter().find_map(|imported| imported.target.as_ref()) {
         out.push_str(
-            "\nUse this target from now on, with any untranslated lines that change files \
-             outside the charts.\nWhere the recipe took the latest release, put `upgrade`. \
-             `import --rewrite` does both for you:\n\n",
+            "\nRun `chartpatch import --rewrite`, or replace the Makefile's target with this one.\n\
+             Keep any untranslated lines that change other files. To take the latest release, use \
+             `upgrade`.\n\n",
         );
         out.push_str(&escape::lines(target));
     }

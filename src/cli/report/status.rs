@@ -29,9 +29,11 @@ pub(crate) fn render(outcomes: &[Outcome<PackageStatus>], verbosity: Verbosity) 
     }
     if in_need > 0 || verbosity == Verbosity::Normal {
         let packages = count(outcomes.len(), "package");
-        let is_singular = in_need == 1 || outcomes.len() == 1;
-        let verb = if is_singular { "needs" } else { "need" };
-        out += &format!("{in_need} of {packages} {verb} attention\n");
+        let verb = if in_need == 1 { "needs" } else { "need" };
+        out += &match in_need {
+            0 => format!("{packages}: nothing needs attention\n"),
+            _ => format!("{in_need} of {packages} {verb} attention\n"),
+        };
     }
     out
 }

@@ -96,7 +96,7 @@ impl Memory {
     fn learn(&self, package: &Package, mut reads: BTreeSet<Read>, pass: Pass) {
         reads.retain(|read| match read {
             Read::Staged(place) | Read::StagedKind(place) => !path::is_within(place, &package.dir),
-            Read::StagedNamed(_) | Read::GitSettings | Read::CacheEntry { .. } => true,
+            Read::StagedNamed(_) | Read::CacheEntry { .. } => true,
         });
         if let Some(fingerprint) = self.fingerprint(package, &reads) {
             let remembered = RememberedPass {
@@ -139,9 +139,6 @@ impl Memory {
                     let entries = self.index.iter();
                     let named = entries.filter(|(file, _)| path::name(file) == name);
                     fingerprint.add(Vec::from_iter(named));
-                }
-                Read::GitSettings => {
-                    fingerprint.add(format!("{:?}", package.repo()?.config().ok()?));
                 }
                 Read::CacheEntry { file, was_there } => {
                     let stamp = self.cache.stamp(file);

@@ -19,8 +19,9 @@ use crate::effects::workspace::Package;
 use crate::engine::context::Context;
 use crate::engine::diagnostics::Diagnostics;
 use crate::engine::guard::{WriteGuard, WriteMode};
-use crate::engine::select;
+use crate::engine::policy::Policy;
 use crate::engine::written::ChartVersion;
+use crate::engine::{open, select};
 use crate::model::manifest::{MANIFEST, Manifest, PATCHES};
 
 const CAPTURED_NAME: &str = "captured";
@@ -149,6 +150,11 @@ impl PackageImport<'_> {
         let draft = self.draft;
         let guard = WriteGuard::even_mid_upgrade(&draft.package, self.options.mode)?;
         let snapshot = Snapshot::new(&draft.package, At::Disk)?;
+        let comparison = open::compare(self.cx, &snapshot, Policy::Diff)?;
+        if !comparison.differences_where_built().is_empty() {
+            self.note_not_rewritten(&NotRewritten::Unrecorded);
+            return Ok(());
+        }
         let start = Proposal::new(draft, None);
         let mut fitted = fit::fit(self.cx, &snapshot, draft, start, Goal::RecipeAlone)?;
         let proposal = &mut fitted.proposal;

@@ -28,7 +28,7 @@ impl PatchReport<'_> {
             diagnostics.report(self.warning(doubt));
         }
         let subject = self.patch.patch.about().subject;
-        let purpose = subject.map(|subject| format!("the patch's purpose: {subject}"));
+        let purpose = subject.map(|subject| format!("the patch says: {subject}"));
         for conflict in &self.merged.conflicts {
             let message = format!("{file} is in conflict: {}", conflict.why);
             let mut finding = Finding::new(Code::Conflict, message).at(&conflict.path);

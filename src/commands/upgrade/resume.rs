@@ -185,7 +185,7 @@ fn restore_checked_out_files(
     }
     let files = wording::list_some(&paths, LISTED_FILES);
     diagnostics.note(format!(
-        "back at the old release, and so upgraded again: {files}"
+        "these had been reset, so they were upgraded again: {files}"
     ));
 }
 

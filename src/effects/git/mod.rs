@@ -34,7 +34,7 @@ pub(crate) use self::program::LoggedCommit;
 use self::tree_ids::TreeIds;
 use crate::base::error::Result;
 use crate::effects::parallel::Memo;
-use crate::effects::read_log::{self, Read};
+use crate::effects::read_log;
 use crate::effects::settings::Settings;
 
 /// Makes libgit2 faster, for the whole process. Only a program's `main` may call this, since a
@@ -184,8 +184,8 @@ impl Repo {
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
-        read_log::add(|| Read::GitSettings);
-        let read = || read_log::accounted_for(|| config::read(&self.libgit2, &self.program));
+        read_log::add_unknown("git's settings");
+        let read = || config::read(&self.libgit2, &self.program);
         self.config.get_or_init(read).clone()
     }
 

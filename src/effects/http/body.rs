@@ -32,6 +32,9 @@ pub(super) fn read(
         BodyLimit::Named(limit) => limits.get(limit),
     };
     let length = response.content_length();
+    if let (BodyLimit::Named(limit), Some(length)) = (request.body_limit, length) {
+        limits.check(limit, length, &for_log(url))?;
+    }
     if length.is_some_and(|length| length > max_bytes) {
         return Err(too_large(request.body_limit, url, limits).into());
     }

@@ -31,6 +31,15 @@ pub(crate) struct Cache {
     root: Option<PathBuf>,
 }
 
+/// What shows that an entry is still the same, without reading it.
+#[derive(Hash)]
+pub(crate) struct Stamp {
+    size: u64,
+    modified: SystemTime,
+    /// Whoever relies on the entry then reads it again, which keeps `prune` away from it.
+    is_idle: bool,
+}
+
 /// How much a prune removed.
 pub(crate) struct Freed {
     pub(crate) files: usize,
@@ -70,10 +79,14 @@ impl Cache {
         self.write(NOTES, Digest::of(key.as_bytes()), text.as_bytes());
     }
 
-    /// The size and the time of the entry in a [`Read::CacheEntry`], if it is there.
-    pub(crate) fn stamp(&self, entry: &str) -> Option<(u64, SystemTime)> {
+    /// That of the entry in a [`Read::CacheEntry`], if it is there.
+    pub(crate) fn stamp(&self, entry: &str) -> Option<Stamp> {
         let metadata = fs::metadata(self.root.as_ref()?.join(entry)).ok()?;
-        Some((metadata.len(), metadata.modified().ok()?))
+        Some(Stamp {
+            size: metadata.len(),
+            modified: metadata.modified().ok()?,
+            is_idle: age(&metadata) > 7 * DAY,
+        })
     }
 
     /// Removes the entries not used for `days`.

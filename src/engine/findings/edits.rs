@@ -56,7 +56,11 @@ pub(crate) fn with_excerpt(
 /// A finding about the hand edit at `path` in the vendored tree, with the start of its difference.
 pub(crate) fn describe_edit(comparison: &Comparison<'_>, path: &TreePath, code: Code) -> Finding {
     if let Some(line) = upgrade_marker(comparison, path) {
-        let message = "this file has conflict markers from an upgrade that cannot be continued";
+        let message = match comparison.snapshot.at {
+            At::Disk => "this file has conflict markers from an upgrade that cannot be continued",
+            // The upgrade may still be waiting in the working tree.
+            At::Index | At::Commit(_) => "this file has conflict markers from an upgrade",
+        };
         return Finding::new(code, message).at(path).on_line(line);
     }
     if let Some(unresolved) = git_merge::unresolved(comparison, path) {

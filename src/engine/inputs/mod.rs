@@ -218,8 +218,7 @@ impl Inputs {
             lock
         };
         if !matches!(snapshot.at, At::Commit(_)) {
-            // The record explains drift, and guides a search whose result is verified. So no pass
-            // rests on it.
+            // The record only explains drift, except where `reconstruct` uses its offsets.
             let local = read_log::accounted_for(|| local_record::read(&snapshot.package));
             self.last_written.kept = local.kept;
             let record = match self.manifest.tracking {

@@ -260,7 +260,16 @@ impl Loader<'_> {
             mismatch.unwrap_or_else(|| "the lock has no entry for it".to_owned())
         };
         let message = format!("{}: {why}", chart.request.name);
-        Error::new(Code::LockStale, message, hint!("run {}", Run::Update))
+        let hint = if self.inputs.is_pending(chart) && !self.inputs.series.is_empty() {
+            hint!(
+                "run {}, or {} if the patches have to be merged into that version",
+                Run::Update,
+                Run::UpgradePending
+            )
+        } else {
+            hint!("run {}", Run::Update)
+        };
+        Error::new(Code::LockStale, message, hint)
     }
 }
 

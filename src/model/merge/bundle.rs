@@ -9,6 +9,7 @@ use memchr::memmem;
 use super::lines::{self, LineRules};
 use super::merged_text::MergedText;
 use super::versions::Versions;
+use crate::model::chart::template::Template;
 
 /// A smaller file is merged whole, which lets the guards see more of it.
 const MIN_BYTES: usize = 2 << 20;
@@ -19,6 +20,7 @@ pub(super) struct Bundle<'a> {
     by_object: HashMap<ObjectName<'a>, Option<usize>>,
 }
 
+#[derive(Clone)]
 pub(super) struct Document<'a> {
     /// With the `---` before it, if it has one.
     pub(super) text: &'a [u8],
@@ -30,7 +32,7 @@ pub(super) struct Document<'a> {
 type ObjectName<'a> = [Option<&'a [u8]>; 3];
 
 impl<'a> Bundle<'a> {
-    /// `None` if `text` is small.
+    /// `None` if `text` is small, or has only one document.
     pub(super) fn of(text: &'a [u8]) -> Option<Bundle<'a>> {
         if text.len() < MIN_BYTES {
             return None;
@@ -48,7 +50,7 @@ impl<'a> Bundle<'a> {
             lines_before += memchr::memchr_iter(b'\n', &text[start..end]).count();
             start = end;
         }
-        Some(bundle)
+        (bundle.documents.len() > 1).then_some(bundle)
     }
 
     fn push(&mut self, text: &'a [u8], lines_before: usize) {
@@ -76,52 +78,97 @@ impl<'a> Bundle<'a> {
         self.documents.get(self.index_of(other)?)
     }
 
-    /// Each document that `edited` changes or removes, with what it has in its place. `None` if it
-    /// adds, renames or reorders objects.
-    fn changes_in(&self, edited: &Bundle<'a>) -> Option<Vec<(&Document<'a>, &'a [u8])>> {
-        let mut remaining = edited.documents.iter().peekable();
+    /// How `edited` differs. `None` if it reorders objects, or adds one at the start.
+    fn changes_in(&self, edited: &Bundle<'a>) -> Option<Vec<Change<'_, 'a>>> {
+        let mut remaining = edited.documents.iter().cloned().peekable();
+        let is_new = |document: &Document<'a>| !self.has_object_of(document);
+        let is_gone = |document: &Document<'a>| !edited.has_object_of(document);
         let mut changes = Vec::new();
-        for document in &self.documents {
-            let kept = remaining.next_if(|kept| kept.object == document.object);
-            let new_text = kept.map_or(&[][..], |kept| kept.text);
-            if new_text != document.text {
-                changes.push((document, new_text));
+        for (index, old) in self.documents.iter().enumerate() {
+            // A new object in the place of one that is gone is that one, renamed.
+            let new = remaining.next_if(|it| it.object == old.object || is_gone(old) && is_new(it));
+            let mut added = Vec::new();
+            if !self.documents.get(index + 1).is_some_and(is_gone) {
+                added.extend(iter::from_fn(|| remaining.next_if(is_new)));
+            }
+            let change = Change { old, new, added };
+            if change.new_text() != old.text || !change.added.is_empty() {
+                changes.push(change);
             }
         }
         remaining.next().is_none().then_some(changes)
     }
+
+    fn has_object_of(&self, other: &Document<'a>) -> bool {
+        self.by_object.contains_key(&other.object)
+    }
 }
 
-/// Merges each document that we change with theirs for the same object. `None` if the file is
-/// small, or one of those objects cannot be told by its name.
+/// What a patch does to one document.
+struct Change<'b, 'a> {
+    old: &'b Document<'a>,
+    /// `None` if it removes the document.
+    new: Option<Document<'a>>,
+    /// The documents that it puts after this one.
+    added: Vec<Document<'a>>,
+}
+
+impl<'a> Change<'_, 'a> {
+    fn new_text(&self) -> &'a [u8] {
+        self.new.as_ref().map_or(&[], |document| document.text)
+    }
+
+    /// A template's block that reaches into another document would take along whatever upstream
+    /// has put between the two.
+    fn keeps_blocks_within_documents(&self) -> bool {
+        let added = self.added.iter().map(|document| document.text);
+        let mut texts = added.chain([self.old.text, self.new_text()]);
+        texts.all(|text| Template::parse(text).is_ok())
+    }
+}
+
+/// Merges each document that we change with theirs for the same object. `None` if the file has to
+/// be merged whole.
 pub(super) fn merge(texts: Versions<&[u8]>, rules: LineRules<'_>) -> Option<MergedText> {
     let Versions { base, ours, theirs } = texts.map(Bundle::of).complete()?;
-    let mut changed = HashMap::new();
-    for (old, new_text) in base.changes_in(&ours)? {
-        base.index_of(old)?;
-        changed.insert(theirs.index_of(old)?, (old.text, new_text));
+    let mut changes = HashMap::new();
+    for change in base.changes_in(&ours)? {
+        let mut written = change.new.iter().chain(&change.added);
+        let is_added_by_both =
+            written.any(|it| !base.has_object_of(it) && theirs.has_object_of(it));
+        let may_span = rules.role.is_template() && !change.keeps_blocks_within_documents();
+        if is_added_by_both || may_span || base.index_of(change.old).is_none() {
+            return None;
+        }
+        changes.insert(theirs.index_of(change.old)?, change);
     }
     let mut merged = MergedText::default();
     merged.bytes.reserve(texts.theirs.len());
     for (index, document) in theirs.documents.iter().enumerate() {
-        let Some(&(base, ours)) = changed.get(&index) else {
+        let Some(change) = changes.get(&index) else {
+            require_room_for(document.text, &merged)?;
             merged.push(document.text);
             continue;
         };
-        let theirs = document.text;
-        let part = lines::merge(Versions { base, ours, theirs }, rules);
-        if !stays_a_document(&part.bytes, document, &merged) {
-            return None;
-        }
+        let versions = Versions {
+            base: change.old.text,
+            ours: change.new_text(),
+            theirs: document.text,
+        };
+        let part = lines::merge(versions, rules);
+        require_room_for(&part.bytes, &merged)?;
         merged.append(part);
+        for added in &change.added {
+            require_room_for(added.text, &merged)?;
+            merged.push(added.text);
+        }
     }
     Some(merged)
 }
 
-/// Upstream may have moved an object from the start or the end of the file, where a document needs
-/// no `---` or no last line end.
-fn stays_a_document(part: &[u8], theirs: &Document<'_>, before: &MergedText) -> bool {
-    let has_start = part.starts_with(b"---") || before.bytes.is_empty();
-    let has_end = part.ends_with(b"\n") || !theirs.text.ends_with(b"\n");
-    part.is_empty() || (has_start && has_end)
+/// `None` unless `document` stays one of its own after `before`. Upstream may have moved an object
+/// from the start or the end of the file, where it needs no `---` or no last line end.
+fn require_room_for(document: &[u8], before: &MergedText) -> Option<()> {
+    let is_set_apart = before.bytes.ends_with(b"\n") && document.starts_with(b"---");
+    (is_set_apart || document.is_empty() || before.bytes.is_empty()).then_some(())
 }

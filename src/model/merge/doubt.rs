@@ -119,7 +119,7 @@ impl fmt::Display for DoubtReason {
                 f,
                 "`{key}` follows upstream from {old} to {new}, and is now {value}"
             ),
-            Self::OnlyLayout => f.write_str("only comments or the layout collided, and no key"),
+            Self::OnlyLayout => f.write_str("both sides changed only comments or layout here"),
             Self::StaleVersion {
                 quoted,
                 old,

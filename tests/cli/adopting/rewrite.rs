@@ -168,3 +168,24 @@ fn a_recipe_that_cloned_a_branch_goes_on_to_its_tip() {
         assert_eq!(world.files("app"), published(version));
     }
 }
+
+#[test]
+fn a_step_is_not_taken_out_later_while_no_patch_has_its_work() {
+    let world = World::new();
+    world.sh("rm chartpatch.yaml").ok();
+    world.put(
+        "charts/app",
+        &app("1.0.0").replacing("values.yaml", "info", "debug"),
+    );
+    let pull = format!("helm pull app --repo {} --version 1.0.0", world.server.url);
+    let edit = format!("perl -pi -e s/info/debug/ {VALUES}");
+    let makefile = format!("update:\n\t{pull} --untar --untardir charts\n\t{edit}\n");
+    world.write("Makefile", &makefile);
+    world.run("import").exits(1);
+    world.run("import --capture --rewrite").says("patch new");
+    assert_eq!(world.read("Makefile"), makefile);
+
+    world.run("patch new captured").ok();
+    world.run("import --rewrite").ok();
+    assert!(world.read("Makefile").contains("chartpatch update"));
+}

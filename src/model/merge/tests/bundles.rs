@@ -49,9 +49,37 @@ fn a_document_that_no_longer_parses_is_refused() {
 }
 
 #[test]
-fn an_added_object_is_merged_with_the_whole_file() {
-    let [a, b] = ["a", "b"].map(|name| object(name, "  x: 1\n  y: 1\n  z: 1\n"));
-    let upstream = a.replace("x: 1", "x: 3");
-    let merged = merge_bundles(&[&a], &[&a, &b], &[&upstream]);
-    assert!(text(&merged) == bundle(&[&upstream, &b]));
+fn an_added_object_stays_after_its_neighbour_unless_upstream_adds_it_too() {
+    let [a, b, c] = ["a", "b", "c"].map(|name| object(name, "  x: 1\n  y: 1\n  z: 1\n"));
+    let merged = merge_bundles(&[&a], &[&a, &b], &[&a, &c]);
+    assert!(text(&merged) == bundle(&[&a, &b, &c]));
+
+    let merged = merge_bundles(&[&a], &[&a, &b], &[&a, &b.replace("x: 1", "x: 3")]);
+    assert_eq!(merged.conflicts.len(), 1);
+}
+
+#[test]
+fn a_renamed_object_gets_upstreams_change() {
+    let [a, b, c] = ["a", "b", "c"].map(|name| object(name, "  x: 1\n  y: 1\n  z: 1\n"));
+    let change = |text: &str| text.replace("z: 1", "z: 3");
+    let merged = merge_bundles(&[&a, &b], &[&c, &b], &[&b, &change(&a)]);
+    assert!(text(&merged) == bundle(&[&b, &change(&c)]));
+}
+
+#[test]
+fn a_block_around_an_object_never_comes_to_hold_others() {
+    let spec = |name: &str| String::from_iter((0..20).map(|n| format!("  {name}{n}: 1\n")));
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| object(name, &spec(name)));
+    let base = bundle(&[&a, &b, &c, &d]);
+    let ours = bundle(&[&a, "{{- if .Values.b }}\n", &b, "{{- end }}\n", &c, &d]);
+    let theirs = bundle(&[&a, &c, &d, &b]);
+    let merged = merge_named("templates/all.yaml", &base, &ours, &theirs);
+    assert_eq!(merged.conflicts.len(), 1);
+}
+
+#[test]
+fn a_large_file_of_one_document_is_merged_by_key() {
+    let [base, ours, theirs] = ["", "  a: 1\n", "  b: 1\n"].map(|key| bundle(&[key]));
+    let merged = merge_named("values.yaml", &base, &ours, &theirs);
+    assert_eq!(reasons(&merged), [""; 0]);
 }

@@ -225,7 +225,7 @@ fn markers_elsewhere_in_the_file_hide_no_fault() {
         "t: 2\ns: x\n  # ours\nz: 1\n",
         "t: 3\ns: |\n  run\nz: 1\n",
     );
-    assert_stops(&merged, "give `s` a value");
+    assert_stops(&merged, "gives `s` a value");
 }
 
 #[test]

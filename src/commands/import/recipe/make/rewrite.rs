@@ -28,6 +28,8 @@ pub(crate) enum Fate {
 pub(crate) enum NotRewritten {
     Unreadable,
     Drifted,
+    /// The same, in a package that was imported earlier.
+    Unrecorded,
     OneShell,
     InOtherFile(String),
     SharedRule(usize),
@@ -45,6 +47,7 @@ impl fmt::Display for NotRewritten {
         match self {
             Self::Unreadable => write!(f, "it cannot be read as UTF-8"),
             Self::Drifted => write!(f, "the chart has drifted; add `--capture`"),
+            Self::Unrecorded => write!(f, "the chart has drifted; record that with `patch new`"),
             Self::OneShell => write!(f, "its commands run in one shell, by `.ONESHELL`"),
             Self::InOtherFile(name) => write!(f, "`{name}` has a rule in another file"),
             Self::SharedRule(line) => write!(f, "the rule on line {line} is for several targets"),

@@ -174,8 +174,10 @@ impl<'a> SideInMerge<'a> {
         let kept = old_lines
             .clone()
             .filter(|index| !self.added.contains(index));
+        // A document loses its `---` when the first one is removed, and is the same for that.
         let kept: HashSet<&[u8]> = kept
             .map(|index| self.before.lines[index].trim_ascii())
+            .filter(|line| *line != b"---")
             .collect();
         // One that this side has written by itself has nothing to be known by.
         if kept.is_empty() || self.added.contains(&old_lines.start) {

@@ -259,3 +259,16 @@ fn a_file_that_upstream_renames_has_not_moved_its_lines() {
     );
     assert_eq!(reasons(&merged), [""; 0]);
 }
+
+#[test]
+fn a_document_is_the_same_without_the_marker_before_it() {
+    let object =
+        |name: &str, z: u8| format!("name: {name}\nspec:\n  x: 1\n  y: 1\n  z: {name}{z}\n");
+    let namespace = "kind: Namespace\n";
+    let base = [namespace, &object("a", 1), &object("b", 1)].join("---\n");
+    let ours = [object("a", 1), object("b", 1)].join("---\n");
+    let theirs = base.replace("a1", "a2");
+    let merged = merge_named("crds/all.yaml", &base, &ours, &theirs);
+    assert_eq!(reasons(&merged), [""; 0]);
+    assert_eq!(text(&merged), ours.replace("a1", "a2"));
+}

@@ -47,7 +47,7 @@ pub(crate) fn measure(sandbox: &Sandbox, runs: usize, prepare: &str, command: &s
     }
 }
 
-pub(crate) fn measure_once(sandbox: &Sandbox, command: &str) -> Cost {
+fn measure_once(sandbox: &Sandbox, command: &str) -> Cost {
     sandbox
         .sh(&format!("/usr/bin/time -f '%M %e' -o ../memory {command}"))
         .ok();
@@ -73,7 +73,7 @@ pub(crate) fn row(work: &str, ours: Cost, peer: &str, theirs: Cost) {
     println!("| {work} | {ours} | {peer} | {theirs} | {verdict} |");
 }
 
-pub(crate) fn scale_row(work: &str, many: Cost, peer: &str, few: Cost) {
-    let ratio = many.milliseconds / few.milliseconds;
-    println!("| {work} | {many} | {peer} | {few} | {ratio:.2} times the time |");
+pub(crate) fn scale_row(work: &str, ours: Cost, peer: &str, theirs: Cost) {
+    let ratio = ours.milliseconds / theirs.milliseconds;
+    println!("| {work} | {ours} | {peer} | {theirs} | {ratio:.2} times the time |");
 }

@@ -90,7 +90,8 @@ pub(crate) fn install(cx: &Context) -> Result<Hook> {
         require_our_command(&existing, &shown, path_setting.as_deref())?;
     }
     // Git passes over a hook that is not executable.
-    if disk::make_executable(&file).map_err(failed)? || is_renewed {
+    let is_made_executable = disk::make_executable(&file).map_err(failed)?;
+    if is_renewed || is_made_executable {
         return Ok(Hook::Installed(shown));
     }
     Ok(Hook::AlreadyThere(shown))

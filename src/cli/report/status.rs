@@ -29,10 +29,10 @@ pub(crate) fn render(outcomes: &[Outcome<PackageStatus>], verbosity: Verbosity) 
     }
     if in_need > 0 || verbosity == Verbosity::Normal {
         let packages = count(outcomes.len(), "package");
-        let verb = if in_need == 1 { "needs" } else { "need" };
         out += &match in_need {
             0 => format!("{packages}: nothing needs attention\n"),
-            _ => format!("{in_need} of {packages} {verb} attention\n"),
+            1 => format!("1 of {packages} needs attention\n"),
+            _ => format!("{in_need} of {packages} need attention\n"),
         };
     }
     out

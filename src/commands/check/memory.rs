@@ -31,7 +31,7 @@ pub(super) struct Memory {
     workspace: Arc<Workspace>,
     index: Arc<GitFiles>,
     /// All that every verdict depends on.
-    setting: Digest,
+    program_and_settings: Digest,
     known: Passes,
     learnt: Mutex<Passes>,
 }
@@ -58,7 +58,7 @@ impl Memory {
         let key = format!("passes of {}", workspace.root.display());
         Some(Memory {
             index: workspace.repo.as_ref()?.index().ok()?,
-            setting: setting(cx)?,
+            program_and_settings: program_and_settings(cx)?,
             known: cache.note(&key).unwrap_or_default(),
             learnt: Mutex::default(),
             cache,
@@ -123,7 +123,7 @@ impl Memory {
     /// `None` if one of `reads` cannot be repeated, or is known to end otherwise.
     fn fingerprint(&self, package: &Package, reads: &BTreeSet<Read>) -> Option<Digest> {
         let mut fingerprint = Fingerprint::default();
-        fingerprint.add(self.setting);
+        fingerprint.add(self.program_and_settings);
         fingerprint.add(Vec::from_iter(tree::inside(&self.index, &package.dir)));
         for read in reads {
             match read {
@@ -153,7 +153,7 @@ impl Memory {
     }
 }
 
-fn setting(cx: &Context) -> Option<Digest> {
+fn program_and_settings(cx: &Context) -> Option<Digest> {
     let mut fingerprint = Fingerprint::default();
     fingerprint.add(env!("CARGO_PKG_VERSION"));
     // The builds between two releases have one version.

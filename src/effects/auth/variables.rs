@@ -36,10 +36,11 @@ pub(super) fn secret(env: &Env, url: &Url) -> SecretLookup {
 fn require_hosts(env: &Env) -> Result<(), String> {
     for name in env.names().filter(|name| name.starts_with(PREFIX)) {
         for secret in ["PASSWORD", "TOKEN"] {
-            let group = name
-                .strip_suffix(secret)
-                .map(|prefix| VariableGroup { env, prefix });
-            if let Some(group) = group.filter(|group| group.get("HOST").is_none()) {
+            let Some(prefix) = name.strip_suffix(secret) else {
+                continue;
+            };
+            let group = VariableGroup { env, prefix };
+            if group.get("HOST").is_none() {
                 return Err(group.incomplete(secret, "HOST"));
             }
         }

@@ -54,10 +54,5 @@ impl AccessSettings {
 fn settings_in(mut git: Command) -> Vec<(String, String)> {
     git.args(["config", "-z", "--get-regexp", KEYS]);
     let output = command::output(&mut git, b"").unwrap_or_default();
-    let mut settings = Vec::new();
-    for field in command::fields(&output) {
-        let (key, value) = field.split_once('\n').unwrap_or((&field, "true"));
-        settings.push((key.to_owned(), value.to_owned()));
-    }
-    settings
+    command::config_entries(&output).collect()
 }

@@ -88,6 +88,14 @@ pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = String> {
         .map(|field| String::from_utf8_lossy(field).into_owned())
 }
 
+/// The keys and values in the output of `git config -z`. A key with no value is true.
+pub(super) fn config_entries(output: &[u8]) -> impl Iterator<Item = (String, String)> {
+    fields(output).map(|field| {
+        let (key, value) = field.split_once('\n').unwrap_or((&field, "true"));
+        (key.to_owned(), value.to_owned())
+    })
+}
+
 /// Input for `-z --stdin`.
 pub(super) fn nul_terminated(paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<u8> {
     let mut input = Vec::new();

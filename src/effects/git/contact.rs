@@ -11,8 +11,8 @@ use crate::effects::backoff::Backoff;
 use crate::effects::process;
 use crate::effects::settings::Settings;
 
-/// What git says, in lower case, of a failure that may pass. Its exit code tells nothing.
-const PASSING_FAILURES: [&str; 9] = [
+/// What git says, in lower case, of a failure that a retry may cure. Its exit code tells nothing.
+const TEMPORARY_FAILURES: [&str; 9] = [
     "returned error: 408",
     "returned error: 429",
     "returned error: 500",
@@ -48,16 +48,16 @@ pub(super) fn run(
             return Err(stalled(url, stall_seconds));
         };
         output.stderr = without_progress(&output.stderr);
-        if output.status.success() || backoff.is_used_up() || !may_pass(&output) {
+        if output.status.success() || backoff.is_used_up() || !is_temporary(&output) {
             return Ok(output);
         }
         backoff.wait(&redact_all(&process::complaint(&output)), None);
     }
 }
 
-fn may_pass(output: &Output) -> bool {
+fn is_temporary(output: &Output) -> bool {
     let complaint = String::from_utf8_lossy(&output.stderr).to_lowercase();
-    let mut failures = PASSING_FAILURES.iter();
+    let mut failures = TEMPORARY_FAILURES.iter();
     failures.any(|words| complaint.contains(words))
 }
 

@@ -51,12 +51,7 @@ impl GitProgram {
         let settings = self.core_settings.get_or_init(|| {
             let mut git = self.git(&["config", "-z", "--get-regexp", r"^(core|attr)\."]);
             let output = command::optional_output(&mut git, b"")?.unwrap_or_default();
-            let mut settings = HashMap::new();
-            for field in command::fields(&output) {
-                let (key, value) = field.split_once('\n').unwrap_or((&field, "true"));
-                settings.insert(key.to_owned(), value.to_owned());
-            }
-            Ok(settings)
+            Ok(command::config_entries(&output).collect())
         });
         settings.as_ref().map_err(Clone::clone)
     }

@@ -144,7 +144,6 @@ impl Http {
         })?;
         let mut response = Response {
             url: url.clone(),
-            is_redirected: *url != request.url,
             status: received.status().as_u16(),
             headers: received.headers().clone(),
             explanation: None,

@@ -17,7 +17,6 @@ const ADDRESS_HINT: &str = "check the source's address, name and version";
 pub(crate) struct Response {
     /// Where the answer came from, after redirects.
     pub(crate) url: Url,
-    pub(crate) is_redirected: bool,
     pub(crate) status: u16,
     pub(super) headers: HeaderMap,
     /// What the server says of a status other than 200.

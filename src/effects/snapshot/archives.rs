@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{EntryKind, Snapshot, lfs};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::file::{Entry, File, Mode};
+use crate::base::file::{File, Mode};
 use crate::base::hint::{Run, hint};
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
@@ -39,17 +39,12 @@ impl StoredArchive {
         let Some(file) = snapshot.file(path, Limit::Download)? else {
             return Ok(None);
         };
-        let unpack = |archive: &File| {
-            archive::unpack_at(archive.bytes(), dest, snapshot.limits())
-                .map_err(|error| unreadable(error, path))
+        let Some(real) = lfs::content(snapshot, path, &file)? else {
+            return Err(lfs::not_fetched().at(path));
         };
-        let content = match lfs::resolve(snapshot, path, &file)? {
-            None => unpack(&file),
-            Some(Entry::Known(real)) => unpack(&real),
-            Some(_) => return Err(lfs::not_fetched().at(path)),
-        };
+        let content = archive::unpack_at(real.bytes(), dest, snapshot.limits());
         Ok(Some(StoredArchive {
-            content,
+            content: content.map_err(|error| unreadable(error, path)),
             path: path.clone(),
             file,
         }))

@@ -26,14 +26,19 @@ pub(super) fn resolve(snapshot: &Snapshot, path: &TreePath, file: &File) -> Resu
     let object = format!("lfs/objects/{}/{}/{hex}", &hex[..2], &hex[2..4]);
     let max_bytes = snapshot.limits().get(Limit::Unpacked);
     let mode = file.mode;
-    Ok(Some(
-        match disk::read(&repo.common_dir().join(object), max_bytes) {
-            Ok(Some(content)) if content.digest() == digest => {
-                Entry::Known(content.with_mode(mode))
-            }
-            _ => Entry::HashOnly(FileHash { digest, mode }),
-        },
-    ))
+    let entry = match disk::read(&repo.common_dir().join(object), max_bytes) {
+        Ok(Some(content)) if content.digest() == digest => Entry::Known(content.with_mode(mode)),
+        _ => Entry::HashOnly(FileHash { digest, mode }),
+    };
+    Ok(Some(entry))
+}
+
+/// `file`, or what it points to. `None` if that has not been fetched.
+pub(super) fn content(snapshot: &Snapshot, path: &TreePath, file: &File) -> Result<Option<File>> {
+    Ok(match resolve(snapshot, path, file)? {
+        Some(entry) => entry.known().cloned(),
+        None => Some(file.clone()),
+    })
 }
 
 pub(super) fn not_fetched() -> Error {

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use super::{At, EntryKind, Snapshot, lfs, read};
 use crate::base::error::{Error, Result};
-use crate::base::file::Entry;
 use crate::base::limits::Limit;
 use crate::base::path::{self, TreePath};
 use crate::effects::source::LocalFiles;
@@ -117,10 +116,9 @@ impl LocalFiles for Snapshot {
         let Ok(path) = TreePath::parse(&end.rooted) else {
             return Ok(file.bytes().to_vec());
         };
-        match lfs::resolve(&self.of_folder(""), &path, &file)? {
-            None => Ok(file.bytes().to_vec()),
-            Some(Entry::Known(real)) => Ok(real.bytes().to_vec()),
-            Some(_) => Err(lfs::not_fetched().at(address)),
+        match lfs::content(&self.of_folder(""), &path, &file)? {
+            Some(real) => Ok(real.bytes().to_vec()),
+            None => Err(lfs::not_fetched().at(address)),
         }
     }
 

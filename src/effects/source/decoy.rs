@@ -34,7 +34,7 @@ pub(super) fn media_type_of_file(url: &Url) -> Option<&'static str> {
 /// Why `response` is no answer to `request`, if it is none.
 pub(super) fn objection(request: &Request<'_>, response: &Response) -> Option<Error> {
     let asked = for_log(&request.url);
-    if is_unasked_page(response) {
+    if is_unasked_page(request, response) {
         let mut message = format!("{asked} gives a web page, and not the file");
         if response.url != request.url {
             message += &format!(": {}", for_log(&response.url));
@@ -53,9 +53,9 @@ pub(super) fn objection(request: &Request<'_>, response: &Response) -> Option<Er
 
 /// A template may start like a page, but its server does not call it one. Some servers call
 /// everything a page.
-fn is_unasked_page(response: &Response) -> bool {
+fn is_unasked_page(request: &Request<'_>, response: &Response) -> bool {
     let path = response.url.path().to_lowercase();
-    if PAGE_ENDINGS.iter().any(|ending| path.ends_with(ending)) && !response.is_redirected {
+    if PAGE_ENDINGS.iter().any(|ending| path.ends_with(ending)) && response.url == request.url {
         return false;
     }
     let body = response.body.strip_prefix(BOM).unwrap_or(&response.body);

@@ -86,7 +86,8 @@ impl<'a> Bundle<'a> {
         let mut changes = Vec::new();
         for (index, old) in self.documents.iter().enumerate() {
             // A new object in the place of one that is gone is that one, renamed.
-            let new = remaining.next_if(|it| it.object == old.object || is_gone(old) && is_new(it));
+            let is_renamed = |document: &Document<'a>| is_gone(old) && is_new(document);
+            let new = remaining.next_if(|it| it.object == old.object || is_renamed(it));
             let mut added = Vec::new();
             if !self.documents.get(index + 1).is_some_and(is_gone) {
                 added.extend(iter::from_fn(|| remaining.next_if(is_new)));

@@ -124,15 +124,15 @@ fn changed_parts<'a>(sides: [&'a [u8]; 2], merged: &'a [u8]) -> Vec<Part<'a>> {
     let upstreams: HashSet<&[u8]> = theirs.documents.iter().map(|it| it.text).collect();
     let mut parts = Vec::new();
     for document in &result.documents {
-        let found = [&ours, &theirs].map(|side| side.counterpart(document));
-        let sides = found.map(|side| side.map_or(&[][..], |side| side.text));
-        if !upstreams.contains(document.text) {
-            parts.push(Part {
-                sides,
-                merged: document.text,
-                lines_before: document.lines_before,
-            });
+        if upstreams.contains(document.text) {
+            continue;
         }
+        let found = [&ours, &theirs].map(|side| side.counterpart(document));
+        parts.push(Part {
+            sides: found.map(|side| side.map_or(&[][..], |side| side.text)),
+            merged: document.text,
+            lines_before: document.lines_before,
+        });
     }
     parts
 }

@@ -208,10 +208,8 @@ impl<'a> RegistryServer<'a> {
         };
         let login = self.login(base);
         login.log(base);
-        for login in [Some(login.clone()), login.with_token_as_password()]
-            .iter()
-            .flatten()
-        {
+        let as_password = login.with_token_as_password();
+        for login in std::iter::once(&login).chain(&as_password) {
             let header = token::authorization(self.transport, base, &self.name, &challenge, login)?;
             let Some(header) = header else {
                 break;

@@ -4,6 +4,7 @@ use crate::lost_work::saved;
 use crate::support::*;
 
 const ADDED: &str = "charts/app/added.yaml";
+const SERVICE: &str = "charts/app/templates/service.yaml";
 
 /// Two committed patches that both collide with 2.0.0, which also adds a file.
 fn colliding() -> World {
@@ -160,7 +161,6 @@ fn a_new_upgrade_saves_the_resolutions_of_one_that_was_reset() {
 
 #[test]
 fn abort_leaves_what_a_pull_brought() {
-    const SERVICE: &str = "charts/app/templates/service.yaml";
     for is_popped in [false, true] {
         let world = stopped();
         world.sh("git stash -qu").ok();
@@ -206,6 +206,40 @@ fn a_committed_resolution_can_be_continued_and_is_never_reverted() {
             run.exits(1).says("2-roll.diff is in conflict");
         }
     }
+}
+
+#[test]
+fn abort_leaves_what_a_revert_brought() {
+    let world = colliding();
+    world.record("3-restart", DEPLOYMENT, "Always", "Uncommitted");
+    world.run("upgrade").exits(1);
+    world.commit();
+    world.sh("git revert --no-edit HEAD").ok();
+    // This brings the conflict back, so that there is an upgrade to take back.
+    world
+        .sh(&format!("git show HEAD~:{VALUES} > {VALUES}"))
+        .ok();
+    let run = world.run("upgrade --abort --format json").ok();
+    assert!(saved(&world, &run, DEPLOYMENT).contains("Uncommitted"));
+    world.sh("git diff --exit-code HEAD").ok();
+    world.run("check --strict").ok();
+}
+
+#[test]
+fn abort_restores_an_uncommitted_patch_after_a_pull_of_a_change_and_its_revert() {
+    let world = colliding();
+    world.sh("git checkout -qb theirs").ok();
+    world.record("port", SERVICE, "kind: Service", "kind: Pulled");
+    world.commit();
+    world.sh("git revert --no-edit HEAD").ok();
+    world.sh("git checkout -q main").ok();
+    world.record("3-port", SERVICE, "kind: Service", "kind: Uncommitted");
+    let before = world.files("charts/app");
+    world.run("upgrade").exits(1);
+    world.sh("git merge -q theirs").ok();
+    world.run("upgrade --abort").ok();
+    assert_eq!(world.files("charts/app"), before);
+    world.run("check --strict").ok();
 }
 
 #[test]

@@ -119,15 +119,22 @@ impl<'a> Abort<'a> {
         let mut paths: BTreeSet<TreePath> = self.now.on_disk.keys().cloned().collect();
         paths.extend(self.paused.upgrade.original.keys().cloned());
         let in_head = read_existing(head, &paths)?;
+        let head_tree = tree::from_files(&in_head);
+        let is_as_in_head = |path: &TreePath| head_tree.get(path) == self.now.actual.get(path);
         self.committed_since = match self.first_head() {
             Some(first) if is_ancestor(head, &first)? => BTreeSet::new(),
-            Some(first) => tree::differing(&read_existing(&first, &paths)?, &in_head),
+            Some(first) => {
+                let mut changed = tree::differing(&read_existing(&first, &paths)?, &in_head);
+                // A revert leaves no difference between the two commits. It counts where it has
+                // replaced the upgrade's file, which a pull of a change and its revert does not do.
+                let mut reverted = changed_by_commits(&first, head, &paths)?;
+                reverted.retain(|path| is_as_in_head(path) && !self.is_as_left(path));
+                changed.extend(reverted);
+                changed
+            }
             // It is not known where the upgrade began, so whatever is as HEAD has it stays.
             None => {
-                let in_head = tree::from_files(&in_head);
-                paths.retain(|path| {
-                    in_head.contains_key(path) && in_head.get(path) == self.now.actual.get(path)
-                });
+                paths.retain(|path| in_head.contains_key(path) && is_as_in_head(path));
                 paths
             }
         };
@@ -206,8 +213,12 @@ impl<'a> Abort<'a> {
     /// Whether the file has other content than the upgrade left there. A deleted file does not
     /// count, as restoring it loses nothing.
     fn is_edited(&self, path: &TreePath) -> bool {
-        let file = self.now.actual.get(path);
-        file.is_some() && file != self.paused.paused_at.tree.get(path)
+        self.now.actual.contains_key(path) && !self.is_as_left(path)
+    }
+
+    /// Whether the file is there, or absent, just as the upgrade left it.
+    fn is_as_left(&self, path: &TreePath) -> bool {
+        self.now.actual.get(path) == self.paused.paused_at.tree.get(path)
     }
 }
 
@@ -221,6 +232,22 @@ fn read_existing(snapshot: &Snapshot, paths: &BTreeSet<TreePath>) -> Result<File
         .iter()
         .filter(|path| all.contains_key(&snapshot.package.rooted(path.as_str())));
     snapshot.read(existing.cloned())
+}
+
+/// Those of `paths` that any commit after `first` and up to `head` changed.
+fn changed_by_commits(
+    first: &Snapshot,
+    head: &Snapshot,
+    paths: &BTreeSet<TreePath>,
+) -> Result<BTreeSet<TreePath>> {
+    let package = &head.package;
+    let (At::Commit(first), At::Commit(head), Some(repo)) = (&first.at, &head.at, package.repo())
+    else {
+        return Ok(BTreeSet::new());
+    };
+    let changed = repo.changed_by_commits(first, head, &package.dir)?;
+    let is_changed = |path: &&TreePath| changed.contains(&package.rooted(path.as_str()));
+    Ok(paths.iter().filter(is_changed).cloned().collect())
 }
 
 /// Whether the commit `head` is `first` or comes before it, so that it has brought nothing new.

@@ -173,6 +173,17 @@ impl Repo {
         self.program.changed_since(commit)
     }
 
+    /// The paths in `folder` that any commit after `since` and up to `tip` changed, even if a later
+    /// one changed them back.
+    pub(crate) fn changed_by_commits(
+        &self,
+        since: &str,
+        tip: &str,
+        folder: &str,
+    ) -> Result<HashSet<String>> {
+        self.program.changed_by_commits(since, tip, folder)
+    }
+
     /// The user, as `Name <address>`.
     pub(crate) fn author(&self) -> Option<String> {
         self.program.author()

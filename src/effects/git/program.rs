@@ -178,6 +178,31 @@ impl GitProgram {
         Ok(paths.collect())
     }
 
+    pub(super) fn changed_by_commits(
+        &self,
+        since: &str,
+        tip: &str,
+        folder: &str,
+    ) -> Result<HashSet<String>> {
+        let commits = self.output(&["rev-list", tip, "--not", since, "--"])?;
+        // With `-c`, a merge changes only what it takes from none of its parents.
+        let mut git = self.git(&[
+            "--no-literal-pathspecs",
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-c",
+            "--root",
+            "--no-commit-id",
+            "--name-only",
+            "--no-renames",
+            "-z",
+            "--",
+        ]);
+        git.arg(format!(":(literal)./{folder}"));
+        Ok(command::fields(&command::output(&mut git, &commits)?).collect())
+    }
+
     pub(super) fn author(&self) -> Option<String> {
         let identity = self.optional_line(&["var", "GIT_AUTHOR_IDENT"]).ok()??;
         // The time follows the address.

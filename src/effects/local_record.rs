@@ -129,7 +129,7 @@ fn place(package: &Package, state: &TreePath) -> PathBuf {
 }
 
 fn head(package: &Package) -> Option<String> {
-    package.repo()?.resolve("HEAD").ok()?
+    package.repo()?.head().ok()?
 }
 
 fn read_at(package: &Package, file: &Path) -> Option<StoredRecord> {

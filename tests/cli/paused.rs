@@ -117,6 +117,17 @@ fn our_markers_are_never_recorded_even_with_no_state() {
 }
 
 #[test]
+fn with_no_state_the_first_hint_does_not_record_the_new_release_as_a_patch() {
+    let world = colliding();
+    let before = world.files("charts/app");
+    world.run("upgrade").exits(1);
+    world.sh("git clean -qfdx").ok();
+    let report = world.run("check").exits(1).says("charts/app/Chart.yaml");
+    world.sh(&report.hinted("chartpatch ")).ok();
+    assert_eq!(world.files("charts/app"), before);
+}
+
+#[test]
 fn files_that_git_clean_took_are_not_recorded_as_deleted() {
     let world = stopped();
     world.sh("git clean -qfd").ok();
@@ -243,6 +254,83 @@ fn abort_restores_an_uncommitted_patch_after_a_pull_of_a_change_and_its_revert()
 }
 
 #[test]
+fn abort_leaves_the_files_of_an_older_commit_only_if_git_put_them_there() {
+    for (git, is_patched) in [
+        ("git switch -qc old HEAD~", false),
+        ("git reset -q --keep HEAD~", false),
+        ("git reset -q --soft HEAD~", true),
+        ("git reset -q HEAD~", true),
+    ] {
+        let world = colliding();
+        world.write("charts/app/ours.yaml", "added: by a patch\n");
+        world.record("0-port", SERVICE, "kind: Service", "kind: Ours");
+        world.commit();
+        world.run("upgrade").exits(1);
+        world.sh(git).ok();
+        world.run("upgrade --abort").ok();
+        assert_eq!(world.read(SERVICE).contains("Ours"), is_patched, "{git}");
+        assert_eq!(world.exists("charts/app/ours.yaml"), is_patched, "{git}");
+        world.run("check --strict").ok();
+    }
+}
+
+#[test]
+fn abort_leaves_what_an_unfinished_merge_brought() {
+    let world = colliding();
+    world.write("charts/app/ours.yaml", "added: by a patch\n");
+    world.run("patch new 0-add").ok();
+    world.commit();
+    world.sh("git checkout -qb theirs").ok();
+    world.run("patch drop 0-add").ok();
+    world.record("3-port", SERVICE, "kind: Service", "kind: Pulled");
+    world.commit();
+    let theirs = world.files("charts/app");
+    world.sh("git checkout -q main").ok();
+    world.run("upgrade").exits(1);
+    world.sh("git merge -q --no-ff --no-commit theirs").ok();
+    world.run("upgrade --abort").ok().says("not restored");
+    assert_eq!(world.files("charts/app"), theirs);
+    world.run("check --strict").ok();
+}
+
+#[test]
+fn abort_does_not_take_a_reworded_commit_for_a_new_one() {
+    let world = colliding();
+    world.record("3-restart", DEPLOYMENT, "Always", "Uncommitted");
+    let before = world.files("charts/app");
+    world.sh("git commit -q --amend -m first").ok();
+    world.run("upgrade").exits(1);
+    world.sh("git commit -q --amend -m second").ok();
+    world.sh(&format!("git checkout -- {DEPLOYMENT}")).ok();
+    let refusal = world.run_untouched("upgrade --abort").exits(1);
+    world.sh(&refusal.hinted("chartpatch ")).ok();
+    assert_eq!(world.files("charts/app"), before);
+}
+
+#[test]
+fn abort_says_what_is_next_if_the_conflict_was_committed() {
+    let world = stopped();
+    world.commit();
+    world
+        .run("upgrade --abort")
+        .ok()
+        .says("a commit has a part");
+    let report = world.run("check").exits(1);
+    world.sh(&report.hinted("chartpatch ")).ok();
+    world.run("check --strict").ok();
+}
+
+#[test]
+fn a_patch_that_arrives_during_the_stop_is_called_new() {
+    let world = stopped();
+    world.sh("cp patches/2-roll.diff patches/3-new.diff").ok();
+    let refusal = world.run_untouched("upgrade --continue").exits(1);
+    refusal.says("patches/3-new.diff: this file is new");
+    world.sh("mv patches/3-new.diff ..").ok();
+    finish(&world);
+}
+
+#[test]
 fn a_stopped_upgrade_does_not_block_a_commit() {
     let world = stopped();
     world.run("check --staged --strict").ok();
@@ -306,6 +394,18 @@ fn a_file_that_git_took_back_to_the_old_release_is_upgraded_again() {
     world.edit(VALUES, "tag: ours", "tag: both");
     finish(&world);
     assert!(!world.read("patches/1-tag.diff").contains("deployment"));
+}
+
+#[test]
+fn a_checked_out_file_is_upgraded_again_even_if_its_patch_is_not_committed() {
+    let world = colliding();
+    world.record("3-restart", DEPLOYMENT, "Always", "Uncommitted");
+    world.run("upgrade").exits(1);
+    world.sh(&format!("git checkout -- {DEPLOYMENT}")).ok();
+    world.edit(VALUES, "tag: ours", "tag: both");
+    finish(&world);
+    assert!(!world.read("patches/1-tag.diff").contains("deployment"));
+    assert!(world.read(DEPLOYMENT).contains("Uncommitted"));
 }
 
 #[test]

@@ -1,20 +1,21 @@
 //! `upgrade --abort`: takes back what the paused upgrade wrote, and forgets it.
 //!
-//! It takes back nothing else. What a commit has brought since stays, and what the user has done
+//! It takes back nothing else. What git has brought since stays, and what the user has done
 //! about the conflicts is saved first.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Upgraded;
+use super::git_work::GitWork;
 use super::paused_package::{self, VendoredNow};
 use super::state::{self, PausedUpgrade};
 use crate::base::error::Result;
+use crate::base::file::Entry;
 use crate::base::finding::{Code, Finding};
 use crate::base::hint::{Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
-use crate::base::tree::{self, Files, Tree};
+use crate::base::tree::{self, Tree};
 use crate::base::wording;
 use crate::effects::snapshot::{At, Snapshot};
 use crate::effects::transaction::Plan;
@@ -68,7 +69,7 @@ fn abort_package(
             abort.keep_originals(&mut plan);
             diagnostics.note(
                 "git has already replaced the upgrade's files, so they were left as they are; \
-                 a stash of the conflict can no longer be continued",
+                 a stash or a commit of the conflict can no longer be continued",
             );
         }
         (Some(abort), Presence::OnOtherBranch(_)) => {
@@ -93,73 +94,36 @@ struct Abort<'a> {
     package: &'a Package,
     paused: &'a PausedUpgrade,
     now: VendoredNow,
-    /// The vendored paths that a commit has changed since the upgrade began.
-    committed_since: BTreeSet<TreePath>,
-    /// What HEAD has at those paths.
-    committed: Files,
+    git_work: GitWork,
 }
 
 impl<'a> Abort<'a> {
     fn new(package: &'a Package, paused: &'a PausedUpgrade) -> Result<Abort<'a>> {
         let now = VendoredNow::read(&Snapshot::new(package, At::Disk)?, paused)?;
-        let mut abort = Abort {
+        Ok(Abort {
+            git_work: GitWork::find(package, paused, &now)?,
             package,
             paused,
             now,
-            committed_since: BTreeSet::new(),
-            committed: Files::new(),
-        };
-        if let Some(head) = Snapshot::head(package) {
-            abort.find_commits(&head)?;
-        }
-        Ok(abort)
+        })
     }
 
-    fn find_commits(&mut self, head: &Snapshot) -> Result<()> {
-        let mut paths: BTreeSet<TreePath> = self.now.on_disk.keys().cloned().collect();
-        paths.extend(self.paused.upgrade.original.keys().cloned());
-        let in_head = read_existing(head, &paths)?;
-        let head_tree = tree::from_files(&in_head);
-        let is_as_in_head = |path: &TreePath| head_tree.get(path) == self.now.actual.get(path);
-        self.committed_since = match self.first_head() {
-            Some(first) if is_ancestor(head, &first)? => BTreeSet::new(),
-            Some(first) => {
-                let mut changed = tree::differing(&read_existing(&first, &paths)?, &in_head);
-                // A revert leaves no difference between the two commits. It counts where it has
-                // replaced the upgrade's file, which a pull of a change and its revert does not do.
-                let mut reverted = changed_by_commits(&first, head, &paths)?;
-                reverted.retain(|path| is_as_in_head(path) && !self.is_as_left(path));
-                changed.extend(reverted);
-                changed
-            }
-            // It is not known where the upgrade began, so whatever is as HEAD has it stays.
-            None => {
-                paths.retain(|path| in_head.contains_key(path) && is_as_in_head(path));
-                paths
-            }
-        };
-        self.committed = in_head;
-        Ok(())
-    }
-
-    /// The commit on which the upgrade began, if it is known and still there.
-    fn first_head(&self) -> Option<Snapshot> {
-        let commit = self.paused.upgrade.head.clone()?;
-        Snapshot::new(self.package, At::Commit(commit)).ok()
-    }
-
-    /// The vendored files as they were before the upgrade, or as a commit has made them since.
+    /// The vendored files as they were before the upgrade, or as git has made them since.
     fn restored_tree(&self) -> Tree {
+        let on_disk = |path: &TreePath| self.now.on_disk.get(path).cloned().map(Entry::from);
         let mut restored = tree::from_files(&self.paused.upgrade.original);
-        for path in &self.committed_since {
-            let committed = self.committed.get(path).cloned().map(Into::into);
+        for path in &self.git_work.committed {
+            let committed = self.git_work.in_head.get(path);
             // A checkout may have given the file other line ends, which are to stay.
-            let file = if committed.as_ref() == self.now.actual.get(path) {
-                self.now.on_disk.get(path).cloned().map(Into::into)
+            let file = if committed == self.now.actual.get(path) {
+                on_disk(path)
             } else {
-                committed
+                committed.cloned()
             };
             tree::set(&mut restored, path, file);
+        }
+        for path in &self.git_work.checked_out {
+            tree::set(&mut restored, path, on_disk(path));
         }
         restored
     }
@@ -187,8 +151,17 @@ impl<'a> Abort<'a> {
         if !kept.is_empty() {
             let files = wording::list_some(&kept, 10);
             diagnostics.note(format!(
-                "committed since the upgrade began, so not restored: {files}"
+                "changed through git since the upgrade began, so not restored: {files}"
             ));
+        }
+        if kept
+            .iter()
+            .any(|path| self.now.is_as_left(path, self.paused))
+        {
+            diagnostics.note(
+                "a commit has a part of the unfinished upgrade; `chartpatch check` says how to \
+                 put the locked release back",
+            );
         }
         plan::vendored_files(plan, self.package, &self.now.on_disk, &restored, &paths)
     }
@@ -197,7 +170,7 @@ impl<'a> Abort<'a> {
     fn plan_tidying(&self, plan: &mut Plan) {
         for (path, file) in &self.now.on_disk {
             let is_added = !self.paused.upgrade.original.contains_key(path)
-                && !self.committed.contains_key(path);
+                && !self.git_work.in_head.contains_key(path);
             if is_added && !self.is_edited(path) {
                 plan.put(path, Some(file), None);
             }
@@ -213,57 +186,14 @@ impl<'a> Abort<'a> {
     /// Whether the file has other content than the upgrade left there. A deleted file does not
     /// count, as restoring it loses nothing.
     fn is_edited(&self, path: &TreePath) -> bool {
-        self.now.actual.contains_key(path) && !self.is_as_left(path)
-    }
-
-    /// Whether the file is there, or absent, just as the upgrade left it.
-    fn is_as_left(&self, path: &TreePath) -> bool {
-        self.now.actual.get(path) == self.paused.paused_at.tree.get(path)
-    }
-}
-
-/// The files that the commit `snapshot` has among `paths`.
-fn read_existing(snapshot: &Snapshot, paths: &BTreeSet<TreePath>) -> Result<Files> {
-    let (At::Commit(commit), Some(repo)) = (&snapshot.at, snapshot.package.repo()) else {
-        return Ok(Files::new());
-    };
-    let all = repo.files_at(commit)?;
-    let existing = paths
-        .iter()
-        .filter(|path| all.contains_key(&snapshot.package.rooted(path.as_str())));
-    snapshot.read(existing.cloned())
-}
-
-/// Those of `paths` that any commit after `first` and up to `head` changed.
-fn changed_by_commits(
-    first: &Snapshot,
-    head: &Snapshot,
-    paths: &BTreeSet<TreePath>,
-) -> Result<BTreeSet<TreePath>> {
-    let package = &head.package;
-    let (At::Commit(first), At::Commit(head), Some(repo)) = (&first.at, &head.at, package.repo())
-    else {
-        return Ok(BTreeSet::new());
-    };
-    let changed = repo.changed_by_commits(first, head, &package.dir)?;
-    let is_changed = |path: &&TreePath| changed.contains(&package.rooted(path.as_str()));
-    Ok(paths.iter().filter(is_changed).cloned().collect())
-}
-
-/// Whether the commit `head` is `first` or comes before it, so that it has brought nothing new.
-fn is_ancestor(head: &Snapshot, first: &Snapshot) -> Result<bool> {
-    match (&head.at, &first.at, head.package.repo()) {
-        (At::Commit(head), At::Commit(first), Some(repo)) => {
-            Ok(repo.merge_base(head, first)?.as_ref() == Some(head))
-        }
-        _ => Ok(false),
+        self.now.actual.contains_key(path) && !self.now.is_as_left(path, self.paused)
     }
 }
 
 fn edited_outside_conflict(path: &TreePath) -> Finding {
     let message = "this file was not in conflict, and has been edited since the upgrade stopped";
     let hint = hint!(
-        "run {}, which saves a copy of it and says where",
+        "run {}, which saves a copy of it unless it is committed",
         Run::UpgradeAbort.arg("--force")
     );
     Finding::new(Code::HandEdit, message)

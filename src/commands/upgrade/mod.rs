@@ -9,6 +9,7 @@
 //! to undo.
 
 mod abort;
+mod git_work;
 mod manifest_edit;
 mod outdated;
 mod parent_range;

@@ -111,4 +111,9 @@ impl VendoredNow {
             actual,
         })
     }
+
+    /// Whether the file is there, or absent, just as the upgrade left it.
+    pub(super) fn is_as_left(&self, path: &TreePath, paused: &PausedUpgrade) -> bool {
+        self.actual.get(path) == paused.paused_at.tree.get(path)
+    }
 }

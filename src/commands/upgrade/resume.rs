@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::Upgraded;
 use super::paused_package::{self, VendoredNow, files_are_gone, or_give_up};
 use super::resolve::{self, Choices, LISTED_FILES};
 use super::run::UpgradeRun;
 use super::state::{PausedAt, PausedUpgrade, UpgradePlan};
+use super::{Upgraded, git_work};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
 use crate::base::outcome::Outcome;
@@ -76,6 +76,10 @@ fn resume_package(
         return Err(files_are_gone());
     }
 
+    let before_upgrade = [
+        tree::from_files(&paused.upgrade.original),
+        git_work::in_first_commit(package, &paused, &now)?,
+    ];
     let PausedUpgrade {
         mut upgrade,
         paused_at,
@@ -86,7 +90,7 @@ fn resume_package(
         Resume::Resolved(choices) => {
             let mut edited = now.actual.clone();
             restore_cleaned_files(&mut edited, &upgrade, &paused_at, diagnostics);
-            restore_checked_out_files(&mut edited, &upgrade, &paused_at, diagnostics);
+            restore_checked_out_files(&mut edited, &before_upgrade, &paused_at, diagnostics);
             let mut resolution =
                 resolve::resolution(package, choices, &paused_at, &edited, diagnostics)?;
             resolve::require_well_formed_choices(&upgrade, &edited, &resolution)?;
@@ -141,9 +145,13 @@ fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
     let Some(path) = changed.first() else {
         return Ok(());
     };
-    let message = "this file has changed since the upgrade stopped";
-    let hint = or_give_up("put it back as it was");
-    Err(Error::new(Code::UpgradeUnfinished, message, hint).at(path))
+    let (change, remedy) = if paused.inputs.contains_key(path) {
+        ("has changed", "put it back as it was")
+    } else {
+        ("is new", "move it away until the upgrade is finished")
+    };
+    let message = format!("this file {change} since the upgrade stopped");
+    Err(Error::new(Code::UpgradeUnfinished, message, or_give_up(remedy)).at(path))
 }
 
 /// Puts the files that the upgrade added back into `edited`, if they have all vanished. Git does
@@ -165,18 +173,21 @@ fn restore_cleaned_files(
     }
 }
 
-/// Upgrades again the files in `edited` that are just as before the upgrade, as `git checkout`
-/// leaves them. Recording those would revert upstream's changes, and swallow the later patches.
+/// Upgrades again the files in `edited` that are just as the disk or the commit had them
+/// `before_upgrade`, as `git checkout` leaves them. Recording those would revert upstream's
+/// changes, and swallow the later patches.
 fn restore_checked_out_files(
     edited: &mut Tree,
-    upgrade: &UpgradePlan,
+    before_upgrade: &[Tree],
     paused_at: &PausedAt,
     diagnostics: &mut Diagnostics,
 ) {
-    let original = tree::from_files(&upgrade.original);
     let mut paths = tree::differing(&paused_at.tree, edited);
     paths.retain(|path| !paused_at.is_in_conflict(path));
-    paths.retain(|path| original.contains_key(path) && original.get(path) == edited.get(path));
+    paths.retain(|path| {
+        let mut old_files = before_upgrade.iter().filter_map(|tree| tree.get(path));
+        old_files.any(|old| edited.get(path) == Some(old))
+    });
     if paths.is_empty() {
         return;
     }

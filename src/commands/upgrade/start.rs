@@ -170,7 +170,7 @@ fn plan_upgrade(
     let mut archives = Vec::from_iter(stored.map(|archive| archive.file.clone()));
     archives.extend(upstreams.iter().filter_map(|it| it.archive.clone()));
     let head = match old.package().repo() {
-        Some(repo) => repo.resolve("HEAD")?,
+        Some(repo) => repo.head()?,
         None => None,
     };
     Ok(UpgradePlan {

@@ -1,11 +1,12 @@
 //! The back end that reads the user's repository with libgit2. It is fast, but may have no answer.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use git2::{ErrorCode, IndexEntry, IndexEntryExtendedFlag, ObjectType, Oid, Repository};
 
 use super::files::{Blob, GitFiles, IndexFlags, IndexState};
 use super::location::RepoLocation;
+use super::loose::LooseObjects;
 use super::tree_ids::TreeIds;
 use crate::base::file::Mode;
 use crate::base::{digest, path};
@@ -25,6 +26,7 @@ pub(super) struct Libgit2 {
     location: RepoLocation,
     /// A handle serves one thread at a time. `None` if libgit2 is of no use for this repository.
     idle_handles: Option<Mutex<Vec<Repository>>>,
+    loose: OnceLock<LooseObjects>,
 }
 
 impl Libgit2 {
@@ -32,6 +34,7 @@ impl Libgit2 {
         Libgit2 {
             location,
             idle_handles: handle.map(|handle| Mutex::new(vec![handle])),
+            loose: OnceLock::new(),
         }
     }
 
@@ -87,8 +90,12 @@ impl Libgit2 {
             let objects = repo.odb()?;
             let mut sizes = Vec::with_capacity(ids.len());
             for id in ids {
-                let (size, _object_type) = objects.read_header(id.parse::<Oid>()?)?;
-                sizes.push(size as u64);
+                if let Some(size) = self.loose(repo).size(id) {
+                    sizes.push(size);
+                } else {
+                    let (size, _object_type) = objects.read_header(id.parse::<Oid>()?)?;
+                    sizes.push(size as u64);
+                }
             }
             Ok(sizes)
         })
@@ -99,11 +106,18 @@ impl Libgit2 {
             let objects = repo.odb()?;
             let mut contents = Vec::with_capacity(ids.len());
             for id in ids {
-                let object = objects.read(id.parse::<Oid>()?)?;
-                contents.push(object.data().to_vec());
+                contents.push(match self.loose(repo).content(id) {
+                    Some(content) => content,
+                    None => objects.read(id.parse::<Oid>()?)?.data().to_vec(),
+                });
             }
             Ok(contents)
         })
+    }
+
+    fn loose(&self, repo: &Repository) -> &LooseObjects {
+        self.loose
+            .get_or_init(|| LooseObjects::new(repo.commondir().join("objects")))
     }
 
     /// The commit that `revision` names. `None` for `HEAD` before the first commit.

@@ -13,6 +13,7 @@ mod files;
 mod ignore;
 mod libgit2;
 mod location;
+mod loose;
 pub(crate) mod merge_tool;
 mod merging;
 mod program;
@@ -50,6 +51,7 @@ pub(crate) struct Repo {
     libgit2: Libgit2,
     program: GitProgram,
     index: OnceLock<Result<Arc<GitFiles>>>,
+    head: OnceLock<Result<Option<String>>>,
     commits: Memo<String, Result<Arc<GitFiles>>>,
     config: OnceLock<Result<Config>>,
     ignored_folders: IgnoredFolders,
@@ -71,6 +73,7 @@ impl Repo {
             libgit2: Libgit2::new(found.location.clone(), found.handle),
             program: GitProgram::new(found.location, settings.clone()),
             index: OnceLock::new(),
+            head: OnceLock::new(),
             commits: Memo::default(),
             config: OnceLock::new(),
             ignored_folders: Memo::default(),
@@ -142,6 +145,12 @@ impl Repo {
             .or_else(|NeedsGit| self.program.resolve(revision))
     }
 
+    /// The commit that is checked out, which is read only once. `None` before the first commit.
+    pub(crate) fn head(&self) -> Result<Option<String>> {
+        read_log::add_unknown("git's HEAD");
+        self.head.get_or_init(|| self.resolve("HEAD")).clone()
+    }
+
     /// The branch that is checked out, or else the commit.
     pub(crate) fn position(&self) -> Result<String> {
         let head_ref = self
@@ -150,7 +159,7 @@ impl Repo {
             .or_else(|NeedsGit| self.program.head_ref())?;
         match head_ref {
             Some(branch) => Ok(branch.trim_start_matches("refs/heads/").to_owned()),
-            None => Ok(self.resolve("HEAD")?.unwrap_or_default()),
+            None => Ok(self.head()?.unwrap_or_default()),
         }
     }
 
@@ -174,14 +183,14 @@ impl Repo {
     }
 
     /// The paths in `folder` that any commit after `since` and up to `tip` changed, even if a later
-    /// one changed them back.
-    pub(crate) fn changed_by_commits(
+    /// one changed them back. A reworded or rebased copy of an earlier commit does not count.
+    pub(crate) fn touched_between(
         &self,
         since: &str,
         tip: &str,
         folder: &str,
     ) -> Result<HashSet<String>> {
-        self.program.changed_by_commits(since, tip, folder)
+        self.program.touched_between(since, tip, folder)
     }
 
     /// The user, as `Name <address>`.

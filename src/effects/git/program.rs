@@ -178,13 +178,14 @@ impl GitProgram {
         Ok(paths.collect())
     }
 
-    pub(super) fn changed_by_commits(
+    pub(super) fn touched_between(
         &self,
         since: &str,
         tip: &str,
         folder: &str,
     ) -> Result<HashSet<String>> {
-        let commits = self.output(&["rev-list", tip, "--not", since, "--"])?;
+        let range = format!("{since}...{tip}");
+        let commits = self.output(&["rev-list", "--right-only", "--cherry-pick", &range, "--"])?;
         // With `-c`, a merge changes only what it takes from none of its parents.
         let mut git = self.git(&[
             "--no-literal-pathspecs",

@@ -121,7 +121,7 @@ impl Snapshot {
 
     /// The package at HEAD, if there is a commit.
     pub(crate) fn head(package: &Package) -> Option<Snapshot> {
-        let commit = package.repo()?.resolve("HEAD").ok()??;
+        let commit = package.repo()?.head().ok()??;
         Snapshot::new(package, At::Commit(commit)).ok()
     }
 

@@ -26,8 +26,10 @@ enum HandEdits {
     Recordable,
     /// `patch new` takes one of them only with `--force`.
     AlsoOutOfDate,
-    /// One has conflict markers, or is in a chart that has left the manifest.
+    /// One has git's conflict markers, or is in a chart that has left the manifest.
     Unrecordable,
+    /// One has an upgrade's conflict markers, so the others are probably that upgrade's work too.
+    FromLostUpgrade,
 }
 
 pub(super) struct Remedies<'a> {
@@ -77,6 +79,18 @@ impl<'a> Remedies<'a> {
                  from the patches with {}",
                 Run::PatchRefresh,
                 discard,
+            )
+        } else if self.hand_edits == HandEdits::FromLostUpgrade {
+            let record = if cause.may_be_out_of_date() {
+                record_as_it_is(comparison)
+            } else {
+                record_command(comparison)
+            };
+            hint!(
+                "an unfinished upgrade probably wrote this, so put the locked release back with \
+                 {}; but if the change is all your own, first keep it with {}",
+                discard,
+                self.recording(record.path(path)),
             )
         } else if cause == Cause::EditedOrOutOfDate {
             hint!(
@@ -129,7 +143,7 @@ impl<'a> Remedies<'a> {
             HandEdits::None => return self.if_it_applies(hint!("run {}", update)),
             HandEdits::Recordable => record_command(self.comparison),
             HandEdits::AlsoOutOfDate => record_as_it_is(self.comparison),
-            HandEdits::Unrecordable => {
+            HandEdits::Unrecordable | HandEdits::FromLostUpgrade => {
                 let hint = hint!("run {}, which discards the hand edits too", self.discard());
                 return self.if_it_applies(hint);
             }
@@ -215,17 +229,15 @@ fn classify(comparison: &Comparison<'_>, path: &TreePath, cause: Cause) -> HandE
     let is_unwritten = !comparison.inputs.was_vendored() && !comparison.actual.contains_key(path);
     if !cause.has_hand_edit() || is_unwritten {
         HandEdits::None
-    } else if !is_managed || has_markers(comparison, path) {
+    } else if upgrade_marker(comparison, path).is_some() {
+        HandEdits::FromLostUpgrade
+    } else if !is_managed || git_merge::unresolved(comparison, path).is_some() {
         HandEdits::Unrecordable
     } else if cause.may_be_out_of_date() {
         HandEdits::AlsoOutOfDate
     } else {
         HandEdits::Recordable
     }
-}
-
-fn has_markers(comparison: &Comparison<'_>, path: &TreePath) -> bool {
-    upgrade_marker(comparison, path).is_some() || git_merge::unresolved(comparison, path).is_some()
 }
 
 /// `NAME`, or another placeholder if someone has pasted that one before.

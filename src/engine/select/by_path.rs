@@ -160,7 +160,7 @@ fn was_or_should_be_there(package: &Package, rooted: &str, at: &At) -> bool {
 
 fn is_in_head(package: &Package, rooted: &str) -> bool {
     if let Some(repo) = package.repo()
-        && let Ok(Some(head)) = repo.resolve("HEAD")
+        && let Ok(Some(head)) = repo.head()
         && let Ok(files) = repo.files_at(&head)
     {
         return files.contains_key(rooted) || tree::inside(&files, rooted).next().is_some();

@@ -101,7 +101,7 @@ fn earlier_states(
     let mut states = Vec::new();
     match at {
         At::Disk => states.push(At::Index),
-        At::Index => states.extend(repo.resolve("HEAD")?.map(At::Commit)),
+        At::Index => states.extend(repo.head()?.map(At::Commit)),
         At::Commit(_) => {}
     }
     // The commit says nothing of a package in another repository.

@@ -6,6 +6,8 @@
 use std::fs;
 use std::io::{self, Read as _, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::thread;
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
@@ -57,7 +59,21 @@ impl Cache {
     }
 
     pub(super) fn put_blob(&self, digest: Digest, bytes: &[u8]) {
-        self.write(BLOBS, digest, bytes);
+        self.write(BLOBS, || digest, bytes);
+    }
+
+    /// The same where the digest is not known yet. A large blob is hashed while it is written.
+    pub(super) fn hash_and_put_blob(&self, bytes: &[u8]) -> Digest {
+        const BYTES_WORTH_A_THREAD: usize = 1 << 20;
+        let known = OnceLock::new();
+        let digest = || *known.get_or_init(|| Digest::of(bytes));
+        thread::scope(|scope| {
+            if bytes.len() >= BYTES_WORTH_A_THREAD {
+                _ = thread::Builder::new().spawn_scoped(scope, digest);
+            }
+            self.write(BLOBS, digest, bytes);
+        });
+        digest()
     }
 
     /// A note is stored as a line with its checksum, then a line of JSON.
@@ -76,7 +92,7 @@ impl Cache {
             return;
         };
         let text = format!("{}\n{json}", checksum(key, &json));
-        self.write(NOTES, Digest::of(key.as_bytes()), text.as_bytes());
+        self.write(NOTES, || Digest::of(key.as_bytes()), text.as_bytes());
     }
 
     /// That of the entry in a [`Read::CacheEntry`], if it is there.
@@ -120,26 +136,25 @@ impl Cache {
         Some(bytes)
     }
 
-    fn write(&self, folder: &str, name: Digest, bytes: &[u8]) {
+    fn write(&self, folder: &str, name: impl FnOnce() -> Digest, bytes: &[u8]) {
         let Some(root) = &self.root else {
             return;
         };
         let folder = root.join(folder);
-        let path = folder.join(name.hex());
         // An interrupt must not leave the temporary file behind.
         let _guard = interrupt::CleanupGuard::new();
         if interrupt::check().is_err() {
             return;
         }
-        match publish(&folder, &path, bytes) {
-            Ok(()) => debug!("cached {} bytes in {}", bytes.len(), path.display()),
-            Err(error) => debug!("cannot write {} to the cache: {error}", path.display()),
+        match publish(&folder, name, bytes) {
+            Ok(path) => debug!("cached {} bytes in {}", bytes.len(), path.display()),
+            Err(error) => debug!("cannot write to the cache in {}: {error}", folder.display()),
         }
     }
 }
 
-/// Writes `path`, which is in `folder`, so that no reader sees a part of it.
-fn publish(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Writes a file in `folder`, so that no reader sees a part of it. Its `name` is asked for last.
+fn publish(folder: &Path, name: impl FnOnce() -> Digest, bytes: &[u8]) -> io::Result<PathBuf> {
     let mut file = match temporary_file(folder) {
         Ok(file) => file,
         Err(_) => {
@@ -148,8 +163,9 @@ fn publish(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
         }
     };
     file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
+    let path = folder.join(name().hex());
+    file.persist(&path)?;
+    Ok(path)
 }
 
 /// Users may share a cache, so the umask decides who can read it.

@@ -55,9 +55,8 @@ pub(super) fn store(cache: &Cache, url: &Url, response: &Response) {
     let note = CachedIndex {
         etag: etag.map(str::to_owned),
         last_modified: last_modified.map(str::to_owned),
-        blob: Digest::of(&response.body),
+        blob: cache.hash_and_put_blob(&response.body),
     };
-    cache.put_blob(note.blob, &response.body);
     cache.put_note(&key(url), &note);
 }
 

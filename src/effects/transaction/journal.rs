@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::step_error::{StepError, StepResult};
 use crate::base::file::{File, FileHash};
-use crate::base::path::TreePath;
+use crate::base::path::{self, TreePath};
 use crate::effects::disk::{self, Durability};
 use crate::effects::walk;
 use crate::model::manifest::MANIFEST;
@@ -345,8 +345,10 @@ impl Journal {
             .iter()
             .filter(|item| item.before.is_none() || item.after.is_none())
             .map(|item| &item.path);
-        let folders: BTreeSet<&str> = added_or_removed
-            .chain([&journal_path])
+        let mut one_per_folder = Vec::from_iter(added_or_removed.chain([&journal_path]));
+        one_per_folder.dedup_by_key(|file| path::parent(file.as_str()));
+        let folders: BTreeSet<&str> = one_per_folder
+            .into_iter()
             .filter(|path| self.checked_path(path).is_ok())
             .flat_map(TreePath::folders)
             .collect();

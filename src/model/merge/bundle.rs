@@ -1,15 +1,12 @@
 //! Cuts a large file of Kubernetes objects into its documents, so that a merge and its guards look
 //! only at those which a patch changes. Their tables for a whole file take many times its size.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::iter;
 
 use memchr::memmem;
 
-use super::lines::{self, LineRules};
-use super::merged_text::MergedText;
-use super::versions::Versions;
-use crate::model::chart::template::Template;
+use crate::base::line_diff;
 
 /// A smaller file is merged whole, which lets the guards see more of it.
 const MIN_BYTES: usize = 2 << 20;
@@ -20,16 +17,15 @@ pub(super) struct Bundle<'a> {
     by_object: HashMap<ObjectName<'a>, Option<usize>>,
 }
 
-#[derive(Clone)]
 pub(super) struct Document<'a> {
     /// With the `---` before it, if it has one.
     pub(super) text: &'a [u8],
     pub(super) lines_before: usize,
-    object: ObjectName<'a>,
+    pub(super) object: ObjectName<'a>,
 }
 
 /// The lines that give an object's kind, name and namespace.
-type ObjectName<'a> = [Option<&'a [u8]>; 3];
+pub(super) type ObjectName<'a> = [Option<&'a [u8]>; 3];
 
 impl<'a> Bundle<'a> {
     /// `None` if `text` is small, or has only one document.
@@ -70,7 +66,7 @@ impl<'a> Bundle<'a> {
     }
 
     /// The index of the only document that has the object of `other`.
-    fn index_of(&self, other: &Document<'a>) -> Option<usize> {
+    pub(super) fn index_of(&self, other: &Document<'a>) -> Option<usize> {
         *self.by_object.get(&other.object)?
     }
 
@@ -78,98 +74,20 @@ impl<'a> Bundle<'a> {
         self.documents.get(self.index_of(other)?)
     }
 
-    /// How `edited` differs. `None` if it reorders objects, or adds one at the start.
-    fn changes_in(&self, edited: &Bundle<'a>) -> Option<Vec<Change<'_, 'a>>> {
-        let mut remaining = edited.documents.iter().cloned().peekable();
-        let is_new = |document: &Document<'a>| !self.has_object_of(document);
-        let is_gone = |document: &Document<'a>| !edited.has_object_of(document);
-        let mut changes = Vec::new();
-        for (index, old) in self.documents.iter().enumerate() {
-            // A new object in the place of one that is gone is that one, renamed.
-            let is_renamed = |document: &Document<'a>| is_gone(old) && is_new(document);
-            let new = remaining.next_if(|it| it.object == old.object || is_renamed(it));
-            let mut added = Vec::new();
-            if !self.documents.get(index + 1).is_some_and(is_gone) {
-                added.extend(iter::from_fn(|| remaining.next_if(is_new)));
-            }
-            let change = Change { old, new, added };
-            if change.new_text() != old.text || !change.added.is_empty() {
-                changes.push(change);
-            }
-        }
-        remaining.next().is_none().then_some(changes)
-    }
-
-    fn has_object_of(&self, other: &Document<'a>) -> bool {
+    pub(super) fn has_object_of(&self, other: &Document<'a>) -> bool {
         self.by_object.contains_key(&other.object)
     }
-}
 
-/// What a patch does to one document.
-struct Change<'b, 'a> {
-    old: &'b Document<'a>,
-    /// `None` if it removes the document.
-    new: Option<Document<'a>>,
-    /// The documents that it puts after this one.
-    added: Vec<Document<'a>>,
-}
-
-impl<'a> Change<'_, 'a> {
-    fn new_text(&self) -> &'a [u8] {
-        self.new.as_ref().map_or(&[], |document| document.text)
+    /// The fewest objects that have to move for those in both bundles to be in `other`'s order.
+    pub(super) fn moved_in(&self, other: &Bundle<'a>) -> HashSet<ObjectName<'a>> {
+        let before = self.objects_shared_with(other);
+        let after = other.objects_shared_with(self);
+        let edits = line_diff::between_items(&before, &after).into_iter();
+        edits.flat_map(|edit| &after[edit.new]).copied().collect()
     }
 
-    /// A template's block that reaches into another document would take along whatever upstream
-    /// has put between the two.
-    fn keeps_blocks_within_documents(&self) -> bool {
-        let added = self.added.iter().map(|document| document.text);
-        let mut texts = added.chain([self.old.text, self.new_text()]);
-        texts.all(|text| Template::parse(text).is_ok())
+    fn objects_shared_with(&self, other: &Bundle<'a>) -> Vec<ObjectName<'a>> {
+        let shared = self.documents.iter().filter(|it| other.has_object_of(it));
+        shared.map(|document| document.object).collect()
     }
-}
-
-/// Merges each document that we change with theirs for the same object. `None` if the file has to
-/// be merged whole.
-pub(super) fn merge(texts: Versions<&[u8]>, rules: LineRules<'_>) -> Option<MergedText> {
-    let Versions { base, ours, theirs } = texts.map(Bundle::of).complete()?;
-    let mut changes = HashMap::new();
-    for change in base.changes_in(&ours)? {
-        let mut written = change.new.iter().chain(&change.added);
-        let is_added_by_both =
-            written.any(|it| !base.has_object_of(it) && theirs.has_object_of(it));
-        let may_span = rules.role.is_template() && !change.keeps_blocks_within_documents();
-        if is_added_by_both || may_span || base.index_of(change.old).is_none() {
-            return None;
-        }
-        changes.insert(theirs.index_of(change.old)?, change);
-    }
-    let mut merged = MergedText::default();
-    merged.bytes.reserve(texts.theirs.len());
-    for (index, document) in theirs.documents.iter().enumerate() {
-        let Some(change) = changes.get(&index) else {
-            require_room_for(document.text, &merged)?;
-            merged.push(document.text);
-            continue;
-        };
-        let versions = Versions {
-            base: change.old.text,
-            ours: change.new_text(),
-            theirs: document.text,
-        };
-        let part = lines::merge(versions, rules);
-        require_room_for(&part.bytes, &merged)?;
-        merged.append(part);
-        for added in &change.added {
-            require_room_for(added.text, &merged)?;
-            merged.push(added.text);
-        }
-    }
-    Some(merged)
-}
-
-/// `None` unless `document` stays one of its own after `before`. Upstream may have moved an object
-/// from the start or the end of the file, where it needs no `---` or no last line end.
-fn require_room_for(document: &[u8], before: &MergedText) -> Option<()> {
-    let is_set_apart = before.bytes.ends_with(b"\n") && document.starts_with(b"---");
-    (is_set_apart || document.is_empty() || before.bytes.is_empty()).then_some(())
 }

@@ -6,7 +6,7 @@ use super::lines::{self, LineRules};
 use super::markers::Markers;
 use super::merged_text::MergedText;
 use super::versions::Versions;
-use super::{Relation, Sides, bundle, keys};
+use super::{Relation, Sides, documents, keys};
 use crate::base::file::{Entry, File, Mode};
 use crate::base::path::TreePath;
 use crate::base::text;
@@ -125,7 +125,7 @@ fn merge_text(
         markers,
     };
     if role.has_keys()
-        && let Some(merged) = bundle::merge(texts, rules)
+        && let Some(merged) = documents::merge(texts, rules)
     {
         return merged;
     }

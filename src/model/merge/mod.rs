@@ -11,6 +11,7 @@ mod conflict;
 mod defines;
 mod describe;
 mod displaced;
+mod documents;
 mod doubt;
 mod file;
 mod guards;

@@ -67,6 +67,38 @@ fn a_renamed_object_gets_upstreams_change() {
 }
 
 #[test]
+fn an_object_that_we_move_or_add_keeps_its_place_and_upstreams_changes() {
+    let parts = ["large", "a", "b", "c", "d", "e"].map(|name| match name {
+        "large" => bundle(&[]) + "  x: 1\n  y: 1\n  z: 1\n",
+        _ => object(name, "  x: 1\n  y: 1\n  z: 1\n"),
+    });
+    let base = parts[..5].concat();
+    let upstream = |text: &str| text.replace("z: 1", "z: 3");
+    for seed in 0..20 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut ours = parts.clone();
+        let edited = random.usize(..5);
+        ours[edited] = ours[edited].replace("x: 1", "x: 2");
+        ours[5] = object("e", "  own: 1\n");
+        random.shuffle(&mut ours);
+        // The first document needs no marker.
+        let [base, ours] = [base.clone(), ours.concat()].map(|text| text[4..].to_owned());
+        let merged = merge_named(NAME, &base, &ours, &upstream(&base));
+        assert_eq!(reasons(&merged), [""; 0], "seed {seed}");
+        assert!(text(&merged) == upstream(&ours), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_moved_object_has_its_conflict_in_its_new_place() {
+    let spec = |name: &str| String::from_iter((0..9).map(|n| format!("  {name}{n}: 1\n")));
+    let [a, b, c] = ["a", "b", "c"].map(|name| object(name, &spec(name)));
+    let [ours, theirs] = ["a4: 2", "a4: 3"].map(|line| a.replace("a4: 1", line));
+    let merged = merge_bundles(&[&a, &b, &c], &[&b, &c, &ours], &[&theirs, &b, &c]);
+    assert_eq!(merged.conflicts[0].line, Some(44));
+}
+
+#[test]
 fn a_block_around_an_object_never_comes_to_hold_others() {
     let spec = |name: &str| String::from_iter((0..20).map(|n| format!("  {name}{n}: 1\n")));
     let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| object(name, &spec(name)));

@@ -26,6 +26,8 @@ pub(crate) enum ErrorKind {
     WrongIndexDigest {
         served: Digest,
     },
+    /// A source has other versions than the one asked for, and the hint lists some.
+    OtherVersions,
     /// A path leads to no package.
     NoPackages,
     /// Git could not fetch from a source.

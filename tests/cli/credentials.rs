@@ -138,3 +138,23 @@ fn credentials_for_another_host_or_path_are_not_sent() {
     world.run("update").exits(2).says("found no credentials");
     assert_eq!(world.server.requests()[0].header("authorization"), "");
 }
+
+#[test]
+fn variables_for_the_host_without_its_port_are_named_and_not_used() {
+    let mut world = private();
+    world.set("CHARTPATCH_AUTH_HOST", "127.0.0.1");
+    world.set("CHARTPATCH_AUTH_USERNAME", "me");
+    world.set("CHARTPATCH_AUTH_PASSWORD", "s3cret");
+    let cause = format!("AUTH_HOST lacks the port or scheme of {}", world.server.url);
+    world.run("update").exits(2).says(&cause);
+}
+
+#[test]
+fn add_says_that_it_does_not_keep_a_login() {
+    let world = private();
+    world.sh("rm chartpatch.yaml").ok();
+    let url = world.server.url.replace("://", "://me:s3cret@");
+    let run = world.run(&format!("add app --repo {url}")).ok();
+    run.says("login stays out").omits("s3cret");
+    assert!(!world.read("chartpatch.yaml").contains("s3cret"));
+}

@@ -169,6 +169,23 @@ fn add_takes_the_declared_version_or_declares_the_chart_and_remove_undeclares_it
 }
 
 #[test]
+fn add_says_how_to_declare_the_chart_in_a_parent_with_no_list() {
+    let world = World::vendored();
+    let parent = "apiVersion: v2\nname: wrapper\nversion: 0.1.0\n";
+    world.write("Chart.yaml", parent);
+    world.server.publish("db", "3.0.0", &chart("db", "3.0.0"));
+    let url = &world.server.url;
+    let list = format!(r#"dependencies: [{{name: db, version: "3.0.0", repository: "{url}"}}]"#);
+    world.run(&format!("add db --repo {url}")).ok().says(&list);
+    assert_eq!(world.read("Chart.yaml"), parent);
+
+    world.write("Chart.yaml", format!("{parent}{list}\n"));
+    world.server.publish("db", "4.0.0", &chart("db", "4.0.0"));
+    world.run("upgrade --chart db").ok();
+    assert!(world.read("Chart.yaml").contains("4.0.0"));
+}
+
+#[test]
 fn a_parent_that_declares_nothing_is_left_alone_and_a_broken_one_is_named() {
     let world = World::vendored();
     world.write("Chart.yaml", "name: wrapper\n");

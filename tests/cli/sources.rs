@@ -265,3 +265,13 @@ fn a_plain_file_is_patched_and_upgraded() {
             .with("own.yaml", "ours")
     );
 }
+
+#[test]
+fn add_lists_the_tags_of_a_repository_whose_tags_all_have_a_prefix() {
+    let sandbox = forge();
+    release(&sandbox, "app-1.0.0", &app("1.0.0"));
+    let add = "add https://forge.invalid/o/r --path deploy/app";
+    let refusal = sandbox.run_untouched(add).exits(2);
+    refusal.says("app-1.0.0; choose one of them with `--version`");
+    sandbox.run(&format!("{add} --version app-1.0.0")).ok();
+}

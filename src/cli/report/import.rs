@@ -191,8 +191,8 @@ fn push_summary(out: &mut String, outcomes: &[Outcome<Imported>]) {
     if let Some(target) = all.iter().find_map(|imported| imported.target.as_ref()) {
         out.push_str(
             "\nRun `chartpatch import --rewrite`, or replace the Makefile's target with this one.\n\
-             Keep any untranslated lines that change other files. To take the latest release, use \
-             `upgrade`.\n\n",
+             Keep any untranslated lines that change other files.\n\
+             Where the recipe took the latest release, write `upgrade` in place of `update`.\n\n",
         );
         out.push_str(&escape::lines(target));
     }

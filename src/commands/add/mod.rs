@@ -6,6 +6,7 @@ mod resolve;
 use std::path::Path;
 
 pub(crate) use self::resolve::AddOptions;
+use crate::base::address;
 use crate::base::error::{Error, Result};
 use crate::base::file::File;
 use crate::base::finding::Code;
@@ -76,6 +77,7 @@ fn add_to(
         }
     }
     note_token(&chart, diagnostics);
+    note_login(options, diagnostics);
     require_in_focus(cx, &chart)?;
     if let Some(place) = &place {
         let in_address = chart
@@ -145,6 +147,16 @@ fn note_token(chart: &Chart, diagnostics: &mut Diagnostics) {
         diagnostics.note(format!(
             "the URL in {MANIFEST} seems to contain a token; remove it before you commit, unless \
              it may be public"
+        ));
+    }
+}
+
+fn note_login(options: &AddOptions, diagnostics: &mut Diagnostics) {
+    let typed = options.repo.as_ref().unwrap_or(&options.source);
+    if address::without_login(typed) != *typed {
+        diagnostics.note(format!(
+            "the URL's login stays out of {MANIFEST}; later downloads need it from `helm repo \
+             add`, .netrc or the CHARTPATCH_AUTH_* variables"
         ));
     }
 }

@@ -318,6 +318,10 @@ fn explain(error: Error, asked: &ChartRequest, options: &AddOptions) -> Error {
     }
     let for_git = match &error.finding().hint {
         Some(own) if error.kind() == ErrorKind::GitUnreachable => own.clone(),
+        Some(own) if error.kind() == ErrorKind::OtherVersions => hint!(
+            "{} with `--version`, or a branch with `--ref BRANCH`",
+            own.clone()
+        ),
         _ => "for a git repository without release tags, add `--ref BRANCH`".into(),
     };
     let add = Run::Add.arg("CHART").arg("--repo").arg("URL");

@@ -84,8 +84,8 @@ impl UpgradeRun<'_> {
         let is_new_release = upgrade.moves.iter().any(|chart| chart.from != chart.to);
         if !is_new_release && upgrade.old_base != upgrade.new_base && !series.is_empty() {
             diagnostics.note(
-                "the version stays, so \"upstream\" here is the base that the patches apply to, \
-                 with your transforms and overlay",
+                "the version stays, but the files that the patches apply to have changed; in this \
+                 report, those count as upstream",
             );
         } else if let Some(index) = first_conflict {
             diagnostics.notes.extend(suggestion::transforms_for(

@@ -16,7 +16,9 @@ pub(super) const DESCRIPTION: &str = "the CHARTPATCH_AUTH_* variables";
 
 pub(super) fn secret(env: &Env, url: &Url) -> SecretLookup {
     let Some(group) = VariableGroup::for_server(env, url) else {
-        return require_hosts(env).map(|()| None);
+        require_hosts(env)?;
+        require_no_near_miss(env, url)?;
+        return Ok(None);
     };
     let lacks = |set, unset| Err(group.incomplete(set, unset));
     match (
@@ -48,6 +50,18 @@ fn require_hosts(env: &Env) -> Result<(), String> {
     Ok(())
 }
 
+/// Fails if a group has the server's name, but not its port or scheme.
+fn require_no_near_miss(env: &Env, url: &Url) -> Result<(), String> {
+    for group in VariableGroup::all(env) {
+        if group.server(url).is_some_and(|it| it.host() == url.host()) {
+            let origin = url.origin().ascii_serialization();
+            let prefix = group.prefix;
+            return Err(format!("{prefix}HOST lacks the port or scheme of {origin}"));
+        }
+    }
+    Ok(())
+}
+
 /// `None` if the variables say nothing about TLS for this server.
 pub(super) fn tls_options(env: &Env, url: &Url) -> Option<TlsOptions> {
     let group = VariableGroup::for_server(env, url)?;
@@ -69,15 +83,20 @@ struct VariableGroup<'a> {
 }
 
 impl<'a> VariableGroup<'a> {
-    fn for_server(env: &'a Env, url: &Url) -> Option<VariableGroup<'a>> {
+    fn all(env: &'a Env) -> impl Iterator<Item = VariableGroup<'a>> {
         env.names()
             .filter(|name| name.starts_with(PREFIX))
             .filter_map(|name| name.strip_suffix("HOST"))
-            .map(|prefix| VariableGroup { env, prefix })
-            .find(|group| group.is_for(url))
+            .map(move |prefix| VariableGroup { env, prefix })
     }
 
-    fn is_for(&self, url: &Url) -> bool {
+    fn for_server(env: &'a Env, url: &Url) -> Option<VariableGroup<'a>> {
+        let is_same = |server: Url| server.origin() == url.origin();
+        VariableGroup::all(env).find(|group| group.server(url).is_some_and(is_same))
+    }
+
+    /// What the group's `HOST` means for a request to `url`.
+    fn server(&self, url: &Url) -> Option<Url> {
         let host = self.get("HOST").unwrap_or_default();
         let host = host.trim_start_matches("oci://");
         let server = if host.contains("://") {
@@ -91,7 +110,7 @@ impl<'a> VariableGroup<'a> {
             };
             Url::parse(&format!("{scheme}://{}", real_host(host)))
         };
-        server.is_ok_and(|server| server.origin() == url.origin())
+        server.ok()
     }
 
     fn get(&self, name: &str) -> Option<&'a str> {

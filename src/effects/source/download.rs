@@ -2,7 +2,7 @@
 
 use super::provenance::Provenance;
 use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::finding::Code;
 use crate::base::hint::{Run, hint};
 use crate::base::{version, wording};
@@ -95,10 +95,8 @@ pub(super) fn no_such_version(
     } else {
         nearest.join(", ")
     };
-    Error::unavailable(
-        message,
-        format!("the nearest versions are {listed}; set `version` to one of them"),
-    )
+    let hint = format!("the nearest versions are {listed}; choose one of them");
+    Error::unavailable(message, hint).with_kind(ErrorKind::OtherVersions)
 }
 
 #[cfg(test)]

@@ -40,7 +40,12 @@ impl Provenance {
     fn signed_text(&self, keyring: &[u8]) -> Result<String> {
         let file = match &self.file {
             Ok(file) => file,
-            Err(error) => return Err(self.refusal("is missing").with_cause(error)),
+            Err(error) => {
+                let hint = "if only later releases are signed, upgrade to one first, and add \
+                            `keyring` then; leave it out only if the chart is not meant to be \
+                            signed";
+                return Err(self.refusal("is missing").with_hint(hint).with_cause(error));
+            }
         };
         let scratch = Scratch::new()?;
         fs::write(scratch.path().join("keys.gpg"), dearmor(keyring))

@@ -4,7 +4,7 @@ use super::BuiltCharts;
 use crate::base::error::{Error, Result};
 use crate::base::file::File;
 use crate::base::path::{self, TreePath};
-use crate::base::tree::{self, Files, Tree};
+use crate::base::tree::{self, CHART_FILE, Files, Tree};
 use crate::base::{address, conflict_markers, text, wording};
 use crate::effects::auth;
 use crate::effects::snapshot::Snapshot;
@@ -136,7 +136,12 @@ impl Parent<'_> {
     fn plan(&self, plan: &mut Plan, diagnostics: &mut Diagnostics) -> Result<()> {
         let info = match self.planned_info(plan) {
             Ok(Some(info)) => info,
-            Ok(None) => return Ok(()),
+            Ok(None) => {
+                diagnostics
+                    .notes
+                    .extend(self.undeclared_note().map(Into::into));
+                return Ok(());
+            }
             Err(error) => {
                 diagnostics.note(unreadable_note(&error));
                 return Ok(());
@@ -158,6 +163,24 @@ impl Parent<'_> {
             Some(info) => self.plan_helm_lock(&info, plan, diagnostics),
             None => Ok(()),
         }
+    }
+
+    /// For a chart that is added to a parent with no list of dependencies.
+    fn undeclared_note(&self) -> Option<String> {
+        let ParentChange::Added(added) = self.update.change else {
+            return None;
+        };
+        let chart_file = path::join(self.folder, CHART_FILE);
+        self.stored.files.get(chart_file.as_str())?;
+        let DeclarationChange::Add { chart, repository } = self.declaration_for(added)? else {
+            return None;
+        };
+        let Identity { name, version } = chart;
+        let item = format!(r#"name: {name}, version: "{version}", repository: "{repository}""#);
+        Some(format!(
+            "{chart_file} has no `dependencies`, so `helm lint` fails until you declare the chart: \
+             `dependencies: [{{{item}}}]`"
+        ))
     }
 
     /// Whether `path` will have `bytes`.

@@ -52,7 +52,7 @@ impl TransformEffect {
         let verb = transform.action.verb();
         let message = if self.seen.is_empty() {
             let files = wording::list_some(transform.files.iter().map(|rule| rule.as_str()), 3);
-            format!("`{verb}` finds nothing to act on: there is no text file at `{files}`")
+            format!("`{verb}` finds nothing to act on: the chart has no text file at `{files}`")
         } else {
             let files = wording::list_some(&self.seen, 3);
             format!("`{verb}` finds nothing to act on in {files}")

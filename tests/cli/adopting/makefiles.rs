@@ -204,3 +204,25 @@ fn crds_that_go_to_a_sibling_follow_their_chart_with_their_edits() {
     world.run("upgrade").ok();
     assert_eq!(world.read("crds/templates/c.yaml"), "Kind: C\n");
 }
+
+#[test]
+fn a_patch_that_the_recipe_does_not_name_joins_the_series_if_the_copy_has_it() {
+    let world = world();
+    let recipe = format!("update:\n\t{PULL} charts\n\tpatch -p1 < patches/named.diff\n");
+    write(&world, "Makefile", &recipe);
+    world.write("patches/named.diff", more_replicas("charts/app/"));
+    for (name, file, kind) in [("applied", "a", "A"), ("unused", "b", "B")] {
+        let path = format!("charts/app/crds/{file}.yaml");
+        let patch = format!("--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-kind: {kind}\n+kind: C\n");
+        world.write(&format!("patches/{name}.diff"), patch);
+    }
+    world.put(
+        "charts/app",
+        &with_replicas().with("crds/a.yaml", "kind: C\n"),
+    );
+    adopt(&world, "import --capture", VALUES).says("1 clean");
+    assert_eq!(
+        world.json("check").ok().findings(),
+        ["patch-unlisted patches/unused.diff"]
+    );
+}

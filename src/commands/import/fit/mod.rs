@@ -85,7 +85,7 @@ pub(super) fn fit<'a, 'p>(
         }
     }
     edits::take_back_unproven(&mut fit);
-    if goal != Goal::RecipeAlone && !draft.has_patches() {
+    if goal != Goal::RecipeAlone {
         patches::add_unnamed(&mut fit)?;
     }
     if goal != Goal::CapturedChart {

@@ -1,15 +1,19 @@
-//! Cuts a large file of Kubernetes objects into its documents, so that a merge and its guards look
-//! only at those which a patch changes. Their tables for a whole file take many times its size.
+//! Cuts a file of Kubernetes objects into its documents. In a large file, a merge and its guards
+//! look only at those which a patch changes, as their tables take many times the text's size.
 
 use std::collections::{HashMap, HashSet};
 use std::iter;
 
 use memchr::memmem;
 
-use crate::base::line_diff;
+use crate::base::{line_diff, wording};
 
 /// A smaller file is merged whole, which lets the guards see more of it.
 const MIN_BYTES: usize = 2 << 20;
+
+const KIND: &[u8] = b"kind:";
+const NAME: &[u8] = b"  name:";
+const NAMESPACE: &[u8] = b"  namespace:";
 
 pub(super) struct Bundle<'a> {
     pub(super) documents: Vec<Document<'a>>,
@@ -24,15 +28,63 @@ pub(super) struct Document<'a> {
     pub(super) object: ObjectName<'a>,
 }
 
-/// The lines that give an object's kind, name and namespace.
-pub(super) type ObjectName<'a> = [Option<&'a [u8]>; 3];
+impl<'a> Document<'a> {
+    /// The text without its `---` and its last line end, which depend on its place in the file.
+    pub(super) fn body(&self) -> &'a [u8] {
+        let text = self.text.strip_prefix(b"---").unwrap_or(self.text);
+        text.trim_ascii()
+    }
+
+    /// Whether `other` is plainly this object, under another name or in another namespace.
+    pub(super) fn is_renamed_in(&self, other: &Document<'a>) -> bool {
+        let has_same_rest = || self.lines_but_names().eq(other.lines_but_names());
+        self.object.kind == other.object.kind
+            && (self.object.name == other.object.name || has_same_rest())
+    }
+
+    fn lines_but_names(&self) -> impl Iterator<Item = &'a [u8]> {
+        let lines = self.body().split(|byte| *byte == b'\n');
+        lines.filter(|line| !line.starts_with(NAME) && !line.starts_with(NAMESPACE))
+    }
+}
+
+/// What follows each of these keys on its line.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct ObjectName<'a> {
+    kind: Option<&'a [u8]>,
+    name: Option<&'a [u8]>,
+    namespace: Option<&'a [u8]>,
+}
+
+impl<'a> ObjectName<'a> {
+    fn of(document: &'a [u8]) -> ObjectName<'a> {
+        let value = |key: &[u8]| {
+            let mut lines = document.split(|byte| *byte == b'\n');
+            lines.find_map(|line| Some(line.strip_prefix(key)?.trim_ascii()))
+        };
+        ObjectName {
+            kind: value(KIND),
+            name: value(NAME),
+            namespace: value(NAMESPACE),
+        }
+    }
+
+    /// For a message. `None` if the document is no object.
+    pub(super) fn describe(&self) -> Option<String> {
+        Some(wording::quote_line(&[self.kind?, self.name?].join(&b' ')))
+    }
+}
 
 impl<'a> Bundle<'a> {
     /// `None` if `text` is small, or has only one document.
-    pub(super) fn of(text: &'a [u8]) -> Option<Bundle<'a>> {
+    pub(super) fn if_large(text: &'a [u8]) -> Option<Bundle<'a>> {
         if text.len() < MIN_BYTES {
             return None;
         }
+        Some(Bundle::of(text)).filter(|bundle| bundle.documents.len() > 1)
+    }
+
+    pub(super) fn of(text: &'a [u8]) -> Bundle<'a> {
         let markers = memmem::find_iter(text, b"\n---").map(|line_end| line_end + 1);
         let ends = markers.filter(|at| text.get(at + 3).is_none_or(u8::is_ascii_whitespace));
         let mut bundle = Bundle {
@@ -46,14 +98,11 @@ impl<'a> Bundle<'a> {
             lines_before += memchr::memchr_iter(b'\n', &text[start..end]).count();
             start = end;
         }
-        (bundle.documents.len() > 1).then_some(bundle)
+        bundle
     }
 
     fn push(&mut self, text: &'a [u8], lines_before: usize) {
-        let object = ["kind:", "  name:", "  namespace:"].map(|key| {
-            let mut lines = text.split(|byte| *byte == b'\n');
-            lines.find(|line| line.starts_with(key.as_bytes()))
-        });
+        let object = ObjectName::of(text);
         self.by_object
             .entry(object)
             .and_modify(|index| *index = None)

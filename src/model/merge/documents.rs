@@ -12,7 +12,7 @@ use crate::model::chart::template::Template;
 /// Merges each document that we change with theirs for the same object. `None` if the file has to
 /// be merged whole.
 pub(super) fn merge(texts: Versions<&[u8]>, rules: LineRules<'_>) -> Option<MergedText> {
-    let bundles = texts.map(Bundle::of).complete()?;
+    let bundles = texts.map(Bundle::if_large).complete()?;
     let Versions { base, ours, theirs } = &bundles;
     let changes = Changes::between(base, ours)?;
     let is_added_by_both = |it: &Document<'_>| !base.has_object_of(it) && theirs.has_object_of(it);
@@ -23,8 +23,10 @@ pub(super) fn merge(texts: Versions<&[u8]>, rules: LineRules<'_>) -> Option<Merg
     }
     let mut by_their_index = HashMap::new();
     for change in &changes.of_documents {
-        // An object that is there twice has no index.
-        base.index_of(change.old)?;
+        let is_repeated = base.index_of(change.old).is_none();
+        if is_repeated {
+            return None;
+        }
         by_their_index.insert(theirs.index_of(change.old)?, change);
     }
 
@@ -91,8 +93,8 @@ impl<'a> Changes<'a> {
                 let inserted = iter::from_fn(|| remaining.next_if(is_inserted));
                 followers_of_last(&mut all, &mut at_start).extend(inserted);
             }
-            // A new object in the place of one that is gone is that one, renamed.
-            let is_renamed = |document: &Document<'a>| is_gone(old) && is_new(document);
+            let is_renamed =
+                |it: &Document<'a>| is_gone(old) && is_new(it) && old.is_renamed_in(it);
             all.push(Change {
                 old,
                 new: remaining.next_if(|it| it.object == old.object || is_renamed(it)),
@@ -164,21 +166,27 @@ impl<'a> Output<'a> {
     }
 
     fn copy(&mut self, document: &[u8]) -> Option<()> {
-        self.require_room_for(document)?;
+        self.require_separator(document)?;
         self.merged.push(document);
         Some(())
     }
 
     fn merge(&mut self, document: Versions<&[u8]>) -> Option<()> {
         let part = lines::merge(document, self.rules);
-        self.require_room_for(&part.bytes)?;
+        if part.conflicts.is_empty() {
+            self.require_separator(&part.bytes)?;
+        } else {
+            // Either side may win.
+            self.require_separator(document.ours)?;
+            self.require_separator(document.theirs)?;
+        }
         self.merged.append(part);
         Some(())
     }
 
     /// `None` unless `document` would stay one of its own. An object may have moved from the start
     /// or the end of the file, where it needs no `---` or no last line end.
-    fn require_room_for(&self, document: &[u8]) -> Option<()> {
+    fn require_separator(&self, document: &[u8]) -> Option<()> {
         let before = &self.merged.bytes;
         let is_set_apart = before.ends_with(b"\n") && document.starts_with(b"---");
         (is_set_apart || document.is_empty() || before.is_empty()).then_some(())

@@ -178,6 +178,11 @@ impl Merged {
         };
         objections.extend(self.malformed_either_way(sides));
         objections.extend(guards::moved_removals(trees));
+        // Conflict markers would count as a change to an object.
+        let mut confused = guards::confused_objects(trees);
+        confused.retain(|found| self.conflicts.iter().all(|it| it.path != found.path));
+        confused.retain(|found| objections.iter().all(|it| it.path != found.path));
+        objections.append(&mut confused);
         for found in objections {
             self.conflicts.push(conflict_for(found, trees));
         }

@@ -45,6 +45,14 @@ pub(super) enum Objection {
         quoted: String,
         from: TreePath,
     },
+    /// The result has a Kubernetes object that the patch removes.
+    ObjectIsBack {
+        object: String,
+    },
+    /// An object that the patch leaves alone is not as upstream has it.
+    WrongObject {
+        object: String,
+    },
 }
 
 impl fmt::Display for Objection {
@@ -83,6 +91,13 @@ impl fmt::Display for Objection {
             Self::RemovalMoved { quoted, from } => write!(
                 f,
                 "the patch removes {quoted} from {from}, but upstream has moved it here"
+            ),
+            Self::ObjectIsBack { object } => {
+                write!(f, "the patch removes {object}, but it is still here")
+            }
+            Self::WrongObject { object } => write!(
+                f,
+                "the patch leaves {object} alone, but merging the lines has changed it"
             ),
         }
     }

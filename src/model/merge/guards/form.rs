@@ -113,7 +113,8 @@ struct Part<'a> {
 
 /// Of a large file, each document that is not just theirs. Otherwise the whole file.
 fn changed_parts<'a>(sides: [&'a [u8]; 2], merged: &'a [u8]) -> Vec<Part<'a>> {
-    let ([Some(ours), Some(theirs)], Some(result)) = (sides.map(Bundle::of), Bundle::of(merged))
+    let ([Some(ours), Some(theirs)], Some(result)) =
+        (sides.map(Bundle::if_large), Bundle::if_large(merged))
     else {
         return vec![Part {
             sides,

@@ -5,6 +5,7 @@
 
 mod defines;
 mod form;
+mod objects;
 mod removals;
 
 use self::defines::DefineGuard;
@@ -45,6 +46,11 @@ pub(super) fn malformed(trees: MergedTrees<'_>) -> Vec<FileObjection> {
 /// The places to which upstream has moved lines that the patch removes.
 pub(super) fn moved_removals(trees: MergedTrees<'_>) -> Vec<FileObjection> {
     removals::moved(trees)
+}
+
+/// The Kubernetes objects that are back although the patch removes them, or have another's change.
+pub(super) fn confused_objects(trees: MergedTrees<'_>) -> Vec<FileObjection> {
+    objects::confused(trees)
 }
 
 /// The content of a text file. It is empty for any other, and for one that is absent or unknown.

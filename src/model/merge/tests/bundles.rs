@@ -99,6 +99,75 @@ fn a_moved_object_has_its_conflict_in_its_new_place() {
 }
 
 #[test]
+fn an_added_object_does_not_get_upstreams_change_to_one_that_we_remove() {
+    let [a, b] = ["a", "b"].map(|name| object(name, "  x: 1\n  y: 1\n  z: 1\n"));
+    let new = object("new", "  x: 2\n  y: 1\n  z: 1\n");
+    let merged = merge_bundles(&[&a, &b], &[&a, &new], &[&a, &b.replace("z: 1", "z: 3")]);
+    assert_eq!(merged.conflicts.len(), 1);
+    assert!(text(&merged).ends_with(&new));
+}
+
+#[test]
+fn an_object_that_we_edit_and_give_a_namespace_gets_upstreams_change() {
+    let a = object("a", "  x: 1\n  y: 1\n  z: 1\n");
+    let ours = a.replace("spec:\n  x: 1", "  namespace: n\nspec:\n  x: 2");
+    let change = |text: &str| text.replace("z: 1", "z: 3");
+    let merged = merge_bundles(&[&a], &[&ours], &[&change(&a)]);
+    assert!(text(&merged) == bundle(&[&change(&ours)]));
+}
+
+/// Objects that differ only in their names, around one called `long` of about `bytes`. A `+` after
+/// a name changes one of its lines.
+fn look_alikes(names: &str, bytes: usize) -> String {
+    let document = |word: &str| {
+        let name = word.trim_end_matches('+');
+        if name == "long" {
+            let line = |n| format!("  key{n}: {}\n", "x".repeat(bytes / 100));
+            return object(name, &String::from_iter((0..100).map(line))).replace(": A", ": B");
+        }
+        let value = if word.ends_with('+') { name } else { "0" };
+        let spec = format!("  a: 0\n  k: 0\n  l: 0\n  m: 0\n  b: {value}\n  y: 0\n  z: 0\n");
+        object(name, &spec)
+    };
+    names.split(' ').map(document).collect()
+}
+
+fn merge_look_alikes(names: [&str; 3], bytes: usize) -> Merged {
+    let [base, ours, theirs] = names.map(|names| look_alikes(names, bytes));
+    merge_named(NAME, &base, &ours, &theirs)
+}
+
+#[test]
+fn a_removed_object_that_upstream_moves_is_not_taken_for_absorbed() {
+    let merged = merge_look_alikes(["a b long c", "a long c", "a long c b"], 100);
+    assert_eq!(
+        reasons(&merged),
+        ["the patch removes `A b`, but it is still here"]
+    );
+}
+
+#[test]
+fn a_removed_object_that_upstream_changes_is_a_conflict_in_its_own_document() {
+    let merged = merge_look_alikes(["a b long c", "a long c", "a long c b+"], 2 << 20);
+    assert_eq!(merged.conflicts.len(), 1);
+    let (before, _) = text(&merged).split_once("<<<<<<<").unwrap();
+    assert!(before == look_alikes("a long c", 2 << 20));
+}
+
+#[test]
+fn an_object_that_the_patch_leaves_alone_does_not_get_anothers_change() {
+    let names = [
+        "a b c long d e f",
+        "a b c long new d f",
+        "a+ c+ long b+ d+ e+ f+",
+    ];
+    assert_eq!(
+        reasons(&merge_look_alikes(names, 100)),
+        ["the patch leaves `A d` alone, but merging the lines has changed it"]
+    );
+}
+
+#[test]
 fn a_block_around_an_object_never_comes_to_hold_others() {
     let spec = |name: &str| String::from_iter((0..20).map(|n| format!("  {name}{n}: 1\n")));
     let [a, b, c, d] = ["a", "b", "c", "d"].map(|name| object(name, &spec(name)));

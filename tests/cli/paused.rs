@@ -260,14 +260,17 @@ fn abort_leaves_the_files_of_an_older_commit_only_if_git_put_them_there() {
         ("git reset -q --keep HEAD~", false),
         ("git reset -q --soft HEAD~", true),
         ("git reset -q HEAD~", true),
+        ("git reset -q HEAD~; git commit -qm c --allow-empty", true),
     ] {
         let world = colliding();
         world.write("charts/app/ours.yaml", "added: by a patch\n");
         world.record("0-port", SERVICE, "kind: Service", "kind: Ours");
+        world.write("charts/app/waiting.yaml", "added: by a later patch\n");
+        world.run("patch new 3-add").ok();
         world.commit();
         world.run("upgrade").exits(1);
         world.sh(git).ok();
-        world.run("upgrade --abort").ok();
+        world.run("upgrade --abort").ok().omits("conflict itself");
         assert_eq!(world.read(SERVICE).contains("Ours"), is_patched, "{git}");
         assert_eq!(world.exists("charts/app/ours.yaml"), is_patched, "{git}");
         world.run("check --strict").ok();
@@ -276,21 +279,59 @@ fn abort_leaves_the_files_of_an_older_commit_only_if_git_put_them_there() {
 
 #[test]
 fn abort_leaves_what_an_unfinished_merge_brought() {
+    for merge in [
+        "merge --no-ff --no-commit",
+        "merge --squash",
+        "cherry-pick -n",
+    ] {
+        let world = colliding();
+        world.write("charts/app/ours.yaml", "added: by a patch\n");
+        world.run("patch new 0-add").ok();
+        world.commit();
+        world.sh("git checkout -qb theirs").ok();
+        world.run("patch drop 0-add").ok();
+        world.record("3-port", SERVICE, "kind: Service", "kind: Pulled");
+        world.commit();
+        let theirs = world.files("charts/app");
+        world.sh("git checkout -q main").ok();
+        world.run("upgrade").exits(1);
+        world.sh(&format!("git {merge} theirs")).ok();
+        let run = world.run("upgrade --abort").ok();
+        run.says("not restored").omits("conflict itself");
+        assert_eq!(world.files("charts/app"), theirs, "{merge}");
+        world.run("check --strict").ok();
+    }
+}
+
+#[test]
+fn abort_does_not_bring_back_a_waiting_patchs_file_that_a_merge_removes() {
     let world = colliding();
-    world.write("charts/app/ours.yaml", "added: by a patch\n");
-    world.run("patch new 0-add").ok();
+    world.write("charts/app/waiting.yaml", "added: by a later patch\n");
+    world.run("patch new 3-add").ok();
     world.commit();
     world.sh("git checkout -qb theirs").ok();
-    world.run("patch drop 0-add").ok();
-    world.record("3-port", SERVICE, "kind: Service", "kind: Pulled");
+    world.run("patch drop 3-add").ok();
     world.commit();
-    let theirs = world.files("charts/app");
     world.sh("git checkout -q main").ok();
     world.run("upgrade").exits(1);
     world.sh("git merge -q --no-ff --no-commit theirs").ok();
-    world.run("upgrade --abort").ok().says("not restored");
-    assert_eq!(world.files("charts/app"), theirs);
+    world.run("upgrade --abort").ok();
     world.run("check --strict").ok();
+}
+
+#[test]
+fn an_edit_during_an_unrelated_merge_is_not_taken_for_gits_work() {
+    let world = colliding();
+    world.sh("git checkout -qb theirs; touch notes").ok();
+    world.commit();
+    world.sh("git checkout -q main").ok();
+    world.record("0-port", SERVICE, "kind: Service", "kind: Ours");
+    world.commit();
+    world.run("upgrade").exits(1);
+    world.sh("git merge -q --no-commit theirs").ok();
+    world.edit(SERVICE, "Ours", "Edited");
+    let refusal = world.run_untouched("upgrade --abort").exits(1);
+    refusal.says("has been edited since");
 }
 
 #[test]
@@ -311,23 +352,27 @@ fn abort_does_not_take_a_reworded_commit_for_a_new_one() {
 fn abort_says_what_is_next_if_the_conflict_was_committed() {
     let world = stopped();
     world.commit();
-    world
-        .run("upgrade --abort")
-        .ok()
-        .says("a commit has a part");
+    world.run("upgrade --abort").ok().says("conflict itself");
     let report = world.run("check").exits(1);
     world.sh(&report.hinted("chartpatch ")).ok();
     world.run("check --strict").ok();
 }
 
 #[test]
-fn a_patch_that_arrives_during_the_stop_is_called_new() {
-    let world = stopped();
-    world.sh("cp patches/2-roll.diff patches/3-new.diff").ok();
+fn a_patch_that_is_pulled_during_the_stop_is_carried_by_a_new_upgrade() {
+    let world = colliding();
+    world.sh("git checkout -qb theirs").ok();
+    world.record("3-port", SERVICE, "kind: Service", "kind: Pulled");
+    world.commit();
+    world.sh("git checkout -q main").ok();
+    world.run("upgrade").exits(1);
+    world.sh("git merge -q theirs").ok();
     let refusal = world.run_untouched("upgrade --continue").exits(1);
-    refusal.says("patches/3-new.diff: this file is new");
-    world.sh("mv patches/3-new.diff ..").ok();
+    let refusal = refusal.says("patches/3-port.diff: this file is new");
+    world.sh(&refusal.hinted("chartpatch ")).ok();
+    world.run("upgrade").exits(1);
     finish(&world);
+    assert!(world.read(SERVICE).contains("Pulled"));
 }
 
 #[test]

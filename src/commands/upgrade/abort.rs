@@ -122,7 +122,7 @@ impl<'a> Abort<'a> {
             };
             tree::set(&mut restored, path, file);
         }
-        for path in &self.git_work.checked_out {
+        for path in &self.git_work.being_merged {
             tree::set(&mut restored, path, on_disk(path));
         }
         restored
@@ -154,13 +154,10 @@ impl<'a> Abort<'a> {
                 "changed through git since the upgrade began, so not restored: {files}"
             ));
         }
-        if kept
-            .iter()
-            .any(|path| self.now.is_as_left(path, self.paused))
-        {
+        if kept.iter().any(|path| self.is_committed_conflict(path)) {
             diagnostics.note(
-                "a commit has a part of the unfinished upgrade; `chartpatch check` says how to \
-                 put the locked release back",
+                "the conflict itself is committed; `chartpatch check` says how to put the locked \
+                 release back",
             );
         }
         plan::vendored_files(plan, self.package, &self.now.on_disk, &restored, &paths)
@@ -181,6 +178,13 @@ impl<'a> Abort<'a> {
     fn keep_originals(&self, plan: &mut Plan) {
         let on_disk = tree::from_files(&self.now.on_disk);
         plan.keep_copies(self.paused.originals_missing_from(&on_disk));
+    }
+
+    /// Whether HEAD has a file with the conflict in it, as the upgrade left it.
+    fn is_committed_conflict(&self, path: &TreePath) -> bool {
+        let paused_at = &self.paused.paused_at;
+        let in_head = self.git_work.in_head.get(path);
+        paused_at.is_in_conflict(path) && in_head.is_some() && in_head == paused_at.tree.get(path)
     }
 
     /// Whether the file has other content than the upgrade left there. A deleted file does not

@@ -9,6 +9,7 @@ use super::state::{PausedAt, PausedUpgrade, UpgradePlan};
 use super::{Upgraded, git_work};
 use crate::base::error::{Error, Result};
 use crate::base::finding::Code;
+use crate::base::hint::{Run, hint};
 use crate::base::outcome::Outcome;
 use crate::base::path::TreePath;
 use crate::base::tree::{self, Tree};
@@ -76,10 +77,9 @@ fn resume_package(
         return Err(files_are_gone());
     }
 
-    let before_upgrade = [
-        tree::from_files(&paused.upgrade.original),
-        git_work::in_first_commit(package, &paused, &now)?,
-    ];
+    let on_disk_before = tree::from_files(&paused.upgrade.original);
+    let committed_before = git_work::in_starting_commit(package, &paused, &now)?;
+    let before_upgrade = [on_disk_before, committed_before];
     let PausedUpgrade {
         mut upgrade,
         paused_at,
@@ -141,17 +141,22 @@ fn still_packed(archives: &Archives, upgrade: &UpgradePlan, paused_at: &PausedAt
 }
 
 fn require_same_inputs(paused: &PausedUpgrade, inputs: &Inputs) -> Result<()> {
-    let changed = tree::differing(&paused.inputs, &inputs.hashes());
+    let now = inputs.hashes();
+    let changed = tree::differing(&paused.inputs, &now);
     let Some(path) = changed.first() else {
         return Ok(());
     };
-    let (change, remedy) = if paused.inputs.contains_key(path) {
-        ("has changed", "put it back as it was")
+    let (change, hint) = if !paused.inputs.contains_key(path) {
+        // To move a pulled patch away would leave its changes behind, as if they were edits.
+        let restart = hint!("give up with {}, and start again", Run::UpgradeAbort);
+        ("is new", restart)
+    } else if now.contains_key(path) {
+        ("has changed", or_give_up("put it back as it was"))
     } else {
-        ("is new", "move it away until the upgrade is finished")
+        ("has gone", or_give_up("put it back"))
     };
     let message = format!("this file {change} since the upgrade stopped");
-    Err(Error::new(Code::UpgradeUnfinished, message, or_give_up(remedy)).at(path))
+    Err(Error::new(Code::UpgradeUnfinished, message, hint).at(path))
 }
 
 /// Puts the files that the upgrade added back into `edited`, if they have all vanished. Git does

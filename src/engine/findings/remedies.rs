@@ -88,7 +88,7 @@ impl<'a> Remedies<'a> {
             };
             hint!(
                 "an unfinished upgrade probably wrote this, so put the locked release back with \
-                 {}; but if the change is all your own, first keep it with {}",
+                 {}; or keep it with {} if the change is all your own",
                 discard,
                 self.recording(record.path(path)),
             )

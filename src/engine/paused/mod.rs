@@ -102,7 +102,8 @@ pub(super) fn added_files(package: &Package) -> HashTree {
 pub(crate) fn on_other_branch(branch: &str) -> Error {
     let message = format!("an upgrade that was started on `{branch}` is unfinished");
     let hint = hint!(
-        "switch back to finish it, or forget it with {}, which then changes no file",
+        "end any rebase and switch back to finish it, or forget it with {}, which then changes no \
+         file",
         Run::UpgradeAbort.arg("--force"),
     );
     Error::new(Code::UpgradeUnfinished, message, hint)

@@ -1,6 +1,6 @@
 //! Reads the blobs that git keeps in files of their own, as it does with all that is newly staged.
 //!
-//! libgit2 takes twice as long: it looks for each file several times, inflates with the system's
+//! libgit2 is much slower: it looks for each file several times, inflates with the system's
 //! zlib, and lends the result, which then has to be copied. Whatever is not plainly a sound blob is
 //! left to it.
 

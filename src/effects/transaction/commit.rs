@@ -8,7 +8,7 @@ use super::plan::{Change, OldContent, Plan};
 use super::step_error::{StepError, StepResult};
 use crate::base::error::Result;
 use crate::base::file::File;
-use crate::base::path::TreePath;
+use crate::base::path::{self, TreePath};
 use crate::effects::disk;
 
 /// Writes `plan` in the folder `package`, with the journal in its folder `state`. `before_step` is
@@ -115,10 +115,12 @@ impl PlanWriter<'_> {
                 self.step(path, || self.journal.move_aside(index))?;
             }
         }
+        let mut last_folder = None;
         for &index in round {
             let (path, change) = self.changes[index];
             if change.after.is_some() {
-                self.step(path, || self.journal.move_in(index))?;
+                self.step(path, || self.journal.move_in(index, last_folder))?;
+                last_folder = Some(path::parent(path.as_str()));
             }
         }
         Ok(())

@@ -220,13 +220,16 @@ impl Journal {
         Ok(())
     }
 
-    pub(super) fn move_in(&self, index: usize) -> StepResult {
-        self.move_into_package(&self.staged(index), &self.item(index).path)
-    }
-
-    fn move_into_package(&self, from: &Path, path: &TreePath) -> StepResult {
-        let to = self.checked_path(path)?;
-        move_to_free_place(from, &to).map_err(StepError::from_taking_place)
+    /// `last_folder` is that of the file that was moved in just before. No symlink was on the way
+    /// there, and to move a file into a folder does not change that.
+    pub(super) fn move_in(&self, index: usize, last_folder: Option<&str>) -> StepResult {
+        let path = &self.item(index).path;
+        let to = if last_folder == Some(path::parent(path.as_str())) {
+            self.package.join(path.as_str())
+        } else {
+            self.checked_path(path)?
+        };
+        move_to_free_place(&self.staged(index), &to).map_err(StepError::from_taking_place)
     }
 
     /// Deletes the journal, after which nothing is undone.
@@ -287,10 +290,10 @@ impl Journal {
         if !is_present(&aside)? {
             return Ok(());
         }
-        let path = &self.item(index).path;
-        let is_vacant = hash_at(&self.checked_path(path)?)?.is_none();
+        let on_disk = self.checked_path(&self.item(index).path)?;
+        let is_vacant = hash_at(&on_disk)?.is_none();
         if is_vacant {
-            self.move_into_package(&aside, path)?;
+            move_to_free_place(&aside, &on_disk).map_err(StepError::from_taking_place)?;
         }
         Ok(())
     }

@@ -30,17 +30,17 @@ impl GitWork {
         paused: &PausedUpgrade,
         now: &VendoredNow,
     ) -> Result<GitWork> {
-        let Some(repo) = package.repo() else {
+        let Some(history) = History::of(package, paused, now) else {
             return Ok(GitWork::default());
         };
-        let Some(head) = repo.head()? else {
+        let Some(head) = history.repo.head()? else {
             return Ok(GitWork::default());
         };
-        let history = History::new(package, repo, paused, now);
         let in_head = history.files_at(&head)?;
+        let inputs = InputState::of(package, paused)?;
         Ok(GitWork {
-            committed: history.committed(&head, &in_head)?,
-            being_merged: history.being_merged(&head)?,
+            committed: history.committed(&head, &in_head, inputs)?,
+            being_merged: history.being_merged(&head, inputs)?,
             in_head,
         })
     }
@@ -52,13 +52,30 @@ pub(super) fn in_starting_commit(
     paused: &PausedUpgrade,
     now: &VendoredNow,
 ) -> Result<Tree> {
-    let Some(repo) = package.repo() else {
-        return Ok(Tree::new());
-    };
-    let history = History::new(package, repo, paused, now);
-    match history.starting_commit() {
-        Some(start) => history.files_at(start),
-        None => Ok(Tree::new()),
+    if let Some(history) = History::of(package, paused, now)
+        && let Some(start) = history.starting_commit()
+    {
+        return history.files_at(start);
+    }
+    Ok(Tree::new())
+}
+
+/// The manifest, the lock and the patches on disk, beside those with which the upgrade stopped.
+#[derive(Clone, Copy, PartialEq)]
+enum InputState {
+    Same,
+    /// One has changed, come or gone.
+    Changed,
+}
+
+impl InputState {
+    fn of(package: &Package, paused: &PausedUpgrade) -> Result<InputState> {
+        let snapshot = Snapshot::new(package, At::Disk)?;
+        Ok(match Inputs::load(&snapshot, ConflictedLock::Reconcile) {
+            Ok(inputs) if inputs.hashes() == paused.inputs => InputState::Same,
+            // They could be read when the upgrade began, so an error shows a change too.
+            Ok(_) | Err(_) => InputState::Changed,
+        })
     }
 }
 
@@ -73,20 +90,20 @@ struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    fn new(
+    /// `None` outside git.
+    fn of(
         package: &'a Package,
-        repo: &'a Repo,
         paused: &'a PausedUpgrade,
         now: &'a VendoredNow,
-    ) -> History<'a> {
+    ) -> Option<History<'a>> {
         let before = paused.upgrade.original.keys();
-        History {
+        Some(History {
             package,
-            repo,
+            repo: package.repo()?,
             paused,
             now,
             paths: before.chain(now.on_disk.keys()).collect(),
-        }
+        })
     }
 
     /// The commit on which the upgrade began, if it is known and still there.
@@ -103,35 +120,39 @@ impl<'a> History<'a> {
     }
 
     /// The paths at which HEAD's file is to stay.
-    fn committed(&self, head: &str, in_head: &Tree) -> Result<BTreeSet<TreePath>> {
+    fn committed(
+        &self,
+        head: &str,
+        in_head: &Tree,
+        inputs: InputState,
+    ) -> Result<BTreeSet<TreePath>> {
         let is_as_in_head = |path: &TreePath| in_head.get(path) == self.now.actual.get(path);
         let Some(start) = self.starting_commit() else {
             // With nothing to compare, any file that is as HEAD has it may be a commit's.
             let paths = in_head.keys().filter(|path| is_as_in_head(path));
             return Ok(paths.cloned().collect());
         };
+        let is_replaced_by_git = |path: &TreePath| is_as_in_head(path) && !self.is_as_left(path);
         let mut paths = tree::differing(&self.files_at(start)?, in_head);
         // `git reset --soft` goes back to an older commit, but leaves the patches and the files.
-        if !self.have_inputs_changed()?
+        if inputs == InputState::Same
             && let Some(fork) = self.repo.merge_base(head, start)?
         {
             let since_fork = tree::differing(&self.files_at(&fork)?, in_head);
-            paths.retain(|path| {
-                since_fork.contains(path) || (is_as_in_head(path) && !self.is_as_left(path))
-            });
+            paths.retain(|path| since_fork.contains(path) || is_replaced_by_git(path));
         }
         // A commit and its revert cancel out, but may have replaced the upgrade's file with HEAD's.
         let touched = self.repo.touched_between(start, head, &self.package.dir)?;
         let mut replaced = self.paths_where(|rooted| touched.contains(rooted));
-        replaced.retain(|path| is_as_in_head(path) && !self.is_as_left(path));
+        replaced.retain(is_replaced_by_git);
         paths.append(&mut replaced);
         Ok(paths)
     }
 
     /// The paths that git has changed on the disk and in the index, and not committed. A squash and
     /// `cherry-pick -n` leave no sign of a merge, but they bring patches along.
-    fn being_merged(&self, head: &str) -> Result<BTreeSet<TreePath>> {
-        if !self.repo.is_merging() && !self.have_inputs_changed()? {
+    fn being_merged(&self, head: &str, inputs: InputState) -> Result<BTreeSet<TreePath>> {
+        if !self.repo.is_merging() && inputs == InputState::Same {
             return Ok(BTreeSet::new());
         }
         let index = self.repo.index()?;
@@ -166,16 +187,6 @@ impl<'a> History<'a> {
             paths.append(&mut self.paths_where(is_removed));
         }
         Ok(paths)
-    }
-
-    /// Whether the manifest, the lock or a patch has changed, come or gone.
-    fn have_inputs_changed(&self) -> Result<bool> {
-        let snapshot = Snapshot::new(self.package, At::Disk)?;
-        Ok(match Inputs::load(&snapshot, ConflictedLock::Reconcile) {
-            Ok(inputs) => inputs.hashes() != self.paused.inputs,
-            // They could be read when the upgrade began.
-            Err(_) => true,
-        })
     }
 
     fn is_written_by_upgrade(&self, path: &TreePath) -> bool {

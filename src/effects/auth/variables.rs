@@ -17,7 +17,7 @@ pub(super) const DESCRIPTION: &str = "the CHARTPATCH_AUTH_* variables";
 pub(super) fn secret(env: &Env, url: &Url) -> SecretLookup {
     let Some(group) = VariableGroup::for_server(env, url) else {
         require_hosts(env)?;
-        require_no_near_miss(env, url)?;
+        require_same_port_and_scheme(env, url)?;
         return Ok(None);
     };
     let lacks = |set, unset| Err(group.incomplete(set, unset));
@@ -51,7 +51,7 @@ fn require_hosts(env: &Env) -> Result<(), String> {
 }
 
 /// Fails if a group has the server's name, but not its port or scheme.
-fn require_no_near_miss(env: &Env, url: &Url) -> Result<(), String> {
+fn require_same_port_and_scheme(env: &Env, url: &Url) -> Result<(), String> {
     for group in VariableGroup::all(env) {
         if group.server(url).is_some_and(|it| it.host() == url.host()) {
             let origin = url.origin().ascii_serialization();

@@ -107,12 +107,16 @@ impl IgnoreRules<'_> {
 
     /// Whether libgit2 would read rules through a link, or take a link in `paths` for a folder.
     fn has_links(&self, paths: &[&str]) -> bool {
-        // A chart that is about to be written has no folders yet.
-        let by_folder = paths.chunk_by(|a, b| path::parent(a) == path::parent(b));
-        let on_disk = by_folder.filter(|files| self.root.join(path::parent(files[0])).exists());
-        let mut files = on_disk.flatten().map(|path| self.root.join(path));
         let is_link_to_folder = |file: PathBuf| file.is_symlink() && file.is_dir();
-        files.any(is_link_to_folder) || self.gitignore_files(paths).any(|file| file.is_symlink())
+        for siblings in paths.chunk_by(|a, b| path::parent(a) == path::parent(b)) {
+            let folder = self.root.join(path::parent(siblings[0]));
+            let mut files = siblings.iter().map(|path| self.root.join(path));
+            // A chart that is about to be written has no folders yet.
+            if folder.exists() && files.any(is_link_to_folder) {
+                return true;
+            }
+        }
+        self.gitignore_files(paths).any(|file| file.is_symlink())
     }
 
     /// Where a `.gitignore` with rules for any of `paths` would be.

@@ -137,9 +137,9 @@ impl Parent<'_> {
         let info = match self.planned_info(plan) {
             Ok(Some(info)) => info,
             Ok(None) => {
-                diagnostics
-                    .notes
-                    .extend(self.undeclared_note().map(Into::into));
+                if let Some(note) = self.undeclared_note() {
+                    diagnostics.note(note);
+                }
                 return Ok(());
             }
             Err(error) => {
@@ -171,7 +171,9 @@ impl Parent<'_> {
             return None;
         };
         let chart_file = path::join(self.folder, CHART_FILE);
-        self.stored.files.get(chart_file.as_str())?;
+        if !self.stored.files.contains_key(chart_file.as_str()) {
+            return None;
+        }
         let DeclarationChange::Add { chart, repository } = self.declaration_for(added)? else {
             return None;
         };

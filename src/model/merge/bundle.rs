@@ -36,7 +36,7 @@ impl<'a> Document<'a> {
     }
 
     /// Whether `other` is plainly this object, under another name or in another namespace.
-    pub(super) fn is_renamed_in(&self, other: &Document<'a>) -> bool {
+    pub(super) fn is_renamed_to(&self, other: &Document<'a>) -> bool {
         let has_same_rest = || self.lines_but_names().eq(other.lines_but_names());
         self.object.kind == other.object.kind
             && (self.object.name == other.object.name || has_same_rest())

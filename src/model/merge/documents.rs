@@ -94,7 +94,7 @@ impl<'a> Changes<'a> {
                 followers_of_last(&mut all, &mut at_start).extend(inserted);
             }
             let is_renamed =
-                |it: &Document<'a>| is_gone(old) && is_new(it) && old.is_renamed_in(it);
+                |it: &Document<'a>| is_gone(old) && is_new(it) && old.is_renamed_to(it);
             all.push(Change {
                 old,
                 new: remaining.next_if(|it| it.object == old.object || is_renamed(it)),

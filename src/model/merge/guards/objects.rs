@@ -30,12 +30,13 @@ fn first_confused(trees: MergedTrees<'_>, path: &TreePath) -> Option<LineObjecti
         return None;
     }
     let merged = Bundle::of(merged);
-    merged.documents.iter().find_map(|document| {
-        Some(LineObjection {
-            objection: objection_to(document, &sides)?,
-            line: document.lines_before + 1,
-        })
-    })
+    for document in &merged.documents {
+        if let Some(objection) = objection_to(document, &sides) {
+            let line = document.lines_before + 1;
+            return Some(LineObjection { line, objection });
+        }
+    }
+    None
 }
 
 fn objection_to<'a>(merged: &Document<'a>, sides: &Versions<Bundle<'a>>) -> Option<Objection> {
